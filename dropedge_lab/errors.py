@@ -1,0 +1,58 @@
+"""The package's exceptions, and the checks that raise them."""
+
+import math
+from collections.abc import Collection
+from difflib import get_close_matches
+from numbers import Integral, Real
+
+
+class DropEdgeLabError(Exception):
+    """Root of every error raised on purpose. The message names the cause and the fix."""
+
+
+class InputError(DropEdgeLabError, ValueError):
+    """A setting, file or argument is wrong."""
+
+
+class DepthError(InputError):
+    """This backbone has no such depth, though others may: a grid skips the cell."""
+
+
+class DivergedError(DropEdgeLabError):
+    """Training gave no epoch with a finite loss."""
+
+
+def check_number(
+    name: str, value: object, low: float = 0, high: float = math.inf, *, below: bool = False
+) -> float:
+    """Return `value` if it is finite and within [low, high], or [low, high) with `below`."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        if math.isfinite(number) and low <= number <= high and not (below and number == high):
+            return number
+    limit = "" if high == math.inf else f" and {'below' if below else 'at most'} {high:g}"
+    raise InputError(f"{name} must be a number, at least {low:g}{limit}; got {value!r}.")
+
+
+def check_count(name: str, value: object, low: int = 1, high: float = math.inf) -> int:
+    """Return `value` if it is a whole number within [low, high]."""
+    if isinstance(value, Integral) and not isinstance(value, bool) and low <= int(value) <= high:
+        return int(value)
+    limit = "" if high == math.inf else f" and at most {high:,}"
+    raise InputError(f"{name} must be a whole number, at least {low}{limit}; got {value!r}.")
+
+
+def check_flag(name: str, value: object) -> bool:
+    """Return `value` if it is a boolean: the text "no" would otherwise count as true."""
+    if isinstance(value, bool):
+        return value
+    raise InputError(f"{name} must be true or false; got {value!r}.")
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    """Return `value` if it is one of `choices`; otherwise suggest the nearest."""
+    if isinstance(value, str) and value in choices:
+        return value
+    nearest = get_close_matches(str(value).lower(), choices, n=1)
+    hint = f" Did you mean {nearest[0]}?" if nearest else ""
+    raise InputError(f"{name} must be one of {', '.join(choices)}; got {value!r}.{hint}")

@@ -1,0 +1,210 @@
+"""The graph, its features, labels and split: immutable, and checked when built."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike
+
+from dropedge_lab.errors import InputError
+
+UNLABELLED = -1
+SPLIT_PARTS = ("train", "val", "test")
+
+
+@dataclass(frozen=True)
+class Cleaning:
+    """What was merged or removed to make the input's edges a simple undirected graph."""
+
+    self_loops: int = 0
+    duplicates: int = 0
+    reversed: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Disjoint sets of node indices. Results on splits of different `name` are never pooled."""
+
+    train: np.ndarray
+    val: np.ndarray
+    test: np.ndarray
+    name: str = "given"
+
+    def __post_init__(self) -> None:
+        for part in SPLIT_PARTS:
+            given = np.asarray(getattr(self, part))
+            nodes = np.flatnonzero(given) if given.dtype == bool else np.unique(given)
+            object.__setattr__(self, part, nodes.astype(np.int64))
+        for first, second in combinations(SPLIT_PARTS, 2):
+            shared = np.intersect1d(getattr(self, first), getattr(self, second))
+            if shared.size:
+                raise InputError(
+                    f"Node {shared[0]} is in both the {first} and the {second} set; "
+                    "put each node in one set at most."
+                )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    """A simple undirected graph for node classification.
+
+    adjacency: N×N, symmetric, with positive weights and an empty diagonal; see `undirected`.
+    features:  N×F, dense or sparse.
+    labels:    N class indices, −1 where unknown.
+    inductive: whether training sees only the subgraph of the training nodes.
+    """
+
+    adjacency: sp.csr_array
+    features: np.ndarray | sp.csr_array
+    labels: np.ndarray
+    split: Split
+    name: str = "graph"
+    class_names: tuple[str, ...] = ()
+    inductive: bool = False
+    cleaning: Cleaning = field(default_factory=Cleaning)
+
+    def __post_init__(self) -> None:
+        features = self.features
+        labels = np.asarray(self.labels, dtype=np.int64)
+        fields = {
+            "adjacency": _canonical(self.adjacency),
+            "features": _canonical(features)
+            if sp.issparse(features)
+            else np.ascontiguousarray(features, dtype=np.float32),
+            "labels": labels,
+            "class_names": tuple(self.class_names or map(str, range(labels.max(initial=-1) + 1))),
+        }
+        for name, value in fields.items():
+            object.__setattr__(self, name, value)
+        self._check_edges()
+        self._check_nodes()
+
+    @property
+    def num_nodes(self) -> int:
+        return int(self.adjacency.shape[0])
+
+    @property
+    def num_edges(self) -> int:
+        """Undirected edges: half the adjacency's entries."""
+        return int(self.adjacency.nnz // 2)
+
+    @property
+    def num_features(self) -> int:
+        return int(self.features.shape[1])
+
+    @property
+    def num_classes(self) -> int:
+        return len(self.class_names)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of everything that a result depends on, and not of names."""
+        digest = hashlib.sha256(repr((self.features.shape, self.inductive)).encode())
+        parts = [self.labels, *(getattr(self.split, part) for part in SPLIT_PARTS)]
+        for matrix in (self.adjacency, self.features):
+            if isinstance(matrix, np.ndarray):
+                parts.append(matrix)
+            else:
+                parts += [matrix.indptr, matrix.indices, matrix.data]
+        for part in parts:
+            digest.update(repr(part.shape).encode())
+            digest.update(np.ascontiguousarray(part).data)
+        return digest.hexdigest()[:16]
+
+    def training_view(self) -> "Graph":
+        """What training may see: no label outside the training set and, if inductive, no node."""
+        train, nothing = self.split.train, np.empty(0, np.int64)
+        if self.inductive:
+            return replace(
+                self,
+                adjacency=self.adjacency[train][:, train],
+                features=self.features[train],
+                labels=self.labels[train],
+                split=Split(np.arange(train.size), nothing, nothing, self.split.name),
+            )
+        labels = np.full_like(self.labels, UNLABELLED)
+        labels[train] = self.labels[train]
+        return replace(self, labels=labels, split=Split(train, nothing, nothing, self.split.name))
+
+    def __repr__(self) -> str:
+        return (
+            f"Graph({self.name!r}, nodes={self.num_nodes}, edges={self.num_edges}, "
+            f"features={self.num_features}, classes={self.num_classes}, split={self.split.name!r})"
+        )
+
+    def _check_edges(self) -> None:
+        adjacency = self.adjacency
+        if adjacency.shape[0] != adjacency.shape[1]:
+            raise InputError(f"The adjacency must be square; got shape {adjacency.shape}.")
+        _check_weights(adjacency.data)
+        if adjacency.diagonal().any() or (adjacency != adjacency.T).nnz:
+            raise InputError(
+                "The adjacency must be symmetric with no self-loops; build it with undirected()."
+            )
+
+    def _check_nodes(self) -> None:
+        nodes, features = self.num_nodes, self.features
+        if features.ndim != 2 or features.shape[0] != nodes or self.labels.shape != (nodes,):
+            raise InputError(
+                f"{nodes} nodes need one row of features and one label each; "
+                f"got shapes {features.shape} and {self.labels.shape}."
+            )
+        if not np.isfinite(features if isinstance(features, np.ndarray) else features.data).all():
+            raise InputError("Features must be finite; fill or remove the missing values.")
+        if ((self.labels < UNLABELLED) | (self.labels >= self.num_classes)).any():
+            raise InputError(f"Labels must lie in 0…{self.num_classes - 1}, or be −1 if unknown.")
+        for part in SPLIT_PARTS:
+            members = getattr(self.split, part)
+            if members.size and (members[0] < 0 or members[-1] >= nodes):
+                raise InputError(f"The {part} set names nodes outside 0…{nodes - 1}.")
+            if (self.labels[members] == UNLABELLED).any():
+                raise InputError(f"The {part} set has unlabelled nodes; leave them out of it.")
+
+
+def undirected(
+    num_nodes: int, source: ArrayLike, target: ArrayLike, weight: ArrayLike | None = None
+) -> tuple[sp.csr_array, Cleaning]:
+    """The adjacency of an edge list, without self-loops, and what was cleaned to make it.
+
+    Repeated and reversed edges merge into one, which takes the largest of their weights.
+    """
+    tails, heads = np.asarray(source, dtype=np.int64), np.asarray(target, dtype=np.int64)
+    if any(ends.size and (ends.min() < 0 or ends.max() >= num_nodes) for ends in (tails, heads)):
+        raise InputError(f"Edges must join nodes in 0…{num_nodes - 1}.")
+    weights = np.ones(tails.size, np.float32) if weight is None else np.asarray(weight, np.float32)
+    _check_weights(weights)
+
+    loops = tails == heads
+    self_loops = np.unique(tails[loops]).size
+    keys = (tails * num_nodes + heads)[~loops]
+    order = np.argsort(keys)
+    keys = keys[order]
+    starts = np.flatnonzero(np.diff(keys, prepend=-1))
+    merged = np.maximum.reduceat(weights[~loops][order], starts)
+    shape = (num_nodes, num_nodes)
+    directed = _canonical(sp.coo_array((merged, np.divmod(keys[starts], num_nodes)), shape))
+    adjacency = _canonical(directed.maximum(directed.T))
+    return adjacency, Cleaning(
+        self_loops=self_loops,
+        duplicates=tails.size - starts.size - self_loops,
+        reversed=directed.nnz - adjacency.nnz // 2,
+    )
+
+
+def _check_weights(weights: np.ndarray) -> None:
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("Edge weights must be finite and not negative.")
+
+
+def _canonical(matrix: sp.sparray) -> sp.csr_array:
+    """Sorted float32 CSR with no stored zeros and the narrowest indices, copied only if need be."""
+    result = sp.csr_array(matrix, dtype=np.float32)
+    if not result.has_canonical_format or not result.data.all():
+        result = result.copy()
+        result.sum_duplicates()
+        result.eliminate_zeros()
+    result.indices, result.indptr = sp.safely_cast_index_arrays(result, np.int32)
+    return result
