@@ -1,6 +1,7 @@
 """The graph, its features, labels and split: immutable, and checked when built."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -13,6 +14,7 @@ from dropedge_lab.errors import InputError
 
 UNLABELLED = -1
 SPLIT_PARTS = ("train", "val", "test")
+MAX_CLASSES = 100_000
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,10 @@ class Cleaning:
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Disjoint sets of node indices. Results on splits of different `name` are never pooled."""
+    """Disjoint sets of nodes, given as indices or boolean masks and kept as sorted indices.
+
+    Results on splits of different `name` are never pooled.
+    """
 
     train: np.ndarray
     val: np.ndarray
@@ -36,8 +41,14 @@ class Split:
     def __post_init__(self) -> None:
         for part in SPLIT_PARTS:
             given = np.asarray(getattr(self, part))
-            nodes = np.flatnonzero(given) if given.dtype == bool else np.unique(given)
-            object.__setattr__(self, part, nodes.astype(np.int64))
+            indices = whole_numbers(f"The {part} set", given)
+            nodes = np.flatnonzero(indices) if given.dtype == bool else np.unique(indices)
+            if given.dtype != bool and nodes.size < given.size:
+                raise InputError(
+                    f"The {part} set names a node twice; give distinct indices or, for a mask, "
+                    "booleans."
+                )
+            object.__setattr__(self, part, nodes)
         for first, second in combinations(SPLIT_PARTS, 2):
             shared = np.intersect1d(getattr(self, first), getattr(self, second))
             if shared.size:
@@ -68,14 +79,14 @@ class Graph:
 
     def __post_init__(self) -> None:
         features = self.features
-        labels = np.asarray(self.labels, dtype=np.int64)
+        labels = whole_numbers("Labels", self.labels)
         fields = {
             "adjacency": _canonical(self.adjacency),
             "features": _canonical(features)
             if sp.issparse(features)
             else np.ascontiguousarray(features, dtype=np.float32),
             "labels": labels,
-            "class_names": tuple(self.class_names or map(str, range(labels.max(initial=-1) + 1))),
+            "class_names": _class_names(self.class_names, labels),
         }
         for name, value in fields.items():
             object.__setattr__(self, name, value)
@@ -102,7 +113,8 @@ class Graph:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of everything that a result depends on, and not of names."""
-        digest = hashlib.sha256(repr((self.features.shape, self.inductive)).encode())
+        sizes = (self.num_nodes, self.num_features, self.num_classes, bool(self.inductive))
+        digest = hashlib.sha256(repr(sizes).encode())
         parts = [self.labels, *(getattr(self.split, part) for part in SPLIT_PARTS)]
         for matrix in (self.adjacency, self.features):
             if isinstance(matrix, np.ndarray):
@@ -139,6 +151,8 @@ class Graph:
         adjacency = self.adjacency
         if adjacency.shape[0] != adjacency.shape[1]:
             raise InputError(f"The adjacency must be square; got shape {adjacency.shape}.")
+        if not self.num_nodes:
+            raise InputError("The graph has no nodes.")
         _check_weights(adjacency.data)
         if adjacency.diagonal().any() or (adjacency != adjacency.T).nnz:
             raise InputError(
@@ -171,10 +185,15 @@ def undirected(
 
     Repeated and reversed edges merge into one, which takes the largest of their weights.
     """
-    tails, heads = np.asarray(source, dtype=np.int64), np.asarray(target, dtype=np.int64)
+    tails, heads = whole_numbers("Edge sources", source), whole_numbers("Edge targets", target)
     if any(ends.size and (ends.min() < 0 or ends.max() >= num_nodes) for ends in (tails, heads)):
         raise InputError(f"Edges must join nodes in 0…{num_nodes - 1}.")
     weights = np.ones(tails.size, np.float32) if weight is None else np.asarray(weight, np.float32)
+    if not tails.shape == heads.shape == weights.shape:
+        raise InputError(
+            "Each edge needs one source, one target and one weight; "
+            f"got shapes {tails.shape}, {heads.shape} and {weights.shape}."
+        )
     _check_weights(weights)
 
     loops = tails == heads
@@ -192,6 +211,36 @@ def undirected(
         duplicates=tails.size - starts.size - self_loops,
         reversed=directed.nnz - adjacency.nnz // 2,
     )
+
+
+def whole_numbers(name: str, values: ArrayLike) -> np.ndarray:
+    """`values` as a flat int64 array. A plain cast would turn 1.5 into 1, and NaN into anything."""
+    given = np.asarray(values)
+    if given.ndim != 1:
+        raise InputError(f"{name} must be one-dimensional; got shape {given.shape}.")
+    if given.dtype.kind in "biu":
+        return given.astype(np.int64, copy=False)
+    if given.dtype.kind == "f":
+        with np.errstate(invalid="ignore"):
+            cast = given.astype(np.int64)
+        given = given[cast != given]
+        if not given.size:
+            return cast
+    example = f", such as {given[:1].tolist()[0]!r}" if given.size else ""
+    raise InputError(f"{name} must be whole numbers; got {given.dtype.name} values{example}.")
+
+
+def _class_names(given: Iterable[object], labels: np.ndarray) -> tuple[str, ...]:
+    names = tuple(map(str, given))
+    count = len(names) or int(labels.max(initial=UNLABELLED)) + 1
+    if count > MAX_CLASSES:
+        raise InputError(
+            f"The labels imply {count:,} classes, over the limit of {MAX_CLASSES:,}; "
+            "number the classes from 0."
+        )
+    if len(set(names)) < len(names):
+        raise InputError("Two classes have the same name; give each its own.")
+    return names or tuple(map(str, range(count)))
 
 
 def _check_weights(weights: np.ndarray) -> None:

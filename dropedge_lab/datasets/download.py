@@ -1,0 +1,130 @@
+"""Files of known content: check them, fetch them by HTTP or pip, and store them atomically."""
+
+import hashlib
+import io
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dropedge_lab.errors import DropEdgeLabError
+
+# A server is given up when it sends fewer than STALL_BYTES in STALL_SECONDS.
+STALL_SECONDS = 5.0
+STALL_BYTES = 10_000
+PIP_SILENCE_SECONDS = 8
+PIP_TOTAL_SECONDS = 600
+
+
+class FetchError(DropEdgeLabError):
+    """A source could not give the right file."""
+
+
+@dataclass(frozen=True)
+class Pin:
+    """The one content that a file may have."""
+
+    name: str
+    size: int
+    sha256: str
+
+    def check(self, content: bytes, origin: object) -> bytes:
+        """Return `content` if it is the pinned one; otherwise say what is at `origin` instead."""
+        if hashlib.sha256(content).hexdigest() == self.sha256:
+            return content
+        start = content[:1024].lower()
+        if b"<html" in start or b"<!doctype html" in start:
+            raise FetchError(f"{origin} is an HTML page, not the data")
+        if len(content) < self.size:
+            raise FetchError(f"{origin} is truncated: {len(content):,} of {self.size:,} bytes")
+        raise FetchError(f"{origin} is not the published file: its SHA-256 differs")
+
+    def read(self, path: Path) -> bytes:
+        """The checked content of `path`. Use these bytes: the file may change afterwards."""
+        try:
+            with path.open("rb") as file:
+                return self.check(file.read(self.size + 1), path)
+        except OSError as error:
+            raise FetchError(f"{path} cannot be read: {error.strerror}") from error
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Let readers see all of `content` or none of it."""
+    # A temporary folder, since a temporary file would be unreadable to others who share `path`.
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+        partial = Path(folder, path.name)
+        partial.write_bytes(content)
+        partial.replace(path)
+
+
+def fetch_url(folder_url: str, pin: Pin) -> bytes:
+    """The checked content of `<folder_url>/<pin.name>`. Errors omit the URL and its password."""
+    try:
+        import pooch
+    except ImportError as error:
+        raise FetchError("downloading needs pooch, which is not installed") from error
+
+    received = _CappedBuffer(pin.size)
+    outcome: Future[None] = Future()
+
+    def receive() -> None:
+        downloader = pooch.HTTPDownloader(timeout=2 * STALL_SECONDS)
+        try:
+            outcome.set_result(downloader(f"{folder_url.rstrip('/')}/{pin.name}", received, None))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    # A socket's timeout bounds neither the name look-up nor a trickle, and restarts for each of
+    # the host's addresses, so the transfer is watched from outside.
+    threading.Thread(target=receive, daemon=True).start()
+    with received:
+        before = 0
+        while not wait([outcome], STALL_SECONDS).done:
+            if received.tell() - before < STALL_BYTES:
+                raise FetchError(f"the server stalled for {STALL_SECONDS:g} s on {pin.name}")
+            before = received.tell()
+        failure = outcome.exception()
+        if failure is None or received.tell():
+            return pin.check(received.getvalue(), pin.name)
+    response = getattr(failure, "response", None)
+    cause = type(failure).__name__ if response is None else f"HTTP {response.status_code}"
+    raise FetchError(f"{cause} on {pin.name}")
+
+
+def fetch_wheel(arguments: Sequence[str], pin: Pin) -> bytes:
+    """The checked wheel that `pip download *arguments` gets from the user's configured index."""
+    with tempfile.TemporaryDirectory() as folder:
+        # Source archives are ruled out because pip would run their build scripts.
+        command = [
+            *(sys.executable, "-P", "-m", "pip", "download", "--no-deps", "--only-binary=:all:"),
+            *("--quiet", "--no-input", "--no-color", "--disable-pip-version-check"),
+            *(f"--timeout={PIP_SILENCE_SECONDS}", "--retries=1", f"--dest={folder}", *arguments),
+        ]
+        try:
+            pip = subprocess.run(
+                command, capture_output=True, errors="replace", timeout=PIP_TOTAL_SECONDS
+            )
+        except subprocess.TimeoutExpired:
+            raise FetchError(f"pip did not finish in {PIP_TOTAL_SECONDS} s") from None
+        wheel = next(Path(folder).glob("*.whl"), None)
+        if wheel is None:
+            raise FetchError(pip.stderr.strip().rpartition("\n")[2] or "pip gave no wheel")
+        return pin.check(wheel.read_bytes(), pin.name)
+
+
+class _CappedBuffer(io.BytesIO):
+    """Ends a transfer that has outgrown the expected file."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.size = size
+
+    def write(self, chunk: Any) -> int:
+        if self.tell() > self.size:
+            raise FetchError("the reply is longer than the file")
+        return super().write(chunk)

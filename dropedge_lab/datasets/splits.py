@@ -1,0 +1,64 @@
+"""A seeded, stratified split of any graph's labelled nodes."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dropedge_lab.errors import InputError, check_count, check_number
+from dropedge_lab.graph import SPLIT_PARTS, UNLABELLED, Split, whole_numbers
+
+DEFAULT_FRACTIONS = (0.6, 0.2, 0.2)
+
+
+def random_split(
+    labels: ArrayLike, *, fractions: Sequence[float] = DEFAULT_FRACTIONS, seed: int = 0
+) -> Split:
+    """Share out each class among training, validation and test in the given `fractions`.
+
+    Every class has a training node, so a class of one is only trained on. Nodes labelled −1 are
+    in no set, and neither is the remainder if the fractions add up to less than 1.
+    """
+    shares = _check_fractions(fractions)
+    seed = check_count("dataset.split_seed", seed, low=0)
+    classes = whole_numbers("Labels", labels)
+    nodes = np.flatnonzero(classes != UNLABELLED)
+    # NumPy keeps a bit generator's raw stream the same in every release, unlike its shuffles.
+    nodes = nodes[np.lexsort((np.random.PCG64(seed).random_raw(nodes.size), classes[nodes]))]
+    _, starts, sizes = np.unique(classes[nodes], return_index=True, return_counts=True)
+    ranks = np.arange(nodes.size) - np.repeat(starts, sizes)
+
+    parts = []
+    taken, unshared = np.zeros_like(sizes), 1.0
+    for part, share in zip(SPLIT_PARTS, shares, strict=True):
+        counts = _apportion(sizes - taken, share / max(share, unshared))
+        if part == "train":
+            counts = np.maximum(counts, 1)
+        if not counts.any():
+            raise InputError(
+                f"{nodes.size:,} labelled nodes in {sizes.size:,} classes leave the {part} set "
+                "empty; check the labels, label more nodes or change dataset.fractions."
+            )
+        places = ranks - np.repeat(taken, sizes)
+        parts.append(nodes[(places >= 0) & (places < np.repeat(counts, sizes))])
+        taken, unshared = taken + counts, unshared - share
+    train, val, test = parts
+    return Split(train, val, test, name="random")
+
+
+def _apportion(sizes: np.ndarray, share: float) -> np.ndarray:
+    """`share` of each size. Rounding the running total keeps small classes from all losing out."""
+    return np.diff(np.floor(np.cumsum(sizes) * share + 0.5).astype(np.int64), prepend=0)
+
+
+def _check_fractions(fractions: Sequence[float]) -> list[float]:
+    given = list(fractions) if isinstance(fractions, Iterable) else []
+    if len(given) == len(SPLIT_PARTS):
+        shares = [check_number("Each of dataset.fractions", share, 0, 1) for share in given]
+        if min(shares) > 0 and math.fsum(shares) <= 1 + 1e-6:
+            return shares
+    raise InputError(
+        "dataset.fractions must be three shares above 0 (train, val, test) that add up to at "
+        f"most 1, such as [0.6,0.2,0.2]; got {fractions!r}."
+    )
