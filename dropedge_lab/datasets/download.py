@@ -113,7 +113,8 @@ def fetch_wheel(arguments: Sequence[str], pin: Pin) -> bytes:
             raise FetchError(f"pip did not finish in {PIP_TOTAL_SECONDS} s") from None
         wheel = next(Path(folder).glob("*.whl"), None)
         if wheel is None:
-            raise FetchError(pip.stderr.strip().rpartition("\n")[2] or "pip gave no wheel")
+            last_line = pip.stderr.strip().rpartition("\n")[2]
+            raise FetchError(f"pip could not get {pin.name} ({last_line})")
         return pin.check(wheel.read_bytes(), pin.name)
 
 
