@@ -86,9 +86,12 @@ class Plan(Place):
     trials, seeds: the budget, in total.
     drop_rate:     a plain grid's; None where a search decides.
     skipped:       the backbone has no such depth.
+    setup:         like `study`, but the same for all of a backbone's depths and arms. Cells of
+                   different setups are neither compared nor averaged.
     """
 
     trials: int = 0
     seeds: int = 0
     drop_rate: float | None = None
     skipped: bool = False
+    setup: str = ""

@@ -1,0 +1,1 @@
+"""One file for each `format=`: a `Report` in, text out."""

@@ -1,0 +1,33 @@
+"""JSON and CSV: the rows behind the tables, unrounded."""
+
+import csv
+import io
+import json
+from typing import Any
+
+from dropedge_lab.report.table import Report, printable
+
+
+def as_json(report: Report) -> str:
+    return json.dumps(report.data, indent=2, ensure_ascii=False) + "\n"
+
+
+def as_csv(report: Report) -> str:
+    names = list(dict.fromkeys(name for item in report.data for name in item))
+    output = io.StringIO()
+    writer = csv.writer(output, lineterminator="\n")
+    writer.writerow(map(_field, names))
+    writer.writerows([_field(item.get(name)) for name in names] for item in report.data)
+    return output.getvalue()
+
+
+def _field(value: Any) -> Any:
+    if isinstance(value, list):
+        value = " ".join(map(str, value))
+    if isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False)
+    if not isinstance(value, str):
+        return value
+    # A spreadsheet would run these as formulas.
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

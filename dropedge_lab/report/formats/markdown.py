@@ -1,0 +1,37 @@
+"""Markdown with GitHub's tables."""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+
+from dropedge_lab.report.table import Report, Table, printable
+
+# A bracket is harmless, as in an interval, unless what follows makes it a link.
+_MARKUP = re.compile(r"[\\`*_|~$#]|\](?=[(\[:])")
+
+
+def as_markdown(report: Report) -> str:
+    blocks = [block for table in report.tables for block in _blocks(table.with_text(_escape))]
+    return "\n\n".join([*blocks, *map(_escape, report.notes)]) + "\n"
+
+
+def _blocks(table: Table) -> Iterator[str]:
+    yield f"### {table.title}"
+    yield table.caption
+    columns = len(table.header)
+    rule = ["---:" if table.right and c >= table.labels else ":---" for c in range(columns)]
+    rows: list[Sequence[str]] = [table.header, rule]
+    for group in table.groups:
+        if group.heading:
+            rows.append([f"**{group.heading.strip()}**", *[""] * (columns - 1)])
+        rows += group.rows
+    if table.groups:
+        yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    yield from table.notes
+    for about, command in table.commands:
+        yield about
+        yield f"    {printable(command)}"
+
+
+def _escape(text: str) -> str:
+    return html.escape(_MARKUP.sub(r"\\\g<0>", printable(text)), quote=False)

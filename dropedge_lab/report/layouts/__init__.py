@@ -1,0 +1,1 @@
+"""One file for each `table=`: sections in, a format-neutral `Report` out."""

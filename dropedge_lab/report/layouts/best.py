@@ -1,0 +1,94 @@
+"""`table=best`: each backbone at its best depth, in the shape of Huang et al.'s Table 3."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+
+from dropedge_lab.report.comparisons import judge, rivals
+from dropedge_lab.report.export import export
+from dropedge_lab.report.layouts import captions, cells
+from dropedge_lab.report.layouts.baseline import baseline_table
+from dropedge_lab.report.published import published
+from dropedge_lab.report.records import ARMS, ORIGINAL
+from dropedge_lab.report.rows import Row
+from dropedge_lab.report.sections import BEST, Line, Section
+from dropedge_lab.report.table import Group, Report, Table
+
+_DEPTH = "In parentheses, the depth with the best mean validation score."
+
+
+def best_report(sections: list[Section], baseline: str | None) -> Report:
+    chosen = [section.at_best_depth() for section in sections]
+    verdicts = judge(chosen)
+    against = rivals(chosen, baseline) if baseline else None
+    tables = []
+    for section, whole in zip(chosen, sections, strict=True):
+        tables.append(replace(_table(section, verdicts), notes=captions.problems(whole)))
+        if baseline:
+            tables.append(baseline_table(section, baseline, against or {}))
+
+    alike: dict[Hashable, list[Section]] = defaultdict(list)
+    for section in chosen:
+        alike[section.split, section.metric, section.protocol].append(section)
+    tables += [_side_by_side(several) for several in alike.values() if len(several) > 1]
+
+    notes = captions.legend(chosen)
+    if tested := sum(
+        1 for line in verdicts if (gain := line.gain(BEST)) and gain.p_value is not None
+    ):
+        notes.insert(
+            1,
+            f"Verdict: paired t-test at 5%, Holm-corrected over {captions.plural(tested, 'row')}."
+            " The intervals are not corrected.",
+        )
+    return Report(tables, notes, export(chosen, verdicts=verdicts, rivals=against))
+
+
+def _table(section: Section, verdicts: Mapping[Line, str]) -> Table:
+    n, rows = captions.seeds_stated(section), []
+    for line in section.lines:
+        arms = [line.rows.get((arm, BEST)) for arm in ARMS]
+        rows.append(
+            [
+                line.name,
+                *(cells.score(row, n, with_depth=True) for row in arms),
+                cells.gain_with_interval(line.gain(BEST), n),
+                verdicts.get(line, ""),
+                *map(_published, arms),
+            ]
+        )
+    arm_names = cells.ARM_NAMES.values()
+    return Table(
+        captions.title(section, f"{captions.test_score(section)} at the best depth"),
+        f"{captions.method(section)} {_DEPTH}",
+        [
+            "Model",
+            *arm_names,
+            "Gain [95% interval]",
+            "Verdict",
+            *(f"Published {name}" for name in arm_names),
+        ],
+        [Group(rows)],
+    ).without_blanks()
+
+
+def _side_by_side(sections: list[Section]) -> Table:
+    """A row for each method, and a column for each data set with its published figure."""
+    n = captions.seeds_stated(*sections)
+    methods: dict[str, list[str]] = defaultdict(lambda: [""] * 2 * len(sections))
+    for index, section in enumerate(sections):
+        for line, _, row in section.shown():
+            name = line.label if row.arm == ORIGINAL else f"{line.name} + DropEdge"
+            ours = cells.score(row, n, with_depth=True)
+            methods[name][2 * index : 2 * index + 2] = ours, _published(row)
+    first = sections[0]
+    return Table(
+        f"All data sets, {first.split} split: {captions.test_score(first)} at the best depth",
+        f"{captions.method(*sections)} {_DEPTH}",
+        ["Model", *(name for section in sections for name in (section.name, "Published"))],
+        [Group([[name, *texts] for name, texts in methods.items()])],
+    ).without_blanks()
+
+
+def _published(row: Row | None) -> str:
+    return cells.figure(row and published(row, best=True), with_depth=True)

@@ -1,0 +1,127 @@
+"""The words around a table: what was measured and how, and what went wrong."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from textwrap import shorten
+
+from dropedge_lab.report.layouts.cells import ARM_NAMES, COLLAPSED, NO_SUCH_DEPTH, usual_n
+from dropedge_lab.report.published import published
+from dropedge_lab.report.records import ARMS, FAIR, NO_SEARCH, PAPER
+from dropedge_lab.report.rows import NOT_RUN, PARTIAL, SKIPPED, Row, varying
+from dropedge_lab.report.sections import BEST, Section
+from dropedge_lab.report.statistics import MIN_PAIRS
+
+COLLAPSE_NOTE = f"{COLLAPSED} Collapsed: the mean includes runs no better than the majority class."
+_METRICS = {"macro_f1": "macro-F1", "roc_auc": "ROC AUC"}
+_PROTOCOLS = {
+    FAIR: "each arm has its own search",
+    PAPER: "Original is the DropEdge winner at drop rate 0, which favours DropEdge",
+}
+_LISTED = 6  # cells named in one note
+
+
+def title(section: Section, subject: str) -> str:
+    return f"{section.name}, {section.split} split: {subject}"
+
+
+def test_score(section: Section) -> str:
+    return f"test {_METRICS.get(section.metric, section.metric)} (%)"
+
+
+def method(*sections: Section) -> str:
+    """The protocol, trials and seeds of sections that share a protocol."""
+    protocol = sections[0].protocol
+    shown = [row for section in sections for _, _, row in section.shown() if row.n]
+    if protocol == NO_SEARCH:
+        how = "Protocol none (no search, 0 trials): Original is drop rate 0."
+    else:
+        counts = [row.trials for section in sections for row in section.rows if row.n] or [0]
+        low, high = min(counts), max(counts)
+        trials = plural(high, "trial") if low == high else f"{low} to {high} trials"
+        rule = _PROTOCOLS[protocol]
+        if len({row.arm for section in sections for row in section.rows}) == 1:
+            rule = "one arm only"
+        how = f"Protocol {protocol}, {trials} a search: {rule}."
+    if not shown:
+        return f"{how} No seed has finished."
+    n = usual_n(shown)
+    unless = "" if all(row.n == n for row in shown) else " unless shown"
+    summary = "Mean ± sd over" if any(row.n > 1 for row in shown) else "From"
+    return f"{how} {summary} n = {plural(n, 'seed')}{unless}."
+
+
+def seeds_stated(*sections: Section) -> int:
+    """The n that `method` states."""
+    return usual_n(row for section in sections for _, _, row in section.shown())
+
+
+def problems(section: Section) -> list[str]:
+    """What failed or is missing in the section, whether or not its table shows that cell."""
+    cells: dict[str, list[str]] = defaultdict(list)
+    for row in section.rows:
+        if row.reason:
+            cells[shorten(row.reason, 200, placeholder="…").rstrip(".")].append(_name(row))
+        elif row.status in (PARTIAL, NOT_RUN):
+            cells["unfinished" if row.n else NOT_RUN].append(_name(row))
+    notes = [f"{why[0].upper()}{why[1:]} ({_some(names)})." for why, names in cells.items()]
+    if section.protocol == NO_SEARCH:
+        notes += _mixed_settings(section)
+    if any("setup" in row.axes for row in section.rows):
+        notes.append("Lines with setup=earlier were searched with another space or other settings.")
+    return notes
+
+
+def legend(sections: Sequence[Section]) -> list[str]:
+    """An explanation of each sign that the score tables use."""
+    shown = [entry for section in sections for entry in section.shown()]
+    gains = [gain for line, depth, _ in shown if (gain := line.gain(depth))]
+    notes = []
+    if gains:
+        notes.append("Gain: DropEdge less Original, in points, paired by seed.")
+    if any(gain.n < MIN_PAIRS for gain in gains):
+        notes[-1] += f" Fewer than {MIN_PAIRS} pairs are too few seeds for an interval."
+    if any(gain.n >= MIN_PAIRS and not gain.interval for gain in gains):
+        notes[-1] += " A gain that is the same on every seed has no interval."
+    if any(row.collapsed for _, _, row in shown):
+        notes.append(COLLAPSE_NOTE)
+    if any(row.status == SKIPPED for _, _, row in shown):
+        notes.append(f"A dash ({NO_SUCH_DEPTH}): the backbone has no such depth.")
+    return notes + _sources((row, depth == BEST) for _, depth, row in shown)
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _sources(rows: Iterable[tuple[Row, bool]]) -> list[str]:
+    cited = {(f.source, row.model) for row, best in rows if (f := published(row, best=best))}
+    if not cited:
+        return []
+    note = f"Published: {'; '.join(sorted({source for source, _ in cited}))}."
+    huang = {model for source, model in cited if source.startswith("Huang")}
+    if huang:
+        note += " Huang et al.'s DropEdge figures are one seed after a search, so means lie lower."
+    if "appnp" in huang:
+        note += " Their later APPNP code propagates hidden features; ours propagates class scores."
+    return [note]
+
+
+def _mixed_settings(section: Section) -> list[str]:
+    notes = {}
+    for line in section.lines:
+        for arm in ARMS:
+            rows = [row for row in line.arm(arm) if row.n]
+            names = varying(row.settings | {"drop_rate": row.drop_rate} for row in rows)
+            if names:
+                notes[line.label] = ", ".join(sorted(names))
+    return [f"The depths of {label} also differ in {names}." for label, names in notes.items()]
+
+
+def _name(row: Row) -> str:
+    return f"{row.model}-{row.depth} {ARM_NAMES[row.arm]}"
+
+
+def _some(names: list[str]) -> str:
+    names = list(dict.fromkeys(names))
+    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    return ", ".join(names[:_LISTED]) + more

@@ -1,0 +1,69 @@
+"""How numbers are written in a cell. Scores are in percent, and differences in points."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from dropedge_lab.report.published import Figure
+from dropedge_lab.report.records import DROPEDGE, ORIGINAL
+from dropedge_lab.report.rows import SKIPPED, Row
+from dropedge_lab.report.statistics import Difference
+
+ARM_NAMES = {ORIGINAL: "Original", DROPEDGE: "DropEdge"}
+NO_SUCH_DEPTH, COLLAPSED = "–", "†"
+
+
+def usual_n(rows: Iterable[Row]) -> int:
+    """The commonest number of seeds, which the caption states so that cells need not."""
+    counts = Counter(row.n for row in rows if row.n)
+    return max(counts, key=lambda n: (counts[n], n), default=0)
+
+
+def absence(row: Row) -> str:
+    """Why a row has no result."""
+    return NO_SUCH_DEPTH if row.status == SKIPPED else row.status
+
+
+def score(row: Row | None, n: int, *, with_depth: bool = False) -> str:
+    """Such as `86.4 ± 0.3 (4)`; with the number of seeds if it is not `n`."""
+    if row is None:
+        return ""
+    if row.test_mean is None:
+        return absence(row)
+    text = spread(row.test_mean, row.test_std, scale=100) + (COLLAPSED if row.collapsed else "")
+    return text + (f" ({row.depth})" if with_depth else "") + count(row.n, n)
+
+
+def spread(mean: float, deviation: float | None, *, scale: float = 1, digits: int = 1) -> str:
+    text = f"{scale * mean:.{digits}f}"
+    return text if deviation is None else f"{text} ± {scale * deviation:.{digits}f}"
+
+
+def count(n: int, usual: int) -> str:
+    return "" if n == usual else f" n={n}"
+
+
+def points(value: float) -> str:
+    return f"{100 * value:+z.1f}"
+
+
+def gain(gap: Difference | None, n: int) -> str:
+    return points(gap.mean) + count(gap.n, n) if gap else ""
+
+
+def interval(gap: Difference | None) -> str:
+    if gap is None or gap.interval is None:
+        return ""
+    # An end keeps its sign when it rounds to zero: it says whether the interval holds zero.
+    low, high = gap.interval
+    return f"[{100 * low:+.1f}, {100 * high:+.1f}]"
+
+
+def gain_with_interval(gap: Difference | None, n: int) -> str:
+    return f"{points(gap.mean)} {interval(gap)}".rstrip() + count(gap.n, n) if gap else ""
+
+
+def figure(published: Figure | None, *, with_depth: bool = False) -> str:
+    if published is None:
+        return ""
+    text = f"{published.text} ± {published.std}" if published.std else published.text
+    return f"{text} ({published.depth})" if with_depth and published.depth else text

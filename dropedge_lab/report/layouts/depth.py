@@ -1,0 +1,74 @@
+"""`table=depth`: every backbone at every depth, in the shape of Huang et al.'s Table 2."""
+
+from itertools import groupby
+
+from dropedge_lab.report.comparisons import rivals
+from dropedge_lab.report.export import export
+from dropedge_lab.report.layouts import captions, cells
+from dropedge_lab.report.layouts.baseline import baseline_table
+from dropedge_lab.report.published import published
+from dropedge_lab.report.records import ARMS, DROPEDGE, NO_SEARCH, ORIGINAL
+from dropedge_lab.report.rows import mean
+from dropedge_lab.report.sections import Line, Section
+from dropedge_lab.report.table import Group, Report, Table
+
+
+def depth_report(sections: list[Section], baseline: str | None) -> Report:
+    against = rivals(sections, baseline) if baseline else None
+    tables = []
+    for section in sections:
+        tables.append(_table(section))
+        if baseline:
+            tables.append(baseline_table(section, baseline, against or {}))
+    return Report(tables, captions.legend(sections), export(sections, rivals=against))
+
+
+def _table(section: Section) -> Table:
+    depths, n = section.depths, captions.seeds_stated(section)
+    groups = []
+    for label, same_original in groupby(section.lines, key=lambda line: line.label):
+        lines = list(same_original)
+        rows = [["Original", *_scores(lines[0], ORIGINAL, depths, n), ""]]
+        for line in lines:
+            gains = [line.gain(depth) for depth in depths]
+            average = mean(gain.mean for gain in gains if gain)
+            rows += [
+                [_dropedge_name(line), *_scores(line, DROPEDGE, depths, n), ""],
+                ["Gain", *(cells.gain(gain, n) for gain in gains), _points(average)],
+                ["95% interval", *map(cells.interval, gains), ""],
+            ]
+        groups.append(Group([*rows, *_published(lines[0], depths)], label))
+    return Table(
+        captions.title(section, f"{captions.test_score(section)} by depth"),
+        captions.method(section),
+        ["Depth", *map(str, depths), "Average improvement"],
+        groups,
+        notes=captions.problems(section),
+    ).without_blanks()
+
+
+def _scores(line: Line, arm: str, depths: list[int], n: int) -> list[str]:
+    return [cells.score(line.rows.get((arm, depth)), n) for depth in depths]
+
+
+def _dropedge_name(line: Line) -> str:
+    rates = {row.drop_rate for row in line.arm(DROPEDGE) if row.protocol == NO_SEARCH}
+    return f"DropEdge {rates.pop():g}" if len(rates) == 1 else "DropEdge"
+
+
+def _published(line: Line, depths: list[int]) -> list[list[str]]:
+    """`original → DropEdge` at each depth, and their average gain at the depths that have ours."""
+    arms = [arm for arm in ARMS if line.arm(arm)]
+    texts, gains = [], []
+    for depth in depths:
+        rows = [line.rows.get((arm, depth)) for arm in arms]
+        figures = [row and published(row, best=False) for row in rows]
+        texts.append(" → ".join(cells.figure(f) or "?" for f in figures) if any(figures) else "")
+        known = [f.fraction for f in figures if f and f.fraction is not None]
+        if line.gain(depth):
+            gains.append(known[1] - known[0] if len(known) == 2 else None)
+    return [["Published", *texts, "" if None in gains else _points(mean(gains))]]
+
+
+def _points(value: float | None) -> str:
+    return "" if value is None else cells.points(value)

@@ -1,0 +1,58 @@
+"""`table=time`: how long training took, as in Huang et al.'s Table 5."""
+
+from collections import defaultdict
+
+from dropedge_lab.report.export import export
+from dropedge_lab.report.layouts import captions, cells
+from dropedge_lab.report.records import DROPEDGE, ORIGINAL
+from dropedge_lab.report.rows import SKIPPED, Row, deviation, mean
+from dropedge_lab.report.sections import Section
+from dropedge_lab.report.table import Group, Report, Table
+
+_NOTE = (
+    "Times are by the clock, so they include whatever else the machine was doing. The last column"
+    " compares the time of an epoch, which every setting that differs between the arms affects."
+)
+
+
+def time_report(sections: list[Section]) -> Report:
+    return Report([_table(section) for section in sections], [_NOTE], export(sections))
+
+
+def _table(section: Section) -> Table:
+    n = captions.seeds_stated(section)
+    groups: dict[str, list[list[str]]] = defaultdict(list)
+    for line, depth, row in section.shown():
+        if row.status == SKIPPED:
+            continue
+        treated = row.arm == DROPEDGE
+        arm = cells.ARM_NAMES[row.arm] + (f" {row.drop_rate:g}" if row.drop_rate else "")
+        original = line.rows.get((ORIGINAL, depth)) if treated else None
+        groups[line.label].append([str(depth), arm, *_times(row, original, n)])
+    return Table(
+        captions.title(section, "training time"),
+        captions.method(section),
+        ["Depth", "Arm", "Seconds", "Epochs", "ms/epoch", "Against Original"],
+        [Group(rows, label) for label, rows in groups.items()],
+        labels=2,
+        right=True,
+        notes=captions.problems(section),
+    ).without_blanks()
+
+
+def _times(row: Row, original: Row | None, n: int) -> list[str]:
+    seconds = [run.seconds for run in row.runs]
+    total, epochs = mean(seconds), mean(run.epochs for run in row.runs)
+    if total is None:
+        return ["not timed" if row.n else cells.absence(row), "", "", ""]
+    pace, usual_pace = _pace(row), original and _pace(original)
+    return [
+        cells.spread(total, deviation(seconds), digits=2) + cells.count(row.n, n),
+        f"{epochs:.0f}" if epochs else "",
+        f"{1000 * pace:.1f}" if pace else "",
+        f"{pace / usual_pace - 1:+z.0%}" if pace and usual_pace else "",
+    ]
+
+
+def _pace(row: Row) -> float | None:
+    return mean(run.seconds / run.epochs for run in row.runs if run.seconds and run.epochs)

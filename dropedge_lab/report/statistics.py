@@ -1,0 +1,63 @@
+"""Paired differences and their verdicts, as pure functions."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean, stdev
+
+from scipy.special import stdtr, stdtrit
+
+ALPHA = 0.05
+MIN_PAIRS = 3
+# Scores are ratios of node counts, so anything closer than this is rounding.
+TOLERANCE = 1e-7
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The mean of `n` paired differences, its 95% interval, and the two-sided p-value."""
+
+    mean: float
+    n: int
+    interval: tuple[float, float] | None = None
+    p_value: float | None = None
+
+
+def paired_difference(
+    scores: Mapping[int, float], reference: Mapping[int, float]
+) -> Difference | None:
+    """`scores` − `reference` over the seeds that they share, with Student's t interval."""
+    gaps = [scores[seed] - reference[seed] for seed in scores.keys() & reference.keys()]
+    if not gaps:
+        return None
+    mean, n = fmean(gaps), len(gaps)
+    if n < MIN_PAIRS:
+        return Difference(mean, n)
+    spread = stdev(gaps)
+    if spread < TOLERANCE:
+        # Counts of nodes tie by chance, and t would call that certainty: use the sign test.
+        return Difference(mean, n, p_value=1.0 if abs(mean) < TOLERANCE else 2.0 ** (1 - n))
+    error = spread / math.sqrt(n)
+    margin = float(stdtrit(n - 1, 1 - ALPHA / 2)) * error
+    p_value = 2 * float(stdtr(n - 1, -abs(mean) / error))
+    return Difference(mean, n, (mean - margin, mean + margin), p_value)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's adjusted p-values, in the order given."""
+    count = len(p_values)
+    adjusted, floor = [1.0] * count, 0.0
+    for rank, index in enumerate(sorted(range(count), key=p_values.__getitem__)):
+        floor = max(floor, min(1.0, (count - rank) * p_values[index]))
+        adjusted[index] = floor
+    return adjusted
+
+
+def verdicts(differences: Sequence[Difference]) -> list[str]:
+    """A plain word for each difference; the chance of any false claim among them is `ALPHA`."""
+    tested = {i: each.p_value for i, each in enumerate(differences) if each.p_value is not None}
+    words = ["too few seeds"] * len(differences)
+    for index, adjusted in zip(tested, holm(list(tested.values())), strict=True):
+        direction = "helps" if differences[index].mean > 0 else "hurts"
+        words[index] = direction if adjusted < ALPHA else "no evidence"
+    return words

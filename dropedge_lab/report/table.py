@@ -1,0 +1,93 @@
+"""What every format draws: tables of plain text, and the same results as flat data."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Group:
+    """Rows that stay together, under a heading that spans the table."""
+
+    rows: Sequence[Sequence[str]]
+    heading: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """All strings are plain text, and may hold users' names: each format escapes them.
+
+    labels:   how many columns, from the left, name the row rather than hold a result.
+    right:    whether the other columns are aligned right.
+    commands: shell commands, each after its description.
+    """
+
+    title: str
+    caption: str
+    header: Sequence[str]
+    groups: Sequence[Group]
+    labels: int = 1
+    right: bool = False
+    notes: Sequence[str] = ()
+    commands: Sequence[tuple[str, str]] = ()
+
+    @property
+    def rows(self) -> list[Sequence[str]]:
+        return [row for group in self.groups for row in group.rows]
+
+    def with_columns(self, columns: Sequence[int]) -> "Table":
+        """Only these columns, and only the rows that have something in them."""
+        groups = []
+        for group in self.groups:
+            rows = [[row[column] for column in columns] for row in group.rows]
+            if filled := [row for row in rows if any(row[self.labels :])]:
+                groups.append(replace(group, rows=filled))
+        return replace(self, header=[self.header[column] for column in columns], groups=groups)
+
+    def without_blanks(self) -> "Table":
+        rows, columns = self.rows, range(len(self.header))
+        return self.with_columns(
+            [c for c in columns if c < self.labels or any(row[c] for row in rows)]
+        )
+
+    def with_text(self, convert: Callable[[str], str]) -> "Table":
+        """The table with every string converted, except the commands themselves."""
+        return replace(
+            self,
+            title=convert(self.title),
+            caption=convert(self.caption),
+            header=[convert(name) for name in self.header],
+            groups=[
+                Group([[convert(cell) for cell in row] for row in g.rows], convert(g.heading))
+                for g in self.groups
+            ],
+            notes=[convert(note) for note in self.notes],
+            commands=[(convert(about), command) for about, command in self.commands],
+        )
+
+    def panels(self, widths: Sequence[int], room: int) -> Iterator[list[int]]:
+        """The columns, in runs that fit in `room`. Each run starts with the label columns."""
+        labels = list(range(self.labels))
+        panel = labels.copy()
+        for column in range(self.labels, len(self.header)):
+            if panel != labels and sum(widths[c] for c in [*panel, column]) > room:
+                yield panel
+                panel = labels.copy()
+            panel.append(column)
+        yield panel
+
+
+@dataclass(frozen=True)
+class Report:
+    """`notes` hold for all the tables. `data` is what JSON and CSV give, one item a row."""
+
+    tables: Sequence[Table]
+    notes: Sequence[str] = ()
+    data: Sequence[dict[str, Any]] = field(default_factory=list)
+
+
+def printable(text: str) -> str:
+    """Text on one line, with any control character spelt out, as in `\\n`."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
