@@ -1,3 +1,41 @@
-"""Deep graph convolutional networks with DropEdge."""
+"""Deep graph convolutional networks with DropEdge.
+
+Names load on first use: every Hydra program in the environment imports this package, and so does
+`dropedge-lab --help`.
+"""
+
+from importlib import import_module
+from typing import Any
 
 __version__ = "0.1.0"
+
+_EXPORTS = {
+    "errors": ["DivergedError", "DropEdgeLabError", "InputError"],
+    "graph": ["Graph", "Split", "undirected"],
+    "datasets.planetoid": ["load_planetoid"],
+    "datasets.splits": ["random_split"],
+    "ops.adjacency": ["Adjacency"],
+    "models.backbone": ["Backbone"],
+    "models.layers": ["Dropout", "GraphConv", "Linear"],
+    "models.appnp": ["APPNP"],
+    "models.gcn": ["GCN", "GCNb"],
+    "models.jknet": ["JKNet"],
+    "models.mlp": ["MLP"],
+    "models.resgcn": ["ResGCN"],
+    "samplers.sampler": ["Sampler"],
+    "samplers.uniform": ["DropEdge"],
+    "training.fit": ["Epoch", "Result", "fit"],
+    "training.settings": ["TrainSettings"],
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

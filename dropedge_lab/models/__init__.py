@@ -1,0 +1,1 @@
+"""The backbones, one to a file, over the layers in `layers`."""

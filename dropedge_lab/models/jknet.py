@@ -1,0 +1,24 @@
+"""Jumping knowledge (Xu et al. 2018)."""
+
+from torch import Tensor
+
+from dropedge_lab.models.convolutional import Convolutional
+from dropedge_lab.ops.adjacency import Adjacency
+from dropedge_lab.ops.plain import Features
+
+
+class JKNet(Convolutional):
+    """Output = Â·[H₁ … Hₗ]·W + b: every earlier layer feeds the output convolution."""
+
+    min_depth = 3
+
+    def build(self, features: int, classes: int) -> None:
+        self.layers = self.hidden_layers(features, self.depth - 1)
+        self.output = self.output_layer(self.hidden * len(self.layers), classes)
+
+    def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
+        outputs = []
+        for layer in self.layers:
+            x = layer(x, adjacency)
+            outputs.append(x)
+        return self.output(outputs, adjacency)

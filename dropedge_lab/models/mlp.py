@@ -1,0 +1,35 @@
+"""A perceptron on the features alone."""
+
+from torch import Tensor, nn
+
+from dropedge_lab.errors import check_number
+from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.layers import Dropout, Linear
+from dropedge_lab.ops.adjacency import Adjacency
+from dropedge_lab.ops.plain import Features
+
+
+class MLP(Backbone):
+    """Hₗ₊₁ = σ(Hₗ·Wₗ + bₗ), with no graph: the control that shows whether the edges help.
+
+    input_dropout: the dropout rate of the features.
+    """
+
+    sparse_input = True
+
+    def __init__(
+        self, *, depth: int, hidden: int = 128, dropout: float = 0.5, input_dropout: float = 0.0
+    ) -> None:
+        super().__init__(depth=depth, hidden=hidden, dropout=dropout)
+        self.input_dropout = check_number("model.input_dropout", input_dropout, 0, 1, below=True)
+
+    def build(self, features: int, classes: int) -> None:
+        self.perceptron = self.linear_layers(features, classes, self.depth)
+
+    def linear_layers(self, features: int, classes: int, count: int) -> nn.Sequential:
+        *widths, last = [features, *[self.hidden] * (count - 1)]
+        hidden = (Linear(width, self.hidden, relu=True, dropout=self.dropout) for width in widths)
+        return nn.Sequential(Dropout(self.input_dropout), *hidden, Linear(last, classes))
+
+    def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
+        return self.perceptron(x)

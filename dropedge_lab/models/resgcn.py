@@ -1,0 +1,53 @@
+"""Graph convolutions with residual connections."""
+
+from torch import Tensor
+
+from dropedge_lab.errors import check_choice, check_number
+from dropedge_lab.models.convolutional import Convolutional
+from dropedge_lab.ops.adjacency import Adjacency
+from dropedge_lab.ops.plain import Features
+
+
+class ResGCN(Convolutional):
+    """Hₗ₊₁ = σ(Â·Hₗ·Wₗ + bₗ) + α·Hₗ: Eq. 3 of Huang et al. Dropout spares the skip.
+
+    alpha: α.
+    skip:  `layer` for a skip around every hidden-to-hidden layer, as in the equation;
+           `stack` for one around them all, as in the authors' scripts.
+    """
+
+    min_depth = 3
+
+    def __init__(
+        self,
+        *,
+        depth: int,
+        hidden: int = 128,
+        dropout: float = 0.5,
+        self_weight: bool = False,
+        batch_norm: bool = False,
+        alpha: float = 1.0,
+        skip: str = "layer",
+    ) -> None:
+        self.alpha = check_number("model.alpha", alpha, 0, 1)
+        self.skip = check_choice("model.skip", skip, ("layer", "stack"))
+        super().__init__(
+            depth=depth,
+            hidden=hidden,
+            dropout=dropout,
+            self_weight=self_weight,
+            batch_norm=batch_norm,
+        )
+
+    def build(self, features: int, classes: int) -> None:
+        self.layers = self.hidden_layers(features, self.depth - 1)
+        self.output = self.output_layer(self.hidden, classes)
+
+    def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
+        first, *rest = self.layers
+        h = skipped = first(x, adjacency)
+        for layer in rest:
+            h = layer(h, adjacency)
+            if self.skip == "layer" or layer is rest[-1]:
+                h = skipped = h.add(skipped, alpha=self.alpha)
+        return self.output(h, adjacency)

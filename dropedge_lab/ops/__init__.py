@@ -1,0 +1,1 @@
+"""The normalised adjacency and the layer operations. Only this package chooses the path."""

@@ -1,0 +1,74 @@
+"""Where a computation runs, and which path it takes there."""
+
+import ctypes
+import platform
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import numba
+import torch
+
+from dropedge_lab.errors import InputError
+from dropedge_lab.ops.kernels import layers
+
+_kernels_allowed = ContextVar("kernels_allowed", default=True)
+
+
+def resolve_device(name: str | torch.device) -> torch.device:
+    """The device for `auto`, `cpu`, `cuda` or `cuda:<index>`; `auto` prefers a GPU."""
+    name = str(name)
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", name):
+        raise InputError(f"device must be auto, cpu, cuda or cuda:<index>; got {name!r}.")
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        seen = torch.cuda.device_count() or "no"
+        raise InputError(f"device={name}, but PyTorch sees {seen} GPUs here; use device=cpu.")
+    return device
+
+
+def uses_kernels(tensor: torch.Tensor) -> bool:
+    """Whether work on this tensor takes the fast path: float32 on the CPU does."""
+    return tensor.is_cpu and tensor.dtype == torch.float32 and _kernels_allowed.get()
+
+
+@contextmanager
+def plain_path() -> Iterator[None]:
+    """Run on the CPU the portable PyTorch code that other devices use."""
+    token = _kernels_allowed.set(False)
+    try:
+        yield
+    finally:
+        _kernels_allowed.reset(token)
+
+
+@contextmanager
+def tuned_cpu() -> Iterator[None]:
+    """Give the kernels PyTorch's thread count, and keep denormals and page faults out of epochs.
+
+    The activations and gradients of a collapsed deep model are denormal, which x86 handles
+    a hundred times more slowly.
+    """
+    threads, numba_threads = torch.get_num_threads(), numba.get_num_threads()
+    # Starting Numba's pool resets the OpenMP thread count that the two share.
+    torch.set_num_threads(threads)
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    _keep_freed_memory()
+    layers.flush_denormals(threads, True)
+    try:
+        yield
+    finally:
+        layers.flush_denormals(threads, False)
+        numba.set_num_threads(numba_threads)
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from returning each activation to the system, only to page it in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, largest = -1, -3, 2**31 - 1
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, largest)
+        mallopt(mmap_threshold, largest)

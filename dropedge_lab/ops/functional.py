@@ -1,0 +1,95 @@
+"""The operations that layers are made of. Each takes the fast path where it can.
+
+`plain` and `fused` define the same functions, and `plain` reads as their specification.
+"""
+
+from collections.abc import Sequence
+from types import ModuleType
+
+import torch
+from torch import Tensor
+
+from dropedge_lab.ops import fused, plain
+from dropedge_lab.ops.device import uses_kernels
+from dropedge_lab.ops.plain import NO_ACTIVATION, Activation, Features
+from dropedge_lab.ops.sparse import SparseMatrix
+
+
+def _path(tensor: Tensor) -> ModuleType:
+    return fused if uses_kernels(tensor) else plain
+
+
+def _check_rows(columns: int, matrix: Tensor) -> None:
+    # The kernels do not check their bounds.
+    if matrix.ndim != 2 or len(matrix) != columns:
+        raise ValueError(f"Expected a matrix of {columns} rows; got shape {tuple(matrix.shape)}.")
+
+
+def propagate(
+    matrix: SparseMatrix,
+    h: Tensor,
+    scale: float = 1.0,
+    plus: Tensor | None = None,
+    bias: Tensor | None = None,
+    activation: Activation = NO_ACTIVATION,
+) -> Tensor:
+    """activation(scale · matrix · h + plus + bias)."""
+    _check_rows(matrix.shape[1], h)
+    if plus is not None and plus.shape != (shape := (matrix.shape[0], h.shape[1])):
+        plus = plus.expand(shape)
+    return _path(h).propagate(matrix, h, scale, plus, bias, activation)
+
+
+def linear(
+    x: Features, weight: Tensor, bias: Tensor | None = None, activation: Activation = NO_ACTIVATION
+) -> Tensor:
+    """activation(x · weight + bias)."""
+    if isinstance(x, SparseMatrix):
+        return propagate(x, weight, bias=bias, activation=activation)
+    _check_rows(x.shape[-1], weight)
+    return _path(weight).linear(x, weight, bias, activation)
+
+
+def linear_of_parts(parts: Sequence[Tensor], weight: Tensor) -> Tensor:
+    """[parts side by side] · weight, without a copy of the parts."""
+    blocks = weight.split([part.shape[1] for part in parts])
+    products = [linear(part, block) for part, block in zip(parts, blocks, strict=True)]
+    return torch.stack(products).sum(0)
+
+
+def convolve(
+    matrix: SparseMatrix,
+    x: Features | Sequence[Tensor],
+    weight: Tensor,
+    self_weight: Tensor | None,
+    bias: Tensor | None,
+    activation: Activation,
+) -> Tensor:
+    """activation(matrix · x · weight + x · self_weight + bias); a list `x` is concatenated."""
+    if isinstance(x, Tensor):
+        _check_rows(matrix.shape[1], x)
+        _check_rows(x.shape[1], weight)
+        if uses_kernels(weight):
+            return fused.convolve(matrix, x, weight, self_weight, bias, activation)
+    if isinstance(x, Sequence):
+        both = weight if self_weight is None else torch.cat([weight, self_weight], 1)
+        messages, own = linear_of_parts(x, both).tensor_split([weight.shape[1]], 1)
+        return propagate(matrix, messages, 1.0, own if own.numel() else None, bias, activation)
+    plus = None if self_weight is None else linear(x, self_weight)
+    return propagate(matrix, linear(x, weight), 1.0, plus, bias, activation)
+
+
+def activate(h: Tensor, activation: Activation) -> Tensor:
+    return h if activation == NO_ACTIVATION else _path(h).activate(h, activation)
+
+
+def dropout(x: Features, rate: float) -> Features:
+    """Dropout that leaves sparse features sparse."""
+    if isinstance(x, Tensor):
+        return activate(x, Activation(dropout=rate))
+    return x.with_values(activate(x.values[None], Activation(dropout=rate))[0]) if rate else x
+
+
+def batch_norm(h: Tensor, norm: torch.nn.BatchNorm1d, activation: Activation) -> Tensor:
+    """activation(norm(h)), updating the norm's running statistics while it trains."""
+    return _path(h).batch_norm(h, norm, activation)

@@ -1,0 +1,213 @@
+"""The layer operations on the kernels, with their gradients written out.
+
+Each saves its input and one bit for each output, and no other activation.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd.function import Function, once_differentiable
+
+from dropedge_lab.ops import launch
+from dropedge_lab.ops.launch import ABSENT, OPEN, Array, Gate
+from dropedge_lab.ops.plain import Activation
+from dropedge_lab.ops.sparse import SparseMatrix
+
+Gradients = tuple[Tensor | None, ...]
+
+
+def _array(tensor: Tensor | None) -> Array:
+    """The tensor's memory as a matrix; a vector becomes one row."""
+    if tensor is None:
+        return ABSENT
+    array = np.ascontiguousarray(tensor.numpy(force=True))
+    return array[None] if array.ndim == 1 else array
+
+
+def _gradients(ctx: Any, *arrays: Array | None) -> Gradients:
+    """The gradients of the leading arguments, padded with None for the rest."""
+    padded = arrays + (None,) * (len(ctx.needs_input_grad) - len(arrays))
+    return tuple(
+        torch.from_numpy(array) if needed and array is not None else None
+        for needed, array in zip(ctx.needs_input_grad, padded, strict=True)
+    )
+
+
+def _gate(activation: Activation, rows: int, columns: int) -> Gate:
+    return Gate.draw(activation, rows, columns, remember=torch.is_grad_enabled())
+
+
+class _Propagate(Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        h: Tensor,
+        plus: Tensor | None,
+        bias: Tensor | None,
+        matrix: SparseMatrix,
+        scale: float,
+        gate: Gate,
+    ) -> Tensor:
+        ctx.matrix, ctx.scale, ctx.gate = matrix, scale, gate
+        out = launch.sparse_product(matrix.rows, _array(h), scale, _array(plus), _array(bias), gate)
+        return torch.from_numpy(out)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> Gradients:
+        before, d_bias = _array(gradient), None
+        if ctx.gate is not OPEN or ctx.needs_input_grad[2]:
+            before, d_bias = launch.pass_gradient(before, ctx.gate)
+        d_h = launch.sparse_product(ctx.matrix.columns, before, ctx.scale)
+        gradients = _gradients(ctx, d_h, before, d_bias)
+        if d_bias is None and ctx.needs_input_grad[1]:
+            # A second tensor on the same memory could be summed into in place by autograd.
+            return gradients[0], gradient, *gradients[2:]
+        return gradients
+
+
+class _Linear(Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, gate: Gate) -> Tensor:
+        ctx.gate = gate
+        ctx.save_for_backward(x, weight)
+        return torch.from_numpy(launch.dense_product(_array(x), _array(weight), _array(bias), gate))
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> Gradients:
+        x, weight = map(_array, ctx.saved_tensors)
+        before, d_bias, d_x = _array(gradient), None, None
+        if ctx.gate is not OPEN or ctx.needs_input_grad[2]:
+            before, d_bias = launch.pass_gradient(before, ctx.gate)
+        if ctx.needs_input_grad[0]:
+            d_x = launch.dense_product(before, launch.transposed(weight))
+        if ctx.gate is OPEN:
+            return _gradients(ctx, d_x, launch.gram(x, before), d_bias)
+        return _gradients(ctx, d_x, launch.transposed(launch.gram(before, x)), d_bias)
+
+
+class _Convolve(Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        x: Tensor,
+        weight: Tensor,
+        self_weight: Tensor | None,
+        bias: Tensor | None,
+        matrix: SparseMatrix,
+        gate: Gate,
+    ) -> Tensor:
+        ctx.matrix, ctx.gate = matrix, gate
+        ctx.save_for_backward(x, weight, self_weight)
+        h = _array(x)
+        messages = launch.dense_product(h, _array(weight))
+        own = ABSENT if self_weight is None else launch.dense_product(h, _array(self_weight))
+        out = launch.sparse_product(matrix.rows, messages, 1.0, own, _array(bias), gate)
+        return torch.from_numpy(out)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> Gradients:
+        x, weight, self_weight = map(_array, ctx.saved_tensors)
+        before, d_bias = launch.pass_gradient(_array(gradient), ctx.gate)
+        d_messages = launch.sparse_product(ctx.matrix.columns, before)
+        d_x = d_self_weight = None
+        if ctx.needs_input_grad[0]:
+            d_x = launch.dense_product(d_messages, launch.transposed(weight))
+        if self_weight is not ABSENT:
+            d_self_weight = launch.gram(x, before)
+            if d_x is not None:
+                launch.dense_product(before, launch.transposed(self_weight), onto=d_x)
+        return _gradients(ctx, d_x, launch.gram(x, d_messages), d_self_weight, d_bias)
+
+
+class _Activate(Function):
+    @staticmethod
+    def forward(ctx: Any, h: Tensor, gate: Gate) -> Tensor:
+        ctx.gate = gate
+        return torch.from_numpy(launch.activate(_array(h), gate))
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> Gradients:
+        return _gradients(ctx, launch.pass_gradient(_array(gradient), ctx.gate)[0])
+
+
+class _BatchNorm(Function):
+    @staticmethod
+    def forward(ctx: Any, h: Tensor, weight: Tensor, bias: Tensor, norm: Any, gate: Gate) -> Tensor:
+        values = _array(h)
+        mean, variance = norm.running_mean.numpy(), norm.running_var.numpy()
+        if norm.training:
+            batch_mean, batch_variance = _moments(values)
+            unbiased = batch_variance * len(h) / max(len(h) - 1, 1)
+            mean += norm.momentum * (batch_mean - mean)
+            variance += norm.momentum * (unbiased - variance)
+            norm.num_batches_tracked += 1
+            mean, variance = batch_mean, batch_variance
+        ctx.mean, ctx.precision = mean.copy(), 1 / np.sqrt(variance + norm.eps)
+        ctx.gain, ctx.gate, ctx.training = _array(weight)[0] * ctx.precision, gate, norm.training
+        ctx.save_for_backward(h)
+        shift = _array(bias) - mean * ctx.gain
+        return torch.from_numpy(launch.activate(values, gate, ctx.gain[None], shift))
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> Gradients:
+        values, nothing = _array(ctx.saved_tensors[0]), np.zeros_like(ctx.mean)
+        d_h, d_bias = launch.pass_gradient(_array(gradient), ctx.gate)
+        d_weight = launch.centred_sums(d_h, nothing, values, ctx.mean)[1] * ctx.precision
+        slope = shift = nothing
+        if ctx.training:
+            slope = -ctx.gain * ctx.precision * d_weight / len(values)
+            shift = -ctx.gain * d_bias / len(values) - slope * ctx.mean
+        launch.combine_columns(d_h, ctx.gain, values, slope, shift)
+        return _gradients(ctx, d_h, d_weight, d_bias)
+
+
+def _moments(values: Array) -> tuple[Array, Array]:
+    """Column means and variances, summed about a rough mean so that the squares do not cancel."""
+    rough = values[:: len(values) // 32 + 1].mean(0)
+    offset, squares = launch.centred_sums(values, rough, values, rough) / len(values)
+    return rough + offset, np.maximum(squares - offset**2, 0)
+
+
+def propagate(
+    matrix: SparseMatrix,
+    h: Tensor,
+    scale: float,
+    plus: Tensor | None,
+    bias: Tensor | None,
+    activation: Activation,
+) -> Tensor:
+    gate = _gate(activation, matrix.shape[0], h.shape[1])
+    return _Propagate.apply(h, plus, bias, matrix, scale, gate)
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None, activation: Activation) -> Tensor:
+    return _Linear.apply(x, weight, bias, _gate(activation, len(x), weight.shape[1]))
+
+
+def convolve(
+    matrix: SparseMatrix,
+    x: Tensor,
+    weight: Tensor,
+    self_weight: Tensor | None,
+    bias: Tensor | None,
+    activation: Activation,
+) -> Tensor:
+    gate = _gate(activation, len(x), weight.shape[1])
+    return _Convolve.apply(x, weight, self_weight, bias, matrix, gate)
+
+
+def activate(h: Tensor, activation: Activation) -> Tensor:
+    return _Activate.apply(h, _gate(activation, *h.shape))
+
+
+def batch_norm(h: Tensor, norm: torch.nn.BatchNorm1d, activation: Activation) -> Tensor:
+    # A diverging run is reported by its loss, not by NumPy's warnings.
+    with np.errstate(all="ignore"):
+        return _BatchNorm.apply(h, norm.weight, norm.bias, norm, _gate(activation, *h.shape))

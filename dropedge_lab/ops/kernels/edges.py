@@ -1,0 +1,62 @@
+"""Sampling edges and renormalising what is left, each in time linear in the edges."""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+
+
+@njit(cache=True, nogil=True)
+def choose(chosen: Any, count: int, seed: Any) -> None:
+    """Mark exactly `count` items, every subset being equally likely (selection sampling)."""
+    state = seed
+    for item in range(len(chosen)):
+        # SplitMix64.
+        state += np.uint64(0x9E3779B97F4A7C15)
+        bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        uniform = np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(12)) * 2.0**-52
+        take = np.int64(uniform * (len(chosen) - item)) < count
+        chosen[item] = take
+        count -= take
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def renormalize(
+    csr: Any, mirror: Any, keep: Any, loop: float, both_sides: bool, identity: float
+) -> Any:
+    """The kept entries of `csr`, normalised, and their transpose; see `Normalization`."""
+    indptr, _, weights = csr
+    nodes, kept = len(indptr) - 1, 0
+    left, right = np.empty(nodes, np.float32), np.ones(nodes, np.float32)
+    for node in range(nodes):
+        degree = loop
+        for entry in range(np.uint32(indptr[node]), np.uint32(indptr[node + 1])):
+            degree += weights[entry] * np.float32(keep[entry])
+            kept += keep[entry]
+        left[node] = 0 if degree == 0 else 1 / (np.sqrt(degree) if both_sides else degree)
+    if both_sides:
+        right = left
+    diagonal = (loop * left * right + identity).astype(np.float32)
+    return (
+        _compact(csr, keep, kept, left, right, diagonal),
+        _compact(csr, keep[mirror], kept, right, left, diagonal),
+    )
+
+
+@njit(error_model="numpy")
+def _compact(csr: Any, keep: Any, kept: int, left: Any, right: Any, diagonal: Any) -> Any:
+    indptr, indices, weights = csr
+    size = kept + len(diagonal)
+    # Every entry is written, and overwritten unless it is kept: a branch would be mispredicted.
+    columns, values = np.empty(size + 1, np.int32), np.empty(size + 1, np.float32)
+    starts, end, one = np.zeros(len(indptr), np.int32), np.uint64(0), np.uint64(1)
+    for node in range(len(diagonal)):
+        columns[end], values[end] = node, diagonal[node]
+        end += one
+        for entry in range(np.uint32(indptr[node]), np.uint32(indptr[node + 1])):
+            column = np.uint32(indices[entry])
+            columns[end], values[end] = column, left[node] * weights[entry] * right[column]
+            end += np.uint64(keep[entry])
+        starts[node + 1] = end
+    return starts, columns[:size], values[:size]

@@ -1,0 +1,85 @@
+"""A sparse matrix kept together with its transpose, which the backward pass multiplies by."""
+
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+
+class Csr(NamedTuple):
+    """Compressed rows: int32 `indptr` and `indices`, and float `values`."""
+
+    indptr: Tensor
+    indices: Tensor
+    values: Tensor
+
+    def numpy(self) -> tuple[np.ndarray, ...]:
+        return self.indptr.numpy(), self.indices.numpy(), self.values.numpy()
+
+    def entry_rows(self) -> Tensor:
+        """The row of each entry."""
+        return torch.repeat_interleave(self.indptr.diff().long(), output_size=len(self.indices))
+
+    def times(self, dense: Tensor) -> Tensor:
+        """This matrix times `dense`, in PyTorch on any device, with no gradient."""
+        shape = len(self.indptr) - 1, len(dense)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+            matrix = torch.sparse_csr_tensor(
+                self.indptr,
+                self.indices,
+                self.values.to(dense.dtype),
+                shape,
+                check_invariants=False,
+            )
+        return matrix @ dense
+
+
+@dataclass(frozen=True, eq=False)
+class SparseMatrix:
+    """A constant matrix by `rows` and by `columns`.
+
+    order: for each entry of `columns`, its place in `rows`; only `with_values` needs it.
+    """
+
+    rows: Csr
+    columns: Csr
+    order: Tensor | None = None
+
+    @classmethod
+    def from_scipy(cls, matrix: sp.csr_array, device: torch.device) -> "SparseMatrix":
+        places = np.arange(matrix.nnz, dtype=np.int32)
+        turned = sp.csr_array((places, matrix.indices, matrix.indptr), matrix.shape).tocsc()
+
+        def move(indptr: np.ndarray, indices: np.ndarray, values: np.ndarray) -> Csr:
+            structure = (torch.as_tensor(part, device=device).int() for part in (indptr, indices))
+            return Csr(*structure, torch.as_tensor(values, device=device))
+
+        return cls(
+            move(matrix.indptr, matrix.indices, matrix.data),
+            move(turned.indptr, turned.indices, matrix.data[turned.data]),
+            torch.as_tensor(turned.data, device=device),
+        )
+
+    @property
+    def values(self) -> Tensor:
+        return self.rows.values
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        return len(self.rows.indptr) - 1, len(self.columns.indptr) - 1
+
+    def with_values(self, values: Tensor) -> "SparseMatrix":
+        """The same pattern with other values, given in the order of `rows`."""
+        assert self.order is not None
+        turned = self.columns._replace(values=values.index_select(0, self.order))
+        return SparseMatrix(self.rows._replace(values=values), turned, self.order)
+
+    def to_dense(self) -> Tensor:
+        place = self.rows.entry_rows(), self.rows.indices.long()
+        return self.values.new_zeros(self.shape).index_put_(place, self.values, accumulate=True)

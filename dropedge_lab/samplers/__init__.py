@@ -1,0 +1,1 @@
+"""Ways of dropping edges, one to a file."""

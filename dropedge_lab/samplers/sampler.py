@@ -1,0 +1,35 @@
+"""What a sampler is."""
+
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from dropedge_lab.errors import check_flag, check_number
+from dropedge_lab.graph import Graph
+from dropedge_lab.ops.edges import Edges
+
+
+class Sampler:
+    """Chooses the edges that training sees. A subclass overrides `keep`, or `rewire`.
+
+    drop_rate: p, the share of edges dropped.
+    layerwise: draw anew for each layer, not once an epoch.
+    """
+
+    def __init__(self, *, drop_rate: float, layerwise: bool = False) -> None:
+        self.drop_rate = check_number("drop_rate", drop_rate, 0, 1)
+        self.layerwise = check_flag("sampler.layerwise", layerwise)
+
+    def rewire(self, graph: Graph, seed: int) -> sp.csr_array:
+        """The symmetric adjacency for the whole run, evaluation included."""
+        return graph.adjacency
+
+    def prepare(self, graph: Graph, edges: Edges) -> None:
+        """Compute once whatever `keep` needs. The graph has only the training labels."""
+
+    def keep(self, edges: Edges, generator: torch.Generator) -> Tensor | None:
+        """One draw: a boolean for each of the `len(edges)` entries, or None to keep them all."""
+        return None
+
+    def kept_count(self, total: int) -> int:
+        return round(total * (1 - self.drop_rate))

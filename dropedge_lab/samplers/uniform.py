@@ -1,0 +1,37 @@
+"""DropEdge, as in §4.2 of Huang et al."""
+
+import torch
+from torch import Tensor
+
+from dropedge_lab.errors import check_flag
+from dropedge_lab.graph import Graph
+from dropedge_lab.ops.edges import Edges, choose
+from dropedge_lab.samplers.sampler import Sampler
+
+
+class DropEdge(Sampler):
+    """Keeps exactly round(2E·(1−p)) of A's 2E entries, uniformly and without replacement.
+
+    symmetric: keep round(E·(1−p)) edges, each in both directions, as the theorems assume.
+    """
+
+    def __init__(self, *, drop_rate: float, symmetric: bool = False, layerwise: bool = False):
+        super().__init__(drop_rate=drop_rate, layerwise=layerwise)
+        self.symmetric = check_flag("sampler.symmetric", symmetric)
+
+    def prepare(self, graph: Graph, edges: Edges) -> None:
+        if self.symmetric:
+            upper = edges.row < edges.column
+            rank = upper.cumsum(0) - 1
+            self._edge_of_entry = torch.where(upper, rank, rank[edges.mirror])
+
+    def keep(self, edges: Edges, generator: torch.Generator) -> Tensor | None:
+        if not self.drop_rate:
+            return None
+        total = len(edges) // 2 if self.symmetric else len(edges)
+        kept = self.choose(total, generator)
+        return kept[self._edge_of_entry] if self.symmetric else kept
+
+    def choose(self, total: int, generator: torch.Generator) -> Tensor:
+        """Which of `total` entries, or edges if symmetric, stay."""
+        return choose(total, self.kept_count(total), generator)

@@ -1,0 +1,1 @@
+"""Training one model on one graph: settings in, result out."""

@@ -1,0 +1,34 @@
+"""How to train, apart from the model and the sampler."""
+
+from dataclasses import dataclass
+
+from dropedge_lab.errors import check_choice, check_count, check_number
+
+METRICS = ("accuracy", "macro_f1", "roc_auc")
+MAX_EPOCHS = 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainSettings:
+    """Adam with coupled weight decay.
+
+    patience:  stop after this many epochs without a better one; None never stops early.
+    select_by: keep the epoch with the best `val_score` (ties by loss), or the lowest `val_loss`.
+    metric:    what the score is: `accuracy`, `macro_f1` or `roc_auc`.
+    """
+
+    lr: float = 0.01
+    weight_decay: float = 5e-4
+    epochs: int = 400
+    patience: int | None = None
+    select_by: str = "val_score"
+    metric: str = "accuracy"
+
+    def __post_init__(self) -> None:
+        check_number("train.lr", self.lr)
+        check_number("train.weight_decay", self.weight_decay)
+        check_count("train.epochs", self.epochs, 1, MAX_EPOCHS)
+        if self.patience is not None:
+            check_count("train.patience", self.patience)
+        check_choice("train.select_by", self.select_by, ("val_score", "val_loss"))
+        check_choice("metric", self.metric, METRICS)

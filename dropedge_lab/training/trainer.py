@@ -1,0 +1,125 @@
+"""One epoch: sample, renormalise, forward, backward, step, validate."""
+
+from dataclasses import replace
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from dropedge_lab.errors import InputError
+from dropedge_lab.graph import Graph
+from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.ops.adjacency import Adjacency
+from dropedge_lab.ops.edges import Edges
+from dropedge_lab.ops.normalization import NORMALIZATIONS
+from dropedge_lab.ops.plain import Features
+from dropedge_lab.ops.sparse import SparseMatrix
+from dropedge_lab.samplers.sampler import Sampler
+from dropedge_lab.training.metrics import SCORERS, accuracy
+from dropedge_lab.training.optimizer import Adam
+from dropedge_lab.training.settings import TrainSettings
+
+# Below this share of non-zeros, features are multiplied as a sparse matrix.
+_SPARSE_BELOW = 0.25
+
+
+def input_features(graph: Graph, model: Backbone, device: torch.device) -> Features:
+    """The features on the device: sparse if they are mostly zeros and the model accepts that."""
+    features = graph.features
+    stored = features.nnz if sp.issparse(features) else np.count_nonzero(features)
+    if model.sparse_input and stored < _SPARSE_BELOW * graph.num_nodes * graph.num_features:
+        return SparseMatrix.from_scipy(sp.csr_array(features), device)
+    return torch.as_tensor(features.toarray() if sp.issparse(features) else features, device=device)
+
+
+class Trainer:
+    """Holds one run's tensors on its device. The model must be built already."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        model: Backbone,
+        sampler: Sampler,
+        normalization: str,
+        settings: TrainSettings,
+        seed: int,
+        device: torch.device,
+    ) -> None:
+        graph = _rewired(graph, sampler, seed)
+        seen = graph.training_view()
+        self.model, self._sampler, self._score = model, sampler, SCORERS[settings.metric]
+        self._normalization = model.normalization or NORMALIZATIONS[normalization]
+
+        self._edges = Edges(graph.adjacency, device)
+        self._whole = self._undropped = self._edges.normalized(self._normalization)
+        self._features = self._seen_features = input_features(graph, model, device)
+        if graph.inductive:
+            self._edges = Edges(seen.adjacency, device)
+            self._undropped = self._edges.normalized(self._normalization)
+            self._seen_features = input_features(seen, model, device)
+
+        def labelled(source: Graph, nodes: np.ndarray) -> tuple[Tensor, ...]:
+            return tuple(torch.as_tensor(v, device=device) for v in (nodes, source.labels[nodes]))
+
+        self._train = labelled(seen, seen.split.train)
+        self._held_out = {
+            "val": labelled(graph, graph.split.val),
+            "test": labelled(graph, graph.split.test),
+        }
+        model.prepare(seen)
+        model.to(device)
+        sampler.prepare(seen, self._edges)
+        self._optimizer = Adam(model, settings.lr, settings.weight_decay)
+        # A stream of its own, so that runs with and without DropEdge share weights and dropout.
+        stream = int(np.random.SeedSequence(seed).generate_state(1)[0])
+        self._generator = torch.Generator(device).manual_seed(stream)
+
+    def epoch(self) -> Tensor:
+        """Train, then validate: (train loss, validation loss, score, accuracy) on the device."""
+        return torch.cat([self._train_once()[None].double(), self.evaluate("val")])
+
+    def evaluate(self, part: str) -> Tensor:
+        """(loss, score, accuracy) on the `val` or the `test` nodes."""
+        nodes, labels = self._held_out[part]
+        scores = self.class_scores().index_select(0, nodes)
+        loss, correct = cross_entropy(scores, labels), accuracy(scores, labels)
+        score = correct if self._score is accuracy else self._score(scores, labels)
+        return torch.stack([loss.double(), score, correct])
+
+    @torch.no_grad()
+    def class_scores(self) -> Tensor:
+        """N×C scores on the whole graph, with no dropping of any kind."""
+        self.model.eval()
+        return self.model(self._features, Adjacency.fixed(self._whole))
+
+    def _train_once(self) -> Tensor:
+        self.model.train()
+        layerwise = self._sampler.layerwise
+        adjacency = Adjacency(self._draw) if layerwise else Adjacency.fixed(self._draw())
+        losses = []
+        for loss in self.model.losses(self._seen_features, adjacency, *self._train):
+            if loss.requires_grad:
+                loss.backward()
+                self._optimizer.step()
+            losses.append(loss.detach())
+        return torch.stack(losses).mean()
+
+    def _draw(self) -> SparseMatrix:
+        keep = self._sampler.keep(self._edges, self._generator)
+        if keep is None:
+            return self._undropped
+        if keep.dtype != torch.bool or keep.shape != (len(self._edges),):
+            raise InputError(
+                f"{type(self._sampler).__name__}.keep must return {len(self._edges)} booleans, "
+                f"one for each entry; got {keep.dtype} of shape {tuple(keep.shape)}."
+            )
+        return self._edges.normalized(self._normalization, keep)
+
+
+def _rewired(graph: Graph, sampler: Sampler, seed: int) -> Graph:
+    if type(sampler).rewire is Sampler.rewire:
+        return graph
+    shown = replace(graph, inductive=False).training_view()
+    return replace(graph, adjacency=sampler.rewire(shown, seed))
