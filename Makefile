@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+
+.DEFAULT_GOAL := help
+.PHONY: help install run test test-all lint ui tables bench
+
+help: ## List these targets; ARGS="key=value ..." passes settings on
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
+
+install: $(READY) ## Build .venv; every other target does this for itself
+
+run: $(READY) ## Search four backbones on Cora and print the best of each
+	@$(BIN)/dropedge-lab sweep quickstart $(ARGS)
+
+test: $(READY) ## Run the tests, less the slow ones
+	$(BIN)/pytest -m "not slow" $(ARGS)
+
+test-all: $(READY) ## Run all tests, with servers and kills
+	$(BIN)/pytest $(ARGS)
+
+lint: $(READY) ## Check style, types and the import order
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+ui: $(READY) ## Open MLflow's dashboard on this machine
+	@$(BIN)/dropedge-lab ui $(ARGS)
+
+tables: $(READY) ## Write the latest experiment's tables to tables/
+	@for table in depth best params; do \
+		$(BIN)/dropedge-lab report table=$$table format=markdown output=tables/ $(ARGS) || exit; \
+	done
+
+bench: $(READY) ## Time an epoch against PyTorch Geometric
+	$(BIN)/python -m benchmarks.epoch $(ARGS)
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or \
+		sys.exit("Python 3.11 to 3.13 is needed; name one, as in: make run PYTHON=python3.12")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@

@@ -1,0 +1,53 @@
+# Later entries win over earlier ones, and the command line wins over all.
+defaults:
+  - _self_
+  - dataset: cora
+  - sampler: uniform
+  - model: gcn_b
+  - recipe: null
+  - depth: null  # a number, or a file in depth/
+  - drop_rate: null  # a number, or a file in drop_rate/
+  - override hydra/sweeper: dropedge_lab
+
+# One training
+depth: 2
+drop_rate: 0.0  # the share of edges dropped
+normalization: aug_norm
+metric: accuracy
+seed: 0
+train:
+  lr: 0.01
+  weight_decay: 5.0e-4
+  epochs: 400
+  patience: null
+  select_by: val_score
+
+# A model's own search dimensions; its file fills this in.
+space: {}
+
+# Sweeps
+trials: 32
+seeds: 10
+protocol: fair
+search: random
+minutes: null
+dry_run: false
+fresh: false
+
+# Hardware
+device: auto
+workers: null
+threads: null
+
+# Places
+name: null
+store: runs
+tracking_uri: null
+data_dir: null
+download: true
+
+# Output
+table: null
+baseline: null
+format: text
+output: null

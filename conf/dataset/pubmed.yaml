@@ -1,0 +1,4 @@
+_target_: dropedge_lab.datasets.planetoid.load_planetoid
+name: pubmed
+split: full  # full, public or random
+split_seed: 0

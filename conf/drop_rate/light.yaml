@@ -1,0 +1,2 @@
+# @package _global_
+drop_rate: 0.2

@@ -1,0 +1,15 @@
+# @package _global_
+depth: 4
+model:
+  _target_: dropedge_lab.models.resgcn.ResGCN
+  hidden: 128
+  dropout: 0.5
+  self_weight: false
+  batch_norm: false
+  alpha: 1.0
+  skip: layer
+space:
+  model.self_weight: choice(false, true)
+  model.batch_norm: choice(false, true)
+  model.alpha: choice(0.2, 0.5, 1.0)
+  model.skip: choice(layer, stack)

@@ -1,0 +1,17 @@
+# @package _global_
+# From the scripts of DropEdge's authors.
+defaults:
+  - override /dataset: cora
+  - override /model: gcn_b
+
+dataset:
+  split: full
+depth: 4
+drop_rate: 0.3
+normalization: first_order
+model:
+  hidden: 128
+  dropout: 0.8
+train:
+  lr: 0.01
+  weight_decay: 5.0e-3

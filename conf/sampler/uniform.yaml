@@ -1,0 +1,3 @@
+_target_: dropedge_lab.samplers.uniform.DropEdge
+symmetric: false
+layerwise: false

@@ -1,0 +1,1 @@
+"""The `dropedge-lab` script: one module for each command."""

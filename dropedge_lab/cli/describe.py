@@ -1,0 +1,56 @@
+"""`dropedge-lab describe`: a graph's sizes, structure and split."""
+
+from dataclasses import asdict
+
+from dropedge_lab.cli.main import Call
+from dropedge_lab.cli.output import Output
+from dropedge_lab.datasets.summary import Summary, summarize
+from dropedge_lab.lab.cell import Cell
+from dropedge_lab.lab.composer import Composer
+
+_CLASSES_SHOWN = 20
+
+
+def run(call: Call) -> int:
+    composer = Composer.create(call.config_dirs)
+    cell = Cell(composer, composer.parse_fixed(call.arguments, "describe takes one"))
+    output = Output(cell.config, "describe")
+    summary = summarize(cell.graph)
+    output.write_data(asdict(summary), _rows(summary))
+    return 0
+
+
+def _rows(summary: Summary) -> list[tuple[str, str]]:
+    degree, cleaning = summary.degree, summary.cleaning
+    rows = [
+        ("dataset", summary.name),
+        ("nodes", f"{summary.nodes:,} ({summary.isolated:,} isolated)"),
+        ("edges", f"{summary.edges:,} undirected"),
+        (
+            "cleaned",
+            f"{cleaning.self_loops:,} self-loops removed; {cleaning.duplicates:,} duplicate and "
+            f"{cleaning.reversed:,} reversed edges merged",
+        ),
+        (
+            "degree",
+            f"min {degree.min:,}, median {degree.median:g}, mean {degree.mean:.2f}, "
+            f"max {degree.max:,}",
+        ),
+        (
+            "components",
+            f"{summary.components:,} (the largest: {summary.largest_component:,} nodes)",
+        ),
+        ("features", f"{summary.features:,}"),
+        (
+            "split",
+            f"{summary.split}: {summary.train:,} train, {summary.val:,} val, {summary.test:,} test",
+        ),
+    ]
+    if summary.edge_homophily is not None:
+        rows.append(("homophily", f"{summary.edge_homophily:.1%} of edges stay within a class"))
+    rows.append(("classes", f"{summary.classes:,} ({summary.unlabelled:,} nodes unlabelled)"))
+    largest = sorted(summary.class_counts.items(), key=lambda item: -item[1])
+    rows += [("", f"{count:>7,}  {name}") for name, count in largest[:_CLASSES_SHOWN]]
+    if len(largest) > _CLASSES_SHOWN:
+        rows.append(("", f"and {len(largest) - _CLASSES_SHOWN:,} smaller classes"))
+    return rows

@@ -1,0 +1,94 @@
+"""Picks the command, and turns errors into messages and exit statuses.
+
+A command's module is imported only when it runs, so that `--help` answers at once.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+
+from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice
+
+COMMANDS = ("train", "sweep", "report", "describe", "ui")
+
+HELP = """\
+usage: dropedge-lab COMMAND [--config-dir FOLDER] [key=value ...]
+
+  train      Train one model       train dataset=cora model=gcn_b depth=4 drop_rate=0.3
+  train -m   Run a grid or search  train -m depth=2,4 'train.lr=interval(0.001,0.01)'
+  sweep      Run or list sweeps    sweep backbones dataset=cora depth=4 trials=20 seeds=5
+  report     Print a table         report table=depth format=markdown
+  describe   Summarise a graph     describe dataset=citeseer
+  ui         Open the dashboard    ui port=5000
+
+A comma list or range() is a grid axis; choice() and interval() are searched in each cell.
+A stopped sweep goes on where it was when you run it again.
+
+  Training   dataset dataset.split model depth drop_rate sampler normalization recipe metric seed
+             model.{hidden,dropout,...} train.{lr,weight_decay,epochs,patience,select_by}
+  Sweeps     trials seeds protocol minutes dry_run fresh
+  Hardware   device workers threads
+  Places     name store tracking_uri data_dir download
+  Output     table baseline format output
+
+  --config-dir FOLDER   Your own config groups, and the Python files that they name
+"""
+
+
+@dataclass
+class Call:
+    """A command line, after the command's name."""
+
+    arguments: list[str] = field(default_factory=list)
+    config_dirs: list[str] = field(default_factory=list)
+    multirun: bool = False
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit status: 0 done, 1 failed, 2 wrong input, 130 interrupted."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or words[0] == "help" or {"-h", "--help"} & {*words}:
+        print(HELP, end="", file=sys.stdout if words else sys.stderr)
+        return 0 if words else 2
+    if words == ["--version"]:
+        from importlib.metadata import version
+
+        print(f"dropedge-lab {version('dropedge-lab')}")
+        return 0
+    try:
+        command, call = _read(words)
+        status: int = import_module(f"dropedge_lab.cli.{command}").run(call)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (DropEdgeLabError, OSError) as error:
+        print(f"dropedge-lab: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt as interrupt:
+        print("\nStopped.", *interrupt.args, file=sys.stderr)
+        return 130
+
+
+def _read(words: list[str]) -> tuple[str, Call]:
+    call, rest = Call(), iter(words)
+    for word in rest:
+        flag, _, value = word.partition("=")
+        if word in ("-m", "--multirun"):
+            call.multirun = True
+        elif flag in ("--config-dir", "-cd"):
+            call.config_dirs.append(value or next(rest, ""))
+            if not call.config_dirs[-1]:
+                raise InputError("--config-dir needs a folder.")
+        elif word.startswith("-"):
+            raise InputError(f"There is no option {flag}; settings are written key=value.")
+        else:
+            call.arguments.append(word)
+    first = call.arguments.pop(0).partition("=")[0] if call.arguments else ""
+    command = check_choice("The command", first, COMMANDS)
+    if call.multirun and command not in ("train", "sweep"):
+        raise InputError(f"-m goes with train, not with {command}.")
+    return command, call

@@ -1,0 +1,104 @@
+"""`dropedge-lab sweep`: run a sweep file, or list the shipped ones."""
+
+import sys
+from typing import TYPE_CHECKING
+
+from dropedge_lab.cli.main import Call
+from dropedge_lab.cli.output import Output, aligned
+from dropedge_lab.errors import InputError, check_choice
+from dropedge_lab.lab.composer import Composer
+from dropedge_lab.lab.overrides import as_argument
+from dropedge_lab.lab.progress import say
+from dropedge_lab.lab.sweepfile import read_sweep, shipped_sweeps
+
+if TYPE_CHECKING:
+    from dropedge_lab.lab.sweeper import Sweep
+
+
+def run(call: Call) -> int:
+    if not call.arguments:
+        sweeps = [(name, read_sweep(name).description) for name in shipped_sweeps()]
+        sys.stdout.write(aligned(sweeps))
+        return 0
+    files = [word for word in call.arguments if "=" not in word]
+    if not files:
+        raise InputError(f"Name a sweep: {', '.join(shipped_sweeps())}, or the path of your own.")
+    call.arguments.remove(files[0])
+    return run_sweep(call, files[0])
+
+
+def run_sweep(call: Call, file: str | None) -> int:
+    from dropedge_lab.lab.sweeper import multirun
+    from dropedge_lab.report import FORMATS, TABLES, report, summarize
+
+    sweep = multirun(Composer.create(call.config_dirs), file, call.arguments)
+    options = sweep.options
+    if options.dry_run:
+        _print_plan(sweep)
+        return 0
+    every_cell = file is None or options.format == "json"
+    table = check_choice("table", options.table or ("depth" if every_cell else "best"), TABLES)
+    if options.baseline is not None:
+        models = dict.fromkeys(study.cell.names["model"] for study in sweep.studies)
+        check_choice("baseline", options.baseline, models)
+    output = Output(options, table, FORMATS)
+
+    try:
+        records, plans = sweep.run()
+    except KeyboardInterrupt:
+        again = "the same command without fresh=true" if options.fresh else "the same command"
+        raise KeyboardInterrupt(f"Finished trials are kept; run {again} to go on.") from None
+    output.write(
+        report(
+            records,
+            plans,
+            table=table,
+            format=output.format,
+            baseline=options.baseline,
+            width=output.width,
+        )
+    )
+    say(_next_steps(sweep))
+    return int(any(row.status == "failed" for row in summarize(records, plans)))
+
+
+def _next_steps(sweep: "Sweep") -> str:
+    options = sweep.options
+    store = "" if options.store == "runs" else f" {as_argument('store', options.store)}"
+    store += " tracking_uri=…" if options.tracking_uri else ""
+    return (
+        f"\nOther tables:   dropedge-lab report table=depth{store}  (or best, params)"
+        f"\nThe dashboard:  dropedge-lab ui{store}  (in a checkout: make ui)"
+    )
+
+
+def _print_plan(sweep: "Sweep") -> None:
+    studies = [
+        {
+            **study.cell.place(),
+            "axes": dict(study.cell.axes),
+            "arms": list(study.arms),
+            "protocol": study.protocol,
+            "skipped": study.cell.skipped,
+            "trials": study.trials,
+            "seeds": len(study.cell.seeds),
+            "done": study.reused,
+            "to_do": study.trials_left + study.reruns_left,
+        }
+        for study in sweep.studies
+    ]
+    columns = ["dataset", "split", "model", "depth", "axes", "arms", "trials", "seeds", "done"]
+    rows: list[list[object]] = [[*columns, "to do"]]
+    for study in studies:
+        shown = study | {
+            "axes": " ".join(f"{key}={value}" for key, value in study["axes"].items()),
+            "arms": "+".join(study["arms"]),
+        }
+        if study["skipped"]:
+            shown |= dict.fromkeys(("trials", "seeds", "done", "to_do"), "–")
+        rows.append([shown[column] for column in (*columns, "to_do")])
+    total = sum(study["to_do"] for study in studies)
+    rows.append(["total", *[""] * (len(columns) - 1), total])
+    if not any(study["axes"] for study in studies):
+        rows = [row[:4] + row[5:] for row in rows]
+    Output(sweep.options, "plan").write_data({"trainings": total, "studies": studies}, rows)

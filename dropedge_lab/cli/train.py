@@ -1,0 +1,42 @@
+"""`dropedge-lab train`: one training; with `-m`, a grid or a search."""
+
+from dropedge_lab.cli.main import Call
+from dropedge_lab.cli.output import Output, refuse
+from dropedge_lab.lab.cell import Cell
+from dropedge_lab.lab.composer import Composer
+from dropedge_lab.lab.progress import say
+from dropedge_lab.lab.single import train_once
+
+_SWEEP_ONLY = ("trials", "seeds", "protocol", "search", "minutes", "table", "baseline")
+
+
+def run(call: Call) -> int:
+    if call.multirun:
+        from dropedge_lab.cli.sweep import run_sweep
+
+        return run_sweep(call, None)
+    composer = Composer.create(call.config_dirs)
+    values = composer.parse_fixed(call.arguments, "add -m to sweep over them")
+    refuse(values, _SWEEP_ONLY, "applies to sweeps; add -m")
+    cell = Cell(composer, values)
+    output = Output(cell.config, "train")
+    if cell.config.dry_run:
+        trial = cell.trial()
+        trial.check()
+        settings = {"dataset": cell.names["dataset"], **cell.data_settings(), **trial.settings()}
+        output.write_data(settings, list(settings.items()))
+        return 0
+
+    run_id, job, outcome = train_once(cell)
+    metrics, metric = outcome.metrics, job.trial.train.metric
+    if outcome.diverged:
+        say("The loss became non-finite; these are the scores of the best epoch before that.")
+    rows = [("run", job.name), ("run id", run_id)]
+    for name, key in ({"accuracy": "acc"} | {metric: "score"}).items():
+        scores = [(part, metrics.get(f"{part}_{key}")) for part in ("val", "test")]
+        rows += [(f"{part} {name}", f"{score:.2%}") for part, score in scores if score is not None]
+    rows.append(("kept epoch", f"{metrics['best_epoch']} of {metrics['epochs']}"))
+    rows.append(("seconds", f"{metrics['seconds']:.1f}"))
+    data = {"run_id": run_id, "metric": metric, "test_acc": None, "test_score": None, **metrics}
+    output.write_data(data | {"diverged": outcome.diverged}, rows)
+    return 0

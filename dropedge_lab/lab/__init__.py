@@ -1,0 +1,1 @@
+"""Experiments: settings from Hydra, searches by Optuna, records in MLflow."""

@@ -1,0 +1,97 @@
+"""One data set, split, model and depth with its other settings: the source of trials."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+from dropedge_lab.graph import Graph
+from dropedge_lab.lab.component import Component, component
+from dropedge_lab.lab.composer import Composer
+from dropedge_lab.lab.overrides import LITERAL, Dimension, as_argument
+from dropedge_lab.lab.schema import OPTIONS, Config
+from dropedge_lab.lab.trial import Trial
+
+
+@dataclass
+class Cell:
+    """
+    values:  the overrides that are fixed in this cell.
+    space:   what is searched in it.
+    axes:    the grid values that tell it from cells of the same data set, model and depth.
+    seeds:   those of its reruns or, with no search, of its runs.
+    skipped: the backbone has no such depth.
+    graphs:  shared among a sweep's cells, so that each data set is read once.
+    """
+
+    composer: Composer
+    values: Mapping[str, Any]
+    space: Mapping[str, Dimension] = field(default_factory=dict)
+    axes: Mapping[str, Any] = field(default_factory=dict)
+    seeds: tuple[int, ...] = ()
+    skipped: bool = False
+    graphs: dict[str, Graph] = field(default_factory=dict)
+
+    @cached_property
+    def config(self) -> Config:
+        return self.composer.config(self.values)
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        return self.composer.choices(self.values)
+
+    @cached_property
+    def dataset(self) -> Component:
+        offered = {"data_dir", "download"}
+        return component("dataset", self.names["dataset"], self.config.dataset, offered)
+
+    @cached_property
+    def graph(self) -> Graph:
+        key = repr(self.dataset)
+        if key not in self.graphs:
+            config = self.config
+            self.graphs[key] = self.dataset.build(
+                data_dir=config.data_dir, download=config.download
+            )
+        return self.graphs[key]
+
+    def trial(self, point: Mapping[str, Any] | None = None) -> Trial:
+        from dropedge_lab.training.settings import TrainSettings
+
+        config = self.composer.config({**self.values, **point}) if point else self.config
+        offered = {"depth", "drop_rate"}
+        return Trial(
+            model=component("model", self.names["model"], config.model, offered),
+            sampler=component("sampler", self.names["sampler"], config.sampler, offered),
+            depth=config.depth,
+            drop_rate=config.drop_rate,
+            normalization=config.normalization,
+            train=TrainSettings(**asdict(config.train), metric=config.metric),
+            seed=config.seed,
+        )
+
+    def place(self) -> dict[str, Any]:
+        """Where its results go in a table."""
+        return {
+            "dataset": self.graph.name,
+            "split": self.graph.split.name,
+            "model": self.names["model"],
+            "depth": self.config.depth,
+            "sampler": self.names["sampler"],
+            "metric": self.config.metric,
+        }
+
+    def data_settings(self) -> dict[str, Any]:
+        """The data set's settings, less its paths and names: the data's hash stands for those."""
+        settings = {f"dataset.{key}": value for key, value in self.dataset.arguments.items()}
+        return {key: value for key, value in settings.items() if key not in LITERAL}
+
+    def command(self, point: Mapping[str, Any]) -> str:
+        """The shell command that trains this point."""
+        values = {"dataset": self.names["dataset"], "model": self.names["model"]}
+        values |= {**self.values, **point}
+        words = ["dropedge-lab train"]
+        words += [f"--config-dir {shlex.quote(str(path))}" for path in self.composer.config_dirs]
+        kept = [key for key in values if key not in OPTIONS or key == "data_dir"]
+        return " ".join(words + [as_argument(key, values[key]) for key in kept])

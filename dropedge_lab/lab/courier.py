@@ -1,0 +1,69 @@
+"""Carries entries from the ledger to MLflow in the background, so that no training waits."""
+
+import threading
+from typing import TYPE_CHECKING, Any
+
+from dropedge_lab.lab.destination import Destination
+from dropedge_lab.lab.progress import say
+from dropedge_lab.lab.store import Address, Entry, StoreError
+
+if TYPE_CHECKING:
+    from dropedge_lab.lab.tracking import Tracker
+
+_SECONDS_BETWEEN_RETRIES = 30
+_KEPT = "Results are kept in the store, and the next command sends them."
+
+
+class Courier:
+    def __init__(self, destination: Destination, experiment: str) -> None:
+        self._destination = destination
+        self.store = destination.store
+        self.address = Address(destination.target, experiment)
+        self._tracker: Tracker | None = None
+        self._mail, self._leaving = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+
+    def post(self, entry: Entry, study: str = "", summary: Any = None) -> None:
+        """Once this returns, the entry survives a kill."""
+        self.store.add(self.address, entry, study, summary)
+        self._mail.set()
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self, patience: float | None = None) -> None:
+        """End the background work, after the entry in hand."""
+        self._leaving.set()
+        self._mail.set()
+        if self._thread.is_alive():
+            self._thread.join(patience)
+
+    def flush(self) -> "Tracker":
+        """Send all that is left, in this thread."""
+        self.stop()
+        try:
+            tracker = self._connect()
+            tracker.deliver()
+        except StoreError as error:
+            raise StoreError(f"{error}\n{_KEPT}") from error
+        return tracker
+
+    def _connect(self) -> "Tracker":
+        from dropedge_lab.lab.tracking import Tracker
+
+        self._tracker = self._tracker or Tracker(self._destination)
+        return self._tracker
+
+    def _work(self) -> None:
+        failing = False
+        while self._mail.wait() and not self._leaving.is_set():
+            self._mail.clear()
+            try:
+                self._connect().deliver(until=self._leaving.is_set)
+                failing = False
+            except StoreError as error:
+                if not failing:
+                    say(f"{error}\nThe sweep goes on, and keeps its results in the store.")
+                failing = True
+                self._leaving.wait(_SECONDS_BETWEEN_RETRIES)
+                self._mail.set()

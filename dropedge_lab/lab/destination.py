@@ -1,0 +1,62 @@
+"""Which MLflow to use, decided without importing it."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from urllib.parse import quote, unquote
+
+from dropedge_lab.errors import InputError
+from dropedge_lab.lab.schema import Options
+from dropedge_lab.lab.store import Store
+
+_SCHEMES = ("http", "https", "sqlite", "postgresql", "mysql", "mssql", "databricks")
+
+
+@dataclass(frozen=True)
+class Destination:
+    """The store's own database, or the user's `remote`, which may hold credentials."""
+
+    store: Store
+    remote: str | None = field(repr=False)
+
+    @classmethod
+    def of(cls, options: Options) -> "Destination":
+        remote = options.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or None
+        if remote and re.split("[+:]", remote)[0] not in _SCHEMES:
+            raise InputError(
+                "tracking_uri (or MLFLOW_TRACKING_URI) must be a server or a database, such as "
+                "http://host:5000 or sqlite:///file.db. For a folder, use store."
+            )
+        return cls(Store(options.store), remote)
+
+    @property
+    def uri(self) -> str:
+        return self.remote or sqlite_uri(self.store.folder / "mlflow.db")
+
+    @property
+    def target(self) -> str:
+        """Its name in the ledger."""
+        return self.public if self.remote else "local"
+
+    @property
+    def public(self) -> str:
+        """The URI without its user, password and query."""
+        if not self.remote or self.remote.startswith("sqlite"):
+            return self.uri
+        return re.sub("://.*@", "://", self.remote).partition("?")[0].rstrip("/")
+
+    def redact(self, text: str) -> str:
+        if not self.remote or self.remote.startswith("sqlite"):
+            return text
+        login = re.search("://(.*)@", self.remote)
+        secrets = [self.remote.partition("?")[2]]
+        if login:
+            secrets += [login[1], login[1].partition(":")[2]]
+        for secret in filter(None, secrets):
+            for form in (secret, unquote(secret), quote(secret)):
+                text = text.replace(form, "***")
+        return text
+
+
+def sqlite_uri(path: os.PathLike[str]) -> str:
+    return "sqlite:///" + os.fspath(path).replace("%", "%25").replace("?", "%3F")

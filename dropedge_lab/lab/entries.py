@@ -1,0 +1,158 @@
+"""How trainings and plans look as MLflow runs, in both directions."""
+
+import json
+import time
+import uuid
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from dropedge_lab.lab.cell import Cell
+from dropedge_lab.lab.store import Entry, digest
+from dropedge_lab.lab.trial import Outcome, Trial
+from dropedge_lab.report.records import (
+    FAILED,
+    FINISHED,
+    NO_SEARCH,
+    SEARCH,
+    Plan,
+    Record,
+)
+
+# Search trials are many and short; logging their every epoch would cost more than it tells.
+SEARCH_CURVE_POINTS = 50
+_RECORD, _PLAN = "record", "plan."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """A trial, and where its result belongs. `point` is what it adds to the cell's values."""
+
+    key: str
+    cell: Cell
+    trial: Trial
+    point: Mapping[str, Any]
+    stage: str
+    arm: str
+    protocol: str = NO_SEARCH
+    study: str = ""
+    number: int | None = None
+    winner: str = ""
+
+    @property
+    def name(self) -> str:
+        """Such as `gcn_b-4 drop=0.3 seed=1 cora`: the dashboard cuts names off at the right."""
+        trial, graph = self.trial, self.cell.graph
+        which = f"trial={self.number}" if self.stage == SEARCH else f"seed={trial.seed}"
+        return (
+            f"{trial.model.name}-{trial.depth} drop={trial.drop_rate:.3g} {which} "
+            f"{graph.name}/{graph.split.name}"
+        )
+
+
+def training_entry(job: Job, outcome: Outcome, parent: str = "") -> Entry:
+    cell, trial = job.cell, job.trial
+    settings = trial.settings() | cell.data_settings()
+    threads = outcome.environment.get("threads")
+    command = cell.command({**job.point, "seed": trial.seed}) + (
+        f" threads={threads}" if threads else ""
+    )
+    record = {
+        **cell.place(),
+        "protocol": job.protocol,
+        "axes": {} if job.protocol == NO_SEARCH else cell.axes,
+        "arm": job.arm,
+        "study": job.study,
+        "winner": job.winner,
+        "time": outcome.ended,
+        "seed": trial.seed,
+        "drop_rate": trial.drop_rate,
+        "settings": settings,
+    }
+    params = {f"dataset.{key}": value for key, value in cell.dataset.arguments.items()}
+    params |= settings | cell.place()
+    if "recipe" in cell.names:
+        params["recipe"] = cell.names["recipe"]
+    tags = {
+        "stage": job.stage,
+        "arm": job.arm,
+        "protocol": job.protocol,
+        "study": job.study,
+        "trial": job.winner if job.number is None else str(job.number),
+        "data_hash": cell.graph.fingerprint,
+        "command": command,
+        "diverged": "true" if outcome.diverged else "",
+        "reason": outcome.reason[:1000],
+        "traceback": outcome.details[-4000:],
+        _RECORD: json.dumps(record),
+        **outcome.environment,
+    }
+    # Under a key of its own, a transient failure does not count as this job having been done.
+    key = uuid.uuid4().hex if outcome.transient else job.key
+    curves = {
+        f"curve/{name.replace('score', trial.train.metric)}": _curve(values, job.stage == SEARCH)
+        for name, values in outcome.curves.items()
+    }
+    return Entry(
+        key=key,
+        run=key,
+        parent=parent,
+        name=job.name,
+        started=outcome.ended - outcome.metrics.get("seconds", 0),
+        ended=outcome.ended,
+        failed=bool(outcome.reason),
+        params={key: _text(value) for key, value in params.items()},
+        tags={key: value for key, value in tags.items() if value},
+        metrics=dict(outcome.metrics),
+        curves=curves,
+    )
+
+
+def plans_entry(sweep: str, name: str, plans: Iterable[Plan]) -> Entry:
+    """An addition to the sweep's own run, with a tag for each plan."""
+    tags = {}
+    for plan in plans:
+        fields = asdict(plan)
+        slot = digest({**fields, "winner": "", "time": 0, "trials": 0, "seeds": 0})
+        tags[_PLAN + slot] = json.dumps(fields)
+    now = time.time()
+    return Entry(
+        key=uuid.uuid4().hex, run=sweep, name=f"sweep {name}", started=now, ended=now, tags=tags
+    )
+
+
+def read_record(
+    run_id: str, tags: Mapping[str, str], metrics: Mapping[str, float], failed: bool
+) -> Record | None:
+    """The record of a run, or None if it is not one of our trainings."""
+    if not {_RECORD, "stage", "data_hash"} <= tags.keys():
+        return None
+    return Record(
+        **json.loads(tags[_RECORD]),
+        run_id=run_id,
+        stage=tags["stage"],
+        status=FAILED if failed else FINISHED,
+        reason=tags.get("reason", ""),
+        val_score=metrics.get("val_score"),
+        test_score=metrics.get("test_score"),
+        val_acc=metrics.get("val_acc"),
+        majority_acc=metrics.get("majority_val_acc"),
+        seconds=metrics.get("seconds"),
+        epochs=int(metrics["epochs"]) if "epochs" in metrics else None,
+        command=tags.get("command", ""),
+        data_hash=tags["data_hash"],
+    )
+
+
+def read_plans(tags: Mapping[str, str]) -> list[Plan]:
+    return [Plan(**json.loads(value)) for key, value in tags.items() if key.startswith(_PLAN)]
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _curve(values: list[float], thin: bool) -> list[tuple[int, float]]:
+    stride = -(-len(values) // SEARCH_CURVE_POINTS) if thin else 1
+    steps = sorted({*range(0, len(values), stride), len(values) - 1}) if values else []
+    return [(step, float(f"{values[step]:.6g}")) for step in steps]

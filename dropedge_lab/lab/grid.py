@@ -1,0 +1,137 @@
+"""From a sweep file and the command line to cells, each checked before anything is trained."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import Any
+
+from dropedge_lab.errors import DepthError, InputError, check_count
+from dropedge_lab.graph import Graph
+from dropedge_lab.lab.cell import Cell
+from dropedge_lab.lab.composer import Composer
+from dropedge_lab.lab.overrides import Axis, Dimension, Overrides
+from dropedge_lab.lab.progress import say
+from dropedge_lab.lab.schema import OPTIONS
+from dropedge_lab.lab.sweepfile import SweepFile, read_space
+
+MAX_CELLS = 10_000
+# A table has its own column for each of these.
+_PLACED = ("dataset", "dataset.split", "model", "depth", "sampler", "metric", "recipe")
+
+
+def expand(
+    composer: Composer, file: SweepFile, given: Mapping[str, Any], *, many_seeds: bool
+) -> list[Cell]:
+    """The cells. `many_seeds` says whether one with no search runs `seeds` times, or once."""
+    if isinstance(given.get("seed"), Axis) and "seeds" in given:
+        raise InputError("Give either a list of seeds as seed=a,b or their number as seeds=n.")
+    blocks = [Overrides.of({**file.settings, **block, **given}) for block in file.grid]
+    sizes = (math.prod(len(v) for k, v in block.grid.items() if k != "seed") for block in blocks)
+    if (size := sum(sizes)) > MAX_CELLS:
+        raise InputError(f"The grid has {size:,} cells; split it into sweeps of {MAX_CELLS:,}.")
+    for block in file.grid:
+        for key in block.keys() & OPTIONS:
+            raise InputError(f"{key} applies to a whole sweep; move it from grid to settings.")
+
+    graphs: dict[str, Graph] = {}
+    cells: dict[str, Cell] = {}
+    lacking: dict[str, dict[str, Cell]] = {}
+    used: set[str] = set()
+    for block in blocks:
+        for values in _points(block):
+            space = _space(composer, file, block, values)
+            lacks = {key for key in (*values, *space) if not composer.takes(values, key)}
+            used |= {*values, *space} - lacks
+            kept = {key: value for key, value in values.items() if key not in lacks}
+            space = {key: dimension for key, dimension in space.items() if key not in lacks}
+            cell = Cell(composer, kept, space, graphs=graphs)
+            cell.seeds = _seeds(cell, block, many_seeds)
+            cells.setdefault(repr((sorted(kept.items()), space)), cell)
+            for key in lacks:
+                lacking.setdefault(key, {})[cell.names[key.partition(".")[0]]] = cell
+    for key, owners in lacking.items():
+        if key not in used and key not in file.space:
+            raise composer.unknown(next(iter(owners.values())).values, key)
+
+    result = list(cells.values())
+    _check(result)
+    _label(result, file, given)
+    for key, owners in lacking.items():
+        if key in given:
+            say(f"{key} does not apply to {', '.join(owners)}.")
+    return result
+
+
+def _points(block: Overrides) -> Iterator[dict[str, Any]]:
+    for key in (*block.grid, *block.space):
+        if key in OPTIONS:
+            raise InputError(f"{key} takes one value for the whole sweep.")
+    axes = {key: values for key, values in block.grid.items() if key != "seed"}
+    for point in product(*axes.values()):
+        yield block.fixed | dict(zip(axes, point, strict=True))
+
+
+def _space(
+    composer: Composer, file: SweepFile, block: Overrides, values: Mapping[str, Any]
+) -> dict[str, Dimension]:
+    space: dict[str, Dimension] = {}
+    if not values.get("recipe"):  # A recipe is the result of a search.
+        space |= file.space
+        if file.model_space:
+            groups = {key: value for key, value in values.items() if key in composer.groups}
+            space |= read_space(composer.config(groups).space)
+    space = {key: dimension for key, dimension in space.items() if key not in values} | block.space
+    for key in space:
+        is_group = key in composer.groups and key != "drop_rate"
+        if is_group or key in ("seed", "metric", *OPTIONS) or key.startswith("dataset."):
+            raise InputError(f"{key} cannot be searched; list its values as {key}=a,b instead.")
+    return space
+
+
+def _seeds(cell: Cell, block: Overrides, many_seeds: bool) -> tuple[int, ...]:
+    if "seed" in block.grid:
+        return tuple(check_count("seed", seed, low=0, high=2**31) for seed in block.grid["seed"])
+    count = cell.config.seeds if many_seeds or cell.space or "seeds" in block.fixed else 1
+    return tuple(range(cell.config.seed, cell.config.seed + count))
+
+
+def _check(cells: list[Cell]) -> None:
+    checked = set()
+    refusal = None
+    for cell in cells:
+        try:
+            cell.trial().check()
+        except DepthError as error:
+            cell.skipped, refusal = True, error
+            continue
+        for key, dimension in cell.space.items():
+            case = repr((cell.names["model"], cell.names["sampler"], key, dimension))
+            if case not in checked:
+                checked.add(case)
+                for value in dimension.values:
+                    cell.trial({key: value}).check()
+    if refusal and all(cell.skipped for cell in cells):
+        raise refusal
+
+
+def _label(cells: list[Cell], file: SweepFile, given: Mapping[str, Any]) -> None:
+    """Give each cell the axes that keep its rows apart from every other cell's."""
+    keys = {key for block in file.grid for key in block}
+    keys |= {key for key, value in given.items() if isinstance(value, Axis)}
+    varying = [
+        key
+        for key in sorted(keys - {*_PLACED})
+        if len({repr(cell.values[key]) for cell in cells if key in cell.values}) > 1
+    ]
+    for cell in cells:
+        cell.axes = {key: cell.values[key] for key in varying if key in cell.values}
+    # Two recipes, or blocks that set different keys, can still meet in one place.
+    places = defaultdict(list)
+    for cell in cells:
+        places[repr((cell.place(), cell.axes))].append(cell)
+    for rivals in places.values():
+        for key in sorted(keys - {*_PLACED} | {"recipe"}):
+            if len({repr(cell.values.get(key)) for cell in rivals}) > 1:
+                for cell in rivals:
+                    cell.axes = {**cell.axes, key: cell.values.get(key)}

@@ -1,0 +1,82 @@
+"""The type of every setting. The defaults are in conf/config.yaml."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from dropedge_lab.errors import InputError, check_choice, check_count, check_number
+
+# Groups whose file names a class or function; their keys are its arguments.
+COMPONENTS = ("dataset", "model", "sampler")
+MAX_SEEDS = 10_000
+MAX_TRIALS = 100_000
+MAX_PROCESSES = 1024
+
+
+@dataclass
+class Train:
+    lr: float
+    weight_decay: float
+    epochs: int
+    patience: int | None
+    select_by: str
+
+
+@dataclass
+class Options:
+    """How much to run, where, and what to print: the same for every cell of a sweep."""
+
+    trials: int
+    seeds: int
+    protocol: str
+    search: str
+    minutes: float | None
+    dry_run: bool
+    fresh: bool
+    device: str
+    workers: int | None
+    threads: int | None
+    name: str | None
+    store: str
+    tracking_uri: str | None
+    data_dir: str | None
+    download: bool
+    table: str | None
+    baseline: str | None
+    format: str
+    output: str | None
+
+    def __post_init__(self) -> None:
+        check_count("trials", self.trials, high=MAX_TRIALS)
+        check_count("seeds", self.seeds, high=MAX_SEEDS)
+        check_choice("protocol", self.protocol, ("fair", "paper"))
+        check_choice("search", self.search, ("random",))
+        if self.minutes is not None and not check_number("minutes", self.minutes):
+            raise InputError("minutes must be above 0; leave it out for no limit.")
+        for key in ("workers", "threads"):
+            if getattr(self, key) is not None:
+                check_count(key, getattr(self, key), high=MAX_PROCESSES)
+        if self.name is not None and len(self.name) > 200:
+            raise InputError("name must have at most 200 characters.")
+
+
+@dataclass
+class Config(Options):
+    """The options, and the settings of one training."""
+
+    dataset: dict[str, Any]
+    model: dict[str, Any]
+    sampler: dict[str, Any]
+    depth: int
+    drop_rate: float
+    normalization: str
+    metric: str
+    seed: int
+    train: Train
+    space: dict[str, Any]
+
+
+OPTIONS = tuple(field.name for field in fields(Options))
+SETTINGS = (
+    *(field.name for field in fields(Config) if field.name not in ("train", "space")),
+    *(f"train.{field.name}" for field in fields(Train)),
+)

@@ -1,0 +1,199 @@
+"""One search in one cell, then its winner's reruns: which job is next, and what is left."""
+
+import time
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+from dropedge_lab.lab.cell import Cell
+from dropedge_lab.lab.entries import Job
+from dropedge_lab.lab.schema import MAX_SEEDS
+from dropedge_lab.lab.search import Search
+from dropedge_lab.lab.store import Store, digest
+from dropedge_lab.lab.trial import Outcome
+from dropedge_lab.report.records import (
+    CONFIRM,
+    DROPEDGE,
+    NO_SEARCH,
+    ORIGINAL,
+    PAPER,
+    SEARCH,
+    SINGLE,
+    Plan,
+)
+
+_NO_DROPPING = {"drop_rate": 0.0}
+_UNSEARCHED = "fixed"
+
+
+def studies_of(cell: Cell, store: Store) -> list["Study"]:
+    """One study for each arm under `fair`; one for both under `paper`."""
+    protocol = cell.config.protocol
+    drops = "drop_rate" in cell.space or cell.config.drop_rate > 0
+    arms: tuple[str, ...] = (DROPEDGE, ORIGINAL) if drops else (ORIGINAL,)
+    if not cell.space and (protocol != PAPER or "drop_rate" in cell.axes):
+        return [Study(cell, store, NO_SEARCH, arms[:1])]
+    if protocol == PAPER:
+        return [Study(cell, store, protocol, arms)]
+    return [Study(cell, store, protocol, (arm,)) for arm in arms]
+
+
+class Study:
+    """The first of `arms` is searched, and the winner is rerun in all of them.
+
+    It is named by a hash of what determines its results, and by no budget, path or hardware. So
+    a later command finds its trials in the store, and does only what is missing.
+    """
+
+    def __init__(self, cell: Cell, store: Store, protocol: str, arms: tuple[str, ...]) -> None:
+        self.cell, self.protocol, self.arms = cell, protocol, arms
+        config = cell.config
+        self._fixed = _NO_DROPPING if arms[0] == ORIGINAL else {}
+        self._space = {key: value for key, value in cell.space.items() if key not in self._fixed}
+        self._setup = _setup(cell)
+        axes = {} if protocol == NO_SEARCH else cell.axes
+        self.identity = digest(self._setup, config.depth, protocol, arms, axes)
+        self.generation = store.generation(self.identity) + config.fresh
+        self.key = digest(self.identity, self.generation)
+        self._stored = store.summaries(self.key)
+
+        self._search = Search(self._space, (config.seed, self.generation, cell.place()))
+        self.trials = int(min(config.trials, self._search.size)) if cell.space else 0
+        self.searched: dict[int, Mapping[str, Any]] = {}
+        self.winner = ""
+        self.started = 0
+        self.seconds = [s["seconds"] for s in self._stored.values() if s["score"] is not None]
+        self._numbers: deque[int] = deque()
+        self._reruns: deque[tuple[str, str, Mapping[str, Any]]] = deque()
+        self._running = 0
+        self._searching = not cell.skipped
+        self.reused = 0
+        if self._searching:
+            self._resume()
+
+    @property
+    def trials_left(self) -> int:
+        """Search trials not yet handed out."""
+        return len(self._numbers)
+
+    @property
+    def reruns_left(self) -> int:
+        """Reruns not yet handed out, though the winner may not be known."""
+        return len(self.arms) * len(self.cell.seeds) if self._searching else len(self._reruns)
+
+    @property
+    def has_job(self) -> bool:
+        return bool(self._numbers or self._reruns)
+
+    def next_job(self) -> Job:
+        self.started += 1
+        job = partial(Job, cell=self.cell, protocol=self.protocol, study=self.key, arm=self.arms[0])
+        if self._numbers:
+            number = self._numbers.popleft()
+            self._running += 1
+            point = {**self._search.ask(number), **self._fixed}
+            # No rerun has this seed, so the luck that made a trial win is not counted again.
+            seed = self.cell.config.seed + MAX_SEEDS
+            trial = replace(self.cell.trial(point), seed=seed, score_test=False)
+            key = digest(self.key, number)
+            return job(key=key, trial=trial, point=point, stage=SEARCH, number=number)
+        key, arm, values = self._reruns.popleft()
+        stage = SINGLE if self.protocol == NO_SEARCH else CONFIRM
+        trial = self.cell.trial(values)
+        return job(key=key, trial=trial, point=values, stage=stage, arm=arm, winner=self.winner)
+
+    def summary(self, job: Job, outcome: Outcome) -> dict[str, Any]:
+        """What a later command needs of a training. The test score is not part of it."""
+        return {
+            "point": {key: job.point[key] for key in self._space},
+            "score": outcome.metrics.get("val_score"),
+            "loss": outcome.metrics.get("val_loss"),
+            "seconds": outcome.metrics.get("seconds"),
+        }
+
+    def finish(self, job: Job, summary: Mapping[str, Any]) -> None:
+        if summary["score"] is not None:
+            self.seconds.append(summary["seconds"])
+        if job.number is not None:
+            self._running -= 1
+            self._search.tell(job.number, summary["score"])
+            self.searched[job.number] = summary
+            self._choose_if_ready()
+
+    def cut_short(self) -> None:
+        """End the search with the trials begun so far, once there is one."""
+        if self._numbers and (self.searched or self._running):
+            self.trials -= len(self._numbers)
+            self._numbers.clear()
+            self._choose_if_ready()
+
+    def plans(self) -> list[Plan]:
+        cell, plain = self.cell, self.protocol == NO_SEARCH
+        return [
+            Plan(
+                **cell.place(),
+                protocol=self.protocol,
+                axes={} if plain else cell.axes,
+                arm=arm,
+                study=self.key,
+                setup=self._setup,
+                winner=self.winner,
+                time=time.time(),
+                trials=self.trials,
+                seeds=len(cell.seeds),
+                drop_rate=cell.config.drop_rate if plain else None,
+                skipped=cell.skipped,
+            )
+            for arm in self.arms
+        ]
+
+    def _resume(self) -> None:
+        for number in range(self.trials):
+            if summary := self._stored.get(digest(self.key, number)):
+                self._search.replay(summary["point"])
+                self.searched[number] = summary
+                self.reused += 1
+            else:
+                self._numbers.append(number)
+        self._choose_if_ready()
+
+    def _choose_if_ready(self) -> None:
+        if self._numbers or self._running:
+            return
+        self._searching = False
+        point: Mapping[str, Any] = {}
+        if self.trials:
+            ranks = [
+                (-summary["score"], summary["loss"], number)
+                for number, summary in self.searched.items()
+                if summary["score"] is not None
+            ]
+            if not ranks:
+                return
+            number = min(ranks)[-1]
+            point, self.winner = self.searched[number]["point"], str(number)
+        elif self.protocol != NO_SEARCH:
+            self.winner = _UNSEARCHED
+        for seed in self.cell.seeds:
+            for arm in self.arms:
+                key = digest(self.key, self.winner, arm, seed)
+                if key in self._stored:
+                    self.reused += 1
+                    continue
+                values = {**point, **(_NO_DROPPING if arm == ORIGINAL else {}), "seed": seed}
+                self._reruns.append((key, arm, values))
+
+
+def _setup(cell: Cell) -> str:
+    """A hash of the data, the code, the space and the fixed settings, less the depth."""
+    trial = cell.trial()
+    settings = trial.settings() | cell.data_settings() | cell.place()
+    ignored = {"depth", *(cell.space or ["seed"])}
+    return digest(
+        cell.graph.fingerprint,
+        [trial.model.target, trial.sampler.target],
+        {key: value for key, value in settings.items() if key not in ignored},
+        {key: asdict(dimension) for key, dimension in cell.space.items()},
+    )

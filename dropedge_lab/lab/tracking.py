@@ -1,0 +1,220 @@
+"""The one module that knows MLflow."""
+
+import logging
+import os
+import sqlite3
+import sys
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice
+from dropedge_lab.lab.destination import Destination, sqlite_uri
+from dropedge_lab.lab.entries import read_plans, read_record
+from dropedge_lab.lab.progress import say
+from dropedge_lab.lab.store import Address, Entry, StoreError
+from dropedge_lab.report.records import Plan, Record
+
+# Telemetry starts at import. The ledger makes long retries needless.
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
+os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
+os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+
+from mlflow import MlflowClient
+from mlflow.entities import Experiment, Metric, Param, Run, RunTag, ViewType
+
+logging.getLogger("urllib3").setLevel(logging.ERROR)
+
+_KEY_TAG = "key"
+_WRITTEN_TAG = "dropedge_lab.written"
+
+
+class Tracker:
+    """Sends the ledger's outbox to MLflow, and reads records back."""
+
+    def __init__(self, destination: Destination) -> None:
+        self._destination, self._store = destination, destination.store
+        self._experiments: dict[str, str] = {}
+        with self._explaining():
+            if not destination.remote:
+                self._prepare_database()
+            self._client = MlflowClient(destination.uri)
+
+    def deliver(self, until: Callable[[], bool] = lambda: False) -> None:
+        """Send what is queued, in order. A kill at any point leaves it safe to send again."""
+        target = self._destination.target
+        if not self._store.unsent(target):
+            return
+        with self._explaining(), self._lock():
+            # Opening an experiment may queue more: all of it, if MLflow has lost it.
+            for address in dict.fromkeys(address for address, _ in self._store.unsent(target)):
+                self._open_experiment(address)
+            for address, key in self._store.unsent(target):
+                if until():
+                    return
+                self._send(address, self._store.entry(key))
+                self._store.mark_sent(address, key)
+
+    def experiment(self, name: str | None) -> Experiment:
+        """The experiment of this name, or the most recently written."""
+        with self._explaining():
+            found = _pages(self._client.search_experiments)
+            ours = {each.name: each for each in found if _WRITTEN_TAG in each.tags}
+        if not ours:
+            raise InputError(f"{self._destination.public} has no runs yet; train or sweep first.")
+        if name is None:
+            return max(ours.values(), key=lambda each: float(each.tags[_WRITTEN_TAG]))
+        return ours[check_choice("name", name, ours)]
+
+    def read(self, name: str | None) -> tuple[list[Record], list[Plan]]:
+        """The ended trainings and the plans of an experiment."""
+        records, plans = [], []
+        experiment_id = self.experiment(name).experiment_id
+        with self._explaining():
+            for run in self._runs(experiment_id):
+                tags, status = run.data.tags, run.info.status
+                plans += read_plans(tags)
+                record = read_record(run.info.run_id, tags, run.data.metrics, status == "FAILED")
+                if record and status in ("FINISHED", "FAILED"):
+                    records.append(record)
+        return records, plans
+
+    def _runs(self, experiment_id: str, **query: Any) -> Iterator[Run]:
+        return _pages(self._client.search_runs, [experiment_id], max_results=5000, **query)
+
+    def _open_experiment(self, address: Address) -> None:
+        name, client = address.experiment, self._client
+        if name in self._experiments:
+            return
+        experiment = client.get_experiment_by_name(name)
+        if experiment is None:
+            self._store.resend(address)
+            is_server = self._destination.uri.startswith(("http", "databricks"))
+            artifacts = None if is_server else (self._store.folder / "artifacts").as_uri()
+            tags = {"mlflow.experimentKind": "custom_model_development"}
+            experiment = client.get_experiment(client.create_experiment(name, artifacts, tags))
+        elif experiment.lifecycle_stage == "deleted":
+            say(f"Restoring the deleted experiment {name}: MLflow keeps its name taken.")
+            client.restore_experiment(experiment.experiment_id)
+        client.set_experiment_tag(experiment.experiment_id, _WRITTEN_TAG, f"{time.time():.3f}")
+        self._experiments[name] = experiment.experiment_id
+
+    def _send(self, address: Address, entry: Entry) -> None:
+        run_id, ended = self._run_id(address, entry), int(entry.ended * 1000)
+        if run_id is None:
+            return
+        metrics = [Metric(key, value, ended, 0) for key, value in entry.metrics.items()]
+        for key, curve in entry.curves.items():
+            metrics += [Metric(key, value, ended, step) for step, value in curve]
+        params = [Param(key, value) for key, value in entry.params.items()]
+        tags = [RunTag(key, value) for key, value in entry.tags.items()]
+        self._client.log_batch(run_id, metrics, params, tags, synchronous=True)
+        self._client.set_terminated(run_id, "FAILED" if entry.failed else "FINISHED", ended)
+
+    def _run_id(self, address: Address, entry: Entry) -> str | None:
+        """The entry's run, created if need be; None if the user has deleted it."""
+        experiment_id = self._experiments[address.experiment]
+        run_id = self._store.run_id(address, entry.run)
+        if run_id:
+            active = self._client.get_run(run_id).info.lifecycle_stage == "active"
+            if not active and entry.key == entry.run:
+                return None
+            if not active:  # A sweep's own run holds the plans that its table needs.
+                self._client.restore_run(run_id)
+            return run_id
+        run = None
+        if run_id is not None:
+            query = f"tags.{_KEY_TAG} = '{entry.run}'"
+            found = self._runs(
+                experiment_id, filter_string=query, run_view_type=ViewType.ACTIVE_ONLY
+            )
+            run = next(found, None)
+        if run is None:
+            self._store.set_run_id(address, entry.run, "")
+            tags = {_KEY_TAG: entry.run, "mlflow.source.name": "dropedge-lab"}
+            if parent := self._store.run_id(address, entry.parent):
+                tags["sweep"] = parent
+            run = self._client.create_run(
+                experiment_id, int(entry.started * 1000), tags, entry.name
+            )
+        self._store.set_run_id(address, entry.run, run.info.run_id)
+        return run.info.run_id
+
+    def _prepare_database(self) -> None:
+        folder = self._store.folder
+        database = folder / "mlflow.db"
+        if not database.exists():
+            with self._lock():
+                if not database.exists():
+                    # Half a migration would never open again, so it gets its name only when whole.
+                    for stale in folder.glob("creating-*.db*"):
+                        stale.unlink()
+                    draft = folder / f"creating-{uuid.uuid4().hex}.db"
+                    MlflowClient(sqlite_uri(draft))
+                    draft.replace(database)
+        if os.access(database, os.W_OK):
+            _follow_move(database, (folder / "artifacts").as_uri())
+
+    def _lock(self) -> FileLock:
+        return FileLock(self._store.folder / "mlflow.lock")
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except DropEdgeLabError:
+            raise
+        except Exception as error:  # MLflow lets through the errors of whichever backend it has.
+            cause = self._destination.redact(str(error)).strip().partition("\n")[0][:300]
+            raise StoreError(f"MLflow at {self._destination.public} failed: {cause}") from None
+
+
+def dashboard_command(destination: Destination, port: int) -> tuple[list[str], dict[str, str]]:
+    """The command and environment of a server on loopback, with no job runner."""
+    command = [sys.executable, "-m", "mlflow", "server", "--workers", "1"]
+    command += ["--host", "127.0.0.1", "--port", str(port), "--no-serve-artifacts"]
+    command += ["--default-artifact-root", (destination.store.folder / "artifacts").as_uri()]
+    command += ["--uvicorn-opts", "--log-level warning"]
+    environment = os.environ | {
+        "MLFLOW_BACKEND_STORE_URI": destination.uri,
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    }
+    return command, environment
+
+
+def _pages(search: Callable[..., Any], *arguments: Any, **query: Any) -> Iterator[Any]:
+    """Every result of a search, which MLflow otherwise cuts off in silence."""
+    token = None
+    while True:
+        page = search(*arguments, page_token=token, **query)
+        yield from page
+        if not (token := page.token):
+            return
+
+
+def _follow_move(database: Path, artifacts: str) -> None:
+    """MLflow keeps absolute paths to artifacts; point them at where the store is now."""
+    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+        moved = connection.execute(
+            "SELECT experiment_id, artifact_location FROM experiments"
+            " JOIN experiment_tags USING (experiment_id)"
+            " WHERE key = ? AND artifact_location != ? AND artifact_location LIKE '%/artifacts'",
+            (_WRITTEN_TAG, artifacts),
+        ).fetchall()
+        for experiment_id, old in moved:
+            connection.execute(
+                "UPDATE runs SET artifact_uri = ? || substr(artifact_uri, ?)"
+                " WHERE experiment_id = ?",
+                (artifacts, len(old) + 1, experiment_id),
+            )
+            connection.execute(
+                "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?",
+                (artifacts, experiment_id),
+            )

@@ -1,0 +1,143 @@
+"""One training, as a worker sees it: a `Trial` in, an `Outcome` out.
+
+PyTorch is imported only inside functions, so that a worker can first set its thread count.
+"""
+
+import platform
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cache
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice, check_count
+from dropedge_lab.lab.component import Component, source_hash
+
+if TYPE_CHECKING:
+    from dropedge_lab.graph import Graph
+    from dropedge_lab.training.settings import TrainSettings
+
+_SCORES = ("val_acc", "val_score", "val_loss", "test_acc", "test_score", "majority_val_acc")
+_CURVES = ("train_loss", "val_loss", "val_score")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """With the graph, all that determines a result. A search trial never scores the test set."""
+
+    model: Component
+    sampler: Component
+    depth: int
+    drop_rate: float
+    normalization: str
+    train: "TrainSettings"
+    seed: int
+    score_test: bool = True
+
+    def check(self) -> None:
+        """Raise what training would raise for a wrong setting, without any data."""
+        from dropedge_lab.models.backbone import Backbone
+        from dropedge_lab.ops.normalization import NORMALIZATIONS
+        from dropedge_lab.samplers.sampler import Sampler
+
+        check_choice("normalization", self.normalization, NORMALIZATIONS)
+        check_count("seed", self.seed, low=0, high=2**31)
+        check_count("depth", self.depth)
+        for part, base in ((self.sampler, Sampler), (self.model, Backbone)):
+            if not isinstance(part.build(depth=self.depth, drop_rate=self.drop_rate), base):
+                raise InputError(f"{part.target} must subclass dropedge_lab.{base.__name__}.")
+
+    def settings(self) -> dict[str, Any]:
+        """Flat and dotted, under the names that the command line takes."""
+        train = asdict(self.train)
+        settings = {
+            "depth": self.depth,
+            "drop_rate": self.drop_rate,
+            "normalization": self.normalization,
+            "metric": train.pop("metric"),
+            "seed": self.seed,
+            **{f"train.{key}": value for key, value in train.items()},
+        }
+        for group, part in (("model", self.model), ("sampler", self.sampler)):
+            settings[group] = part.name
+            settings |= {f"{group}.{key}": value for key, value in part.arguments.items()}
+            if code := source_hash(part.target):
+                settings[f"{group}_code"] = f"{part.target}@{code}"
+        return settings
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a training ended: with `metrics`, or with the `reason` that it failed.
+
+    transient: the failure came from the machine, so the next command tries the trial again.
+    """
+
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    curves: Mapping[str, list[float]] = field(default_factory=dict)
+    environment: Mapping[str, str] = field(default_factory=dict)
+    reason: str = ""
+    details: str = ""
+    transient: bool = False
+    diverged: bool = False
+    ended: float = field(default_factory=time.time)
+
+
+Task = Callable[[Trial, "Graph", str], Outcome]
+
+
+def train(
+    trial: Trial, graph: "Graph", device: str, on_epoch: Callable[[Any], Any] | None = None
+) -> Outcome:
+    import torch
+
+    from dropedge_lab.training.fit import fit
+
+    offered = {"depth": trial.depth, "drop_rate": trial.drop_rate}
+    result = fit(
+        graph,
+        trial.model.build(**offered),
+        sampler=trial.sampler.build(**offered) if trial.drop_rate else None,
+        normalization=trial.normalization,
+        settings=trial.train,
+        seed=trial.seed,
+        device=device,
+        score_test=trial.score_test,
+        on_epoch=on_epoch,
+    )
+    metrics = {key: getattr(result, key) for key in (*_SCORES, "best_epoch", "epochs", "seconds")}
+    return Outcome(
+        metrics={key: value for key, value in metrics.items() if value is not None},
+        curves={key: [getattr(epoch, key) for epoch in result.history] for key in _CURVES},
+        environment={"device": device, "threads": str(torch.get_num_threads()), **_versions()},
+        diverged=result.diverged,
+    )
+
+
+def attempt(trial: Trial, graph: "Graph", device: str) -> Outcome:
+    """Train, and turn any failure into an outcome, so that the sweep goes on."""
+    try:
+        return train(trial, graph, device)
+    except Exception as error:
+        return failure(error)
+
+
+def failure(error: Exception) -> Outcome:
+    ours = isinstance(error, DropEdgeLabError)
+    return Outcome(
+        reason=str(error) if ours else f"{type(error).__name__}: {error}",
+        details="" if ours else "".join(traceback.format_exception(error)),
+        transient=isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError",
+    )
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = ("dropedge-lab", "torch", "numba", "numpy", "scipy", "optuna", "mlflow")
+    listed = [f"{name} {version(name)}" for name in (*libraries[1:], "hydra-core")]
+    return {
+        "version": version(libraries[0]),
+        "libraries": ", ".join([f"python {platform.python_version()}", *listed]),
+    }
