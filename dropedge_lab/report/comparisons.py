@@ -12,15 +12,18 @@ from dropedge_lab.report.statistics import verdicts
 def rivals(sections: Iterable[Section], baseline: str) -> dict[Row, Row]:
     """For each other model's row, the baseline's row that it is compared with.
 
-    That has the same depth (or is likewise the best), the same arm unless the baseline ran only
-    the original, and no conflicting axis. Validation chooses among several.
+    That has the same depth (or is likewise the best) and arm, unless the baseline ran only one
+    depth or only the original arm, and no conflicting axis. Validation chooses among several.
     """
     found = {}
     for section in sections:
+        own = section.with_lines(line for line in section.lines if line.model == baseline)
+        depths = own.depths
         offers: dict[tuple[str, int], list[Row]] = defaultdict(list)
-        for _, depth, row in section.only({baseline}).shown():
+        for _, depth, row in own.shown():
             offers[row.arm, depth].append(row)
-        for _, depth, row in section.shown():
+        for _, column, row in section.shown():
+            depth = depths[0] if len(depths) == 1 else column
             offered = offers.get((row.arm, depth)) or offers.get((ORIGINAL, depth), [])
             fitting = [offer for offer in offered if _agree(offer, row)]
             if row.model != baseline and fitting:

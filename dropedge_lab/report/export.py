@@ -55,5 +55,6 @@ def _summary(row: Row) -> dict[str, Any]:
 
 def _paired(prefix: str, gap: Difference | None) -> dict[str, Any]:
     low, high = gap.interval if gap and gap.interval else (None, None)
-    values = {"mean": gap and gap.mean, "low": low, "high": high, "n": gap and gap.n}
+    values = {"mean": gap and gap.mean, "low": low, "high": high}
+    values |= {"n": gap and gap.n, "p": gap and gap.p_value}
     return {f"{prefix}_{name}": value for name, value in values.items()}

@@ -31,6 +31,10 @@ class Line:
     def name(self) -> str:
         return self.label if self.rate is None else f"{self.label} drop_rate={self.rate:g}"
 
+    def name_of(self, row: Row) -> str:
+        """The line's name for one of its rows: the original arm has no drop rate to tell."""
+        return self.label if row.arm == ORIGINAL else self.name
+
     def arm(self, arm: str) -> list[Row]:
         return [row for (its_arm, _), row in self.rows.items() if its_arm == arm]
 
@@ -49,7 +53,6 @@ class Section:
     """Lines that may be compared: the same data, split, metric and protocol.
 
     name: the data set's, with the data's hash if the name stands for more than one.
-    rows: all of them, including any that `at_best_depth` leaves out of the lines.
     """
 
     name: str
@@ -57,7 +60,10 @@ class Section:
     metric: str
     protocol: str
     lines: list[Line]
-    rows: list[Row]
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for _, _, row in self.shown()]
 
     @property
     def depths(self) -> list[int]:
@@ -73,14 +79,10 @@ class Section:
                     yield line, depth, row
 
     def at_best_depth(self) -> "Section":
-        return replace(self, lines=[line.at_best_depth() for line in self.lines])
+        return self.with_lines(line.at_best_depth() for line in self.lines)
 
-    def only(self, models: set[str]) -> "Section":
-        return replace(
-            self,
-            lines=[line for line in self.lines if line.model in models],
-            rows=[row for row in self.rows if row.model in models],
-        )
+    def with_lines(self, lines: Iterable[Line]) -> "Section":
+        return replace(self, lines=list(lines))
 
 
 def difference(row: Row | None, reference: Row | None) -> Difference | None:
@@ -99,7 +101,7 @@ def arrange(rows: Iterable[Row]) -> list[Section]:
     for (dataset, split, metric, protocol, data_hash), members in footings.items():
         changed = versions[dataset, split, metric, protocol] > 1
         name = f"{dataset} (data {data_hash[:8]})" if changed else dataset
-        sections.append(Section(name, split, metric, protocol, list(_lines(members)), members))
+        sections.append(Section(name, split, metric, protocol, list(_lines(members))))
     return sections
 
 

@@ -9,6 +9,7 @@ from scipy.special import stdtr, stdtrit
 
 ALPHA = 0.05
 MIN_PAIRS = 3
+TOO_FEW = "too few seeds"
 # Scores are ratios of node counts, so anything closer than this is rounding.
 TOLERANCE = 1e-7
 
@@ -56,7 +57,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 def verdicts(differences: Sequence[Difference]) -> list[str]:
     """A plain word for each difference; the chance of any false claim among them is `ALPHA`."""
     tested = {i: each.p_value for i, each in enumerate(differences) if each.p_value is not None}
-    words = ["too few seeds"] * len(differences)
+    words = [TOO_FEW] * len(differences)
     for index, adjusted in zip(tested, holm(list(tested.values())), strict=True):
         direction = "helps" if differences[index].mean > 0 else "hurts"
         words[index] = direction if adjusted < ALPHA else "no evidence"

@@ -1,6 +1,6 @@
 """What every format draws: tables of plain text, and the same results as flat data."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -65,16 +65,21 @@ class Table:
             commands=[(convert(about), command) for about, command in self.commands],
         )
 
-    def panels(self, widths: Sequence[int], room: int) -> Iterator[list[int]]:
-        """The columns, in runs that fit in `room`. Each run starts with the label columns."""
+    def panels(self, widths: Sequence[int], room: int) -> list[list[int]]:
+        """The columns, in runs of about equal width that fit in `room`, each with the labels."""
+        panels = self._filled(widths, room)
+        while len(panels) > 1 and room and len(even := self._filled(widths, room)) == len(panels):
+            panels, room = even, room - 1
+        return panels
+
+    def _filled(self, widths: Sequence[int], room: int) -> list[list[int]]:
         labels = list(range(self.labels))
-        panel = labels.copy()
+        panels = [labels.copy()]
         for column in range(self.labels, len(self.header)):
-            if panel != labels and sum(widths[c] for c in [*panel, column]) > room:
-                yield panel
-                panel = labels.copy()
-            panel.append(column)
-        yield panel
+            if panels[-1] != labels and sum(widths[c] for c in [*panels[-1], column]) > room:
+                panels.append(labels.copy())
+            panels[-1].append(column)
+        return panels
 
 
 @dataclass(frozen=True)

@@ -120,8 +120,9 @@ def _escape(text: str) -> str:
 def _character(char: str) -> str:
     if char in _SYMBOLS or char.isascii():
         return _SYMBOLS.get(char, char)
-    letter, *marks = unicodedata.normalize("NFD", char)
-    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return rf"\{_ACCENTS[marks[0]]}{{{letter}}}"
+    parts = unicodedata.normalize("NFD", char)
+    letter, accent = parts[0], parts[1:]
+    if letter.isascii() and letter.isalpha() and accent in _ACCENTS:
+        return rf"\{_ACCENTS[accent]}{{{letter}}}"
     # pdflatex stops at a character that its fonts lack.
     return f"(U+{ord(char):04X})"

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from dropedge_lab.report.layouts import captions, cells
-from dropedge_lab.report.records import ARMS
 from dropedge_lab.report.rows import Row
 from dropedge_lab.report.sections import BEST, Section, difference
 from dropedge_lab.report.table import Group, Table
@@ -14,7 +13,7 @@ def baseline_table(section: Section, baseline: str, rivals: Mapping[Row, Row]) -
     gaps: dict[tuple[str, str], dict[int, str]] = {}
     for line, depth, row in section.shown():
         if gap := difference(row, rivals.get(row)):
-            name = line.label if row.arm == ARMS[0] else line.name
+            name = line.name_of(row)
             gaps.setdefault((name, row.arm), {})[depth] = cells.gain_with_interval(gap, n)
     rows = [
         [name, cells.ARM_NAMES[arm], *(by_depth.get(depth, "") for depth in depths)]
@@ -22,17 +21,20 @@ def baseline_table(section: Section, baseline: str, rivals: Mapping[Row, Row]) -
     ]
     best = depths == [BEST]
     caption = (
-        f"Each model less {baseline} in the same arm, {'each at its best' if best else 'at equal'}"
-        " depth: points, paired by seed, with a 95% interval not corrected for the number of rows."
+        f"Each model less {baseline}, {'each at its best' if best else 'at equal'} depth and in the"
+        " same arm: points, paired by seed, with an uncorrected 95% interval."
     )
+    pairs = [(row, rivals[row]) for row in section.rows if row in rivals]
     notes = []
-    if any(rivals[row].arm != row.arm for row in section.rows if row in rivals):
+    if any(rival.arm != row.arm for row, rival in pairs):
         notes.append(f"Where {baseline} has no DropEdge arm, its original arm is used.")
+    if not best and any(rival.depth != row.depth for row, rival in pairs):
+        notes.append(f"The baseline ran at depth {pairs[0][1].depth} only, which serves for all.")
     if not rows:
         notes.append(f"Nothing to compare: no other model shares a cell and seed with {baseline}.")
     return Table(
         captions.title(section, f"{captions.test_score(section)} against {baseline}"),
-        f"{caption} {captions.method(section)}",
+        f"{caption} {captions.method(section, statistic='Mean')}",
         ["Model", "Arm", *(["Difference"] if best else map(str, depths))],
         [Group(rows)],
         labels=2,

@@ -12,6 +12,7 @@ from dropedge_lab.report.published import published
 from dropedge_lab.report.records import ARMS, ORIGINAL
 from dropedge_lab.report.rows import Row
 from dropedge_lab.report.sections import BEST, Line, Section
+from dropedge_lab.report.statistics import TOO_FEW
 from dropedge_lab.report.table import Group, Report, Table
 
 _DEPTH = "In parentheses, the depth with the best mean validation score."
@@ -33,9 +34,7 @@ def best_report(sections: list[Section], baseline: str | None) -> Report:
     tables += [_side_by_side(several) for several in alike.values() if len(several) > 1]
 
     notes = captions.legend(chosen)
-    if tested := sum(
-        1 for line in verdicts if (gain := line.gain(BEST)) and gain.p_value is not None
-    ):
+    if tested := sum(verdict != TOO_FEW for verdict in verdicts.values()):
         notes.insert(
             1,
             f"Verdict: paired t-test at 5%, Holm-corrected over {captions.plural(tested, 'row')}."
@@ -64,7 +63,7 @@ def _table(section: Section, verdicts: Mapping[Line, str]) -> Table:
         [
             "Model",
             *arm_names,
-            "Gain [95% interval]",
+            "Gain [95% CI]",
             "Verdict",
             *(f"Published {name}" for name in arm_names),
         ],
@@ -73,22 +72,31 @@ def _table(section: Section, verdicts: Mapping[Line, str]) -> Table:
 
 
 def _side_by_side(sections: list[Section]) -> Table:
-    """A row for each method, and a column for each data set with its published figure."""
+    """A column for each data set, and a row for each method with its published figures below."""
     n = captions.seeds_stated(*sections)
-    methods: dict[str, list[str]] = defaultdict(lambda: [""] * 2 * len(sections))
+    groups: dict[str, dict[tuple[str, bool], list[str]]] = defaultdict(dict)
     for index, section in enumerate(sections):
         for line, _, row in section.shown():
-            name = line.label if row.arm == ORIGINAL else f"{line.name} + DropEdge"
-            ours = cells.score(row, n, with_depth=True)
-            methods[name][2 * index : 2 * index + 2] = ours, _published(row)
+            method = line.label if row.arm == ORIGINAL else f"{line.name} + DropEdge"
+            texts = {False: cells.score(row, n, with_depth=True), True: _published(row)}
+            for theirs, text in texts.items():
+                groups[line.label].setdefault((method, theirs), [""] * len(sections))[index] = text
     first = sections[0]
     return Table(
         f"All data sets, {first.split} split: {captions.test_score(first)} at the best depth",
         f"{captions.method(*sections)} {_DEPTH}",
-        ["Model", *(name for section in sections for name in (section.name, "Published"))],
-        [Group([[name, *texts] for name, texts in methods.items()])],
+        ["Model", *(section.name for section in sections)],
+        [
+            Group(
+                [
+                    [f"{name}, published" if theirs else name, *texts]
+                    for (name, theirs), texts in group.items()
+                ]
+            )
+            for group in groups.values()
+        ],
     ).without_blanks()
 
 
 def _published(row: Row | None) -> str:
-    return cells.figure(row and published(row, best=True), with_depth=True)
+    return cells.figure(published(row, best=True), with_depth=True) if row else ""

@@ -28,14 +28,14 @@ def test_score(section: Section) -> str:
     return f"test {_METRICS.get(section.metric, section.metric)} (%)"
 
 
-def method(*sections: Section) -> str:
+def method(*sections: Section, statistic: str = "Mean ± sd") -> str:
     """The protocol, trials and seeds of sections that share a protocol."""
     protocol = sections[0].protocol
-    shown = [row for section in sections for _, _, row in section.shown() if row.n]
+    shown = [row for section in sections for row in section.rows if row.n]
     if protocol == NO_SEARCH:
         how = "Protocol none (no search, 0 trials): Original is drop rate 0."
     else:
-        counts = [row.trials for section in sections for row in section.rows if row.n] or [0]
+        counts = [row.trials for row in shown or sections[0].rows]
         low, high = min(counts), max(counts)
         trials = plural(high, "trial") if low == high else f"{low} to {high} trials"
         rule = _PROTOCOLS[protocol]
@@ -46,28 +46,29 @@ def method(*sections: Section) -> str:
         return f"{how} No seed has finished."
     n = usual_n(shown)
     unless = "" if all(row.n == n for row in shown) else " unless shown"
-    summary = "Mean ± sd over" if any(row.n > 1 for row in shown) else "From"
-    return f"{how} {summary} n = {plural(n, 'seed')}{unless}."
+    summary = f"{statistic} over" if any(row.n > 1 for row in shown) else "From"
+    return f"{how} {summary} n={plural(n, 'seed')}{unless}."
 
 
 def seeds_stated(*sections: Section) -> int:
     """The n that `method` states."""
-    return usual_n(row for section in sections for _, _, row in section.shown())
+    return usual_n(row for section in sections for row in section.rows)
 
 
 def problems(section: Section) -> list[str]:
     """What failed or is missing in the section, whether or not its table shows that cell."""
     cells: dict[str, list[str]] = defaultdict(list)
-    for row in section.rows:
+    for line, _, row in section.shown():
+        name = f"{line.name_of(row)} depth {row.depth} {ARM_NAMES[row.arm]}"
         if row.reason:
-            cells[shorten(row.reason, 200, placeholder="…").rstrip(".")].append(_name(row))
+            cells[shorten(row.reason, 200, placeholder="…").rstrip(".:")].append(name)
         elif row.status in (PARTIAL, NOT_RUN):
-            cells["unfinished" if row.n else NOT_RUN].append(_name(row))
+            cells["unfinished" if row.n else NOT_RUN].append(name)
     notes = [f"{why[0].upper()}{why[1:]} ({_some(names)})." for why, names in cells.items()]
     if section.protocol == NO_SEARCH:
         notes += _mixed_settings(section)
     if any("setup" in row.axes for row in section.rows):
-        notes.append("Lines with setup=earlier were searched with another space or other settings.")
+        notes.append("setup=earlier: searched before the data, space or settings changed.")
     return notes
 
 
@@ -117,11 +118,6 @@ def _mixed_settings(section: Section) -> list[str]:
     return [f"The depths of {label} also differ in {names}." for label, names in notes.items()]
 
 
-def _name(row: Row) -> str:
-    return f"{row.model}-{row.depth} {ARM_NAMES[row.arm]}"
-
-
 def _some(names: list[str]) -> str:
-    names = list(dict.fromkeys(names))
     more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
     return ", ".join(names[:_LISTED]) + more

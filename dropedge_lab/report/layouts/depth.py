@@ -20,7 +20,10 @@ def depth_report(sections: list[Section], baseline: str | None) -> Report:
         tables.append(_table(section))
         if baseline:
             tables.append(baseline_table(section, baseline, against or {}))
-    return Report(tables, captions.legend(sections), export(sections, rivals=against))
+    notes = captions.legend(sections)
+    if any(line.gain(depth) for section in sections for line, depth, _ in section.shown()):
+        notes.insert(1, "Average gain: the average improvement over the depths that have one.")
+    return Report(tables, notes, export(sections, rivals=against))
 
 
 def _table(section: Section) -> Table:
@@ -41,7 +44,7 @@ def _table(section: Section) -> Table:
     return Table(
         captions.title(section, f"{captions.test_score(section)} by depth"),
         captions.method(section),
-        ["Depth", *map(str, depths), "Average improvement"],
+        ["Depth", *map(str, depths), "Average gain"],
         groups,
         notes=captions.problems(section),
     ).without_blanks()
@@ -62,7 +65,7 @@ def _published(line: Line, depths: list[int]) -> list[list[str]]:
     texts, gains = [], []
     for depth in depths:
         rows = [line.rows.get((arm, depth)) for arm in arms]
-        figures = [row and published(row, best=False) for row in rows]
+        figures = [published(row, best=False) if row else None for row in rows]
         texts.append(" → ".join(cells.figure(f) or "?" for f in figures) if any(figures) else "")
         known = [f.fraction for f in figures if f and f.fraction is not None]
         if line.gain(depth):

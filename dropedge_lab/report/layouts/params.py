@@ -1,6 +1,6 @@
 """`table=params`: each cell's settings, its run ids, and the command that repeats it."""
 
-from collections import defaultdict
+from itertools import groupby
 
 from dropedge_lab.report.export import export
 from dropedge_lab.report.layouts import captions, cells
@@ -12,32 +12,31 @@ from dropedge_lab.report.table import Group, Report, Table
 def params_report(sections: list[Section]) -> Report:
     tables = []
     for section in sections:
-        backbones: dict[str, list[Row]] = defaultdict(list)
-        for line, _, row in section.shown():
-            backbones[line.label].append(row)
-        tables += [_table(section, label, rows) for label, rows in backbones.items()]
+        for label, lines in groupby(section.lines, key=lambda line: line.label):
+            tables.append(_table(section.with_lines(lines), label))
     return Report(tables, data=export(sections, settings=True))
 
 
-def _table(section: Section, label: str, rows: list[Row]) -> Table:
-    own = section.only({rows[0].model})
-    n = captions.seeds_stated(own)
+def _table(section: Section, label: str) -> Table:
+    rows = sorted(section.rows, key=lambda row: row.depth)
+    n = captions.seeds_stated(section)
     columns = [{"drop_rate": row.drop_rate, **row.settings} if row.n else {} for row in rows]
     settings = [
         [name, *(setting_text(column[name]) if name in column else "" for column in columns)]
         for name in dict.fromkeys(name for column in columns for name in column)
     ]
     scores = [
+        ["Arm", *(cells.ARM_NAMES[row.arm] for row in rows)],
         ["Validation (%)", *(_validation(row) for row in rows)],
         ["Test (%)", *(cells.score(row, n) for row in rows)],
     ]
     collapsed = [captions.COLLAPSE_NOTE] if any(row.collapsed for row in rows) else []
     return Table(
         captions.title(section, f"settings of {label}"),
-        captions.method(own),
-        ["Depth and arm", *(f"{row.depth} {cells.ARM_NAMES[row.arm]}" for row in rows)],
-        [Group(settings), Group(scores)],
-        notes=captions.problems(own) + collapsed,
+        captions.method(section),
+        ["Depth", *(str(row.depth) for row in rows)],
+        [Group(scores), Group(settings)],
+        notes=captions.problems(section) + collapsed,
         commands=[(_runs(row), row.runs[0].command) for row in rows if row.n],
     ).without_blanks()
 
