@@ -1,22 +1,10 @@
 import os
-import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from dropedge_lab.datasets.planetoid_sources import obtain_files
-
-
-@pytest.fixture(scope="package", autouse=True)
-def closed_url():
-    """A loopback port that refuses connections. It stands in for GitHub throughout."""
-    with socket.socket() as reserved, pytest.MonkeyPatch.context() as patch:
-        reserved.bind(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{reserved.getsockname()[1]}"
-        patch.setenv("DROPEDGE_LAB_PLANETOID_URL", url)
-        patch.setenv("no_proxy", f"127.0.0.1,{os.environ.get('no_proxy', '')}")
-        yield url
 
 
 @pytest.fixture(scope="package")

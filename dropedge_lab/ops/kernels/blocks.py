@@ -19,7 +19,7 @@ inner = njit(_nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_
 
 
 def _by_panels(widest: int) -> Callable[[Any], Any]:
-    """Turn `panel(zero_tile, column, out, …)` into `f(out, …)`, which covers all of out's columns."""
+    """Turn `panel(zero_tile, column, out, …)` into `f(out, …)`, which covers every column."""
     half = max(widest // 2, LANES)
 
     def decorate(function: Any) -> Any:

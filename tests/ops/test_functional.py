@@ -1,0 +1,195 @@
+import copy
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dropedge_lab.ops import functional
+from dropedge_lab.ops.device import plain_path, tuned_cpu
+from dropedge_lab.ops.plain import Activation
+from dropedge_lab.ops.sparse import SparseMatrix
+from tests.graphs import CPU, assert_close, assert_same_gradients
+
+RELU = Activation(relu=True)
+# Sizes on both sides of every tile's and block's edge.
+sizes = st.sampled_from([1, 2, 7, 15, 16, 17, 63, 64, 65, 100, 128, 131, 209])
+quick = settings(max_examples=60, deadline=None, derandomize=True, database=None)
+
+
+def leaves(*shapes, density=1.0):
+    """(float32 leaf, its float64 twin) for each shape."""
+    values = [torch.randn(shape) * (torch.rand(shape) < density) for shape in shapes]
+    return [(v.clone().requires_grad_(), v.double().requires_grad_()) for v in values]
+
+
+def random_sparse(rows, columns):
+    dense = torch.randn(rows, columns) * (torch.rand(rows, columns) < 0.1)
+    return SparseMatrix.from_scipy(sp.csr_array(dense.numpy()), CPU), dense.double()
+
+
+def through(before, out, activation):
+    """The oracle's activation, with the draw that is visible in our output."""
+    assert not activation.dropout or activation.relu
+    if not activation.dropout:
+        return before.relu() if activation.relu else before
+    return before.relu() * (out != 0) / (1 - activation.dropout)
+
+
+@quick
+@given(
+    rows=sizes,
+    inputs=sizes,
+    outputs=sizes,
+    density=st.sampled_from([0.0, 0.2, 1.0]),
+    activation=st.sampled_from([Activation(), RELU, Activation(True, 0.5)]),
+    own=st.booleans(),
+    threads=st.sampled_from([1, 3]),
+)
+def test_convolve_and_linear_match_the_dense_formula(
+    rows, inputs, outputs, density, activation, own, threads
+):
+    torch.manual_seed(0)
+    torch.set_num_threads(threads)
+    matrix, dense = random_sparse(rows, rows)
+    (x,) = leaves((rows, inputs), density=density)
+    w, w_self, b = leaves((inputs, outputs), (inputs, outputs), (outputs,))
+
+    def check():
+        out = functional.convolve(matrix, x[0], w[0], w_self[0] if own else None, b[0], activation)
+        before = dense @ x[1] @ w[1] + own * x[1] @ w_self[1] + b[1]
+        assert_same_gradients(out, through(before, out, activation), [x, w, b, *[w_self] * own])
+        out = functional.linear(x[0], w[0], b[0], activation)
+        assert_same_gradients(out, through(x[1] @ w[1] + b[1], out, activation), [x, w, b])
+
+    check()
+    with plain_path():
+        check()
+
+
+@pytest.mark.parametrize("activation", [Activation(), Activation(True, 0.3)])
+def test_propagate_with_a_rectangular_matrix_scale_and_addend(path, activation):
+    matrix, dense = random_sparse(70, 45)
+    h, plus = leaves((45, 19), (70, 19))
+    out = functional.propagate(matrix, h[0], 0.8, plus[0], activation=activation)
+    assert_same_gradients(out, through(0.8 * dense @ h[1] + plus[1], out, activation), [h, plus])
+
+
+def test_an_addend_shared_by_a_chain_gets_the_sum_of_its_gradients(path):
+    matrix, dense = random_sparse(30, 30)
+    (start,) = leaves((30, 5))
+    ours, oracle = start
+    anchor, oracle_anchor = 0.1 * ours, 0.1 * oracle
+    for _ in range(4):
+        ours = functional.propagate(matrix, ours, 0.9, anchor) + ours
+        oracle = 0.9 * dense @ oracle + oracle_anchor + oracle
+    assert_same_gradients(ours, oracle, [start])
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_sparse_features_and_lists_of_inputs_convolve_as_dense_ones(path, own):
+    matrix, dense = random_sparse(70, 70)
+    features, dense_features = random_sparse(70, 40)
+    first, second, w, w_self = leaves((70, 15), (70, 25), (40, 9), (40, 9))
+    weights = [w, w_self] if own else [w]
+    for ours, oracle, inputs in (
+        (features, dense_features, []),
+        ([first[0], second[0]], torch.cat([first[1], second[1]], 1), [first, second]),
+    ):
+        out = functional.convolve(matrix, ours, w[0], w_self[0] if own else None, None, RELU)
+        expected = (dense @ oracle @ w[1] + own * oracle @ w_self[1]).relu()
+        assert_same_gradients(out, expected, weights + inputs)
+
+
+@pytest.mark.parametrize("training", [True, False])
+@pytest.mark.parametrize("width", [7, 64, 150])
+def test_batch_norm_matches_pytorch_in_float64(path, training, width):
+    norm = torch.nn.BatchNorm1d(width).train(training)
+    for tensor in (norm.weight, norm.bias, norm.running_mean, norm.running_var):
+        tensor.data.uniform_(0.5, 2)
+    oracle = copy.deepcopy(norm).double()
+    (h,) = leaves((150, width))
+    activation = Activation(True, 0.4)
+    # Far from zero, where E[h²] − E[h]² would lose the variance.
+    out = functional.batch_norm(h[0] + 50, norm, activation)
+    expected = through(oracle(h[1] + 50), out, activation)
+    pairs = [h, (norm.weight, oracle.weight), (norm.bias, oracle.bias)]
+    assert_same_gradients(out, expected, pairs, 1e-4)
+    for name, value in oracle.named_buffers():
+        assert_close(norm.get_buffer(name), value)
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.5, 0.8])
+def test_dropout_is_independent_across_places_and_draws(path, rate):
+    ones = torch.ones(2000, 100)
+    first, second = functional.dropout(ones, rate), functional.dropout(ones, rate)
+    assert first.unique().tolist() == pytest.approx([0, 1 / (1 - rate)])
+    dropped = (first == 0).double()
+    error = (rate * (1 - rate) / ones.numel()) ** 0.5
+    assert abs(dropped.mean() - rate) < 4 * error
+    assert (dropped.mean(0) - rate).abs().max() < 4.5 * error * 10
+    for other in (second == 0, dropped.roll(1, 0), dropped.roll(1, 1), dropped.roll(16, 1)):
+        assert abs(np.corrcoef(dropped.flatten(), other.flatten())[0, 1]) < 4 / ones.numel() ** 0.5
+
+
+def test_dropout_without_relu_passes_the_gradient_of_kept_zeros(path):
+    h = torch.zeros(50, 20, requires_grad=True)
+    torch.manual_seed(3)
+    functional.dropout(h, 0.5).sum().backward()
+    torch.manual_seed(3)
+    assert torch.equal(h.grad, functional.dropout(torch.ones(50, 20), 0.5))
+
+
+def test_dropout_of_sparse_features_drops_the_same_entries_in_the_transpose(path):
+    features, dense = random_sparse(60, 40)
+    dropped = functional.dropout(features, 0.5)
+    (w,) = leaves((40, 8))
+    seen = dropped.to_dense().double()
+    assert 0.3 < (seen != 0).sum() / (dense != 0).sum() < 0.7
+    assert_close(seen, 2 * dense * (seen != 0))
+    assert_same_gradients(functional.linear(dropped, w[0]), seen @ w[1], [w])
+
+
+def test_dropout_draws_do_not_depend_on_the_thread_count():
+    draws = []
+    for threads in (1, 2):
+        torch.set_num_threads(threads)
+        torch.manual_seed(0)
+        with tuned_cpu():
+            draws.append(functional.dropout(torch.ones(500, 40), 0.5))
+    assert torch.equal(*draws)
+
+
+def test_nan_survives_relu_so_that_divergence_shows(path):
+    x = torch.zeros(3, 20)
+    x[1, 4] = torch.nan
+    out = functional.linear(x, torch.ones(20, 5), activation=RELU)
+    assert out.isnan().all(1).tolist() == [False, True, False]
+
+
+def test_mismatched_shapes_are_refused_before_a_kernel_reads_them():
+    matrix, _ = random_sparse(10, 10)
+    with pytest.raises(ValueError, match="10 rows"):
+        functional.propagate(matrix, torch.ones(9, 4))
+    with pytest.raises(ValueError, match="4 rows"):
+        functional.linear(torch.ones(9, 4), torch.ones(3, 2))
+
+
+def test_denormals_are_flushed_only_inside_tuned_cpu():
+    tiny = torch.full((8,), 1e-30)
+    with tuned_cpu():
+        inside = tiny * 1e-10
+    assert (tiny * 1e-10).all()
+    assert not inside.any() or os.uname().machine != "x86_64"
+
+
+@pytest.mark.slow
+def test_kernels_are_right_on_a_processor_without_wide_vectors(tmp_path):
+    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "dense_formula or batch_norm"]
+    subprocess.run(command, env=os.environ | generic, check=True, timeout=900)
