@@ -1,12 +1,27 @@
 """Each backbone's outputs and gradients, against its dense equation and against PyG's layers."""
 
 import copy
+import math
 
 import pytest
 import torch
 import torch_geometric.nn as pyg
 
-from dropedge_lab import APPNP, GCN, MLP, Adjacency, GCNb, JKNet, ResGCN
+from dropedge_lab import (
+    APPNP,
+    DAGNN,
+    GAT,
+    GCN,
+    GCNII,
+    MLP,
+    Adjacency,
+    GCNb,
+    GCNIIStar,
+    GraphSAGE,
+    IncepGCN,
+    JKNet,
+    ResGCN,
+)
 from dropedge_lab.errors import DepthError, InputError
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
@@ -64,6 +79,34 @@ def appnp(model, a, x):
     return h
 
 
+def incepgcn(model, a, x):
+    outputs = [convolution(model.input, a, x).relu()]
+    for length in range(1, model.depth - 1):
+        h = outputs[0]
+        for index in range(length):
+            h = convolution(model.branches[length - 1][index], a, h).relu()
+        outputs.append(h)
+    return convolution(model.output, a, torch.cat(outputs, 1))
+
+
+def dagnn(model, a, x):
+    hops = [a.matrix_power(k) @ mlp(model, a, x) for k in range(model.depth + 1)]
+    return sum(torch.sigmoid(h @ model.retain.weight + model.retain.bias) * h for h in hops)
+
+
+def gcnii(model, a, x):
+    h = start = (x @ model.input.weight + model.input.bias).relu()
+    for number, layer in enumerate(model.layers, 1):
+        beta = math.log(model.lamda / number + 1)
+        support = (1 - model.alpha) * a @ h + model.alpha * start
+        if isinstance(model, GCNIIStar):
+            mapped = a @ h @ layer.weight + start @ layer.start_weight
+        else:
+            mapped = support @ layer.weight
+        h = (beta * mapped + (1 - beta) * support).relu()
+    return h @ model.output.weight + model.output.bias
+
+
 SMALL = {"hidden": 20, "dropout": 0.0}
 CASES = {
     "gcn-1": (GCN(depth=1, **SMALL), gcn),
@@ -76,6 +119,11 @@ CASES = {
     "jknet-self": (JKNet(depth=4, self_weight=True, **SMALL), jknet),
     "mlp": (MLP(depth=3, **SMALL), mlp),
     "appnp": (APPNP(depth=6, teleport=0.2, **SMALL), appnp),
+    "incepgcn": (IncepGCN(depth=5, **SMALL), incepgcn),
+    "dagnn": (DAGNN(depth=3, input_dropout=0.0, **SMALL), dagnn),
+    "gcnii": (GCNII(depth=4, alpha=0.2, **SMALL), gcnii),
+    "gcnii_star": (GCNIIStar(depth=4, alpha=0.2, **SMALL), gcnii),
+    "graphsage": (GraphSAGE(depth=3, **SMALL), gcn),
 }
 
 
@@ -140,6 +188,48 @@ class TestAgainstPyg:
         draw = Draw(APPNP(depth=5, teleport=0.2, **SMALL), drop_rate)
         expected = pyg.APPNP(5, 0.2)(mlp(draw.twin, None, draw.x), draw.index, draw.weight)
         assert_same_gradients(draw.out, expected, draw.pairs)
+
+    def test_gcnii(self, path, drop_rate):
+        draw = Draw(GCNII(depth=3, alpha=0.2, **SMALL), drop_rate, sparse=True)
+        first, last = draw.twin.input, draw.twin.output
+        h = start = (draw.x @ first.weight + first.bias).relu()
+        for number, layer in enumerate(draw.twin.layers, 1):
+            peer = pyg.GCN2Conv(20, alpha=0.2, theta=0.5, layer=number)
+            h = call(peer, {"weight1": layer.weight}, h, start, draw.index, draw.weight).relu()
+        assert_same_gradients(draw.out, h @ last.weight + last.bias, draw.pairs)
+
+    def test_graphsage(self, path, drop_rate):
+        draw = Draw(GraphSAGE(depth=2, **SMALL), drop_rate, weighted=False)
+
+        def sage(layer, h):
+            weights = {"lin_l.weight": layer.weight.T, "lin_r.weight": layer.self_weight.T}
+            peer = pyg.SAGEConv(*layer.weight.shape)
+            return call(peer, weights | {"lin_l.bias": layer.bias}, h, draw.index)
+
+        expected = sage(draw.twin.output, sage(draw.twin.layers[0], draw.x).relu())
+        assert_same_gradients(draw.out, expected, draw.pairs)
+
+    @pytest.mark.parametrize("sparse", [False, True])
+    def test_gat(self, path, drop_rate, sparse):
+        draw = Draw(GAT(depth=3, heads=4, **SMALL), drop_rate, sparse=sparse)
+
+        def attention(layer, h):
+            heads, width = layer.sender.shape
+            parameters = {"lin.weight": layer.weight.T, "bias": layer.bias}
+            parameters |= {"att_src": layer.sender[None], "att_dst": layer.receiver[None]}
+            return call(pyg.GATConv(h.shape[1], width, heads), parameters, h, draw.index)
+
+        h = draw.x
+        for layer in draw.twin.layers:
+            h = torch.nn.functional.elu(attention(layer, h))
+        assert_same_gradients(draw.out, attention(draw.twin.output, h), draw.pairs)
+
+
+def test_gcnii_decays_its_convolutions_apart_from_its_linear_layers():
+    model = GCNIIStar(depth=2, conv_weight_decay=0.3)
+    model.build(8, 3)
+    decays = [model.weight_decay(name, 0.1) for name, _ in model.named_parameters()]
+    assert decays == [0.1] * 2 + [0.3] * 4 + [0.1] * 2
 
 
 @pytest.mark.parametrize("backbone", [GCN, GCNb, ResGCN, JKNet])

@@ -1,0 +1,67 @@
+"""Graph attention (Veličković et al. 2018)."""
+
+from torch import Tensor, nn
+
+from dropedge_lab.errors import InputError, check_count
+from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.layers import Dropout, uniform
+from dropedge_lab.ops import functional
+from dropedge_lab.ops.adjacency import Adjacency
+from dropedge_lab.ops.attention import attend
+from dropedge_lab.ops.normalization import NORMALIZATIONS
+from dropedge_lab.ops.plain import Features
+
+
+class GraphAttention(nn.Module):
+    """For each head, Σⱼ softmaxⱼ(leaky_relu(a·zᵢ + a′·zⱼ))·zⱼ + b, with Z = dropout(H)·W.
+
+    j runs over node i and its neighbours. The heads are concatenated.
+    """
+
+    def __init__(self, inputs: int, heads: int, width: int, dropout: float) -> None:
+        super().__init__()
+        self.drop = Dropout(dropout)
+        # Glorot's bounds, for each head's own matrices.
+        self.weight = uniform((6 / (inputs + width)) ** 0.5, inputs, heads * width)
+        self.receiver = uniform((6 / (1 + width)) ** 0.5, heads, width)
+        self.sender = uniform((6 / (1 + width)) ** 0.5, heads, width)
+        self.bias = uniform(0, heads * width)
+
+    def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
+        z = functional.linear(self.drop(x), self.weight).unflatten(1, self.sender.shape)
+        receiver, sender = (z * self.receiver).sum(2), (z * self.sender).sum(2)
+        rate = self.drop.activation.dropout
+        return attend(adjacency.draw(), z, receiver, sender, rate).flatten(1) + self.bias
+
+
+class GAT(Backbone):
+    """`depth` attention layers with ELU between them; the last has one head.
+
+    Attention replaces the edges' weights and their normalisation.
+
+    hidden:  the width of all heads together.
+    dropout: the rate on each layer's input and on its attention.
+    """
+
+    sparse_input = True
+    # Only the pattern of A + I matters.
+    normalization = NORMALIZATIONS["aug_rwalk"]
+
+    def __init__(self, *, depth: int, hidden: int = 64, dropout: float = 0.6, heads: int = 8):
+        super().__init__(depth=depth, hidden=hidden, dropout=dropout)
+        self.heads = check_count("model.heads", heads)
+        if hidden % heads:
+            raise InputError(f"model.hidden must be a multiple of the {heads} heads; got {hidden}.")
+
+    def build(self, features: int, classes: int) -> None:
+        *widths, last = [features, *[self.hidden] * (self.depth - 1)]
+        self.layers = nn.ModuleList(
+            GraphAttention(width, self.heads, self.hidden // self.heads, self.dropout)
+            for width in widths
+        )
+        self.output = GraphAttention(last, 1, classes, self.dropout)
+
+    def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
+        for layer in self.layers:
+            x = nn.functional.elu(layer(x, adjacency))
+        return self.output(x, adjacency)

@@ -1,0 +1,32 @@
+"""Parallel branches of every length (Rong et al. 2020)."""
+
+from torch import Tensor, nn
+
+from dropedge_lab.models.convolutional import Convolutional
+from dropedge_lab.ops.adjacency import Adjacency
+from dropedge_lab.ops.plain import Features
+
+
+class IncepGCN(Convolutional):
+    """The input layer's output, and branches of 1…depth−2 layers on it, feed the output layer.
+
+    The number of layers is quadratic in `depth`.
+    """
+
+    min_depth = 3
+
+    def build(self, features: int, classes: int) -> None:
+        (self.input,) = self.hidden_layers(features, 1)
+        self.branches = nn.ModuleList(
+            self.hidden_layers(self.hidden, length) for length in range(1, self.depth - 1)
+        )
+        self.output = self.output_layer(self.hidden * (self.depth - 1), classes)
+
+    def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
+        outputs = [self.input(x, adjacency)]
+        for branch in self.branches:
+            h = outputs[0]
+            for layer in branch.children():
+                h = layer(h, adjacency)
+            outputs.append(h)
+        return self.output(outputs, adjacency)
