@@ -43,6 +43,7 @@ def _rows(records: list[Record], plans: list[Plan]) -> Iterator[Row]:
     latest = {_spot(plan, _axes(plan)): plan for plan in plans}
     shapes = {frozenset(_axes(plan)) for plan in plans}
     unstarted = dict(latest)
+    variants: dict[str, dict[Hashable, dict[str, Any]]] = defaultdict(dict)
     for pool in pools.values():
         last = pool[-1]
         settings = own_settings(last)
@@ -51,9 +52,13 @@ def _rows(records: list[Record], plans: list[Plan]) -> Iterator[Row]:
         for spot in spots:
             unstarted.pop(spot, None)
         axes = {name: value for name, value in settings.items() if name in names}
+        variants[last.sampler][frozen(axes)] = axes
         yield _row(last, axes, data_hash=last.data_hash, **tally(pool, seeds))
     for plan in unstarted.values():
-        yield _row(plan, _axes(plan), status=SKIPPED if plan.skipped else NOT_RUN)
+        # A plan that names no axes skips its depth on each of the backbone's lines.
+        lines = variants[plan.sampler].values() if plan.skipped and not _axes(plan) else ()
+        for axes in lines or [_axes(plan)]:
+            yield _row(plan, axes, status=SKIPPED if plan.skipped else NOT_RUN)
 
 
 def _row(source: Record | Plan, axes: dict[str, Any], **state: Any) -> Row:

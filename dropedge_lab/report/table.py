@@ -1,8 +1,14 @@
 """What every format draws: tables of plain text, and the same results as flat data."""
 
+import re
+import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+from rich.cells import cell_len
+
+_SPARE_SPACE = re.compile(r" (?=[±→])|(?<=[±→]) |(?<=\d,) (?=[-+])")
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,26 @@ class Table:
             commands=[(convert(about), command) for about, command in self.commands],
         )
 
+    def tightened(self) -> "Table":
+        """Without the spaces inside results such as `86.4 ± 0.3` and `[-0.1, +0.7]`."""
+
+        def tighten(row: Sequence[str]) -> list[str]:
+            results = (_SPARE_SPACE.sub("", text) for text in row[self.labels :])
+            return [*row[: self.labels], *results]
+
+        groups = [replace(group, rows=list(map(tighten, group.rows))) for group in self.groups]
+        return replace(self, groups=groups)
+
+    def widths(self, label_limit: int) -> list[int]:
+        """Each column's width, if labels wrap at `label_limit` and headers at every word."""
+        widths, rows = [], self.rows
+        for column, name in enumerate(self.header):
+            texts = [row[column] for row in rows]
+            if column < self.labels:
+                texts = [part for text in texts for part in wrap(text, label_limit)]
+            widths.append(max(map(cell_len, [*name.split(), *texts]), default=0))
+        return widths
+
     def panels(self, widths: Sequence[int], room: int) -> list[list[int]]:
         """The columns, in runs of about equal width that fit in `room`, each with the labels."""
         panels = self._filled(widths, room)
@@ -89,6 +115,15 @@ class Report:
     tables: Sequence[Table]
     notes: Sequence[str] = ()
     data: Sequence[dict[str, Any]] = field(default_factory=list)
+
+
+def wrap(text: str, width: int, indent: str = "") -> list[str]:
+    """Lines broken at spaces only, so that no number or name is cut."""
+    if len(text) <= width:
+        return [text] if text else []
+    return textwrap.wrap(
+        text, width, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def printable(text: str) -> str:

@@ -101,25 +101,41 @@ def test_csv_has_the_json_rows_with_numbers_left_as_numbers():
 
 def test_latex_writes_minus_signs_and_escapes_names():
     text = show(cell([0.9, 0.8, 0.85], [0.7, 0.7, 0.7], model="a_b 5%"), format="latex")
-    assert r"a\_b 5\% & 85.0 $\pm$ 5.0 (4)" in text
-    assert r"$-$15.0 {[}$-$27.4, $-$2.6{]}" in text
+    assert r"a\_b 5\% & 85.0$\pm$5.0 (4)" in text
+    assert r"$-$15.0 {[}$-$27.4,$-$2.6{]}" in text
 
 
-@pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-@pytest.mark.parametrize("table", TABLES)
-def test_latex_compiles_and_fits_the_page(table, tmp_path):
-    items = paper_sweep(("cora", "pubmed"), seeds=3) + [run for n in NAMES for run in named(n)]
-    items += [item for n in range(12) for item in cell([0.2], [0.3], model=f"m{n}", val=0.1)]
+def compile_latex(items, table, folder):
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs pdflatex")
     baseline = "gcn" if table in ("depth", "best") else None
     tables = show(items, table=table, format="latex", baseline=baseline)
-    (tmp_path / "tables.tex").write_text(tables, encoding="utf-8")
-    (tmp_path / "paper.tex").write_text(
+    (folder / "tables.tex").write_text(tables, encoding="utf-8")
+    (folder / "paper.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{tables}\end{document}"
     )
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
+    done = subprocess.run(command, cwd=folder, capture_output=True, timeout=120)
     log = done.stdout.decode(errors="replace")
     assert done.returncode == 0, log[-2000:]
+    return log
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("table", TABLES)
+def test_latex_compiles_whatever_the_names(table, tmp_path):
+    items = [run for name in [*NAMES, "gcn"] for run in named(name)]
+    compile_latex(items, table, tmp_path)
+    assert b"Missing character" not in (tmp_path / "paper.log").read_bytes()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("table", TABLES)
+def test_latex_fits_the_page(table, tmp_path):
+    items = paper_sweep(("cora", "citeseer", "pubmed"))
+    axes = {"normalization": "first_order", "train.weight_decay": 0.0005, "model.batch_norm": True}
+    for number in range(12):
+        items += cell([0.2], [0.3], dataset="pubmed", model=f"m{number}", val=0.1, axes=axes)
+    log = compile_latex(items, table, tmp_path)
     assert "Float too large" not in log
-    assert all(float(excess) < 10 for excess in re.findall(r"\(([\d.]+)pt too wide", log))
+    assert max(map(float, re.findall(r"\(([\d.]+)pt too wide", log)), default=0) < 10

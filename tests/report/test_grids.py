@@ -55,6 +55,12 @@ def test_plans_show_what_is_skipped_unfinished_or_not_run():
     assert show(items, table="depth").count("\nOriginal") == 1
 
 
+def test_a_skipped_depth_shows_on_each_line():
+    items = [run(settings={"train.lr": lr}) for lr in (0.01, 0.1)]
+    found = rows([*items, plan(depth=2, drop_rate=0, skipped=True)])
+    assert [row["train.lr"] for row in found if row["status"] == "skipped"] == [0.01, 0.1]
+
+
 def test_a_score_that_is_not_a_number_is_a_failure():
     (row,) = rows([run(test=float("nan"))])
     assert (row["status"], row["test_mean"]) == ("failed", None)

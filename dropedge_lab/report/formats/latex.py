@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-from dropedge_lab.report.table import Group, Report, Table, printable
+from dropedge_lab.report.table import Group, Report, Table, printable, wrap
 
-# What one float holds at \footnotesize on a page of the article class.
-_CHARACTERS, _LINES = 92, 44
+# What one float holds on a page of the article class, in characters and lines.
+_FOOTNOTESIZE_WIDTH, _SCRIPTSIZE_WIDTH, _LINES = 70, 94, 38
+_LABEL_WIDTH = 30
 
 _SYMBOLS = {
     **{char: f"\\{char}" for char in "#$%&_{}"},
@@ -42,7 +43,7 @@ def as_latex(report: Report) -> str:
     blocks = [r"% Needs \usepackage{booktabs}."]
     for table in report.tables:
         # Floats drift apart, so each table carries the shared notes.
-        parts = list(_parts(table))
+        parts = list(_parts(table.tightened()))
         for index, part in enumerate(parts):
             title = table.title + (" (continued)" if index else "")
             notes = [*table.notes, *report.notes] if index == len(parts) - 1 else []
@@ -58,40 +59,54 @@ def as_latex(report: Report) -> str:
 
 def _parts(table: Table) -> Iterator[Table]:
     """The table in pieces that fit a page."""
-    widths = [
-        1 + max(map(len, [*name.split(), *(row[column] for row in table.rows)]), default=0)
-        for column, name in enumerate(table.header)
-    ]
-    for columns in table.panels(widths, _CHARACTERS):
+    for columns in table.panels(_widths(table), _SCRIPTSIZE_WIDTH):
         panel = table.with_columns(columns)
         page: list[Group] = []
-        for group in panel.groups:
-            for start in range(0, len(group.rows), _LINES):
-                piece = replace(group, rows=group.rows[start : start + _LINES])
-                if page and sum(len(each.rows) + 2 for each in [*page, piece]) > _LINES:
-                    yield replace(panel, groups=page)
-                    page = []
-                page.append(piece)
+        for piece in (piece for group in panel.groups for piece in _pieces(group)):
+            if page and sum(map(_height, [*page, piece])) > _LINES:
+                yield replace(panel, groups=page)
+                page = []
+            page.append(piece)
         yield replace(panel, groups=page)
 
 
+def _pieces(group: Group) -> list[Group]:
+    """The group, halved until each piece fits a page."""
+    half = len(group.rows) // 2
+    if not half or _height(group) <= _LINES:
+        return [group]
+    halves = group.rows[:half], group.rows[half:]
+    return [piece for rows in halves for piece in _pieces(replace(group, rows=rows))]
+
+
+def _height(group: Group) -> int:
+    labels = sum(len(wrap(row[0], _LABEL_WIDTH)) for row in group.rows)
+    return 1 + len(wrap(group.heading, 2 * _LABEL_WIDTH)) + labels
+
+
+def _widths(table: Table) -> list[int]:
+    return [width + 1 for width in table.with_text(_spelt).widths(_LABEL_WIDTH)]
+
+
 def _float(table: Table) -> Iterator[str]:
-    columns = len(table.header)
+    columns, widths = len(table.header), _widths(table)
     alignment = "l" * table.labels + ("r" if table.right else "l") * (columns - table.labels)
+    size = "footnotesize" if sum(widths) <= _FOOTNOTESIZE_WIDTH else "scriptsize"
+    gap = 4 if sum(widths) + columns <= _SCRIPTSIZE_WIDTH else 2
     yield r"\begin{table}[htbp]"
     yield rf"\caption{{{_escape(table.title)}. {_escape(table.caption)}}}"
-    yield r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{3pt}"
-    yield rf"\begin{{tabular}}{{{alignment}}}"
+    yield rf"\medskip\centering\{size}\setlength{{\tabcolsep}}{{{gap}pt}}"
+    yield rf"\begin{{tabular}}{{@{{}}{alignment}@{{}}}}"
     yield r"\toprule"
-    names = [_header(name, [row[c] for row in table.rows]) for c, name in enumerate(table.header)]
-    yield " & ".join(names) + r" \\"
+    yield " & ".join(map(_stacked, table.header, widths)) + r" \\"
     for group in table.groups:
         yield r"\midrule"
         if group.heading:
-            yield rf"\multicolumn{{{columns}}}{{l}}{{\textbf{{{_escape(group.heading)}}}}} \\"
+            heading = _stacked(group.heading, 2 * _LABEL_WIDTH)
+            yield rf"\multicolumn{{{columns}}}{{@{{}}l}}{{\textbf{{{heading}}}}} \\"
         for row in group.rows:
-            texts = [*map(_escape, row[: table.labels]), *map(_number, row[table.labels :])]
-            yield " & ".join(texts) + r" \\"
+            labels = [_stacked(text, _LABEL_WIDTH) for text in row[: table.labels]]
+            yield " & ".join([*labels, *map(_number, row[table.labels :])]) + r" \\"
     yield r"\bottomrule"
     yield r"\end{tabular}"
     if table.notes:
@@ -100,12 +115,10 @@ def _float(table: Table) -> Iterator[str]:
     yield r"\end{table}"
 
 
-def _header(name: str, column: Sequence[str]) -> str:
-    """On two lines, if it is wider than its column."""
-    first, _, rest = name.partition(" ")
-    if not rest or len(name) <= max(map(len, column), default=0):
-        return _escape(name)
-    return rf"\shortstack[l]{{{_escape(first)}\\{_escape(rest)}}}"
+def _stacked(text: str, width: int) -> str:
+    """Escaped, and on several lines if it is wider than `width`."""
+    lines = [_escape(line) for line in wrap(_spelt(text), width)]
+    return r"\shortstack[l]{" + r"\\".join(lines) + "}" if len(lines) > 1 else "".join(lines)
 
 
 def _number(text: str) -> str:
@@ -113,16 +126,21 @@ def _number(text: str) -> str:
 
 
 def _escape(text: str) -> str:
-    escaped = "".join(map(_character, unicodedata.normalize("NFC", printable(text))))
+    escaped = "".join(_character(char) or "" for char in _spelt(text))
     return re.sub("-(?=-)", "-{}", escaped)
 
 
-def _character(char: str) -> str:
+def _spelt(text: str) -> str:
+    """With a code point for each character that pdflatex's fonts lack, which would stop it."""
+    composed = unicodedata.normalize("NFC", printable(text))
+    return "".join(char if _character(char) else f"(U+{ord(char):04X})" for char in composed)
+
+
+def _character(char: str) -> str | None:
     if char in _SYMBOLS or char.isascii():
         return _SYMBOLS.get(char, char)
     parts = unicodedata.normalize("NFD", char)
     letter, accent = parts[0], parts[1:]
     if letter.isascii() and letter.isalpha() and accent in _ACCENTS:
         return rf"\{_ACCENTS[accent]}{{{letter}}}"
-    # pdflatex stops at a character that its fonts lack.
-    return f"(U+{ord(char):04X})"
+    return None

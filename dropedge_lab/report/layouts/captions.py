@@ -101,7 +101,7 @@ def _sources(rows: Iterable[tuple[Row, bool]]) -> list[str]:
     note = f"Published: {'; '.join(sorted({source for source, _ in cited}))}."
     huang = {model for source, model in cited if source.startswith("Huang")}
     if huang:
-        note += " Huang et al.'s DropEdge figures are one seed after a search, so means lie lower."
+        note += " Huang et al. give one seed after a search, so a mean may lie lower."
     if "appnp" in huang:
         note += " Their later APPNP code propagates hidden features; ours propagates class scores."
     return [note]
