@@ -3,7 +3,8 @@
 Every Hydra program in the environment imports this file, so it imports nothing heavy until used.
 """
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from hydra.plugins.sweeper import Sweeper
 from hydra.types import HydraContext, TaskFunction
@@ -23,7 +24,7 @@ class StudySweeper(Sweeper):
         self, *, hydra_context: HydraContext, task_function: TaskFunction, config: DictConfig
     ) -> None:
         self.loader = hydra_context.config_loader
-        self.task = task_function
+        self.task: Callable[..., Any] = task_function
 
     def sweep(self, arguments: list[str]) -> "Sweep":
         """The checked sweep, which the caller prints for a dry run, or runs."""

@@ -1,8 +1,7 @@
 description: Four backbones at two depths on Cora, in about five minutes on two cores
 extends: backbones
 settings:
-  protocol: fair
-  trials: 6
+  trials: 12
   seeds: 5
   train.epochs: 200
   train.patience: 50

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 
+from dropedge_lab import __version__
 from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice
 
 COMMANDS = ("train", "sweep", "report", "describe", "ui")
@@ -53,9 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(HELP, end="", file=sys.stdout if words else sys.stderr)
         return 0 if words else 2
     if words == ["--version"]:
-        from importlib.metadata import version
-
-        print(f"dropedge-lab {version('dropedge-lab')}")
+        print(f"dropedge-lab {__version__}")
         return 0
     try:
         command, call = _read(words)

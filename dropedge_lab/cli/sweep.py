@@ -41,6 +41,7 @@ def run_sweep(call: Call, file: str | None) -> int:
     if options.baseline is not None:
         models = dict.fromkeys(study.cell.names["model"] for study in sweep.studies)
         check_choice("baseline", options.baseline, models)
+        check_choice("With a baseline, table", table, ("depth", "best"))
     output = Output(options, table, FORMATS)
 
     try:
@@ -65,7 +66,7 @@ def run_sweep(call: Call, file: str | None) -> int:
 def _next_steps(sweep: "Sweep") -> str:
     options = sweep.options
     store = "" if options.store == "runs" else f" {as_argument('store', options.store)}"
-    store += " tracking_uri=…" if options.tracking_uri else ""
+    store += " tracking_uri=…" if options.tracking_uri else ""  # It may hold a password.
     return (
         f"\nOther tables:   dropedge-lab report table=depth{store}  (or best, params)"
         f"\nThe dashboard:  dropedge-lab ui{store}  (in a checkout: make ui)"

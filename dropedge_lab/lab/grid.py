@@ -10,7 +10,7 @@ from dropedge_lab.errors import DepthError, InputError, check_count
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.cell import Cell
 from dropedge_lab.lab.composer import Composer
-from dropedge_lab.lab.overrides import Axis, Dimension, Overrides
+from dropedge_lab.lab.overrides import Axis, Dimension, Interval, Overrides
 from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.schema import OPTIONS
 from dropedge_lab.lab.sweepfile import SweepFile, read_space
@@ -30,9 +30,8 @@ def expand(
     sizes = (math.prod(len(v) for k, v in block.grid.items() if k != "seed") for block in blocks)
     if (size := sum(sizes)) > MAX_CELLS:
         raise InputError(f"The grid has {size:,} cells; split it into sweeps of {MAX_CELLS:,}.")
-    for block in file.grid:
-        for key in block.keys() & OPTIONS:
-            raise InputError(f"{key} applies to a whole sweep; move it from grid to settings.")
+    for key in {key for axes in file.grid for key in axes} & {*OPTIONS}:
+        raise InputError(f"{key} applies to a whole sweep; move it from grid to settings.")
 
     graphs: dict[str, Graph] = {}
     cells: dict[str, Cell] = {}
@@ -51,16 +50,24 @@ def expand(
             for key in lacks:
                 lacking.setdefault(key, {})[cell.names[key.partition(".")[0]]] = cell
     for key, owners in lacking.items():
-        if key not in used and key not in file.space:
+        # A shared space may have a dimension that none of today's models has, but not a typo.
+        if key not in used and not (key in file.space and _exists(composer, key)):
             raise composer.unknown(next(iter(owners.values())).values, key)
 
     result = list(cells.values())
     _check(result)
     _label(result, file, given)
+    if "trials" in given and not any(cell.space for cell in result):
+        say("Nothing is searched, so trials is not read; search with choice() or interval().")
     for key, owners in lacking.items():
         if key in given:
             say(f"{key} does not apply to {', '.join(owners)}.")
     return result
+
+
+def _exists(composer: Composer, key: str) -> bool:
+    group = key.partition(".")[0]
+    return any(composer.takes({group: option}, key) for option in composer.options(group))
 
 
 def _points(block: Overrides) -> Iterator[dict[str, Any]]:
@@ -109,10 +116,19 @@ def _check(cells: list[Cell]) -> None:
             case = repr((cell.names["model"], cell.names["sampler"], key, dimension))
             if case not in checked:
                 checked.add(case)
-                for value in dimension.values:
-                    cell.trial({key: value}).check()
+                _check_dimension(cell, key, dimension)
     if refusal and all(cell.skipped for cell in cells):
         raise refusal
+
+
+def _check_dimension(cell: Cell, key: str, dimension: Dimension) -> None:
+    try:
+        for value in dimension.values:
+            cell.trial({key: value}).check()
+    except InputError as error:
+        if isinstance(dimension, Interval) and "whole number" in str(error):
+            raise InputError(f"{error} Search whole numbers with int(interval(a,b)).") from error
+        raise
 
 
 def _label(cells: list[Cell], file: SweepFile, given: Mapping[str, Any]) -> None:

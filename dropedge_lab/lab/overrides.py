@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import IntervalSweep, Override, ValueType
+from hydra.core.override_parser.types import IntervalSweep, Override, RangeSweep, ValueType
 from hydra.errors import HydraException
 
 from dropedge_lab.errors import InputError
@@ -139,11 +139,15 @@ def _literal(text: str) -> str | None:
 
 
 def _elements(key: str, override: Override) -> Iterable[Any]:
+    sweep = override.value()
     try:
         for value in override.sweep_iterator():
-            value = Override._convert_value(value)
-            # range(0, 1, 0.1) accumulates binary error, which would show in every table.
-            yield float(f"{value:.12g}") if isinstance(value, float) else value
+            if isinstance(sweep, RangeSweep) and isinstance(value, float):
+                # Binary error would show in tables, and let range(0, 0.4, 0.1) reach 0.4.
+                if (rounded := round(value, 12)) != sweep.stop:
+                    yield rounded
+            else:
+                yield Override._convert_value(value)
     except (ValueError, HydraException) as error:
         raise InputError(f"Cannot list the values of {key}: {error}.") from error
 

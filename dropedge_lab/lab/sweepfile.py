@@ -60,8 +60,8 @@ def read_space(section: Any) -> dict[str, Dimension]:
     space = {}
     for key, value in _flat("space", section).items():
         dimension = parse_value(key, value) if isinstance(value, str) else value
-        if isinstance(dimension, list | Axis):
-            dimension = Choice(distinct(key, getattr(dimension, "values", dimension)))
+        if isinstance(dimension, list):
+            dimension = Choice(distinct(key, dimension))
         if not isinstance(dimension, Dimension):
             raise InputError(
                 f"space needs choice(…), interval(…) or a list for {key}; got {value!r}. "
@@ -113,7 +113,7 @@ def _block(section: Any) -> dict[str, Any]:
 
 
 def _flat(name: str, section: Any, prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in _mapping(name, section).items():
         if isinstance(value, dict):
             flat |= _flat(name, value, f"{prefix}{key}.")

@@ -185,6 +185,7 @@ def dashboard_command(destination: Destination, port: int) -> tuple[list[str], d
     environment = os.environ | {
         "MLFLOW_BACKEND_STORE_URI": destination.uri,
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "PYTHONWARNINGS": "ignore",
     }
     return command, environment
 

@@ -12,6 +12,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
+from dropedge_lab import __version__
 from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice, check_count
 from dropedge_lab.lab.component import Component, source_hash
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from dropedge_lab.training.settings import TrainSettings
 
 _SCORES = ("val_acc", "val_score", "val_loss", "test_acc", "test_score", "majority_val_acc")
+_LIBRARIES = ("torch", "numba", "numpy", "scipy", "hydra-core", "optuna", "mlflow")
 _CURVES = ("train_loss", "val_loss", "val_score")
 
 
@@ -135,9 +137,6 @@ def failure(error: Exception) -> Outcome:
 
 @cache
 def _versions() -> dict[str, str]:
-    libraries = ("dropedge-lab", "torch", "numba", "numpy", "scipy", "optuna", "mlflow")
-    listed = [f"{name} {version(name)}" for name in (*libraries[1:], "hydra-core")]
-    return {
-        "version": version(libraries[0]),
-        "libraries": ", ".join([f"python {platform.python_version()}", *listed]),
-    }
+    listed = [f"python {platform.python_version()}"]
+    listed += [f"{name} {version(name)}" for name in _LIBRARIES]
+    return {"version": __version__, "libraries": ", ".join(listed)}

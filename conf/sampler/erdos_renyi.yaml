@@ -1,0 +1,1 @@
+_target_: dropedge_lab.samplers.erdos_renyi.ErdosRenyi

@@ -1,0 +1,4 @@
+_target_: dropedge_lab.samplers.feature.FeatureDropEdge
+sigma: null  # The median distance between neighbours' features.
+symmetric: false
+layerwise: false

@@ -1,0 +1,1 @@
+_target_: dropedge_lab.samplers.glasso.Glasso

@@ -1,0 +1,2 @@
+_target_: dropedge_lab.samplers.node.DropNode
+layerwise: false

@@ -1,0 +1,120 @@
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from tests.lab.harness import TOY, USER, mlflow_runs
+
+BAD_INPUT = [
+    ("train model=gnc", "Did you mean gcn?"),
+    ("train lr=0.1", "Did you mean train.lr?"),
+    ("train model.hiden=3", "Did you mean model.hidden?"),
+    ("train depth=0", "at least 1"),
+    ("train depth=2.5", "whole number"),
+    ("train model=jknet depth=2", "at least 3"),
+    ("train drop_rate=1.5", "at most 1"),
+    ("train train.lr=abc", "train.lr must be a number"),
+    ("train depth=2,4", "add -m"),
+    ("train seeds=5", "add -m"),
+    ("train format=xml", "text, json"),
+    ("train tracking_uri=folder", "use store"),
+    ("train -m dataset=toy depth=2,0", "at least 1"),
+    ("train -m dataset=toy model=jknet depth=1,2", "at least 3"),
+    ("train -m dataset=toy drop_rate=0.5,1.5", "at most 1"),
+    ("train -m dataset=toy model.hidden=interval(8,64)", "int(interval"),
+    ("train -m dataset=toy baseline=jknet", "baseline"),
+    ("sweep quickstrat", "Did you mean quickstart?"),
+    ("sweep quickstart dataset=toy table=bset", "Did you mean best?"),
+    ("sweep quickstart trials=0", "at least 1"),
+    ("report", "no runs"),
+    ("ui", "no runs"),
+    ("trian", "Did you mean train?"),
+    ("train --depth 4", "key=value"),
+]
+if not torch.cuda.is_available():
+    BAD_INPUT += [("train device=cuda", "GPU"), ("train -m dataset=toy device=cuda", "GPU")]
+
+
+@pytest.mark.parametrize(("command", "message"), BAD_INPUT)
+def test_bad_input_gets_one_line_and_writes_nothing(cli, command, message):
+    status, output, error = cli(*command.split())
+    assert (status, output, error.count("\n")) == (2, "", 1)
+    assert message in error
+    assert not list(Path().iterdir())
+
+
+def test_train_records_its_run_and_the_command_that_repeats_it(cli, store):
+    settings = ["model=moody", "depth=3", "drop_rate=0.35", "seed=4"]
+    status, output, _ = cli("train", *TOY, *settings, f"store={store}", "format=json")
+    result = json.loads(output)
+    (run,) = mlflow_runs(store, "train")
+    assert (status, result["run_id"], result["epochs"]) == (0, run.info.run_id, 4)
+    assert run.data.metrics["test_acc"] == result["test_acc"]
+    assert (run.data.tags["stage"], run.data.params["drop_rate"]) == ("single", "0.35")
+
+    repeat = shlex.split(run.data.tags["command"])[1:]
+    again = json.loads(cli(*repeat, f"store={store}", "format=json")[1])
+    assert again["val_loss"] == result["val_loss"]
+    assert not list(Path().iterdir())
+
+
+def test_a_failed_training_is_recorded(cli, store):
+    status, _, error = cli("train", *TOY, "model=moody", "model.mood=raises", f"store={store}")
+    assert (status, "not today" in error) == (1, True)
+    assert [run.info.status for run in mlflow_runs(store, "train")] == ["FAILED"]
+
+
+def test_a_plain_grid_is_grouped_over_seeds_and_report_reads_it_back(cli, store):
+    grid = ["model=moody,jknet", "depth=2,3", "drop_rate=0,0.5", "seed=range(2)", "workers=1"]
+    status, output, _ = cli("train", "-m", *TOY, *grid, f"store={store}", "format=json")
+    rows = json.loads(output)
+    assert status == 0
+    assert (
+        sorted((row["status"], row["n"]) for row in rows) == [("ok", 2)] * 6 + [("skipped", 0)] * 2
+    )
+    assert json.loads(cli("report", f"store={store}", "table=depth", "format=json")[1]) == rows
+    cli("report", f"store={store}", "table=depth", "model=jknet", "format=markdown", "output=out/")
+    table = Path("out/depth.md").read_text(encoding="utf-8")
+    assert "–" in table
+    assert "moody" not in table
+
+
+def test_a_cell_whose_trials_all_fail_gives_status_1(cli, store):
+    search = ["model=moody", "model.mood=raises", "depth=2", "trials=2", "workers=1"]
+    status, output, error = cli("sweep", "backbones", *TOY, *search, f"store={store}")
+    assert status == 1
+    assert "failed" in output
+    assert error.count("not today") == 1
+
+
+def test_a_dry_run_counts_the_trainings(cli):
+    arguments = ["dataset=toy", "depth=2", "trials=3", "seeds=2", "dry_run=true", "format=json"]
+    plan = json.loads(cli("sweep", "backbones", *arguments)[1])
+    assert plan["trainings"] == 3 * (3 + 2 * 2)
+    assert not list(Path().iterdir())
+
+
+def test_describe_and_the_list_of_sweeps(cli):
+    summary = json.loads(cli("describe", "dataset=toy", "format=json")[1])
+    assert (summary["nodes"], summary["classes"], summary["train"]) == (90, 3, 30)
+    assert "30 train" in cli("describe", "dataset=toy")[1]
+    assert "quickstart" in cli("sweep")[1]
+
+
+@pytest.mark.parametrize(
+    ("words", "absent"),
+    [
+        (["--help"], {"torch", "hydra", "numpy", "optuna", "mlflow"}),
+        (["train", "--config-dir", USER, "dry_run=true"], {"optuna", "mlflow"}),
+    ],
+)
+def test_slow_imports_wait_until_needed(words, absent):
+    code = (
+        f"import sys, dropedge_lab.cli.main as m; assert not m.main({words}); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not absent & {*modules}

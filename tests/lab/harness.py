@@ -1,0 +1,36 @@
+"""What the tests of the lab and of the commands share."""
+
+import sys
+from pathlib import Path
+
+from dropedge_lab.lab.composer import Composer
+from dropedge_lab.lab.destination import Destination
+from dropedge_lab.lab.store import Store
+from dropedge_lab.lab.sweeper import multirun
+from dropedge_lab.lab.tracking import Tracker
+
+USER = str(Path(__file__).parent / "user")
+TOY = ["dataset=toy", "train.epochs=4", "model.hidden=8", "device=cpu", "threads=1"]
+SCRIPT = [sys.executable, "-m", "dropedge_lab"]
+
+
+def planned(store, *arguments, file=None):
+    return multirun(Composer.create([USER]), file, [*TOY, f"store={store}", *arguments])
+
+
+def tracker(store):
+    return Tracker(Destination(Store(str(store)), None))
+
+
+def mlflow_runs(store, name):
+    """Every run of an experiment, as MLflow's own client gives them."""
+    client = tracker(store)._client
+    return client.search_runs([client.get_experiment_by_name(name).experiment_id])
+
+
+def scores(records):
+    """What two runs of one sweep must agree on."""
+    return sorted(
+        (r.model, r.depth, r.arm, r.stage, r.seed, r.val_score, r.test_score, repr(r.settings))
+        for r in records
+    )

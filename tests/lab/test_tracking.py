@@ -1,0 +1,57 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from dropedge_lab.errors import InputError
+from dropedge_lab.lab.courier import Courier
+from dropedge_lab.lab.destination import Destination
+from dropedge_lab.lab.store import FORMAT_VERSION, Address, Entry, Store, StoreError
+from tests.lab.harness import mlflow_runs, tracker
+
+ADDRESS = Address("local", "trial")
+CURVE = [(step, step / 2) for step in range(1200)]
+ENTRY = Entry(
+    key="a", run="a", name="a", started=1, ended=2, params={"x": "1"}, curves={"c": CURVE}
+)
+
+
+@pytest.mark.parametrize("forgotten", ["UPDATE runs SET run_id = ''", "SELECT 1"])
+def test_a_delivery_cut_short_is_completed_not_repeated(store, forgotten):
+    Store(str(store)).add(ADDRESS, ENTRY)
+    tracker(store).deliver()
+    with closing(sqlite3.connect(store / "ledger.db")) as ledger:
+        ledger.executescript(f"UPDATE outbox SET sent = 0; {forgotten};")
+    tracker(store).deliver()
+    (run,) = mlflow_runs(store, "trial")
+    history = tracker(store)._client.get_metric_history(run.info.run_id, "c")
+    assert sorted((metric.step, metric.value) for metric in history) == CURVE
+    assert not Store(str(store)).unsent("local")
+
+
+def test_the_latest_written_experiment_is_the_default(store):
+    for key, name in enumerate(["first", "second", "first"]):
+        entry = Entry(key=str(key), run=str(key), name="run", started=1, ended=2)
+        Store(str(store)).add(Address("local", name), entry)
+        tracker(store).deliver()
+        assert tracker(store).experiment(None).name == name
+    with pytest.raises(InputError, match="Did you mean second"):
+        tracker(store).experiment("secnd")
+
+
+def test_an_absent_server_loses_nothing_and_shows_no_password(store):
+    destination = Destination(Store(str(store)), "http://ada:s3cr%40t@127.0.0.1:9")
+    courier = Courier(destination, "trial")
+    courier.post(ENTRY)
+    with pytest.raises(StoreError, match="kept in the store") as caught:
+        courier.flush()
+    assert "s3cr" not in str(caught.value) + repr(destination)
+    assert b"s3cr" not in (store / "ledger.db").read_bytes()
+    assert len(destination.store.unsent("http://127.0.0.1:9")) == 1
+
+
+def test_a_newer_format_is_refused(store):
+    with closing(sqlite3.connect(store / "ledger.db")) as ledger:
+        ledger.execute(f"PRAGMA user_version = {FORMAT_VERSION + 1}")
+    with pytest.raises(InputError, match="upgrade"):
+        Store(str(store))
