@@ -1,10 +1,11 @@
 """Rows set against a baseline model, and verdicts on DropEdge."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from itertools import groupby
 
 from dropedge_lab.report.records import FAIR, ORIGINAL
-from dropedge_lab.report.rows import Row, best_by_validation
+from dropedge_lab.report.rows import Row, best_by_validation, frozen
 from dropedge_lab.report.sections import BEST, Line, Section
 from dropedge_lab.report.statistics import verdicts
 
@@ -13,21 +14,27 @@ def rivals(sections: Iterable[Section], baseline: str) -> dict[Row, Row]:
     """For each other model's row, the baseline's row that it is compared with.
 
     That has the same depth (or is likewise the best) and arm, unless the baseline ran only one
-    depth or only the original arm, and no conflicting axis. Validation chooses among several.
+    depth or only the original arm, and agrees on the axes that both models have. Validation
+    chooses among several.
     """
     found = {}
     for section in sections:
         own = section.with_lines(line for line in section.lines if line.model == baseline)
         depths = own.depths
-        offers: dict[tuple[str, int], list[Row]] = defaultdict(list)
-        for _, depth, row in own.shown():
-            offers[row.arm, depth].append(row)
-        for _, column, row in section.shown():
-            depth = depths[0] if len(depths) == 1 else column
-            offered = offers.get((row.arm, depth)) or offers.get((ORIGINAL, depth), [])
-            fitting = [offer for offer in offered if _agree(offer, row)]
-            if row.model != baseline and fitting:
-                found[row] = best_by_validation(fitting)
+        shared = _axes(own.rows)
+        for model, lines in groupby(section.lines, key=lambda line: line.model):
+            if model == baseline:
+                continue
+            other = section.with_lines(lines)
+            names = sorted(shared & _axes(other.rows) | {"setup"})
+            offers: dict[Hashable, list[Row]] = defaultdict(list)
+            for _, depth, row in own.shown():
+                offers[row.arm, depth, _variant(row, names)].append(row)
+            best = {key: best_by_validation(rows) for key, rows in offers.items()}
+            for _, column, row in other.shown():
+                key = depths[0] if len(depths) == 1 else column, _variant(row, names)
+                if rival := best.get((row.arm, *key)) or best.get((ORIGINAL, *key)):
+                    found[row] = rival
     return found
 
 
@@ -45,10 +52,9 @@ def judge(sections: Iterable[Section]) -> dict[Line, str]:
     return dict(zip(gains, verdicts(list(gains.values())), strict=True))
 
 
-def _agree(first: Row, second: Row) -> bool:
-    shared = first.axes.keys() & second.axes.keys()
-    return (
-        first.sampler == second.sampler
-        and first.axes.get("setup") == second.axes.get("setup")
-        and all(first.axes[name] == second.axes[name] for name in shared)
-    )
+def _axes(rows: Iterable[Row]) -> set[str]:
+    return {name for row in rows for name in row.axes}
+
+
+def _variant(row: Row, names: list[str]) -> Hashable:
+    return row.sampler, frozen([row.axes.get(name) for name in names])

@@ -54,7 +54,7 @@ class Row(Place):
     def test_mean(self) -> float | None:
         return mean(self.test_scores.values())
 
-    @property
+    @cached_property
     def test_std(self) -> float | None:
         return deviation(self.test_scores.values())
 
@@ -63,7 +63,7 @@ class Row(Place):
         """How many runs are no better, on validation, than always giving the commonest class."""
         return sum(map(_has_collapsed, self.runs))
 
-    @property
+    @cached_property
     def settings(self) -> dict[str, Any]:
         """The runs' settings, without those that the row's place shows."""
         return own_settings(self.runs[0]) if self.runs else {}

@@ -4,6 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from dropedge_lab.report.published import paper_order
@@ -40,7 +41,15 @@ class Line:
 
     def gain(self, depth: int) -> Difference | None:
         """DropEdge's test score less the original's, paired by seed."""
-        return difference(self.rows.get((DROPEDGE, depth)), self.rows.get((ORIGINAL, depth)))
+        return self._gains.get(depth)
+
+    @cached_property
+    def _gains(self) -> dict[int, Difference | None]:
+        return {
+            depth: difference(row, self.rows.get((ORIGINAL, depth)))
+            for (arm, depth), row in self.rows.items()
+            if arm == DROPEDGE
+        }
 
     def at_best_depth(self) -> "Line":
         """Each arm at its own best depth, so that the choice favours neither."""

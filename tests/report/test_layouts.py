@@ -89,6 +89,15 @@ def test_a_control_with_one_depth_and_arm_serves_for_all():
     assert gaps == [pytest.approx(0.21), pytest.approx(0.26), None]
 
 
+def test_a_baseline_matches_shared_axes_and_takes_its_own_by_validation():
+    items = [run(0, 0.9, settings={"lr": lr}) for lr in (1, 2)] + [
+        run(0, test, val, model="gcn", settings={"lr": lr, "alpha": alpha})
+        for lr, alpha, test, val in [(1, 1, 0.8, 0.5), (1, 2, 0.7, 0.6), (2, 1, 0.6, 0.9)]
+    ]
+    gaps = [row["baseline_diff_mean"] for row in rows(items, baseline="gcn")]
+    assert gaps[-2:] == pytest.approx([0.2, 0.3])
+
+
 def test_a_baseline_on_another_split_is_not_compared():
     items = [run(), run(model="gcn", split="public")]
     assert [row["baseline_diff_mean"] for row in rows(items, baseline="gcn")] == [None, None]
