@@ -5,7 +5,6 @@ import socket
 import subprocess
 import time
 from contextlib import suppress
-from urllib.parse import urlencode
 
 import psutil
 
@@ -18,11 +17,6 @@ from dropedge_lab.lab.progress import say
 
 _HOST = "127.0.0.1"
 _PORTS = range(5000, 5020)
-_COLUMNS = (
-    *(f"metrics.`{name}`" for name in ("val_acc", "test_acc", "best_epoch")),
-    *(f"params.`{name}`" for name in ("dataset", "model", "depth", "drop_rate", "seed")),
-    *(f"tags.`{name}`" for name in ("stage", "arm")),
-)
 
 
 def run(call: Call) -> int:
@@ -34,13 +28,12 @@ def run(call: Call) -> int:
     options = composer.config(values)
     destination = Destination.of(options)
     experiment = open_tracker(destination).experiment(options.name)
-    view = urlencode({"selectedColumns": ",".join(_COLUMNS)})
-    page = f"/#/experiments/{experiment.experiment_id}/runs?{view}"
+    from dropedge_lab.lab.tracking import dashboard_command, dashboard_page
+
+    page = dashboard_page(experiment)
     if destination.uri.startswith("http"):
         print(destination.public + page)
         return 0
-
-    from dropedge_lab.lab.tracking import dashboard_command
 
     command, environment = dashboard_command(destination, port)
     say("Starting the dashboard; Ctrl-C stops it.")

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
+from dropedge_lab.errors import InputError
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.component import Component, component
 from dropedge_lab.lab.composer import Composer
@@ -21,7 +22,7 @@ class Cell:
     space:   what is searched in it.
     axes:    the grid values that tell it from cells of the same data set, model and depth.
     seeds:   those of its reruns or, with no search, of its runs.
-    skipped: the backbone has no such depth.
+    skipped: the backbone has no such depth, or the sampler cannot work on this graph.
     graphs:  shared among a sweep's cells, so that each data set is read once.
     """
 
@@ -70,6 +71,17 @@ class Cell:
             train=TrainSettings(**asdict(config.train), metric=config.metric),
             seed=config.seed,
         )
+
+    def misfit(self) -> InputError | None:
+        """Why the sampler cannot work on this graph, if it cannot."""
+        graph, trial = self.graph, self.trial()
+        rates = self.space["drop_rate"].values if "drop_rate" in self.space else [trial.drop_rate]
+        try:
+            for rate in filter(None, rates):
+                trial.sampler.build(depth=trial.depth, drop_rate=rate).check(graph)
+        except InputError as error:
+            return error
+        return None
 
     def place(self) -> dict[str, Any]:
         """Where its results go in a table."""

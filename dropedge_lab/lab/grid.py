@@ -37,8 +37,10 @@ def expand(
     cells: dict[str, Cell] = {}
     lacking: dict[str, dict[str, Cell]] = {}
     used: set[str] = set()
-    for block in blocks:
+    for block, written in zip(blocks, file.grid, strict=True):
         for values in _points(block):
+            if not _is_selected(composer, file, written, values, given):
+                continue
             space = _space(composer, file, block, values)
             lacks = {key for key in (*values, *space) if not composer.takes(values, key)}
             used |= {*values, *space} - lacks
@@ -55,6 +57,8 @@ def expand(
             raise composer.unknown(next(iter(owners.values())).values, key)
 
     result = list(cells.values())
+    if not result:
+        raise InputError(f"No recipe of {file.name} is for that dataset and model.")
     _check(result)
     _label(result, file, given)
     if "trials" in given and not any(cell.space for cell in result):
@@ -63,6 +67,28 @@ def expand(
         if key in given:
             say(f"{key} does not apply to {', '.join(owners)}.")
     return result
+
+
+def _is_selected(
+    composer: Composer,
+    file: SweepFile,
+    block: Mapping[str, Any],
+    values: Mapping[str, Any],
+    given: Mapping[str, Any],
+) -> bool:
+    """A data set or model on the command line picks the file's cells that have it, if any do."""
+
+    def lists(axes: Mapping[str, Any], key: str) -> bool:
+        listed = axes.get(key)
+        return values[key] in (listed.values if isinstance(listed, Axis) else [listed])
+
+    for key in given.keys() & {"dataset", "model"} & values.keys():
+        if key not in block and "recipe" not in given and values.get("recipe"):
+            if composer.choices({"recipe": values["recipe"]})[key] != values[key]:
+                return False
+        elif key in block and not lists(block, key) and any(lists(b, key) for b in file.grid):
+            return False
+    return True
 
 
 def _exists(composer: Composer, key: str) -> bool:
@@ -105,7 +131,8 @@ def _seeds(cell: Cell, block: Overrides, many_seeds: bool) -> tuple[int, ...]:
 
 def _check(cells: list[Cell]) -> None:
     checked = set()
-    refusal = None
+    refusal: InputError | None = None
+    notes: dict[str, None] = {}
     for cell in cells:
         try:
             cell.trial().check()
@@ -117,8 +144,15 @@ def _check(cells: list[Cell]) -> None:
             if case not in checked:
                 checked.add(case)
                 _check_dimension(cell, key, dimension)
+    # Data is read only once every setting has passed.
+    for cell in cells:
+        if not cell.skipped and (misfit := cell.misfit()):
+            cell.skipped, refusal = True, misfit
+            notes[str(misfit)] = None
     if refusal and all(cell.skipped for cell in cells):
         raise refusal
+    for note in notes:
+        say(f"Skipping: {note}")
 
 
 def _check_dimension(cell: Cell, key: str, dimension: Dimension) -> None:

@@ -28,6 +28,8 @@ def train_once(cell: Cell) -> tuple[str, Job, Outcome]:
     (slot,) = slots(replace(cell.config, workers=1))
     destination = Destination.of(cell.config)
     check_writable("store", destination.store.folder)
+    if misfit := cell.misfit():
+        raise misfit
     graph = cell.graph
     arm = DROPEDGE if trial.drop_rate else ORIGINAL
     job = Job(key=uuid.uuid4().hex, cell=cell, trial=trial, point={}, stage=SINGLE, arm=arm)

@@ -134,6 +134,10 @@ class Store:
         query = "SELECT experiment, key FROM outbox WHERE target = ? AND sent = 0 ORDER BY rowid"
         return [(Address(target, name), key) for name, key in self._read(query, target)]
 
+    def addresses(self, target: str) -> list[Address]:
+        rows = self._read("SELECT DISTINCT experiment FROM outbox WHERE target = ?", target)
+        return [Address(target, name) for (name,) in rows]
+
     def entry(self, key: str) -> Entry:
         return Entry(**json.loads(self._read("SELECT entry FROM entries WHERE key = ?", key)[0][0]))
 

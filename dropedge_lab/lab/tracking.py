@@ -1,5 +1,6 @@
 """The one module that knows MLflow."""
 
+import json
 import logging
 import os
 import sqlite3
@@ -34,6 +35,12 @@ logging.getLogger("urllib3").setLevel(logging.ERROR)
 
 _KEY_TAG = "key"
 _WRITTEN_TAG = "dropedge_lab.written"
+_VIEW = "results"
+_COLUMNS = {
+    "metrics": ("val_acc", "test_acc", "best_epoch"),
+    "params": ("dataset", "model", "depth", "drop_rate", "train.lr", "normalization"),
+    "tags": ("stage", "arm"),
+}
 
 
 class Tracker:
@@ -98,7 +105,10 @@ class Tracker:
             self._store.resend(address)
             is_server = self._destination.uri.startswith(("http", "databricks"))
             artifacts = None if is_server else (self._store.folder / "artifacts").as_uri()
-            tags = {"mlflow.experimentKind": "custom_model_development"}
+            tags = {
+                "mlflow.experimentKind": "custom_model_development",
+                f"mlflow.sharedViewState.{_VIEW}": _view(),
+            }
             experiment = client.get_experiment(client.create_experiment(name, artifacts, tags))
         elif experiment.lifecycle_stage == "deleted":
             say(f"Restoring the deleted experiment {name}: MLflow keeps its name taken.")
@@ -158,6 +168,8 @@ class Tracker:
                         stale.unlink()
                     draft = folder / f"creating-{uuid.uuid4().hex}.db"
                     MlflowClient(sqlite_uri(draft))
+                    for address in self._store.addresses(self._destination.target):
+                        self._store.resend(address)
                     draft.replace(database)
         if os.access(database, os.W_OK):
             _follow_move(database, (folder / "artifacts").as_uri())
@@ -176,6 +188,20 @@ class Tracker:
             raise StoreError(f"MLflow at {self._destination.public} failed: {cause}") from None
 
 
+def dashboard_page(experiment: Experiment) -> str:
+    """The path of an experiment's runs, in the view that we saved with it."""
+    query = f"viewStateShareKey={_VIEW}&workflowType=machine_learning"
+    return f"/#/experiments/{experiment.experiment_id}/runs?{query}"
+
+
+def _view() -> str:
+    """A saved view: by itself, MLflow's table of runs shows no score and no setting."""
+    columns = [f"{kind}.`{name}`" for kind, names in _COLUMNS.items() for name in names]
+    widths = dict.fromkeys(columns, 110) | {"attributes.`Run Name`": 320}
+    state = json.dumps({"selectedColumns": columns, "columnWidths": widths})
+    return json.dumps({"name": "Results", "createdAt": int(time.time() * 1000), "state": state})
+
+
 def dashboard_command(destination: Destination, port: int) -> tuple[list[str], dict[str, str]]:
     """The command and environment of a server on loopback, with no job runner."""
     command = [sys.executable, "-m", "mlflow", "server", "--workers", "1"]
@@ -185,6 +211,7 @@ def dashboard_command(destination: Destination, port: int) -> tuple[list[str], d
     environment = os.environ | {
         "MLFLOW_BACKEND_STORE_URI": destination.uri,
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
         "PYTHONWARNINGS": "ignore",
     }
     return command, environment

@@ -1,6 +1,8 @@
 import pytest
 
 from dropedge_lab.errors import InputError
+from dropedge_lab.lab.composer import Composer
+from dropedge_lab.lab.sweeper import multirun
 from dropedge_lab.lab.sweepfile import read_sweep, shipped_sweeps
 from tests.lab.harness import planned
 
@@ -15,7 +17,8 @@ def studies(tmp_path, *arguments, text=None, file=None):
 @pytest.mark.parametrize("name", shipped_sweeps())
 def test_shipped_sweeps_plan_without_writing(tmp_path, name):
     assert read_sweep(name).description
-    assert any(study.has_job for study in studies(tmp_path, file=name))
+    arguments = ["dataset=cora", f"store={tmp_path / 'runs'}"]
+    assert any(study.has_job for study in multirun(Composer.create(), name, arguments).studies)
     assert not (tmp_path / "runs").exists()
 
 
@@ -50,11 +53,26 @@ def test_other_axes_keep_cells_apart(tmp_path):
 
 def test_recipes_are_not_searched_and_never_merge(tmp_path):
     text = "extends: backbones\ngrid:\n- recipe: [cora_full_gcn_b, cora_public_gcn_b]\n- model: gcn"
-    with pytest.raises(InputError, match=r"no setting dataset\.split"):
-        studies(tmp_path, text=text)
+    with pytest.raises(InputError, match="No recipe"):
+        studies(tmp_path, "dataset=cora", "model=appnp", text=text.partition("\n- model")[0])
     found = studies(tmp_path, "dataset=cora", "dataset.split=full", "depth=2", text=text)
     assert [(study.trials, len(study.arms)) for study in found] == [(0, 2), (0, 2), (32, 2)]
     assert len({repr(study.cell.axes) for study in found[:2]}) == 2
+
+
+def test_a_model_on_the_command_line_keeps_its_own_block_or_joins_them_all(tmp_path):
+    text = "grid:\n- {model: gcn, depth: 2}\n- {model: [jknet, appnp], depth: 4}"
+    found = studies(tmp_path, "model=gcn,appnp,gcn_b", text=text)
+    cells = {(study.cell.names["model"], study.cell.config.depth) for study in found}
+    assert cells == {("gcn", 2), ("appnp", 4), ("gcn_b", 2), ("gcn_b", 4)}
+
+
+def test_a_sampler_that_cannot_take_the_graph_is_skipped(tmp_path):
+    arguments = ("dataset.size=30000", "drop_rate=0.5")
+    found = studies(tmp_path, "sampler=uniform,glasso", *arguments)
+    assert [study.cell.skipped for study in found] == [False, True]
+    with pytest.raises(InputError, match="at most"):
+        studies(tmp_path, "sampler=glasso", *arguments)
 
 
 def test_a_study_is_named_by_what_determines_its_results(tmp_path):

@@ -29,6 +29,16 @@ def test_a_delivery_cut_short_is_completed_not_repeated(store, forgotten):
     assert not Store(str(store)).unsent("local")
 
 
+@pytest.mark.slow
+def test_a_lost_database_is_rebuilt_from_the_ledger(store):
+    Store(str(store)).add(ADDRESS, ENTRY)
+    tracker(store).deliver()
+    moved = store.rename(store.with_name("moved"))  # This process has the old file open.
+    (moved / "mlflow.db").unlink()
+    tracker(moved).deliver()
+    assert [run.data.params for run in mlflow_runs(moved, "trial")] == [{"x": "1"}]
+
+
 def test_the_latest_written_experiment_is_the_default(store):
     for key, name in enumerate(["first", "second", "first"]):
         entry = Entry(key=str(key), run=str(key), name="run", started=1, ended=2)

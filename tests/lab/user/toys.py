@@ -9,14 +9,14 @@ import numpy as np
 from dropedge_lab import GCNb, Graph, Split, undirected
 
 
-def blocks(*, nodes=90, noise=1.5, path=None):
+def blocks(*, size=90, noise=1.5, path=None):
     rng = np.random.default_rng(0)
-    labels = np.arange(nodes) % 3
-    source = rng.integers(nodes, size=4 * nodes)
-    target = (source + 3 * rng.integers(1, 9, size=source.size)) % nodes
-    features = np.eye(3, 8)[labels] + noise * rng.normal(size=(nodes, 8))
-    split = Split(*np.array_split(np.arange(nodes), 3))
-    return Graph(undirected(nodes, source, target)[0], features, labels, split, name="toy")
+    labels = np.arange(size) % 3
+    source = rng.integers(size, size=4 * size)
+    target = (source + 3 * rng.integers(1, 9, size=source.size)) % size
+    features = np.eye(3, 8)[labels] + noise * rng.normal(size=(size, 8))
+    split = Split(*np.array_split(np.arange(size), 3))
+    return Graph(undirected(size, source, target)[0], features, labels, split, name="toy")
 
 
 class Moody(GCNb):
