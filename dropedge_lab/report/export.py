@@ -48,6 +48,7 @@ def _summary(row: Row) -> dict[str, Any]:
         "reason": row.reason or None,
         "collapsed": row.collapsed,
         "seconds_mean": mean(run.seconds for run in row.runs),
+        "rewire_seconds_mean": mean(run.rewire_seconds for run in row.runs),
         "epochs_mean": mean(run.epochs for run in row.runs),
         "seeds": [run.seed for run in row.runs],
     }

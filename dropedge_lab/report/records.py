@@ -51,7 +51,8 @@ class Record(Place):
     stage:        `single` (a plain grid's runs too), `search`, or `confirm` (a winner's rerun).
     status:       `finished`, `pruned`, or `failed` with its `reason`.
     majority_acc: the validation accuracy of always answering the commonest class.
-    seconds:      the time of all `epochs` that were run.
+    seconds:      the time of all `epochs` that were run. `rewire_seconds` is apart from it: the
+                  time to build a graph that replaces the real one.
     settings:     flat and dotted, such as {"train.lr": 0.01}: all that determines the result,
                   the hash of a user's own class included, and nothing else (no store, workers or
                   name). Single runs pool only if these agree; `seed` among them is ignored.
@@ -69,6 +70,7 @@ class Record(Place):
     val_acc: float | None = None
     majority_acc: float | None = None
     seconds: float | None = None
+    rewire_seconds: float | None = None
     epochs: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     command: str = ""

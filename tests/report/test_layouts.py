@@ -158,6 +158,12 @@ def test_params_give_the_settings_command_and_run_ids():
     assert (row["settings"], row["command"]) == ({"train.lr": 0.01}, "dropedge-lab train seed=0")
 
 
+def test_building_a_new_graph_is_timed_apart_from_training():
+    text = show([run(sampler="glasso", drop_rate=0.5, rewire_seconds=95.27)], table="time")
+    assert re.search(r"DropEdge 0.5 +95.27 +2.00 +100 +20.0\n", text)
+    assert "New" not in show([run(rewire_seconds=0.0)], table="time")
+
+
 def test_time_is_compared_by_the_epoch():
     items = [run(seconds=2, epochs=100), run(seconds=1.1, epochs=50, drop_rate=0.5)]
     assert re.search(r"DropEdge 0.5 +1.10 +50 +22.0 +\+10%", show(items, table="time"))

@@ -32,7 +32,7 @@ def _table(section: Section) -> Table:
     return Table(
         captions.title(section, "training time"),
         captions.method(section),
-        ["Depth", "Arm", "Seconds", "Epochs", "ms/epoch", "Against Original"],
+        ["Depth", "Arm", "New graph (s)", "Training (s)", "Epochs", "ms/epoch", "Against Original"],
         [Group(rows, label) for label, rows in groups.items()],
         labels=2,
         right=True,
@@ -44,9 +44,11 @@ def _times(row: Row, original: Row | None, n: int) -> list[str]:
     seconds = [run.seconds for run in row.runs]
     total, epochs = mean(seconds), mean(run.epochs for run in row.runs)
     if total is None:
-        return ["not timed" if row.n else cells.absence(row), "", "", ""]
+        return ["", "not timed" if row.n else cells.absence(row), "", "", ""]
     pace, usual_pace = _pace(row), original and _pace(original)
+    rewiring = mean(run.rewire_seconds for run in row.runs)
     return [
+        f"{rewiring:.2f}" if rewiring else "",
         cells.spread(total, deviation(seconds), digits=2) + cells.count(row.n, n),
         f"{epochs:.0f}" if epochs else "",
         f"{1000 * pace:.1f}" if pace else "",
