@@ -37,9 +37,9 @@ _KEY_TAG = "key"
 _WRITTEN_TAG = "dropedge_lab.written"
 _VIEW = "results"
 _COLUMNS = {
-    "metrics": ("val_acc", "test_acc", "best_epoch"),
-    "params": ("dataset", "model", "depth", "drop_rate", "train.lr", "normalization"),
-    "tags": ("stage", "arm"),
+    "metrics": ("val_acc", "test_acc"),
+    "params": ("dataset", "model", "depth", "drop_rate", "seed"),
+    "tags": ("stage",),
 }
 
 
@@ -197,8 +197,7 @@ def dashboard_page(experiment: Experiment) -> str:
 def _view() -> str:
     """A saved view: by itself, MLflow's table of runs shows no score and no setting."""
     columns = [f"{kind}.`{name}`" for kind, names in _COLUMNS.items() for name in names]
-    widths = dict.fromkeys(columns, 110) | {"attributes.`Run Name`": 320}
-    state = json.dumps({"selectedColumns": columns, "columnWidths": widths})
+    state = json.dumps({"selectedColumns": columns})
     return json.dumps({"name": "Results", "createdAt": int(time.time() * 1000), "state": state})
 
 

@@ -6,16 +6,18 @@ from pathlib import Path
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.destination import Destination
 from dropedge_lab.lab.store import Store
-from dropedge_lab.lab.sweeper import multirun
+from dropedge_lab.lab.sweeper import plan
 from dropedge_lab.lab.tracking import Tracker
+from dropedge_lab.lab.trial import attempt
 
 USER = str(Path(__file__).parent / "user")
+COMPOSER = Composer.create([USER])
 TOY = ["dataset=toy", "train.epochs=4", "model.hidden=8", "device=cpu", "threads=1"]
 SCRIPT = [sys.executable, "-m", "dropedge_lab"]
 
 
 def planned(store, *arguments, file=None):
-    return multirun(Composer.create([USER]), file, [*TOY, f"store={store}", *arguments])
+    return plan(COMPOSER, attempt, file, [*TOY, f"store={store}", *arguments])
 
 
 def tracker(store):

@@ -4,9 +4,8 @@ from dropedge_lab.errors import InputError
 from dropedge_lab.lab.cell import Cell
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.sweepfile import read_space
-from tests.lab.harness import USER
+from tests.lab.harness import COMPOSER
 
-COMPOSER = Composer.create([USER])
 GROUPS = ("model", "sampler", "recipe", "depth", "drop_rate")
 
 

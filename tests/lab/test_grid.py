@@ -1,10 +1,10 @@
 import pytest
 
 from dropedge_lab.errors import InputError
-from dropedge_lab.lab.composer import Composer
-from dropedge_lab.lab.sweeper import multirun
+from dropedge_lab.lab.sweeper import plan
 from dropedge_lab.lab.sweepfile import read_sweep, shipped_sweeps
-from tests.lab.harness import planned
+from dropedge_lab.lab.trial import attempt
+from tests.lab.harness import COMPOSER, planned
 
 
 def studies(tmp_path, *arguments, text=None, file=None):
@@ -18,7 +18,7 @@ def studies(tmp_path, *arguments, text=None, file=None):
 def test_shipped_sweeps_plan_without_writing(tmp_path, name):
     assert read_sweep(name).description
     arguments = ["dataset=cora", f"store={tmp_path / 'runs'}"]
-    assert any(study.has_job for study in multirun(Composer.create(), name, arguments).studies)
+    assert any(study.has_job for study in plan(COMPOSER, attempt, name, arguments).studies)
     assert not (tmp_path / "runs").exists()
 
 
