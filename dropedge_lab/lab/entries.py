@@ -138,6 +138,7 @@ def read_record(
         val_acc=metrics.get("val_acc"),
         majority_acc=metrics.get("majority_val_acc"),
         seconds=metrics.get("seconds"),
+        rewire_seconds=metrics.get("rewire_seconds"),
         epochs=int(metrics["epochs"]) if "epochs" in metrics else None,
         command=tags.get("command", ""),
         data_hash=tags["data_hash"],

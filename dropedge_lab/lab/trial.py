@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from dropedge_lab.graph import Graph
     from dropedge_lab.training.settings import TrainSettings
 
-_SCORES = ("val_acc", "val_score", "val_loss", "test_acc", "test_score", "majority_val_acc")
 _LIBRARIES = ("torch", "numba", "numpy", "scipy", "hydra-core", "optuna", "mlflow")
 _CURVES = ("train_loss", "val_loss", "val_score")
 
@@ -109,9 +108,9 @@ def train(
         score_test=trial.score_test,
         on_epoch=on_epoch,
     )
-    metrics = {key: getattr(result, key) for key in (*_SCORES, "best_epoch", "epochs", "seconds")}
+    metrics = {key: value for key, value in vars(result).items() if _is_number(value)}
     return Outcome(
-        metrics={key: value for key, value in metrics.items() if value is not None},
+        metrics=metrics,
         curves={key: [getattr(epoch, key) for epoch in result.history] for key in _CURVES},
         environment={"device": device, "threads": str(torch.get_num_threads()), **_versions()},
         diverged=result.diverged,
@@ -133,6 +132,10 @@ def failure(error: Exception) -> Outcome:
         details="" if ours else "".join(traceback.format_exception(error)),
         transient=isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError",
     )
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 @cache
