@@ -1,0 +1,1 @@
+"""The methods that Table 3 of Huang et al. compares DropEdge with, one to a file."""

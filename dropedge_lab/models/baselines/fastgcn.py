@@ -1,0 +1,47 @@
+"""FastGCN (Chen, Ma and Xiao 2018)."""
+
+from torch import Tensor
+
+from dropedge_lab.errors import check_count, check_flag
+from dropedge_lab.models.baselines.importance import MAX_SAMPLES, ColumnSampler
+from dropedge_lab.models.baselines.minibatch import Block, BlockSampler, MiniBatch
+from dropedge_lab.ops.entries import Entries, squared_column_norms
+from dropedge_lab.ops.plain import Features
+from dropedge_lab.ops.sparse import SparseMatrix
+
+
+class FastGCN(MiniBatch):
+    """GCN-b, with each layer's nodes drawn independently from the whole graph: q(u) ∝ ‖Â[:,u]‖².
+
+    samples:     the draws for each layer.
+    exact_input: the first layer reads all of its nodes' neighbours. This equals the authors'
+                 precomputed Â·X, which DropEdge would change every epoch.
+    """
+
+    def __init__(
+        self,
+        *,
+        depth: int,
+        hidden: int = 128,
+        dropout: float = 0.5,
+        batch_size: int = 256,
+        samples: int = 400,
+        exact_input: bool = True,
+    ) -> None:
+        super().__init__(depth=depth, hidden=hidden, dropout=dropout, batch_size=batch_size)
+        self.samples = check_count("model.samples", samples, 1, MAX_SAMPLES)
+        self.exact_input = check_flag("model.exact_input", exact_input)
+
+    def block_sampler(self, matrix: SparseMatrix, x: Features, layer: int) -> BlockSampler:
+        exact = self.exact_input and layer == 0
+        columns = None if exact else ColumnSampler(squared_column_norms(matrix))
+
+        def sample(targets: Tensor) -> Block:
+            entries = Entries.of_rows(matrix, targets)
+            if columns is not None:
+                entries = columns.sample(entries, self.samples)
+            # A drawn node that no target reads adds nothing, and is not computed.
+            entries, sources = entries.compact()
+            return Block(matrix=entries.matrix(), sources=sources)
+
+        return sample

@@ -1,0 +1,105 @@
+"""Classifying by the Laplacian exponential diffusion kernel (Fouss et al. 2006)."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from dropedge_lab.errors import InputError, check_number
+from dropedge_lab.graph import Graph
+from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.ops import functional
+from dropedge_lab.ops.adjacency import Adjacency
+from dropedge_lab.ops.entries import Entries, row_sums
+from dropedge_lab.ops.normalization import NORMALIZATIONS
+from dropedge_lab.ops.plain import Features
+from dropedge_lab.ops.sparse import SparseMatrix
+
+# α times the largest degree, which is about the number of sparse products.
+MAX_RATE = 100_000
+# Keeps the loss finite where none of a class reaches a node.
+_LEAST_SHARE = 1e-6
+
+
+class KLED(Backbone):
+    """exp(−αL)·Y, with L = D − A and Y the class indicators of the training nodes.
+
+    A node's scores are the logarithms of its shares of that heat or, if none reaches it, of the
+    training set. There are no features, parameters or depth: the labels are the model's state.
+    """
+
+    sparse_input = True
+    # The one whose diagonal, 1/(d+1), gives back A.
+    normalization = NORMALIZATIONS["aug_rwalk"]
+    labels: Tensor
+
+    def __init__(self, *, alpha: float = 0.1) -> None:
+        super().__init__(depth=1)
+        self.alpha = check_number("model.alpha", alpha)
+
+    def build(self, features: int, classes: int) -> None:
+        self.classes = classes
+        self.register_buffer("labels", torch.empty(0, dtype=torch.int64))
+
+    def prepare(self, graph: Graph) -> None:
+        if graph.inductive:
+            raise InputError(
+                "KLED spreads labels within the graph that it was trained on, and an inductive "
+                "graph hides the other nodes from training. Choose a model that reads features."
+            )
+        self.labels = torch.tensor(graph.labels, device=self.labels.device)
+
+    def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
+        matrix = adjacency.draw()
+        if matrix.shape[0] != len(self.labels):
+            raise InputError(
+                f"This KLED holds the labels of a graph of {len(self.labels):,} nodes, and cannot "
+                f"predict on one of {matrix.shape[0]:,}. Train it on the new graph."
+            )
+        classes = torch.arange(self.classes, device=self.labels.device)
+        known = (self.labels[:, None] == classes).to(matrix.values.dtype)
+        heat = _diffused(matrix, known, self.alpha)
+        heat = torch.where(heat.sum(1, keepdim=True) > 0, heat, known.sum(0))
+        return (heat / heat.sum(1, keepdim=True) + _LEAST_SHARE).log()
+
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *args: Any) -> None:
+        # `build` does not know the number of nodes.
+        self.labels = self.labels.new_empty(state.get(f"{prefix}labels", self.labels).shape)
+        super()._load_from_state_dict(state, prefix, *args)
+
+
+def _diffused(matrix: SparseMatrix, heat: Tensor, alpha: float) -> Tensor:
+    """exp(−αL)·heat = Σₖ Poisson(k; αc)·(I − L/c)ᵏ·heat, with c the largest degree.
+
+    No term is negative, so nothing cancels, as it would in Taylor's series of −αL.
+    """
+    step, largest = _lazy_walk(matrix)
+    rate = alpha * largest
+    if rate > MAX_RATE:
+        raise InputError(
+            f"model.alpha={alpha:g} times the largest weighted degree, {largest:g}, is over "
+            f"KLED's limit of {MAX_RATE:,}. Lower model.alpha, or scale the edge weights down."
+        )
+    if not rate:
+        return heat
+    total = math.exp(-rate) * heat
+    # The terms left out weigh less than 1e-10.
+    for k in range(1, math.ceil(rate + 7 * math.sqrt(rate)) + 16):
+        heat = functional.propagate(step, heat)
+        total.add_(heat, alpha=math.exp(k * math.log(rate) - rate - math.lgamma(k + 1)))
+    return total
+
+
+def _lazy_walk(matrix: SparseMatrix) -> tuple[SparseMatrix, float]:
+    """I − L/c and c, from (D+I)⁻¹(A+I)."""
+    nodes = matrix.shape[0]
+    entries = Entries.of_rows(matrix, torch.arange(nodes, device=matrix.values.device))
+    diagonal = entries.row == entries.column
+    weights = entries.value / entries.value[diagonal][entries.row] * ~diagonal
+    pattern = replace(entries, value=weights).matrix()
+    degree = row_sums(pattern.rows, nodes)
+    largest = float(degree.max())
+    values = torch.where(diagonal, largest - degree[entries.row], weights) / (largest or 1)
+    return pattern.with_values(values), largest
