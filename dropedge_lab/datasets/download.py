@@ -53,15 +53,6 @@ class Pin:
             raise FetchError(f"{path} cannot be read: {error.strerror}") from error
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Let readers see all of `content` or none of it."""
-    # A temporary folder, since a temporary file would be unreadable to others who share `path`.
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
-        partial = Path(folder, path.name)
-        partial.write_bytes(content)
-        partial.replace(path)
-
-
 def fetch_url(folder_url: str, pin: Pin) -> bytes:
     """The checked content of `<folder_url>/<pin.name>`. Errors omit the URL and its password."""
     try:

@@ -6,11 +6,12 @@ import re
 import sys
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
-from dropedge_lab.datasets.download import FetchError, Pin, fetch_url, fetch_wheel, write_atomically
+from dropedge_lab.cache import cache_folder, locked, write_atomically
+from dropedge_lab.datasets.download import FetchError, Pin, fetch_url, fetch_wheel
 from dropedge_lab.errors import InputError
 
 PARTS = ("x", "y", "tx", "ty", "allx", "ally", "graph", "test.index")
@@ -50,7 +51,7 @@ def obtain_files(name: str, data_dir: str | Path | None, download: bool) -> dict
     spoiled = {path.parent for path in damaged}
     target = _first_writable([*(f for f in folders[:-1] if f not in spoiled), folders[-1]])
 
-    with _lock(target):
+    with locked(target / LOCK, f"fetching into {target}"):
         files, _ = _search(name, folders)  # Another process may have fetched them meanwhile.
         if _complete(name, files):
             return files
@@ -67,7 +68,7 @@ def _folders(data_dir: str | Path | None) -> list[Path]:
     roots = [Path(given).expanduser()] if given else []
     if roots and os.path.isfile(roots[0]):  # noqa: PTH113 - Path's raises on a forbidden folder.
         raise InputError(f"data_dir must be a folder; {roots[0]} is a file.")
-    roots.append(Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "dropedge-lab"))
+    roots.append(cache_folder())
     return list(dict.fromkeys(root.absolute() / "planetoid" for root in roots))
 
 
@@ -113,21 +114,6 @@ def _first_writable(folders: list[Path]) -> Path:
         f"Downloads cannot be saved in {' or '.join(map(str, folders))}; "
         "set data_dir to an empty folder that you can write to."
     )
-
-
-@contextmanager
-def _lock(folder: Path) -> Iterator[None]:
-    """One process fetches while the others wait. The system frees the lock if its holder dies."""
-    from filelock import FileLock, Timeout
-
-    lock = FileLock(folder / LOCK)
-    try:
-        held = lock.acquire(timeout=1)
-    except Timeout:
-        _tell(f"Waiting for another process that is fetching into {folder}")
-        held = lock.acquire()
-    with held:
-        yield
 
 
 def _fetch(name: str, files: dict[str, bytes], target: Path) -> list[str]:

@@ -16,9 +16,15 @@ class Sampler:
     layerwise: draw anew for each layer, not once an epoch.
     """
 
+    # A `rewire` that reuses a stored graph sets this to the time that making the graph took.
+    rewire_seconds: float | None = None
+
     def __init__(self, *, drop_rate: float, layerwise: bool = False) -> None:
         self.drop_rate = check_number("drop_rate", drop_rate, 0, 1)
         self.layerwise = check_flag("sampler.layerwise", layerwise)
+
+    def check(self, graph: Graph) -> None:
+        """Raise InputError if this sampler cannot work on `graph`. Quick: no training has begun."""
 
     def rewire(self, graph: Graph, seed: int) -> sp.csr_array:
         """The symmetric adjacency for the whole run, evaluation included."""
@@ -32,4 +38,5 @@ class Sampler:
         return None
 
     def kept_count(self, total: int) -> int:
+        """How many of `total` items stay at this drop rate."""
         return round(total * (1 - self.drop_rate))

@@ -21,9 +21,7 @@ class DropEdge(Sampler):
 
     def prepare(self, graph: Graph, edges: Edges) -> None:
         if self.symmetric:
-            upper = edges.row < edges.column
-            rank = upper.cumsum(0) - 1
-            self._edge_of_entry = torch.where(upper, rank, rank[edges.mirror])
+            self._edge_of_entry = edge_of_entry(edges)
 
     def keep(self, edges: Edges, generator: torch.Generator) -> Tensor | None:
         if not self.drop_rate:
@@ -35,3 +33,10 @@ class DropEdge(Sampler):
     def choose(self, total: int, generator: torch.Generator) -> Tensor:
         """Which of `total` entries, or edges if symmetric, stay."""
         return choose(total, self.kept_count(total), generator)
+
+
+def edge_of_entry(edges: Edges) -> Tensor:
+    """Each entry's undirected edge, numbered in the order of the entries above the diagonal."""
+    upper = edges.row < edges.column
+    rank = upper.cumsum(0) - 1
+    return torch.where(upper, rank, rank[edges.mirror])

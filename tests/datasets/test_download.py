@@ -1,11 +1,10 @@
 import hashlib
 import sys
-from pathlib import Path
 
 import pytest
 
 from dropedge_lab.datasets import download
-from dropedge_lab.datasets.download import FetchError, Pin, fetch_url, write_atomically
+from dropedge_lab.datasets.download import FetchError, Pin, fetch_url
 
 CONTENT = bytes(range(256)) * 400
 PIN = Pin("part", len(CONTENT), hashlib.sha256(CONTENT).hexdigest())
@@ -98,21 +97,3 @@ def test_a_host_without_pooch_is_told_so(mirror, monkeypatch):
     monkeypatch.setitem(sys.modules, "pooch", None)
     with pytest.raises(FetchError, match="needs pooch"):
         fetch_url(mirror.url, PIN)
-
-
-def test_an_interrupted_write_leaves_the_old_file(tmp_path, monkeypatch):
-    def write_half(path, content):
-        path.write_text("half")
-        raise KeyboardInterrupt
-
-    write_atomically(tmp_path / "part", b"old")
-    monkeypatch.setattr(Path, "write_bytes", write_half)
-    with pytest.raises(KeyboardInterrupt):
-        write_atomically(tmp_path / "part", CONTENT)
-    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
-
-
-def test_a_written_file_has_the_usual_permissions(tmp_path):
-    write_atomically(tmp_path / "part", CONTENT)
-    (tmp_path / "plain").touch()
-    assert (tmp_path / "part").stat().st_mode == (tmp_path / "plain").stat().st_mode

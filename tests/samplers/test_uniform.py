@@ -3,15 +3,7 @@ import torch
 from scipy.stats import chi2
 
 from dropedge_lab import DropEdge, InputError
-from dropedge_lab.ops.edges import Edges
-from tests.graphs import CPU, small_graph
-
-
-def draws(sampler, count):
-    graph = small_graph()
-    edges, generator = Edges(graph.adjacency, CPU), torch.Generator().manual_seed(0)
-    sampler.prepare(graph, edges)
-    return edges, torch.stack([sampler.keep(edges, generator) for _ in range(count)])
+from tests.samplers.draws import draws
 
 
 @pytest.mark.parametrize("drop_rate", [0.1, 0.35, 0.95, 1])

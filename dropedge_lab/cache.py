@@ -1,0 +1,37 @@
+"""The user's cache folder, and how several processes share the files in it."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+
+def cache_folder() -> Path:
+    """It may not exist yet, and may not be writable."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "dropedge-lab")
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Let readers see all of `content` or none of it."""
+    # A temporary folder, since a temporary file would be unreadable to others who share `path`.
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+        partial = Path(folder, path.name)
+        partial.write_bytes(content)
+        partial.replace(path)
+
+
+@contextmanager
+def locked(path: Path, activity: str) -> Iterator[None]:
+    """One process works while the others wait. The system frees the lock if its holder dies."""
+    lock = FileLock(path)
+    try:
+        held = lock.acquire(timeout=1)
+    except Timeout:
+        print(f"Waiting for another process that is {activity}", file=sys.stderr, flush=True)
+        held = lock.acquire()
+    with held:
+        yield

@@ -1,0 +1,105 @@
+"""A graph learnt from the features in place of the real one, as in §5.3.3 of Huang et al."""
+
+import hashlib
+import io
+import sys
+from contextlib import ExitStack, suppress
+from dataclasses import asdict
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+import scipy.sparse as sp
+
+from dropedge_lab.cache import cache_folder, locked, write_atomically
+from dropedge_lab.errors import InputError
+from dropedge_lab.graph import Graph, undirected
+from dropedge_lab.samplers.glasso_graph import LearntGraph, learn_graph
+from dropedge_lab.samplers.sampler import Sampler
+
+MAX_NODES = 5_000
+# Part of every cache key: raise it with any change to the graph that given features lead to.
+_METHOD_VERSION = 1
+
+
+class Glasso(Sampler):
+    """One graph of round(E·(1−p)) edges for the whole run, from the sign-constrained GLASSO.
+
+    It depends on neither the seed nor the labels, and is kept in the user's cache. Its edges have
+    weight 1. At p = 0 the real graph stays.
+    """
+
+    def __init__(self, *, drop_rate: float) -> None:
+        super().__init__(drop_rate=drop_rate)
+
+    def check(self, graph: Graph) -> None:
+        if 0 < self.drop_rate < 1 and graph.num_nodes > MAX_NODES:
+            raise InputError(
+                f"sampler=glasso takes at most {MAX_NODES:,} nodes, since its memory grows with "
+                f"their square and its time with their cube; {graph.name} has "
+                f"{graph.num_nodes:,}. Use another sampler."
+            )
+
+    def rewire(self, graph: Graph, seed: int) -> sp.csr_array:
+        self.check(graph)
+        self.rewire_seconds = None
+        if not self.drop_rate:
+            return graph.adjacency
+        count = self.kept_count(graph.num_edges)
+        if not count:
+            return undirected(graph.num_nodes, [], [])[0]
+        learnt = _cached(graph.features, count)
+        if learnt.source.size < count:
+            raise InputError(
+                f"sampler=glasso needs {count:,} edges, but {graph.name}'s features give only "
+                f"{learnt.source.size:,} at the smallest penalty tried. Raise drop_rate."
+            )
+        self.rewire_seconds = learnt.seconds
+        return undirected(graph.num_nodes, learnt.source[:count], learnt.target[:count])[0]
+
+
+def _cached(features: np.ndarray | sp.csr_array, count: int) -> LearntGraph:
+    """Of several processes that want the same graph, one learns it and the others read it."""
+    path = cache_folder() / "glasso" / f"{_key(features)}-{count}.npz"
+    if learnt := _read(path):
+        return learnt
+    with ExitStack() as stack:
+        with suppress(OSError):  # Without the lock, the worst case is work done twice.
+            path.parent.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(locked(path.with_suffix(".lock"), "learning the GLASSO graph"))
+        if learnt := _read(path):
+            return learnt
+        learnt = learn_graph(features, count)
+        _write(path, learnt)
+        return learnt
+
+
+def _key(features: np.ndarray | sp.csr_array) -> str:
+    matrix = sp.csr_array(features)
+    digest = hashlib.sha256(repr((_METHOD_VERSION, *map(int, matrix.shape))).encode())
+    for part in (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data):
+        digest.update(part.tobytes())
+    return digest.hexdigest()[:32]
+
+
+def _read(path: Path) -> LearntGraph | None:
+    """None if the file is missing or damaged: the archive's checksums show that."""
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
+            figures = {name: float(stored[name]) for name in ("alpha", "violation", "seconds")}
+            return LearntGraph(stored["source"], stored["target"], **figures)
+    except (OSError, BadZipFile, EOFError, KeyError, ValueError):
+        return None
+
+
+def _write(path: Path, learnt: LearntGraph) -> None:
+    content = io.BytesIO()
+    np.savez(content, **asdict(learnt))
+    try:
+        write_atomically(path, content.getvalue())
+    except OSError as error:
+        print(
+            f"Warning: the GLASSO graph cannot be saved in {path.parent} ({error.strerror}), so "
+            "every run learns it again. Set XDG_CACHE_HOME to a folder that you can write to.",
+            file=sys.stderr,
+        )

@@ -1,0 +1,23 @@
+from pathlib import Path
+
+import pytest
+
+from dropedge_lab.cache import write_atomically
+
+
+def test_an_interrupted_write_leaves_the_old_file(tmp_path, monkeypatch):
+    def write_half(path, content):
+        path.write_text("half")
+        raise KeyboardInterrupt
+
+    write_atomically(tmp_path / "part", b"old")
+    monkeypatch.setattr(Path, "write_bytes", write_half)
+    with pytest.raises(KeyboardInterrupt):
+        write_atomically(tmp_path / "part", b"new")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_a_written_file_has_the_usual_permissions(tmp_path):
+    write_atomically(tmp_path / "part", b"new")
+    (tmp_path / "plain").touch()
+    assert (tmp_path / "part").stat().st_mode == (tmp_path / "plain").stat().st_mode
