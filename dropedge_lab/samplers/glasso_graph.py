@@ -54,7 +54,7 @@ def node_covariance(features: np.ndarray | sp.csr_array) -> np.ndarray:
     """N×N: each node is a variable, and each of the F features one observation of them all."""
     values, width = features.astype(np.float64), max(1, features.shape[1])
     products = values @ values.T
-    covariance = products.toarray() if sp.issparse(products) else products
+    covariance = products if isinstance(products, np.ndarray) else products.toarray()
     covariance /= width
     mean = values.sum(axis=1) / width
     size = np.sqrt(covariance.diagonal())
