@@ -1,8 +1,9 @@
 """Initial residual and identity mapping (Chen et al. 2020)."""
 
-import math
+from collections.abc import Sequence
 
-from torch import Tensor, nn
+import torch
+from torch import Tensor
 
 from dropedge_lab.errors import check_number
 from dropedge_lab.models.backbone import Backbone
@@ -12,56 +13,17 @@ from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Activation, Features
 
 
-class GCNIILayer(nn.Module):
-    """σ(((1−α)·Â·H + α·H₀)·((1−β)·I + β·W)), then dropout."""
-
-    def __init__(self, width: int, alpha: float, beta: float, dropout: float) -> None:
-        super().__init__()
-        self.alpha, self.beta, self.dropout = alpha, beta, dropout
-        self.weight = uniform(width**-0.5, width, width)
-
-    def forward(self, h: Tensor, start: Tensor, residual: Tensor, adjacency: Adjacency) -> Tensor:
-        """`start` is H₀ and `residual` is α·H₀."""
-        support = adjacency.mix(h, 1 - self.alpha, residual)
-        return functional.linear(support, self._mapping(self.weight, 1), None, self._activation())
-
-    def _mapping(self, weight: Tensor, share: float) -> Tensor:
-        """share·(1−β)·I + β·weight: folding I into the weight saves a pass over the nodes."""
-        mapping = self.beta * weight
-        mapping.detach().diagonal().add_(share * (1 - self.beta))
-        return mapping
-
-    def _activation(self) -> Activation:
-        return Activation(True, self.dropout if self.training else 0.0)
-
-
-class GCNIIStarLayer(GCNIILayer):
-    """σ(β·(Â·H·W₁ + H₀·W₂) + (1−β)·((1−α)·Â·H + α·H₀)), then dropout, as in the authors' code."""
-
-    def __init__(self, width: int, alpha: float, beta: float, dropout: float) -> None:
-        super().__init__(width, alpha, beta, dropout)
-        self.start_weight = uniform(width**-0.5, width, width)
-
-    def forward(self, h: Tensor, start: Tensor, residual: Tensor, adjacency: Adjacency) -> Tensor:
-        messages = functional.linear(h, self._mapping(self.weight, 1 - self.alpha))
-        anchor = functional.linear(start, self._mapping(self.start_weight, self.alpha))
-        return functional.propagate(
-            adjacency.draw(), messages, plus=anchor, activation=self._activation()
-        )
-
-
 class GCNII(Backbone):
-    """A linear layer gives H₀, `depth` GCNII layers follow, and a linear layer gives the scores.
+    """Hₗ₊₁ = σ(((1−α)·Â·Hₗ + α·H₀)·((1−βₗ)·I + βₗ·Wₗ)), between two linear layers.
 
-    Dropout comes before each of them; the H₀ that the layers mix in is not dropped.
+    Dropout comes before every layer; the H₀ that the layers mix in is not dropped.
 
-    alpha:             α, the share of H₀ in every layer.
+    alpha:             α.
     lamda:             λ in βₗ = log(λ/l + 1), spelt as in the authors' code.
-    conv_weight_decay: the decay of the layers' W; the two linear layers take the run's.
+    conv_weight_decay: the decay of the Wₗ; the two linear layers take the run's.
     """
 
     sparse_input = True
-    layer_type = GCNIILayer
 
     def __init__(
         self,
@@ -81,24 +43,53 @@ class GCNII(Backbone):
     def build(self, features: int, classes: int) -> None:
         self.drop = Dropout(self.dropout)
         self.input = Linear(features, self.hidden, relu=True)
-        self.layers = nn.ModuleList(
-            self.layer_type(self.hidden, self.alpha, math.log(self.lamda / index + 1), self.dropout)
-            for index in range(1, self.depth + 1)
-        )
+        self.weights = uniform(self.hidden**-0.5, self.depth, self.hidden, self.hidden)
         self.output = Linear(self.hidden, classes)
 
     def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
         start = self.input(self.drop(x))
-        h, residual = self.drop(start), self.alpha * start
-        for layer in self.layers:
-            h = layer(h, start, residual, adjacency)
-        return self.output(h)
+        activation = Activation(True, self.drop.activation.dropout)
+        return self.output(self._convolve(self.drop(start), start, adjacency, activation))
+
+    def _convolve(
+        self, h: Tensor, start: Tensor, adjacency: Adjacency, activation: Activation
+    ) -> Tensor:
+        residual = self.alpha * start
+        for mapping in self._mappings(self.weights, 1):
+            support = adjacency.mix(h, 1 - self.alpha, residual)
+            h = functional.linear(support, mapping, activation=activation)
+        return h
+
+    def _mappings(self, weights: Tensor, share: float) -> Sequence[Tensor]:
+        """share·(1−βₗ)·I + βₗ·Wₗ for every l: folding I into W saves a pass over the nodes."""
+        numbers = torch.arange(1, self.depth + 1, dtype=weights.dtype, device=weights.device)
+        beta = torch.log1p(self.lamda / numbers)[:, None, None]
+        identity = torch.eye(self.hidden, dtype=weights.dtype, device=weights.device)
+        return torch.lerp(share * identity, weights, beta).unbind()
 
     def weight_decay(self, name: str, default: float) -> float:
-        return self.conv_weight_decay if name.startswith("layers.") else default
+        return default if name.startswith(("input.", "output.")) else self.conv_weight_decay
 
 
 class GCNIIStar(GCNII):
-    """GCNII*: GCNII with separate weights for Â·H and H₀."""
+    """GCNII*: Hₗ₊₁ = σ(βₗ·(Â·Hₗ·Wₗ + H₀·W′ₗ) + (1−βₗ)·((1−α)·Â·Hₗ + α·H₀)).
 
-    layer_type = GCNIIStarLayer
+    This is the authors' code. PyG scales the two terms by 1−α and α before the weights.
+    """
+
+    def build(self, features: int, classes: int) -> None:
+        super().build(features, classes)
+        self.start_weights = uniform(self.hidden**-0.5, *self.weights.shape)
+
+    def _convolve(
+        self, h: Tensor, start: Tensor, adjacency: Adjacency, activation: Activation
+    ) -> Tensor:
+        mappings = self._mappings(self.weights, 1 - self.alpha)
+        start_mappings = self._mappings(self.start_weights, self.alpha)
+        for mapping, start_mapping in zip(mappings, start_mappings, strict=True):
+            messages, anchor = (
+                functional.linear(h, mapping),
+                functional.linear(start, start_mapping),
+            )
+            h = functional.propagate(adjacency.draw(), messages, plus=anchor, activation=activation)
+        return h

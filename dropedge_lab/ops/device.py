@@ -56,19 +56,28 @@ def tuned_cpu() -> Iterator[None]:
     # Starting Numba's pool resets the OpenMP thread count that the two share.
     torch.set_num_threads(threads)
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
-    _keep_freed_memory()
     layers.flush_denormals(threads, True)
     try:
-        yield
+        with _freed_memory_kept():
+            yield
     finally:
         layers.flush_denormals(threads, False)
         numba.set_num_threads(numba_threads)
 
 
-def _keep_freed_memory() -> None:
+@contextmanager
+def _freed_memory_kept() -> Iterator[None]:
     """Stop glibc from returning each activation to the system, only to page it in again."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold, largest = -1, -3, 2**31 - 1
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(trim_threshold, largest)
-        mallopt(mmap_threshold, largest)
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    libc, trim_threshold, mmap_threshold = ctypes.CDLL(None), -1, -3
+    libc.mallopt(trim_threshold, 2**31 - 1)
+    libc.mallopt(mmap_threshold, 2**31 - 1)
+    try:
+        yield
+    finally:
+        # The most that glibc's own adaptive limits reach.
+        libc.mallopt(trim_threshold, 2**26)
+        libc.mallopt(mmap_threshold, 2**25)
+        libc.malloc_trim(0)

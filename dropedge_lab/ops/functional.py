@@ -21,7 +21,7 @@ def _path(tensor: Tensor) -> ModuleType:
 
 def _check_rows(columns: int, matrix: Tensor) -> None:
     # The kernels do not check their bounds.
-    if matrix.ndim != 2 or len(matrix) != columns:
+    if matrix.ndim != 2 or matrix.shape[0] != columns:
         raise ValueError(f"Expected a matrix of {columns} rows; got shape {tuple(matrix.shape)}.")
 
 
@@ -69,7 +69,7 @@ def convolve(
     if isinstance(x, Tensor):
         _check_rows(matrix.shape[1], x)
         _check_rows(x.shape[1], weight)
-        if uses_kernels(weight):
+        if uses_kernels(weight) and matrix.shape[0] == matrix.shape[1]:
             return fused.convolve(matrix, x, weight, self_weight, bias, activation)
     if isinstance(x, Sequence):
         both = weight if self_weight is None else torch.cat([weight, self_weight], 1)

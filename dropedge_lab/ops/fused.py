@@ -22,7 +22,7 @@ def _array(tensor: Tensor | None) -> Array:
     """The tensor's memory as a matrix; a vector becomes one row."""
     if tensor is None:
         return ABSENT
-    array = np.ascontiguousarray(tensor.numpy(force=True))
+    array = np.ascontiguousarray(tensor.numpy())
     return array[None] if array.ndim == 1 else array
 
 
@@ -39,20 +39,35 @@ def _gate(activation: Activation, rows: int, columns: int) -> Gate:
     return Gate.draw(activation, rows, columns, remember=torch.is_grad_enabled())
 
 
+def _propagate(
+    h: Tensor,
+    plus: Tensor | None,
+    bias: Tensor | None,
+    matrix: SparseMatrix,
+    scale: float,
+    gate: Gate,
+) -> Tensor:
+    given = matrix.row_arrays, _array(h), scale, _array(plus), _array(bias), gate
+    return torch.from_numpy(launch.sparse_product(*given))
+
+
+def _layer(
+    x: Tensor,
+    weight: Tensor,
+    self_weight: Tensor | None,
+    bias: Tensor | None,
+    matrix: SparseMatrix | None,
+    gate: Gate,
+) -> Tensor:
+    arrays = _array(x), _array(weight), _array(self_weight), _array(bias)
+    return torch.from_numpy(launch.layer(matrix, *arrays, gate))
+
+
 class _Propagate(Function):
     @staticmethod
-    def forward(
-        ctx: Any,
-        h: Tensor,
-        plus: Tensor | None,
-        bias: Tensor | None,
-        matrix: SparseMatrix,
-        scale: float,
-        gate: Gate,
-    ) -> Tensor:
-        ctx.matrix, ctx.scale, ctx.gate = matrix, scale, gate
-        out = launch.sparse_product(matrix.rows, _array(h), scale, _array(plus), _array(bias), gate)
-        return torch.from_numpy(out)
+    def forward(ctx: Any, *arguments: Any) -> Tensor:
+        ctx.matrix, ctx.scale, ctx.gate = arguments[-3:]
+        return _propagate(*arguments)
 
     @staticmethod
     @once_differentiable
@@ -60,7 +75,7 @@ class _Propagate(Function):
         before, d_bias = _array(gradient), None
         if ctx.gate is not OPEN or ctx.needs_input_grad[2]:
             before, d_bias = launch.pass_gradient(before, ctx.gate)
-        d_h = launch.sparse_product(ctx.matrix.columns, before, ctx.scale)
+        d_h = launch.transposed_product(ctx.matrix, before, ctx.scale)
         gradients = _gradients(ctx, d_h, before, d_bias)
         if d_bias is None and ctx.needs_input_grad[1]:
             # A second tensor on the same memory could be summed into in place by autograd.
@@ -68,60 +83,19 @@ class _Propagate(Function):
         return gradients
 
 
-class _Linear(Function):
+class _Layer(Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, gate: Gate) -> Tensor:
-        ctx.gate = gate
-        ctx.save_for_backward(x, weight)
-        return torch.from_numpy(launch.dense_product(_array(x), _array(weight), _array(bias), gate))
-
-    @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, gradient: Tensor) -> Gradients:
-        x, weight = map(_array, ctx.saved_tensors)
-        before, d_bias, d_x = _array(gradient), None, None
-        if ctx.gate is not OPEN or ctx.needs_input_grad[2]:
-            before, d_bias = launch.pass_gradient(before, ctx.gate)
-        if ctx.needs_input_grad[0]:
-            d_x = launch.dense_product(before, launch.transposed(weight))
-        if ctx.gate is OPEN:
-            return _gradients(ctx, d_x, launch.gram(x, before), d_bias)
-        return _gradients(ctx, d_x, launch.transposed(launch.gram(before, x)), d_bias)
-
-
-class _Convolve(Function):
-    @staticmethod
-    def forward(
-        ctx: Any,
-        x: Tensor,
-        weight: Tensor,
-        self_weight: Tensor | None,
-        bias: Tensor | None,
-        matrix: SparseMatrix,
-        gate: Gate,
-    ) -> Tensor:
-        ctx.matrix, ctx.gate = matrix, gate
-        ctx.save_for_backward(x, weight, self_weight)
-        h = _array(x)
-        messages = launch.dense_product(h, _array(weight))
-        own = ABSENT if self_weight is None else launch.dense_product(h, _array(self_weight))
-        out = launch.sparse_product(matrix.rows, messages, 1.0, own, _array(bias), gate)
-        return torch.from_numpy(out)
+    def forward(ctx: Any, *arguments: Any) -> Tensor:
+        ctx.matrix, ctx.gate = arguments[-2:]
+        ctx.save_for_backward(*arguments[:3])
+        return _layer(*arguments)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> Gradients:
         x, weight, self_weight = map(_array, ctx.saved_tensors)
-        before, d_bias = launch.pass_gradient(_array(gradient), ctx.gate)
-        d_messages = launch.sparse_product(ctx.matrix.columns, before)
-        d_x = d_self_weight = None
-        if ctx.needs_input_grad[0]:
-            d_x = launch.dense_product(d_messages, launch.transposed(weight))
-        if self_weight is not ABSENT:
-            d_self_weight = launch.gram(x, before)
-            if d_x is not None:
-                launch.dense_product(before, launch.transposed(self_weight), onto=d_x)
-        return _gradients(ctx, d_x, launch.gram(x, d_messages), d_self_weight, d_bias)
+        given = ctx.gate, _array(gradient), ctx.needs_input_grad[0]
+        return _gradients(ctx, *launch.layer_gradients(ctx.matrix, x, weight, self_weight, *given))
 
 
 class _Activate(Function):
@@ -151,8 +125,8 @@ class _BatchNorm(Function):
         ctx.mean, ctx.precision = mean.copy(), 1 / np.sqrt(variance + norm.eps)
         ctx.gain, ctx.gate, ctx.training = _array(weight)[0] * ctx.precision, gate, norm.training
         ctx.save_for_backward(h)
-        shift = _array(bias) - mean * ctx.gain
-        return torch.from_numpy(launch.activate(values, gate, ctx.gain[None], shift))
+        shift = _array(bias)[0] - mean * ctx.gain
+        return torch.from_numpy(launch.activate(values, gate, np.stack([shift, ctx.gain])))
 
     @staticmethod
     @once_differentiable
@@ -184,23 +158,25 @@ def propagate(
     activation: Activation,
 ) -> Tensor:
     gate = _gate(activation, matrix.shape[0], h.shape[1])
-    return _Propagate.apply(h, plus, bias, matrix, scale, gate)
+    run = _Propagate.apply if torch.is_grad_enabled() else _propagate
+    return run(h, plus, bias, matrix, scale, gate)
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None, activation: Activation) -> Tensor:
-    return _Linear.apply(x, weight, bias, _gate(activation, len(x), weight.shape[1]))
+    return convolve(None, x, weight, None, bias, activation)
 
 
 def convolve(
-    matrix: SparseMatrix,
+    matrix: SparseMatrix | None,
     x: Tensor,
     weight: Tensor,
     self_weight: Tensor | None,
     bias: Tensor | None,
     activation: Activation,
 ) -> Tensor:
-    gate = _gate(activation, len(x), weight.shape[1])
-    return _Convolve.apply(x, weight, self_weight, bias, matrix, gate)
+    gate = _gate(activation, x.shape[0], weight.shape[1])
+    run = _Layer.apply if torch.is_grad_enabled() else _layer
+    return run(x, weight, self_weight, bias, matrix, gate)
 
 
 def activate(h: Tensor, activation: Activation) -> Tensor:

@@ -5,21 +5,22 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from dropedge_lab.ops.kernels import layers
+from dropedge_lab.ops.kernels import blocks, layers
 from dropedge_lab.ops.kernels.simd import LANES
 from dropedge_lab.ops.plain import Activation
-from dropedge_lab.ops.sparse import Csr
+from dropedge_lab.ops.sparse import Arrays, SparseMatrix
 
 Array = np.ndarray
 
 ABSENT = np.empty((0, 0), np.float32)
-_NO_MASK = np.empty((0, 0), np.uint16)
+_IDENTITY = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32)
+_NO_SUMS = np.empty((0, 0, 0), np.float32)
 
 
 class Gate(NamedTuple):
     """One draw of an activation. Its mask, one bit a value, is all that the backward pass needs."""
 
-    settings: tuple[bool, np.uint32, np.float32, np.uint64]
+    settings: tuple[bool, np.uint16, np.float32, np.uint64]
     mask: Array
 
     @classmethod
@@ -28,12 +29,11 @@ class Gate(NamedTuple):
         if not (relu or rate):
             return OPEN
         key = torch.randint(2**63 - 1, ()).item() if rate else 0
-        settings = relu, np.uint32(rate * 2**32), np.float32(1 / (1 - rate)), np.uint64(key)
-        mask = np.empty((rows, -(-columns // LANES)), np.uint16) if remember else _NO_MASK
-        return cls(settings, mask)
+        settings = relu, np.uint16(rate * 2**16), np.float32(1 / (1 - rate)), np.uint64(key)
+        return cls(settings, np.empty((rows * remember, -(-columns // LANES)), np.uint16))
 
 
-OPEN = Gate((False, np.uint32(0), np.float32(1), np.uint64(0)), _NO_MASK)
+OPEN = Gate((False, np.uint16(0), np.float32(1), np.uint64(0)), np.empty((0, 0), np.uint16))
 
 
 def empty(rows: int, columns: int) -> Array:
@@ -42,10 +42,7 @@ def empty(rows: int, columns: int) -> Array:
     Not from PyTorch: glibc cannot reuse a freed aligned block for the next one of the same size,
     so that a deep model's heap would grow to twice its activations.
     """
-    size = rows * columns
-    memory = np.empty(size + LANES, np.float32)
-    start = -memory.ctypes.data % 64 // 4
-    return memory[start : start + size].reshape(rows, columns)
+    return blocks.aligned(np.empty(rows * columns + LANES, np.float32), rows, columns)
 
 
 def _partial_sums(rows: int, columns: int) -> Array:
@@ -59,45 +56,76 @@ def _total(sums: Array) -> Array:
     return sums[0] if len(sums) == 1 else sums.sum(0)
 
 
-def transposed(matrix: Array) -> Array:
-    out = empty(*matrix.shape[::-1])
-    out[:] = matrix.T
-    return out
-
-
 def sparse_product(
-    sparse: Csr,
+    sparse: Arrays,
     dense: Array,
     scale: float = 1.0,
     plus: Array = ABSENT,
     bias: Array = ABSENT,
     gate: Gate = OPEN,
 ) -> Array:
-    out, threads = empty(len(sparse.indptr) - 1, dense.shape[1]), torch.get_num_threads()
-    layers.sparse_product(
-        threads, out, *sparse.numpy(), dense, np.float32(scale), plus, bias, *gate
-    )
+    out, threads = empty(len(sparse[0]) - 1, dense.shape[1]), torch.get_num_threads()
+    layers.sparse_product(threads, out, *sparse, dense, np.float32(scale), plus, bias, *gate)
     return out
 
 
-def dense_product(
-    left: Array, right: Array, bias: Array = ABSENT, gate: Gate = OPEN, onto: Array | None = None
+def transposed_product(matrix: SparseMatrix, dense: Array, scale: float) -> Array:
+    """scale · matrixᵀ · dense, with the random accesses on whichever side has fewer rows."""
+    rows, columns = matrix.shape
+    if rows < 4 * columns:
+        return sparse_product(matrix.column_arrays, dense, scale)
+    sums = _partial_sums(columns, dense.shape[1])
+    layers.scattered_product(sums, *matrix.row_arrays, dense)
+    return np.float32(scale) * _total(sums)
+
+
+def layer(
+    matrix: SparseMatrix | None,
+    x: Array,
+    weight: Array,
+    self_weight: Array,
+    bias: Array,
+    gate: Gate,
 ) -> Array:
-    out = empty(len(left), right.shape[1]) if onto is None else onto
-    layers.dense_product(torch.get_num_threads(), out, left, right, onto is not None, bias, *gate)
+    """activate(matrix · x · weight + x · self_weight + bias); a missing matrix is I."""
+    if matrix is not None and weight.shape[1] < weight.shape[0]:
+        # The sparse product costs less on the narrower side.
+        own = ABSENT if self_weight is ABSENT else layer(None, x, self_weight, ABSENT, ABSENT, OPEN)
+        messages = layer(None, x, weight, ABSENT, ABSENT, OPEN)
+        return sparse_product(matrix.row_arrays, messages, 1.0, own, bias, gate)
+    out, sparse = empty(len(x), weight.shape[1]), _IDENTITY if matrix is None else matrix.row_arrays
+    layers.layer(torch.get_num_threads(), out, *sparse, x, weight, self_weight, bias, *gate)
     return out
 
 
-def gram(left: Array, right: Array) -> Array:
-    """leftᵀ · right; put the matrix with more zeros on the left."""
-    sums = _partial_sums(left.shape[1], right.shape[1])
-    layers.gram(sums, left, right)
-    return _total(sums)
+def layer_gradients(
+    matrix: SparseMatrix | None,
+    x: Array,
+    weight: Array,
+    self_weight: Array,
+    gate: Gate,
+    gradient: Array,
+    of_x: bool,
+) -> tuple[Array, ...]:
+    """The gradients of x (if `of_x`), weight, self_weight and bias."""
+    d_x = empty(*x.shape) if of_x else ABSENT
+    d_weight, d_bias = _partial_sums(*weight.shape), _partial_sums(1, weight.shape[1])
+    d_self = _NO_SUMS if self_weight is ABSENT else _partial_sums(*weight.shape)
+    sparse = _IDENTITY if matrix is None else matrix.column_arrays
+    given = x, weight, self_weight, gradient, gate.mask, gate.settings[2]
+    layers.layer_gradients(d_x, d_weight, d_self, d_bias, *sparse, *given)
+    return (
+        d_x,
+        _total(d_weight),
+        ABSENT if d_self is _NO_SUMS else _total(d_self),
+        _total(d_bias)[0],
+    )
 
 
-def activate(source: Array, gate: Gate, gain: Array = ABSENT, bias: Array = ABSENT) -> Array:
+def activate(source: Array, gate: Gate, affine: Array = ABSENT) -> Array:
+    """`affine` holds a row of biases and a row of gains, to apply first."""
     out = empty(*source.shape)
-    layers.activate(torch.get_num_threads(), out, source, gain, bias, *gate)
+    layers.activate(torch.get_num_threads(), out, source, affine, *gate)
     return out
 
 

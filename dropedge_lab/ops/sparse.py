@@ -10,6 +10,8 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
+
 
 class Csr(NamedTuple):
     """Compressed rows: int32 `indptr` and `indices`, and float `values`."""
@@ -18,7 +20,7 @@ class Csr(NamedTuple):
     indices: Tensor
     values: Tensor
 
-    def numpy(self) -> tuple[np.ndarray, ...]:
+    def numpy(self) -> Arrays:
         return self.indptr.numpy(), self.indices.numpy(), self.values.numpy()
 
     def entry_rows(self) -> Tensor:
@@ -57,8 +59,12 @@ class SparseMatrix:
         turned = sp.csr_array((places, matrix.indices, matrix.indptr), matrix.shape).tocsc()
 
         def move(indptr: np.ndarray, indices: np.ndarray, values: np.ndarray) -> Csr:
-            structure = (torch.as_tensor(part, device=device).int() for part in (indptr, indices))
-            return Csr(*structure, torch.as_tensor(values, device=device))
+            parts = (
+                indptr.astype(np.int32, copy=False),
+                indices.astype(np.int32, copy=False),
+                values,
+            )
+            return Csr(*(torch.as_tensor(part, device=device) for part in parts))
 
         return cls(
             move(matrix.indptr, matrix.indices, matrix.data),
@@ -73,6 +79,14 @@ class SparseMatrix:
     @cached_property
     def shape(self) -> tuple[int, int]:
         return len(self.rows.indptr) - 1, len(self.columns.indptr) - 1
+
+    @cached_property
+    def row_arrays(self) -> Arrays:
+        return self.rows.numpy()
+
+    @cached_property
+    def column_arrays(self) -> Arrays:
+        return self.columns.numpy()
 
     def with_values(self, values: Tensor) -> "SparseMatrix":
         """The same pattern with other values, given in the order of `rows`."""

@@ -96,13 +96,13 @@ def dagnn(model, a, x):
 
 def gcnii(model, a, x):
     h = start = (x @ model.input.weight + model.input.bias).relu()
-    for number, layer in enumerate(model.layers, 1):
+    for number, weight in enumerate(model.weights, 1):
         beta = math.log(model.lamda / number + 1)
         support = (1 - model.alpha) * a @ h + model.alpha * start
         if isinstance(model, GCNIIStar):
-            mapped = a @ h @ layer.weight + start @ layer.start_weight
+            mapped = a @ h @ weight + start @ model.start_weights[number - 1]
         else:
-            mapped = support @ layer.weight
+            mapped = support @ weight
         h = (beta * mapped + (1 - beta) * support).relu()
     return h @ model.output.weight + model.output.bias
 
@@ -193,9 +193,9 @@ class TestAgainstPyg:
         draw = Draw(GCNII(depth=3, alpha=0.2, **SMALL), drop_rate, sparse=True)
         first, last = draw.twin.input, draw.twin.output
         h = start = (draw.x @ first.weight + first.bias).relu()
-        for number, layer in enumerate(draw.twin.layers, 1):
+        for number, weight in enumerate(draw.twin.weights, 1):
             peer = pyg.GCN2Conv(20, alpha=0.2, theta=0.5, layer=number)
-            h = call(peer, {"weight1": layer.weight}, h, start, draw.index, draw.weight).relu()
+            h = call(peer, {"weight1": weight}, h, start, draw.index, draw.weight).relu()
         assert_same_gradients(draw.out, h @ last.weight + last.bias, draw.pairs)
 
     def test_graphsage(self, path, drop_rate):
@@ -229,7 +229,7 @@ def test_gcnii_decays_its_convolutions_apart_from_its_linear_layers():
     model = GCNIIStar(depth=2, conv_weight_decay=0.3)
     model.build(8, 3)
     decays = [model.weight_decay(name, 0.1) for name, _ in model.named_parameters()]
-    assert decays == [0.1] * 2 + [0.3] * 4 + [0.1] * 2
+    assert decays == [0.3] * 2 + [0.1] * 4
 
 
 @pytest.mark.parametrize("backbone", [GCN, GCNb, ResGCN, JKNet])

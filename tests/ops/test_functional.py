@@ -73,9 +73,10 @@ def test_convolve_and_linear_match_the_dense_formula(
 
 
 @pytest.mark.parametrize("activation", [Activation(), Activation(True, 0.3)])
-def test_propagate_with_a_rectangular_matrix_scale_and_addend(path, activation):
-    matrix, dense = random_sparse(70, 45)
-    h, plus = leaves((45, 19), (70, 19))
+@pytest.mark.parametrize(("rows", "columns", "width"), [(70, 45, 19), (9, 80, 7), (150, 30, 211)])
+def test_propagate_with_any_shape_scale_and_addend(path, activation, rows, columns, width):
+    matrix, dense = random_sparse(rows, columns)
+    h, plus = leaves((columns, width), (rows, width))
     out = functional.propagate(matrix, h[0], 0.8, plus[0], activation=activation)
     assert_same_gradients(out, through(0.8 * dense @ h[1] + plus[1], out, activation), [h, plus])
 

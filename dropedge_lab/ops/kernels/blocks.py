@@ -11,8 +11,8 @@ from dropedge_lab.ops.kernels.simd import LANES, fma, load, store
 
 # A block's non-zeros in one column fit in one 64-bit word.
 BLOCK = 64
-# Past this share of non-zeros, multiplying the zeros is faster than skipping them.
-_SKIP_BELOW = 0.5
+# Eight registers of sums hide the latency of a multiply-add.
+_WIDE = 128 if simd.HAS_AVX512 else 64
 
 # Callers hold the arrays, so these need neither reference counts nor entry points from Python.
 inner = njit(_nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
@@ -44,8 +44,7 @@ def _by_panels(widest: int) -> Callable[[Any], Any]:
     return decorate
 
 
-# Eight registers of sums hide the latency of a multiply-add.
-@_by_panels(128 if simd.HAS_AVX512 else 64)
+@_by_panels(_WIDE)
 def gather(
     zero: Any, column: int, out: Any, first: int, csr: Any, dense: Any, scale: Any, addend: Any
 ) -> None:
@@ -59,7 +58,34 @@ def gather(
         store(out, row, column, fma(scale, total, start))
 
 
-@_by_panels(128 if simd.HAS_AVX512 else 64)
+@_by_panels(_WIDE)
+def gather_masked(
+    zero: Any, column: int, out: Any, first: int, csr: Any, dense: Any, mask: Any, scale: Any
+) -> None:
+    """out = scale · csr[first:] · (dense where the mask is set)."""
+    indptr, indices, values = csr
+    for row in range(len(out)):
+        total = zero
+        for entry in range(np.uint32(indptr[first + row]), np.uint32(indptr[first + row + 1])):
+            tile = simd.masked(
+                load(zero, dense, indices[entry], column), mask, indices[entry], column
+            )
+            total = fma(scale * values[entry], tile, total)
+        store(out, row, column, total)
+
+
+@_by_panels(_WIDE)
+def scatter(zero: Any, column: int, out: Any, first: int, csr: Any, block: Any) -> None:
+    """out += csr[first:]ᵀ · block."""
+    indptr, indices, values = csr
+    for row in range(len(block)):
+        tile = load(zero, block, row, column)
+        for entry in range(np.uint32(indptr[first + row]), np.uint32(indptr[first + row + 1])):
+            total = load(zero, out, indices[entry], column)
+            store(out, indices[entry], column, fma(values[entry], tile, total))
+
+
+@_by_panels(_WIDE)
 def _multiply_marked(
     zero: Any, column: int, out: Any, left: Any, right: Any, marks: Any, add: bool
 ) -> None:
@@ -104,84 +130,128 @@ def _multiply_all(zero: Any, column: int, out: Any, left: Any, right: Any, add: 
 @njit
 def new_marks(width: int) -> np.ndarray:
     """Scratch space for `multiply` and `add_gram` on a left block of this width."""
-    return np.empty(((width + 63) // 64, max(width, BLOCK)), np.int64)
+    words = (width + 63) // 64
+    return np.empty((words, 64 * words), np.int64)
+
+
+@njit(cache=True)
+def aligned(memory: Any, rows: int, columns: int) -> np.ndarray:
+    """A matrix that starts on a cache line, within memory that has `LANES` floats to spare."""
+    start = -np.int64(memory.ctypes.data) % 64 // 4
+    return memory[start : start + rows * columns].reshape((rows, columns))
+
+
+@njit
+def new_matrix(rows: int, columns: int) -> np.ndarray:
+    return aligned(np.empty(rows * columns + LANES, np.float32), rows, columns)
+
+
+@njit
+def transposed(matrix: Any) -> np.ndarray:
+    out = new_matrix(matrix.shape[1], matrix.shape[0])
+    for row in range(len(out)):
+        for column in range(len(matrix)):
+            out[row, column] = matrix[column, row]
+    return out
+
+
+@inner
+def _mark_row(left: Any, row: int, word: int) -> int:
+    """A bit for each non-zero among 64 columns of one row."""
+    column, bits = 64 * word, 0
+    if left.shape[1] - column >= 64:
+        return simd.nonzero_lanes(load(simd.zeros(64), left, row, column))
+    for shift in range(0, left.shape[1] - column, LANES):
+        bits |= simd.nonzero_lanes(load(simd.zeros(LANES), left, row, column + shift)) << shift
+    return bits
+
+
+@inner
+def _worth_skipping(left: Any, outputs: int) -> bool:
+    """Whether sampled rows have zeros enough to pay for finding them, by measured limits."""
+    if min(outputs, left.shape[1]) < 32:
+        return False
+    count = sampled = 0
+    for row in range(0, len(left), 8):
+        sampled += left.shape[1]
+        for word in range((left.shape[1] + 63) // 64):
+            count += simd.count_bits(_mark_row(left, row, word))
+    return count < sampled * (0.45 if outputs >= 128 else 0.35)
 
 
 @inner
 def multiply(out: Any, left: Any, right: Any, marks: Any, add: bool) -> None:
     """out (+)= left · right, skipping the zeros that ReLU and dropout left in `left`."""
-    zero, width, count = simd.zeros(LANES), left.shape[1], 0
-    for row in range(len(left)):
-        for word in range((width + 63) // 64):
-            bits = 0
-            for shift in range(0, min(64, width - 64 * word), LANES):
-                lanes = simd.nonzero_lanes(load(zero, left, row, 64 * word + shift))
-                bits |= np.int64(lanes) << shift
-            marks[word, row] = bits
-            count += simd.count_bits(bits)
-    if count < _SKIP_BELOW * left.size:
-        _multiply_marked(out, left, right, marks, add)
-    else:
+    if not _worth_skipping(left, out.shape[1]):
         _multiply_all(out, left, right, add)
+        return
+    for word in range((left.shape[1] + 63) // 64):
+        for row in range(len(left)):
+            marks[word, row] = _mark_row(left, row, word)
+    _multiply_marked(out, left, right, marks, add)
+
+
+@inner
+def _transpose_bits(words: Any) -> None:
+    """Transpose a 64×64 matrix of bits in place, by swapping ever smaller corners."""
+    size, low = 32, 0xFFFFFFFF
+    while size:
+        for start in range(0, 64, 2 * size):
+            for upper in range(np.uint64(start), np.uint64(start + size)):
+                lower = upper + np.uint64(size)
+                change = ((words[upper] >> size) ^ words[lower]) & low
+                words[upper] ^= change << size
+                words[lower] ^= change
+        size >>= 1
+        low ^= low << size
 
 
 @inner
 def add_gram(out: Any, left: Any, right: Any, marks: Any) -> None:
     """out += leftᵀ · right, skipping the zeros of `left`."""
-    columns, count = marks[0], 0
-    columns[:] = 0
-    for row in range(len(left)):
-        bit = np.int64(1) << row
-        for column in range(left.shape[1]):
-            columns[column] |= bit if left[row, column] != 0 else 0
-    for column in range(left.shape[1]):
-        count += simd.count_bits(columns[column])
-    if count < _SKIP_BELOW * left.size:
-        _multiply_marked(out, left.T, right, marks, True)
-    else:
+    if not _worth_skipping(left, out.shape[1]):
         _multiply_all(out, left.T, right, True)
-
-
-@inner
-def activate(out: Any, first: int, source: Any, gain: Any, bias: Any, gate: Any, mask: Any) -> None:
-    """out = dropout(relu(gain · source + bias)), noting in mask[first:] what got through."""
-    relu, threshold, scale, key = gate
-    zero, tiles = simd.zeros(LANES), (out.shape[1] + LANES - 1) // LANES
-    for row in range(len(out)):
-        for index in range(tiles):
-            tile = load(zero, source, row, index * LANES)
-            if len(gain):
-                tile = fma(load(zero, gain, 0, index * LANES), tile, zero)
-            if len(bias):
-                tile = fma(1.0, load(zero, bias, 0, index * LANES), tile)
-            bits = simd.positive_lanes(tile) if relu else np.uint16(0xFFFF)
-            if threshold:
-                counter = ((first + row) * tiles + index) * LANES
-                bits = np.uint16(bits & simd.random_lanes(key, counter, threshold))
-            if len(mask):
-                mask[first + row, index] = bits
-            store(out, row, index * LANES, fma(scale, simd.only_lanes(bits, tile), zero))
-
-
-@inner
-def pass_gradient(out: Any, first: int, gradient: Any, mask: Any, scale: Any) -> None:
-    """out = gradient[first:] as it was before `activate`; an empty mask lets all through."""
-    zero = simd.zeros(LANES)
-    for row in range(len(out)):
-        for index in range((out.shape[1] + LANES - 1) // LANES):
-            tile = load(zero, gradient, first + row, index * LANES)
-            if len(mask):
-                tile = simd.only_lanes(mask[first + row, index], tile)
-            store(out, row, index * LANES, fma(scale, tile, zero))
+        return
+    for word in range((left.shape[1] + 63) // 64):
+        square = marks[0, 64 * word : 64 * word + 64]
+        for row in range(BLOCK):
+            square[row] = _mark_row(left, row, word) if row < len(left) else 0
+        _transpose_bits(square)
+    _multiply_marked(out, left.T, right, marks, True)
 
 
 @_by_panels(64)
-def add_column_sums(zero: Any, column: int, out: Any, block: Any) -> None:
-    """out[0] += the sum of the block's rows."""
+def activate(
+    zero: Any, column: int, out: Any, first: int, source: Any, affine: Any, gate: Any, mask: Any
+) -> None:
+    """out = dropout(relu(gain · source + bias)), noting in mask[first:] what got through.
+
+    affine: the row of biases, if any, and then the row of gains, if any.
+    """
+    scale = gate[2]
+    bias = fma(scale, load(zero, affine, 0, column), zero) if len(affine) else zero
+    if len(affine) > 1:
+        gain = fma(scale, load(zero, affine, 1, column), zero)
+    else:
+        gain = simd.filled(zero, scale)
+    for row in range(len(out)):
+        tile = fma(gain, load(zero, source, row, column), bias)
+        store(out, row, column, simd.gate(tile, gate, mask, first + row, column))
+
+
+@_by_panels(64)
+def pass_gradient(
+    zero: Any, column: int, out: Any, first: int, gradient: Any, mask: Any, scale: Any, sums: Any
+) -> None:
+    """out = gradient[first:] as it was before `activate`, and sums[0] += its column sums."""
     total = zero
-    for row in range(len(block)):
-        total = fma(1.0, load(zero, block, row, column), total)
-    store(out, 0, column, fma(1.0, total, load(zero, out, 0, column)))
+    for row in range(len(out)):
+        tile = load(zero, gradient, first + row, column)
+        if len(mask):
+            tile = fma(scale, simd.masked(tile, mask, first + row, column), zero)
+        store(out, row, column, tile)
+        total = fma(1.0, tile, total)
+    store(sums, 0, column, fma(1.0, total, load(zero, sums, 0, column)))
 
 
 @_by_panels(64)
@@ -210,7 +280,7 @@ def combine_columns(zero: Any, column: int, out: Any, other: Any, coefficients: 
 
 
 @inner
-def share(part: int, parts: int, rows: int) -> Any:
+def share(part: Any, parts: int, rows: int) -> Any:
     """The first rows of the blocks that one of `parts` threads works on."""
     blocks = (rows + BLOCK - 1) // BLOCK
     part = np.int64(part)

@@ -7,7 +7,7 @@ from numba import njit
 
 
 @njit(cache=True, nogil=True)
-def choose(chosen: Any, count: int, seed: Any) -> None:
+def choose(chosen: Any, count: Any, seed: Any) -> None:
     """Mark exactly `count` items, every subset being equally likely (selection sampling)."""
     state = seed
     for item in range(len(chosen)):

@@ -7,6 +7,7 @@ one bit for each value that got through it. Sums over rows have one slice for ea
 
 from typing import Any
 
+import numpy as np
 from numba import njit, prange
 
 from dropedge_lab.ops.kernels import blocks, simd
@@ -42,40 +43,97 @@ def sparse_product(
             block = out[first : first + BLOCK]
             blocks.gather(block, first, (indptr, indices, values), dense, scale, addend)
             if len(bias) or gate[0] or gate[1]:
-                blocks.activate(block, first, block, bias[:0], bias, gate, mask)
+                blocks.activate(block, first, block, bias, gate, mask)
 
 
 @kernel
-def dense_product(
-    parts: int, out: Any, left: Any, right: Any, add: bool, bias: Any, gate: Any, mask: Any
-) -> None:
-    """out = activate(left · right + bias), or with `add`, activate(out + left · right + bias)."""
-    for part in prange(parts):
-        marks = blocks.new_marks(left.shape[1])
-        for first in share(part, parts, len(out)):
-            block = out[first : first + BLOCK]
-            blocks.multiply(block, left[first : first + BLOCK], right, marks, add)
-            if len(bias) or gate[0] or gate[1]:
-                blocks.activate(block, first, block, bias[:0], bias, gate, mask)
-
-
-@kernel
-def gram(sums: Any, left: Any, right: Any) -> None:
-    """Σ sums = leftᵀ · right."""
+def scattered_product(sums: Any, indptr: Any, indices: Any, values: Any, dense: Any) -> None:
+    """Σ sums = sparseᵀ · dense, reading `dense` in order: for a sparse matrix with few columns."""
     for part in prange(len(sums)):
-        marks = blocks.new_marks(left.shape[1])
-        for first in share(part, len(sums), len(left)):
-            rows = slice(first, first + BLOCK)
-            blocks.add_gram(sums[part], left[rows], right[rows], marks)
+        for first in share(part, len(sums), len(dense)):
+            blocks.scatter(
+                sums[part], first, (indptr, indices, values), dense[first : first + BLOCK]
+            )
 
 
 @kernel
-def activate(parts: int, out: Any, source: Any, gain: Any, bias: Any, gate: Any, mask: Any) -> None:
-    """out = dropout(relu(gain · source + bias))."""
+def layer(
+    parts: int,
+    out: Any,
+    indptr: Any,
+    indices: Any,
+    values: Any,
+    x: Any,
+    weight: Any,
+    self_weight: Any,
+    bias: Any,
+    gate: Any,
+    mask: Any,
+) -> None:
+    """out = activate(sparse · x · weight + x · self_weight + bias); an empty sparse is I."""
+    for part in prange(parts):
+        marks, scratch = blocks.new_marks(x.shape[1]), blocks.new_matrix(BLOCK, x.shape[1])
+        for first in share(part, parts, len(out)):
+            block, own = out[first : first + BLOCK], x[first : first + BLOCK]
+            gathered = scratch[: len(block)] if len(indptr) else own
+            if len(indptr):
+                blocks.gather(gathered, first, (indptr, indices, values), x, np.float32(1), x[:0])
+            blocks.multiply(block, gathered, weight, marks, False)
+            if len(self_weight):
+                blocks.multiply(block, own, self_weight, marks, True)
+            if len(bias) or gate[0] or gate[1]:
+                blocks.activate(block, first, block, bias, gate, mask)
+
+
+@kernel
+def layer_gradients(
+    d_x: Any,
+    d_weight: Any,
+    d_self_weight: Any,
+    d_bias: Any,
+    indptr: Any,
+    indices: Any,
+    values: Any,
+    x: Any,
+    weight: Any,
+    self_weight: Any,
+    gradient: Any,
+    mask: Any,
+    scale: Any,
+) -> None:
+    """The gradients of `layer`, given the transposed sparse matrix; an empty d_x is not wanted."""
+    parts, outputs = len(d_bias), weight.shape[1]
+    turned, self_turned = blocks.transposed(weight), blocks.transposed(self_weight)
+    for part in prange(parts):
+        marks = blocks.new_marks(max(x.shape[1], outputs))
+        scratch = blocks.new_matrix(2 * BLOCK, outputs)
+        for first in share(part, parts, len(x)):
+            inputs = x[first : first + BLOCK]
+            own = scratch[: len(inputs)]
+            blocks.pass_gradient(own, first, gradient, mask, scale, d_bias[part])
+            gathered = scratch[BLOCK : BLOCK + len(inputs)] if len(indptr) else own
+            if len(indptr) and len(mask):
+                blocks.gather_masked(
+                    gathered, first, (indptr, indices, values), gradient, mask, scale
+                )
+            elif len(indptr):
+                blocks.gather(gathered, first, (indptr, indices, values), gradient, scale, x[:0])
+            blocks.add_gram(d_weight[part], inputs, gathered, marks)
+            if len(d_x):
+                blocks.multiply(d_x[first : first + BLOCK], gathered, turned, marks, False)
+            if len(self_weight):
+                blocks.add_gram(d_self_weight[part], inputs, own, marks)
+            if len(self_weight) and len(d_x):
+                blocks.multiply(d_x[first : first + BLOCK], own, self_turned, marks, True)
+
+
+@kernel
+def activate(parts: int, out: Any, source: Any, affine: Any, gate: Any, mask: Any) -> None:
+    """out = dropout(relu(gain · source + bias)); `affine` is empty, or bias over gain."""
     for part in prange(parts):
         for first in share(part, parts, len(out)):
             rows = slice(first, first + BLOCK)
-            blocks.activate(out[rows], first, source[rows], gain, bias, gate, mask)
+            blocks.activate(out[rows], first, source[rows], affine, gate, mask)
 
 
 @kernel
@@ -83,9 +141,9 @@ def pass_gradient(sums: Any, out: Any, gradient: Any, mask: Any, scale: Any) -> 
     """out = the gradient before `activate`, and Σ sums = its column sums."""
     for part in prange(len(sums)):
         for first in share(part, len(sums), len(out)):
-            block = out[first : first + BLOCK]
-            blocks.pass_gradient(block, first, gradient, mask, scale)
-            blocks.add_column_sums(sums[part], block)
+            blocks.pass_gradient(
+                out[first : first + BLOCK], first, gradient, mask, scale, sums[part]
+            )
 
 
 @kernel

@@ -60,8 +60,8 @@ def _splat(builder: Any, value: Any, lanes: int) -> Any:
     return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(_INT, lanes), None))
 
 
-def _lane_numbers() -> Any:
-    return ir.Constant(ir.VectorType(_INT, LANES), list(range(LANES)))
+def _lane_numbers(lanes: int = LANES) -> Any:
+    return ir.Constant(ir.VectorType(_INT, lanes), list(range(lanes)))
 
 
 def _locate(builder: Any, matrix: Any, row: Any, column: Any, vector: Any) -> tuple[Any, Any]:
@@ -85,6 +85,11 @@ def _is_float_matrix(kind: Any) -> bool:
 def zeros(_: Any, lanes: Any) -> Any:
     vector = ir.VectorType(_FLOAT, lanes.literal_value)
     return _emits(Tile(lanes.literal_value), (lanes,), lambda *_: ir.Constant(vector, None))
+
+
+@intrinsic
+def filled(_: Any, like: Any, value: Any) -> Any:
+    return _emits(like, (like, types.float32), lambda builder, _, v: _splat(builder, v, like.lanes))
 
 
 @intrinsic
@@ -140,60 +145,84 @@ def fma(_: Any, factor: Any, tile: Any, total: Any) -> Any:
     return _emits(tile, (factor if isinstance(factor, Tile) else types.float32, tile, tile), emit)
 
 
-def _lane_test(operator: str) -> Any:
-    @intrinsic
-    def test(_: Any, tile: Any) -> Any:
-        def emit(builder: Any, value: Any) -> Any:
-            # Unordered, so that NaN passes and a diverged run stays visibly diverged.
-            passed = builder.fcmp_unordered(operator, value, ir.Constant(value.type, None))
-            return builder.bitcast(passed, ir.IntType(LANES))
-
-        return _emits(types.uint16, (tile,), emit)
-
-    return test
+def _mask_address(builder: Any, mask: Any, row: Any, column: Any, lanes: int) -> Any:
+    """Where a tile's bits lie in a uint16 matrix that has one bit for each value."""
+    word = builder.udiv(column, column.type(LANES))
+    return _locate(builder, mask, row, word, ir.IntType(lanes))[0]
 
 
-# One bit for each lane of a narrow tile.
-positive_lanes = _lane_test(">")
-nonzero_lanes = _lane_test("!=")
+def _random_halves(builder: Any, key: Any, place: Any, lanes: int) -> Any:
+    """Sixteen random bits for each lane: MurmurHash3's finaliser, of the key and the lane's place.
 
+    So the draws depend neither on the order of the work nor on the number of threads.
+    """
+    words = lanes // 2
 
-@intrinsic
-def only_lanes(_: Any, bits: Any, tile: Any) -> Any:
-    """A narrow tile with zero wherever its bit is clear."""
+    def each(value: Any) -> Any:
+        return _splat(builder, value, words)
 
-    def emit(builder: Any, mask: Any, value: Any) -> Any:
-        chosen = builder.bitcast(mask, ir.VectorType(_BIT, LANES))
-        return builder.select(chosen, value, ir.Constant(value.type, None))
+    def fold(state: Any, shift: int) -> Any:
+        return builder.xor(state, builder.lshr(state, each(_INT(shift))))
 
-    return _emits(tile, (types.uint16, tile), emit)
+    first = builder.trunc(builder.add(builder.lshr(place, place.type(1)), key), _INT)
+    state = builder.add(each(first), _lane_numbers(words))
+    state = builder.mul(fold(state, 16), each(_INT(0x85EBCA6B)))
+    state = builder.xor(state, each(builder.trunc(builder.lshr(key, key.type(32)), _INT)))
+    state = builder.mul(fold(state, 13), each(_INT(0xC2B2AE35)))
+    return builder.bitcast(fold(state, 16), ir.VectorType(ir.IntType(16), lanes))
 
 
 @intrinsic
-def random_lanes(_: Any, key: Any, counter: Any, threshold: Any) -> Any:
-    """Sixteen bits, each clear with probability threshold / 2³².
+def nonzero_lanes(_: Any, tile: Any) -> Any:
+    """One bit for each lane of a tile of at most 64."""
 
-    Each is a hash (MurmurHash3's finaliser) of the 64-bit key and its own counter, so the draws
-    do not depend on the order of the work or on the number of threads.
+    def emit(builder: Any, value: Any) -> Any:
+        nonzero = builder.fcmp_unordered("!=", value, ir.Constant(value.type, None))
+        return builder.zext(builder.bitcast(nonzero, ir.IntType(tile.lanes)), ir.IntType(64))
+
+    return _emits(types.int64, (tile,), emit)
+
+
+@intrinsic
+def gate(_: Any, tile: Any, settings: Any, mask: Any, row: Any, column: Any) -> Any:
+    """The tile with zeros where ReLU or dropout stops it, which a non-empty mask notes.
+
+    settings: (relu, threshold, scale, key). Dropout stops a lane with chance threshold / 2¹⁶.
     """
 
-    def emit(builder: Any, seed: Any, first: Any, limit: Any) -> Any:
-        def each(value: Any) -> Any:
-            return _splat(builder, value, LANES)
+    def emit(builder: Any, value: Any, chosen: Any, array: Any, i: Any, j: Any) -> Any:
+        relu, threshold, _, key = cgutils.unpack_tuple(builder, chosen)
+        lanes, (rows, words) = tile.lanes, cgutils.unpack_tuple(builder, array.shape)
+        # Unordered: a NaN value passes, so that divergence shows, and a NaN limit passes all.
+        limit = builder.select(relu, _FLOAT(0), _FLOAT(float("nan")))
+        passed = builder.fcmp_unordered(">", value, _splat(builder, limit, lanes))
+        before = builder.block
+        with builder.if_then(builder.icmp_unsigned("!=", threshold, threshold.type(0))):
+            place = builder.add(builder.mul(i, builder.mul(words, words.type(LANES))), j)
+            draws = _random_halves(builder, key, place, lanes)
+            lucky = builder.icmp_unsigned(">=", draws, _splat(builder, threshold, lanes))
+            survived, dropping = builder.and_(passed, lucky), builder.block
+        through = builder.phi(passed.type)
+        through.add_incoming(passed, before)
+        through.add_incoming(survived, dropping)
+        with builder.if_then(builder.icmp_signed(">", rows, rows.type(0))):
+            bits = builder.bitcast(through, ir.IntType(lanes))
+            builder.store(bits, _mask_address(builder, array, i, j, lanes), align=2)
+        return builder.select(through, value, ir.Constant(value.type, None))
 
-        def fold(state: Any, shift: int) -> Any:
-            return builder.xor(state, builder.lshr(state, each(_INT(shift))))
+    return _emits(tile, (tile, settings, mask, types.int64, types.int64), emit)
 
-        low = builder.trunc(seed, _INT)
-        high = builder.trunc(builder.lshr(seed, seed.type(32)), _INT)
-        state = builder.add(each(builder.add(first, low)), _lane_numbers())
-        state = builder.mul(fold(state, 16), each(_INT(0x85EBCA6B)))
-        state = builder.xor(state, each(high))
-        state = builder.mul(fold(state, 13), each(_INT(0xC2B2AE35)))
-        passed = builder.icmp_unsigned(">=", fold(state, 16), each(limit))
-        return builder.bitcast(passed, ir.IntType(LANES))
 
-    return _emits(types.uint16, (types.uint64, types.uint32, types.uint32), emit)
+@intrinsic
+def masked(_: Any, tile: Any, mask: Any, row: Any, column: Any) -> Any:
+    """The tile with zeros where `gate` stopped the one at this place."""
+
+    def emit(builder: Any, value: Any, array: Any, i: Any, j: Any) -> Any:
+        bits = builder.load(_mask_address(builder, array, i, j, tile.lanes), align=2)
+        through = builder.bitcast(bits, ir.VectorType(_BIT, tile.lanes))
+        return builder.select(through, value, ir.Constant(value.type, None))
+
+    return _emits(tile, (tile, mask, types.int64, types.int64), emit)
 
 
 @intrinsic
