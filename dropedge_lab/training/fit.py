@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.ops.device import resolve_device, tuned_cpu
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.samplers.sampler import Sampler
+from dropedge_lab.training.memory import check_memory
 from dropedge_lab.training.settings import TrainSettings
 from dropedge_lab.training.trainer import Trainer
 
@@ -38,6 +39,7 @@ class Result:
     """The kept epoch's model and figures.
 
     majority_val_acc: what always answering the validation set's commonest class would score.
+    rewire_seconds:   the time to make the sampler's own graph, which `seconds` leaves out.
     diverged:         the loss stopped being finite, and training ended there.
     """
 
@@ -51,6 +53,7 @@ class Result:
     best_epoch: int
     epochs: int
     seconds: float
+    rewire_seconds: float
     diverged: bool
     history: tuple[Epoch, ...] = field(repr=False)
 
@@ -74,16 +77,21 @@ def fit(
     """
     _check(graph, model, normalization, settings, seed)
     device = resolve_device(device)
-    with seeded(seed, device), tuned_cpu() if device.type == "cpu" else nullcontext():
+    model, sampler = copy.deepcopy(model), copy.deepcopy(sampler) or Sampler(drop_rate=0)
+    sampler.check(graph)
+    with tuned_cpu() if device.type == "cpu" else nullcontext():
+        with seeded(seed, device):
+            check_memory(graph, model, sampler, device)
+            graph, rewire_seconds = _rewired(graph, sampler, seed)
         started = time.perf_counter()
-        model = copy.deepcopy(model)
-        model.build(graph.num_features, graph.num_classes)
-        sampler = copy.deepcopy(sampler) or Sampler(drop_rate=0)
-        trainer = Trainer(graph, model, sampler, normalization, settings, seed, device)
-        best, history, diverged = _train(trainer, settings, on_epoch)
-        test_score = test_acc = None
-        if score_test and graph.split.test.size:
-            _, test_score, test_acc = trainer.evaluate("test").tolist()
+        with seeded(seed, device):
+            model.build(graph.num_features, graph.num_classes)
+            trainer = Trainer(graph, model, sampler, normalization, settings, seed, device)
+            best, history, diverged = _train(trainer, settings, on_epoch)
+            test_score = test_acc = None
+            if score_test and graph.split.test.size:
+                _, test_score, test_acc = trainer.evaluate("test").tolist()
+        seconds = time.perf_counter() - started
     return Result(
         model=model,
         val_acc=best.val_acc,
@@ -95,7 +103,8 @@ def fit(
         / graph.split.val.size,
         best_epoch=best.index,
         epochs=len(history),
-        seconds=time.perf_counter() - started,
+        seconds=seconds,
+        rewire_seconds=rewire_seconds,
         diverged=diverged,
         history=tuple(history),
     )
@@ -110,6 +119,15 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         if gpus:
             torch.cuda.manual_seed(seed)
         yield
+
+
+def _rewired(graph: Graph, sampler: Sampler, seed: int) -> tuple[Graph, float]:
+    if type(sampler).rewire is Sampler.rewire:
+        return graph, 0.0
+    started = time.perf_counter()
+    adjacency = sampler.rewire(replace(graph, inductive=False).training_view(), seed)
+    seconds = sampler.rewire_seconds or time.perf_counter() - started
+    return replace(graph, adjacency=adjacency), seconds
 
 
 def _train(

@@ -1,7 +1,5 @@
 """One epoch: sample, renormalise, forward, backward, step, validate."""
 
-from dataclasses import replace
-
 import numpy as np
 import scipy.sparse as sp
 import torch
@@ -28,10 +26,11 @@ _SPARSE_BELOW = 0.25
 def input_features(graph: Graph, model: Backbone, device: torch.device) -> Features:
     """The features on the device: sparse if they are mostly zeros and the model accepts that."""
     features = graph.features
-    stored = features.nnz if sp.issparse(features) else np.count_nonzero(features)
+    stored = np.count_nonzero(features) if isinstance(features, np.ndarray) else features.nnz
     if model.sparse_input and stored < _SPARSE_BELOW * graph.num_nodes * graph.num_features:
         return SparseMatrix.from_scipy(sp.csr_array(features), device)
-    return torch.as_tensor(features.toarray() if sp.issparse(features) else features, device=device)
+    dense = features if isinstance(features, np.ndarray) else features.toarray()
+    return torch.as_tensor(dense, device=device)
 
 
 class Trainer:
@@ -47,7 +46,6 @@ class Trainer:
         seed: int,
         device: torch.device,
     ) -> None:
-        graph = _rewired(graph, sampler, seed)
         seen = graph.training_view()
         self.model, self._sampler, self._score = model, sampler, SCORERS[settings.metric]
         self._normalization = model.normalization or NORMALIZATIONS[normalization]
@@ -116,10 +114,3 @@ class Trainer:
                 f"one for each entry; got {keep.dtype} of shape {tuple(keep.shape)}."
             )
         return self._edges.normalized(self._normalization, keep)
-
-
-def _rewired(graph: Graph, sampler: Sampler, seed: int) -> Graph:
-    if type(sampler).rewire is Sampler.rewire:
-        return graph
-    shown = replace(graph, inductive=False).training_view()
-    return replace(graph, adjacency=sampler.rewire(shown, seed))
