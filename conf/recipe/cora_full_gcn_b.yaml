@@ -12,6 +12,9 @@ normalization: first_order
 model:
   hidden: 128
   dropout: 0.8
+  self_weight: false
+  batch_norm: false
 train:
   lr: 0.01
-  weight_decay: 5.0e-3
+  weight_decay: 0.005
+  epochs: 400

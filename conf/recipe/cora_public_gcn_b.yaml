@@ -12,6 +12,9 @@ normalization: aug_norm
 model:
   hidden: 128
   dropout: 0.8
+  self_weight: false
+  batch_norm: false
 train:
   lr: 0.007
   weight_decay: 1.0e-5
+  epochs: 400

@@ -1,0 +1,20 @@
+# @package _global_
+# From the scripts of DropEdge's authors.
+defaults:
+  - override /dataset: citeseer
+  - override /model: gcn_b
+
+dataset:
+  split: full
+depth: 4
+drop_rate: 0.95
+normalization: bingge
+model:
+  hidden: 128
+  dropout: 0.8
+  self_weight: true
+  batch_norm: true
+train:
+  lr: 0.009
+  weight_decay: 0.001
+  epochs: 400

@@ -1,0 +1,144 @@
+"""What every file in conf/model and conf/sampler must do. A new file is tested by being there."""
+
+import inspect
+import pkgutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import yaml
+
+from dropedge_lab import DropEdge, GCNb, TrainSettings, fit, load_planetoid
+from dropedge_lab.ops.adjacency import Adjacency
+from dropedge_lab.ops.device import plain_path
+from dropedge_lab.ops.edges import Edges
+from dropedge_lab.ops.normalization import NORMALIZATIONS
+from dropedge_lab.training.trainer import input_features
+from tests.graphs import CPU, assert_close, small_graph
+
+CONF = Path(__file__).parents[1] / "conf"
+MODELS, SAMPLERS = (
+    sorted(file.stem for file in (CONF / group).glob("*.yaml")) for group in ("model", "sampler")
+)
+GRAPH = small_graph(sparse=True)
+
+
+def configured(group, name, **changes):
+    """The file's object, with those of the changes that it takes, and its training settings."""
+    file = yaml.safe_load((CONF / group / f"{name}.yaml").read_text())
+    arguments = dict(file.get(group, file))
+    target = pkgutil.resolve_name(arguments.pop("_target_"))
+    wanted = {"depth": file.get("depth", 2)} | changes
+    taken = {key: wanted[key] for key in wanted.keys() & inspect.signature(target).parameters}
+    return target(**arguments | taken), file.get("train", {})
+
+
+def small_model(name, **changes):
+    return configured("model", name, hidden=16, **changes)[0]
+
+
+def every_part(drop_rate):
+    """Each model under DropEdge, and each sampler under GCN-b."""
+    models = [
+        pytest.param(small_model(name), DropEdge(drop_rate=drop_rate), id=f"model={name}")
+        for name in MODELS
+    ]
+    samplers = [
+        pytest.param(
+            GCNb(depth=3, hidden=16),
+            configured("sampler", name, drop_rate=drop_rate)[0],
+            id=f"sampler={name}",
+        )
+        for name in SAMPLERS
+    ]
+    return pytest.mark.parametrize(("model", "sampler"), models + samplers)
+
+
+def run(model, sampler, graph=GRAPH, seed=0, device="cpu"):
+    settings = TrainSettings(epochs=3)
+    return fit(graph, model, sampler=sampler, settings=settings, seed=seed, device=device)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@every_part(drop_rate=1)
+def test_outputs_and_gradients_are_finite_with_no_edges_left(path, model, sampler):
+    result = run(model, sampler)
+    # Adam spreads a gradient that is not finite to the weights, and so to the next loss.
+    assert not result.diverged
+    assert np.isfinite([(epoch.train_loss, epoch.val_loss) for epoch in result.history]).all()
+
+
+@every_part(drop_rate=0.4)
+def test_the_same_seed_gives_the_same_result(path, model, sampler):
+    first = run(model, sampler)
+    assert not first.diverged
+    assert first.history == run(model, sampler).history != run(model, sampler, seed=1).history
+
+
+@every_part(drop_rate=0.4)
+def test_no_label_outside_the_training_set_is_used(model, sampler):
+    labels = (GRAPH.labels + 1) % GRAPH.num_classes
+    labels[GRAPH.split.train] = GRAPH.labels[GRAPH.split.train]
+    honest, changed = run(model, sampler), run(model, sampler, replace(GRAPH, labels=labels))
+    assert [e.train_loss for e in honest.history] == [e.train_loss for e in changed.history]
+    assert honest.history[0].val_loss != changed.history[0].val_loss
+
+
+def scores_and_gradients(model, adjacency, keep, device=CPU):
+    normalization = model.normalization or NORMALIZATIONS["aug_norm"]
+    keep = None if keep is None else keep.to(device)
+    matrix = Edges(adjacency, device).normalized(normalization, keep)
+    scores = model.to(device).eval()(input_features(GRAPH, model, device), Adjacency.fixed(matrix))
+    weights = list(model.parameters())
+    gradients = (
+        torch.autograd.grad(scores.sin().sum(), weights, allow_unused=True) if weights else ()
+    )
+    return [scores.cpu(), *(gradient.cpu() for gradient in gradients if gradient is not None)]
+
+
+@every_part(drop_rate=0.4)
+@pytest.mark.parametrize("other", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_the_two_paths_agree_on_the_same_draw(model, sampler, other):
+    trained = run(model, sampler).model
+    graph = replace(GRAPH, adjacency=sampler.rewire(GRAPH, 0))
+    edges = Edges(graph.adjacency, CPU)
+    sampler.prepare(graph, edges)
+    keep = sampler.keep(edges, torch.Generator().manual_seed(0))
+    fast = scores_and_gradients(trained, graph.adjacency, keep)
+    with plain_path():
+        plain = scores_and_gradients(trained, graph.adjacency, keep, torch.device(other))
+    for one, another in zip(fast, plain, strict=True):
+        assert_close(one, another, 1e-4)
+
+
+@pytest.mark.gpu
+@every_part(drop_rate=0.4)
+def test_trains_on_a_gpu(model, sampler):
+    result = run(model, sampler, device="cuda")
+    assert not result.diverged
+    assert all(weight.is_cuda for weight in result.model.parameters())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", MODELS)
+def test_the_defaults_learn_cora(name, monkeypatch):
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    model, train = configured("model", name)
+    # The commonest class has 29%, and the features alone give about 73%.
+    enough = 0.7 if name == "mlp" else 0.8
+    result = fit(
+        load_planetoid("cora"),
+        model,
+        settings=TrainSettings(**train),
+        score_test=False,
+        on_epoch=lambda epoch: epoch.val_acc > enough,
+    )
+    assert result.val_acc > enough
