@@ -1,0 +1,1 @@
+"""Timings and memory, beside PyTorch Geometric in the same run. See docs/performance.md."""
