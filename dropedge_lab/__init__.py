@@ -13,6 +13,8 @@ _EXPORTS = {
     "errors": ["DivergedError", "DropEdgeLabError", "InputError"],
     "graph": ["Graph", "Split", "undirected"],
     "datasets.planetoid": ["load_planetoid"],
+    "datasets.reddit": ["load_reddit", "load_reddit_dgl"],
+    "datasets.sbm": ["make_sbm"],
     "datasets.splits": ["random_split"],
     "ops.adjacency": ["Adjacency"],
     "models.backbone": ["Backbone"],

@@ -10,8 +10,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from dropedge_lab.cache import cache_folder, locked, write_atomically
+from dropedge_lab.cache import locked, write_atomically
 from dropedge_lab.datasets.download import FetchError, Pin, fetch_url, fetch_wheel
+from dropedge_lab.datasets.folders import data_folders
 from dropedge_lab.errors import InputError
 
 PARTS = ("x", "y", "tx", "ty", "allx", "ally", "graph", "test.index")
@@ -34,7 +35,7 @@ PINS = {name: Pin(name, int(size), sha256) for name, size, sha256 in map(str.spl
 
 def obtain_files(name: str, data_dir: str | Path | None, download: bool) -> dict[str, bytes]:
     """Checked contents by file name: `ind.<name>.*` or, for Cora, possibly the LINQS pair."""
-    folders = _folders(data_dir)
+    folders = data_folders(data_dir, "planetoid")
     files, damaged = _search(name, folders)
     if not _complete(name, files) and not download:
         problems = [f"{fault}." for fault in damaged.values()] or ["Its files are missing."]
@@ -60,16 +61,6 @@ def obtain_files(name: str, data_dir: str | Path | None, download: bool) -> dict
         return files
     causes = "".join(f"  {cause}\n" for cause in (*damaged.values(), *failures))
     raise FetchError(f"No source could give {name}:\n{causes}{_advice(name, files, folders[0])}")
-
-
-def _folders(data_dir: str | Path | None) -> list[Path]:
-    """Where to look, in order. The user's cache comes last."""
-    given = data_dir or os.environ.get("DROPEDGE_LAB_DATA")
-    roots = [Path(given).expanduser()] if given else []
-    if roots and os.path.isfile(roots[0]):  # noqa: PTH113 - Path's raises on a forbidden folder.
-        raise InputError(f"data_dir must be a folder; {roots[0]} is a file.")
-    roots.append(cache_folder())
-    return list(dict.fromkeys(root.absolute() / "planetoid" for root in roots))
 
 
 def _file_sets(name: str) -> list[tuple[str, ...]]:

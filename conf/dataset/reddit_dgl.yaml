@@ -1,0 +1,1 @@
+_target_: dropedge_lab.datasets.reddit.load_reddit_dgl
