@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from dropedge_lab import DropEdge, GCNb, TrainSettings, fit
 from dropedge_lab.ops.device import plain_path
@@ -15,6 +14,7 @@ from dropedge_lab.samplers.feature import FeatureDropEdge
 from dropedge_lab.samplers.glasso import Glasso
 from dropedge_lab.samplers.node import DropNode
 from tests.graphs import CPU, small_graph
+from tests.portable import NoWaiting
 from tests.samplers.draws import draws, graph_of
 
 PER_EPOCH = {
@@ -66,17 +66,6 @@ def test_a_graph_without_edges_is_left_so(path, make):
     keep = sampler.keep(edges, torch.Generator())
     assert len(edges) == 0
     assert keep is None or keep.shape == (0,)
-
-
-class NoWaiting(TorchDispatchMode):
-    """Fails on the operations that make a host wait for its GPU."""
-
-    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        masks = operation is torch.ops.aten.index.Tensor and args[1][0].dtype == torch.bool
-        gathers = operation is torch.ops.aten.index.Tensor and not masks
-        waits = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
-        assert gathers or not waits & set(operation.tags), operation
-        return operation(*args, **(kwargs or {}))
 
 
 @per_epoch
