@@ -18,13 +18,20 @@ Step = Callable[[], object]
 
 
 def our_epoch(
-    graph: lab.Graph, model: lab.Backbone, drop_rate: float, device: torch.device
+    graph: lab.Graph,
+    model: lab.Backbone,
+    drop_rate: float,
+    device: torch.device,
+    lr: float = 0.01,
+    gain: float = 1,
 ) -> Step:
-    """A function that runs one epoch as `fit` does."""
+    """A function that runs one epoch as `fit` does. `gain` scales the first weights."""
     model = copy.deepcopy(model)
     model.build(graph.num_features, graph.num_classes)
+    for weight in model.parameters():
+        weight.data *= gain
     sampler = lab.DropEdge(drop_rate=drop_rate)
-    trainer = Trainer(graph, model, sampler, "aug_norm", lab.TrainSettings(), 0, device)
+    trainer = Trainer(graph, model, sampler, "aug_norm", lab.TrainSettings(lr=lr), 0, device)
     return lambda: trainer.epoch().tolist()
 
 
