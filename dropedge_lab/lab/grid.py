@@ -41,6 +41,9 @@ def expand(
         for values in _points(block):
             if not _is_selected(composer, file, written, values, given):
                 continue
+            if file.use_recipes and "recipe" not in values:
+                values |= _recipe(composer, values)
+            values = {k: v for k, v in values.items() if k != "recipe" or v is not None}
             space = _space(composer, file, block, values)
             lacks = {key for key in (*values, *space) if not composer.takes(values, key)}
             used |= {*values, *space} - lacks
@@ -79,16 +82,34 @@ def _is_selected(
     """A data set or model on the command line picks the file's cells that have it, if any do."""
 
     def lists(axes: Mapping[str, Any], key: str) -> bool:
-        listed = axes.get(key)
-        return values[key] in (listed.values if isinstance(listed, Axis) else [listed])
+        if key in axes:
+            return values[key] in _listed(axes[key])
+        recipes = filter(None, _listed(axes.get("recipe")))
+        return any(composer.choices({"recipe": name})[key] == values[key] for name in recipes)
 
     for key in given.keys() & {"dataset", "model"} & values.keys():
         if key not in block and "recipe" not in given and values.get("recipe"):
-            if composer.choices({"recipe": values["recipe"]})[key] != values[key]:
+            if not lists({"recipe": values["recipe"]}, key):
                 return False
         elif key in block and not lists(block, key) and any(lists(b, key) for b in file.grid):
             return False
     return True
+
+
+def _listed(value: Any) -> tuple[Any, ...]:
+    return value.values if isinstance(value, Axis) else (value,)
+
+
+def _recipe(composer: Composer, values: Mapping[str, Any]) -> dict[str, str]:
+    """The recipe of the cell's data set, split and model, unless that is for another depth."""
+    groups = {key: value for key, value in values.items() if key in composer.groups}
+    names, config = composer.choices(groups), composer.config(groups)
+    split = values.get("dataset.split", config.dataset.get("split"))
+    name = f"{names['dataset']}_{split}_{names['model']}"
+    if name not in composer.options("recipe"):
+        return {}
+    fits = "depth" not in values or composer.config({"recipe": name}).depth == config.depth
+    return {"recipe": name} if fits else {}
 
 
 def _exists(composer: Composer, key: str) -> bool:

@@ -19,6 +19,7 @@ class SweepFile:
     """
     grid:        blocks of axes; the cells are the union of each block's product.
     model_space: whether to search each model's own dimensions too.
+    use_recipes: whether a cell that has a published recipe takes it, instead of a search.
     """
 
     name: str
@@ -27,6 +28,7 @@ class SweepFile:
     grid: tuple[Mapping[str, Any], ...] = ({},)
     space: Mapping[str, Dimension] = field(default_factory=dict)
     model_space: bool = False
+    use_recipes: bool = False
 
 
 _SECTIONS = ("extends", *(section.name for section in fields(SweepFile)[1:]))
@@ -99,6 +101,7 @@ def _sweep(path: Path, content: dict[str, Any], children: tuple[Path, ...]) -> S
         grid=grid,
         space=space,
         model_space=check_flag("model_space", content.get("model_space", base.model_space)),
+        use_recipes=check_flag("use_recipes", content.get("use_recipes", base.use_recipes)),
     )
 
 
