@@ -4,7 +4,7 @@ Records say what happened; plans say what was asked for, and so which records ar
 Both hold only JSON values: `Record(**json.loads(json.dumps(asdict(record))))` gives it back.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -75,6 +75,10 @@ class Record(Place):
     settings: Mapping[str, Any] = field(default_factory=dict)
     command: str = ""
     data_hash: str = ""
+
+
+# A finished run's (epoch, validation score) pairs; none if they were not kept.
+Curves = Callable[[Record], Sequence[tuple[int, float]]]
 
 
 @dataclass(frozen=True, kw_only=True)

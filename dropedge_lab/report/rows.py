@@ -24,14 +24,14 @@ class Row(Place):
     status: `ok`, `partial` (some seeds are missing), `failed`, `not run` or `skipped`.
     reason: what failed, if anything did.
     runs:   one finished training for each seed, in order of seed.
-    trials: how many search trials have ended.
+    search: the search trials that have ended.
     """
 
     status: str
     reason: str = ""
     runs: tuple[Record, ...] = ()
     drop_rate: float | None = None
-    trials: int = 0
+    search: tuple[Record, ...] = ()
     data_hash: str = ""
 
     # Rows key dictionaries by identity; the inherited comparison would fail on `axes`.
@@ -41,6 +41,10 @@ class Row(Place):
     @property
     def n(self) -> int:
         return len(self.runs)
+
+    @property
+    def trials(self) -> int:
+        return len(self.search)
 
     @cached_property
     def test_scores(self) -> dict[int, float]:

@@ -55,17 +55,20 @@ def _row(plan: Plan, winner: str, trials: list[Record], reruns: list[Record]) ->
         winner=winner,
         time=max([plan.time, *(run.time for run in reruns)]),
         drop_rate=reruns[0].drop_rate if reruns else None,
-        trials=len(trials),
+        search=tuple(trials),
         data_hash=sample.data_hash if sample else "",
     )
 
 
 def _label_setups(plans: list[Plan]) -> list[Plan]:
-    """Blank each backbone's latest setup, and name its others `earlier-1`, `earlier-2`…"""
+    """Blank each backbone's latest setup, and name its others `earlier-1`, `earlier-2`…
+
+    A depth that runs a recipe does not outdate the depths that are searched, nor they it.
+    """
     setups: dict[Hashable, dict[str, str]] = defaultdict(dict)
     labelled = []
     for plan in sorted(plans, key=lambda each: -each.time):
-        labels = setups[_cell(replace(plan, depth=0))]
+        labels = setups[_cell(replace(plan, depth=0)), plan.trials > 0]
         if not plan.skipped:
             labels.setdefault(plan.setup, f"earlier-{len(labels)}" if labels else "")
         labelled.append(replace(plan, setup="" if plan.skipped else labels[plan.setup]))

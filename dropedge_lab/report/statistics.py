@@ -39,9 +39,16 @@ def paired_difference(
         # Counts of nodes tie by chance, and t would call that certainty: use the sign test.
         return Difference(mean, n, p_value=1.0 if abs(mean) < TOLERANCE else 2.0 ** (1 - n))
     error = spread / math.sqrt(n)
-    margin = float(stdtrit(n - 1, 1 - ALPHA / 2)) * error
     p_value = 2 * float(stdtr(n - 1, -abs(mean) / error))
-    return Difference(mean, n, (mean - margin, mean + margin), p_value)
+    return Difference(mean, n, mean_interval(gaps), p_value)
+
+
+def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
+    """Student's 95% interval of the mean; none for too few values, or for equal ones."""
+    if len(values) < MIN_PAIRS or (spread := stdev(values)) < TOLERANCE:
+        return None
+    margin = float(stdtrit(len(values) - 1, 1 - ALPHA / 2)) * spread / math.sqrt(len(values))
+    return fmean(values) - margin, fmean(values) + margin
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

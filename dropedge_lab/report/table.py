@@ -8,7 +8,20 @@ from typing import Any
 
 from rich.cells import cell_len
 
+from dropedge_lab.report.rows import Row
+
 _SPARE_SPACE = re.compile(r" (?=[±→])|(?<=[±→]) |(?<=\d,) (?=[-+])")
+
+
+class Result(str):
+    """A cell's text, with the row that it sums up, so that a format can link to its runs."""
+
+    row: Row
+
+    def __new__(cls, text: str, row: Row) -> "Result":
+        result = super().__new__(cls, text)
+        result.row = row
+        return result
 
 
 @dataclass(frozen=True)

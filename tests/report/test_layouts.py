@@ -160,7 +160,7 @@ def test_params_give_the_settings_command_and_run_ids():
 
 def test_building_a_new_graph_is_timed_apart_from_training():
     text = show([run(sampler="glasso", drop_rate=0.5, rewire_seconds=95.27)], table="time")
-    assert re.search(r"DropEdge 0.5 +95.27 +2.00 +100 +20.0\n", text)
+    assert re.search(r"New graph 0.5 +95.27 +2.00 +100 +20.0\n", text)
     assert "New" not in show([run(rewire_seconds=0.0)], table="time")
 
 

@@ -40,7 +40,7 @@ _ACCENTS = dict(
 
 
 def as_latex(report: Report) -> str:
-    blocks = [r"% Needs \usepackage{booktabs}."]
+    blocks = [r"% Needs \usepackage{booktabs}. Each cell's run ids: report table=params."]
     for table in report.tables:
         # Floats drift apart, so each table carries the shared notes.
         parts = list(_parts(table.tightened()))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from textwrap import shorten
 
 from dropedge_lab.report.layouts.cells import ARM_NAMES, COLLAPSED, NO_SUCH_DEPTH, usual_n
-from dropedge_lab.report.published import published
+from dropedge_lab.report.published import QUOTED, TABLE_4, published
 from dropedge_lab.report.records import ARMS, FAIR, NO_SEARCH, PAPER
 from dropedge_lab.report.rows import NOT_RUN, PARTIAL, SKIPPED, Row, varying
 from dropedge_lab.report.sections import BEST, Section
@@ -25,7 +25,11 @@ def title(section: Section, subject: str) -> str:
 
 
 def test_score(section: Section) -> str:
-    return f"test {_METRICS.get(section.metric, section.metric)} (%)"
+    return score_name(section, "test")
+
+
+def score_name(section: Section, part: str) -> str:
+    return f"{part} {_METRICS.get(section.metric, section.metric)} (%)"
 
 
 def method(*sections: Section, statistic: str = "Mean ± sd") -> str:
@@ -35,7 +39,7 @@ def method(*sections: Section, statistic: str = "Mean ± sd") -> str:
     if protocol == NO_SEARCH:
         how = "Protocol none (no search, 0 trials): Original is drop rate 0."
     else:
-        counts = [row.trials for row in shown or sections[0].rows]
+        counts = [row.trials for row in shown or sections[0].rows if row.trials] or [0]
         low, high = min(counts), max(counts)
         trials = plural(high, "trial") if low == high else f"{low} to {high} trials"
         rule = _PROTOCOLS[protocol]
@@ -67,6 +71,8 @@ def problems(section: Section) -> list[str]:
     notes = [f"{why[0].upper()}{why[1:]} ({_some(names)})." for why, names in cells.items()]
     if section.protocol == NO_SEARCH:
         notes += _mixed_settings(section)
+    elif fixed := _unsearched(section):
+        notes.append(f"From a recipe or fixed settings, with no search: {'; '.join(fixed)}.")
     if any("setup" in row.axes for row in section.rows):
         notes.append("setup=earlier: searched before the data, space or settings changed.")
     return notes
@@ -85,8 +91,10 @@ def legend(sections: Sequence[Section]) -> list[str]:
         notes[-1] += " A gain that is the same on every seed has no interval."
     if any(row.collapsed for _, _, row in shown):
         notes.append(COLLAPSE_NOTE)
-    if any(row.status == SKIPPED for _, _, row in shown):
-        notes.append(f"A dash ({NO_SUCH_DEPTH}): the backbone has no such depth.")
+    if skipped := [row for _, _, row in shown if row.status == SKIPPED]:
+        other = any(row.sampler != "uniform" for row in skipped)
+        refusal = ", or the sampler cannot work on this graph" if other else ""
+        notes.append(f"A dash ({NO_SUCH_DEPTH}): the backbone has no such depth{refusal}.")
     return notes + _sources((row, depth == BEST) for _, depth, row in shown)
 
 
@@ -99,12 +107,27 @@ def _sources(rows: Iterable[tuple[Row, bool]]) -> list[str]:
     if not cited:
         return []
     note = f"Published: {'; '.join(sorted({source for source, _ in cited}))}."
-    huang = {model for source, model in cited if source.startswith("Huang")}
-    if huang:
+    huang = {model for source, model in cited if source.startswith("Huang") and source != TABLE_4}
+    if huang - {*QUOTED}:
         note += " Huang et al. give one seed after a search, so a mean may lie lower."
+    if any(source == TABLE_4 for source, _ in cited):
+        note += " Table 4 is a mean of 20 runs, at a dropout and drop rate that it does not state."
     if "appnp" in huang:
         note += " Their later APPNP code propagates hidden features; ours propagates class scores."
     return [note]
+
+
+def _unsearched(section: Section) -> list[str]:
+    """Each line that has results from no search, with their depths if it has others too."""
+    names = []
+    for line in section.lines:
+        rows = [row for row in line.rows.values() if row.n]
+        depths = sorted({row.depth for row in rows if not row.trials})
+        if depths and any(row.trials for row in rows):
+            names.append(f"{line.name} depth {', '.join(map(str, depths))}")
+        elif depths:
+            names.append(line.name)
+    return names
 
 
 def _mixed_settings(section: Section) -> list[str]:

@@ -7,6 +7,7 @@ from dropedge_lab.report.published import Figure
 from dropedge_lab.report.records import DROPEDGE, ORIGINAL
 from dropedge_lab.report.rows import SKIPPED, Row
 from dropedge_lab.report.statistics import Difference
+from dropedge_lab.report.table import Result
 
 ARM_NAMES = {ORIGINAL: "Original", DROPEDGE: "DropEdge"}
 NO_SUCH_DEPTH, COLLAPSED = "–", "†"
@@ -16,6 +17,12 @@ def usual_n(rows: Iterable[Row]) -> int:
     """The commonest number of seeds, which the caption states so that cells need not."""
     counts = Counter(row.n for row in rows if row.n)
     return max(counts, key=lambda n: (counts[n], n), default=0)
+
+
+def arm_name(*rows: Row) -> str:
+    """The rows' arm. A sampler that replaces the graph is no DropEdge, though it has that arm."""
+    rewired = any(run.rewire_seconds for row in rows for run in row.runs)
+    return "New graph" if rewired else ARM_NAMES[rows[0].arm]
 
 
 def absence(row: Row) -> str:
@@ -30,7 +37,7 @@ def score(row: Row | None, n: int, *, with_depth: bool = False) -> str:
     if row.test_mean is None:
         return absence(row)
     text = spread(row.test_mean, row.test_std, scale=100) + (COLLAPSED if row.collapsed else "")
-    return text + (f" ({row.depth})" if with_depth else "") + count(row.n, n)
+    return Result(text + (f" ({row.depth})" if with_depth else "") + count(row.n, n), row)
 
 
 def spread(mean: float, deviation: float | None, *, scale: float = 1, digits: int = 1) -> str:

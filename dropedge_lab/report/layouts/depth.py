@@ -12,6 +12,8 @@ from dropedge_lab.report.rows import mean
 from dropedge_lab.report.sections import Line, Section
 from dropedge_lab.report.table import Group, Report, Table
 
+_AVERAGE = "Average gain"
+
 
 def depth_report(sections: list[Section], baseline: str | None) -> Report:
     against = rivals(sections, baseline) if baseline else None
@@ -21,7 +23,7 @@ def depth_report(sections: list[Section], baseline: str | None) -> Report:
         if baseline:
             tables.append(baseline_table(section, baseline, against or {}))
     notes = captions.legend(sections)
-    if any(line.gain(depth) for section in sections for line, depth, _ in section.shown()):
+    if any(table.header[-1] == _AVERAGE for table in tables):
         notes.insert(1, "Average gain: the average improvement over the depths that have one.")
     return Report(tables, notes, export(sections, rivals=against))
 
@@ -41,13 +43,15 @@ def _table(section: Section) -> Table:
                 ["95% interval", *map(cells.interval, gains), ""],
             ]
         groups.append(Group([*rows, *_published(lines[0], depths)], label))
-    return Table(
+    table = Table(
         captions.title(section, f"{captions.test_score(section)} by depth"),
         captions.method(section),
-        ["Depth", *map(str, depths), "Average gain"],
+        ["Depth", *map(str, depths), _AVERAGE],
         groups,
         notes=captions.problems(section),
-    ).without_blanks()
+    )
+    # One depth has nothing to average.
+    return (table if len(depths) > 1 else table.with_columns([0, 1])).without_blanks()
 
 
 def _scores(line: Line, arm: str, depths: list[int], n: int) -> list[str]:
@@ -55,8 +59,10 @@ def _scores(line: Line, arm: str, depths: list[int], n: int) -> list[str]:
 
 
 def _dropedge_name(line: Line) -> str:
-    rates = {row.drop_rate for row in line.arm(DROPEDGE) if row.protocol == NO_SEARCH}
-    return f"DropEdge {rates.pop():g}" if len(rates) == 1 else "DropEdge"
+    rows = line.arm(DROPEDGE)
+    name = cells.arm_name(*rows) if rows else ""
+    rates = {row.drop_rate for row in rows if row.protocol == NO_SEARCH}
+    return f"{name} {rates.pop():g}" if len(rates) == 1 else name
 
 
 def _published(line: Line, depths: list[int]) -> list[list[str]]:

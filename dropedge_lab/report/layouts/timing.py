@@ -4,19 +4,26 @@ from collections import defaultdict
 
 from dropedge_lab.report.export import export
 from dropedge_lab.report.layouts import captions, cells
+from dropedge_lab.report.published import published_seconds
 from dropedge_lab.report.records import DROPEDGE, ORIGINAL
 from dropedge_lab.report.rows import SKIPPED, Row, deviation, mean
 from dropedge_lab.report.sections import Section
-from dropedge_lab.report.table import Group, Report, Table
+from dropedge_lab.report.table import Group, Report, Result, Table
 
+_COLUMNS = ("New graph (s)", "Training (s)", "Epochs", "ms/epoch", "Against Original")
 _NOTE = (
-    "Times are by the clock, so they include whatever else the machine was doing. The last column"
+    "Times are by the clock, so they include whatever else the machine was doing. Against Original"
     " compares the time of an epoch, which every setting that differs between the arms affects."
 )
 
 
 def time_report(sections: list[Section]) -> Report:
-    return Report([_table(section) for section in sections], [_NOTE], export(sections))
+    figures = (published_seconds(row) for section in sections for row in section.rows)
+    notes = [
+        f"Published: {source}, on other hardware, for 400 epochs and with the new graph included."
+        for source in sorted({figure.source for figure in figures if figure})
+    ]
+    return Report([_table(section) for section in sections], [_NOTE, *notes], export(sections))
 
 
 def _table(section: Section) -> Table:
@@ -26,13 +33,14 @@ def _table(section: Section) -> Table:
         if row.status == SKIPPED:
             continue
         treated = row.arm == DROPEDGE
-        arm = cells.ARM_NAMES[row.arm] + (f" {row.drop_rate:g}" if row.drop_rate else "")
+        arm = cells.arm_name(row) + (f" {row.drop_rate:g}" if row.drop_rate else "")
         original = line.rows.get((ORIGINAL, depth)) if treated else None
-        groups[line.label].append([str(depth), arm, *_times(row, original, n)])
+        theirs = cells.figure(published_seconds(row))
+        groups[line.label].append([str(depth), arm, *_times(row, original, n), theirs])
     return Table(
         captions.title(section, "training time"),
         captions.method(section),
-        ["Depth", "Arm", "New graph (s)", "Training (s)", "Epochs", "ms/epoch", "Against Original"],
+        ["Depth", "Arm", *_COLUMNS, "Published (s)"],
         [Group(rows, label) for label, rows in groups.items()],
         labels=2,
         right=True,
@@ -49,7 +57,7 @@ def _times(row: Row, original: Row | None, n: int) -> list[str]:
     rewiring = mean(run.rewire_seconds for run in row.runs)
     return [
         f"{rewiring:.2f}" if rewiring else "",
-        cells.spread(total, deviation(seconds), digits=2) + cells.count(row.n, n),
+        Result(cells.spread(total, deviation(seconds), digits=2) + cells.count(row.n, n), row),
         f"{epochs:.0f}" if epochs else "",
         f"{1000 * pace:.1f}" if pace else "",
         f"{pace / usual_pace - 1:+z.0%}" if pace and usual_pace else "",

@@ -1,22 +1,47 @@
-"""The papers' test accuracies, from the two files beside this one, in percent as printed."""
+"""The papers' figures, from the files beside this one: test accuracy in percent, and seconds."""
 
 import csv
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-from dropedge_lab.report.records import DROPEDGE, ORIGINAL
+from dropedge_lab.report.records import DROPEDGE, NO_SEARCH, ORIGINAL
 from dropedge_lab.report.rows import Row
+
+TABLE_4 = "Huang et al. Table 4"
+_WIDTH = {"model.hidden": 128}
+_ABLATION = {
+    "model.hidden": 256,
+    "model.self_weight": False,
+    "model.batch_norm": False,
+    "train.lr": 0.005,
+    "train.weight_decay": 0.0005,
+}
+# What a table of the paper holds fixed.
+_SETTINGS = {
+    "Huang et al. Table 2": _WIDTH,
+    "Huang et al. Table 3": _WIDTH,
+    TABLE_4: _ABLATION,
+    "Huang et al. Table 5": _ABLATION | {"train.epochs": 400},
+    "Huang et al. Table 6": _WIDTH,
+}
+# Table 3 quotes these rows from other papers.
+QUOTED = ("kled", "dcnn", "gat", "fastgcn", "asgcn", "graphsage_sampled")
+_OWN_WIDTH = (*QUOTED, "dagnn")
 
 
 @dataclass(frozen=True)
 class Figure:
-    """A published accuracy. `text` keeps the paper's digits, and may be `OOM`."""
+    """A published figure. `text` keeps the paper's digits, and may be `OOM`.
+
+    sampler: empty if it holds for any, as a figure at drop rate 0 does.
+    """
 
     source: str
     text: str
     std: str
     depth: int | None
+    sampler: str
 
     @property
     def fraction(self) -> float | None:
@@ -24,22 +49,48 @@ class Figure:
 
 
 def published(row: Row, *, best: bool) -> Figure | None:
-    """The figure for the row's depth, or for its backbone's `best`, if one is comparable."""
-    variant = any(
-        value is True and name.startswith("sampler.")
-        for name, value in {**row.axes, **row.settings}.items()
-    )
-    if row.metric != "accuracy" or row.sampler != "uniform" or variant:
+    """The accuracy for the row's depth, or for its backbone's `best`, if one is comparable."""
+    if row.metric != "accuracy":
         return None
-    figures = _read("best.csv" if best else "by_depth.csv")
-    candidates = figures.get((row.dataset, row.split, row.model, row.arm), [])
-    return next((figure for figure in candidates if best or figure.depth == row.depth), None)
+    if figure := _ablation(row, "ablations.csv"):
+        return figure
+    for figure in _candidates(row, "best.csv" if best else "by_depth.csv"):
+        # A search is the paper's method at any size; fixed settings must be among the paper's.
+        comparable = row.protocol != NO_SEARCH or row.model in _OWN_WIDTH or _agrees(row, figure)
+        if comparable and (best or figure.depth == row.depth):
+            return figure
+    return None
+
+
+def published_seconds(row: Row) -> Figure | None:
+    """The time of a whole training, if the row repeats one that was timed."""
+    return _ablation(row, "seconds.csv")
 
 
 def paper_order(name: str) -> tuple[int, str]:
     """Sorts data sets and backbones as the papers list them, and others after, by name."""
     names = _names()
     return names.index(name) if name in names else len(names), name
+
+
+def _ablation(row: Row, name: str) -> Figure | None:
+    at_depth = (figure for figure in _candidates(row, name) if figure.depth == row.depth)
+    return next((figure for figure in at_depth if _agrees(row, figure)), None)
+
+
+def _candidates(row: Row, name: str) -> list[Figure]:
+    # No figure is for a sampler's variant, or for one of several lines that vary a setting.
+    variant = any(v is True and key.startswith("sampler.") for key, v in row.settings.items())
+    if variant or row.axes.keys() - {"setup"}:
+        return []
+    figures = _read(name).get((row.dataset, row.split, row.model, row.arm), [])
+    return [figure for figure in figures if figure.sampler in ("", row.sampler)]
+
+
+def _agrees(row: Row, figure: Figure) -> bool:
+    """Whether the row is known to have run with what the figure's table holds fixed."""
+    fixed = _SETTINGS.get(figure.source, {})
+    return bool(row.n) and all(row.settings.get(key, v) == v for key, v in fixed.items())
 
 
 @cache
@@ -53,7 +104,12 @@ def _read(name: str) -> dict[tuple[str, str, str, str], list[Figure]]:
     figures: dict[tuple[str, str, str, str], list[Figure]] = {}
     for line in csv.DictReader((files(__name__) / name).read_text("utf-8").splitlines()):
         arm = DROPEDGE if line["dropedge"] == "true" else ORIGINAL
-        depth = int(line["depth"]) if line["depth"] else None
-        figure = Figure(line["source"], line["test_acc"], line.get("std", ""), depth)
+        figure = Figure(
+            source=line["source"],
+            text=line.get("test_acc") or line["seconds"],
+            std=line.get("std", ""),
+            depth=int(line["depth"]) if line["depth"] else None,
+            sampler=line.get("sampler", "uniform"),
+        )
         figures.setdefault((line["dataset"], line["split"], line["model"], arm), []).append(figure)
     return figures

@@ -1,0 +1,56 @@
+"""`format=html`: every table and chart in one file, which runs no script and loads nothing."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from dropedge_lab import __version__
+from dropedge_lab.report.influence import MIN_TRIALS
+from dropedge_lab.report.layouts.cells import ARM_NAMES
+from dropedge_lab.report.page import charts, panels
+from dropedge_lab.report.records import Curves
+from dropedge_lab.report.sections import Section
+from dropedge_lab.report.statistics import ALPHA, MIN_PAIRS
+from dropedge_lab.report.table import Report, printable
+
+
+def as_html(
+    reports: Mapping[str, Report],
+    sections: Sequence[Section],
+    curves: Curves | None,
+    name: str | None,
+) -> str:
+    """`reports` holds each table by its name."""
+    rows = [row for section in sections for row in section.rows if row.n]
+    links = {row: f"cell-{number}" for number, row in enumerate(rows, 1)}
+    galleries, left_out = panels.curve_galleries(sections, curves) if curves else ([], 0)
+    environment = Environment(
+        loader=PackageLoader(__name__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.globals |= {"frame": charts, "links": links, "arm_names": ARM_NAMES}
+    return environment.get_template("page.html").render(
+        name=name or "Results",
+        version=__version__,
+        reports=reports,
+        sections=sections,
+        by_depth=panels.depth_galleries(sections, links),
+        curves=galleries,
+        curves_left_out=left_out,
+        searches=panels.searches(sections),
+        alpha=ALPHA,
+        min_seeds=MIN_PAIRS,
+        min_trials=MIN_TRIALS,
+    )
+
+
+def _printable(value: Any) -> Any:
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    return printable(value) if is_text else value

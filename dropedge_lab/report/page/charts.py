@@ -1,0 +1,95 @@
+"""Where a line chart's marks go. The template draws them, and escapes every name."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+WIDTH, HEIGHT = 320, 210
+LEFT, RIGHT, TOP, BOTTOM = 46, 308, 8, 172
+_MAX_TICKS = 8
+
+
+class Point(NamedTuple):
+    """A value with its interval, if it has one; `about` and `link` say what it stands for."""
+
+    x: float
+    y: float
+    interval: tuple[float, float] | None = None
+    about: str = ""
+    link: str = ""
+
+
+class Tick(NamedTuple):
+    at: float
+    label: str
+
+
+@dataclass(frozen=True)
+class Chart:
+    """`series` holds each arm's points, in pixels. With `marks`, every point is drawn."""
+
+    title: str
+    x_label: str
+    y_label: str
+    x_ticks: Sequence[Tick]
+    y_ticks: Sequence[Tick]
+    series: dict[str, list[Point]]
+    marks: bool
+
+
+def depth_chart(title: str, y_label: str, series: dict[str, list[Point]]) -> Chart:
+    """Depth on a logarithmic axis, with the arms side by side so that both intervals show."""
+    depths = sorted({point.x for points in series.values() for point in points})
+    scale = _scale(math.log(depths[0]), math.log(depths[-1]), LEFT + 18, RIGHT - 18)
+    ticks: list[Tick] = []
+    for depth in depths:
+        at = scale(math.log(depth))
+        if not ticks or at - ticks[-1].at >= (RIGHT - LEFT) / _MAX_TICKS * 0.7:
+            ticks.append(Tick(at, f"{depth:g}"))
+    placed = {
+        arm: [p._replace(x=scale(math.log(p.x)) + 7 * i - 3.5 * (len(series) - 1)) for p in points]
+        for i, (arm, points) in enumerate(series.items())
+    }
+    return Chart(title, "depth", y_label, ticks, *_vertical(placed), marks=True)
+
+
+def curve_chart(title: str, y_label: str, series: dict[str, list[Point]]) -> Chart:
+    last = max(1, *(point.x for points in series.values() for point in points))
+    scale = _scale(0, last, LEFT, RIGHT)
+    step = max(1, _step(last))
+    ticks = [Tick(scale(i * step), f"{i * step:g}") for i in range(int(last / step) + 1)]
+    placed = {arm: [p._replace(x=scale(p.x)) for p in points] for arm, points in series.items()}
+    return Chart(title, "epoch", y_label, ticks, *_vertical(placed), marks=False)
+
+
+def _vertical(series: dict[str, list[Point]]) -> tuple[list[Tick], dict[str, list[Point]]]:
+    """Percentages on an axis between round numbers. An interval is cut off at 0 and 100."""
+    points = [point for each in series.values() for point in each]
+    values = [_percentage(y) for point in points for y in (point.y, *(point.interval or ()))]
+    step = _step(max(1.0, max(values) - min(values)))
+    first, last = math.floor(min(values) / step), math.ceil(max(values) / step)
+    scale = _scale(first * step, last * step, BOTTOM, TOP)
+
+    def place(point: Point) -> Point:
+        ends = [scale(_percentage(end)) for end in point.interval or ()]
+        return point._replace(y=scale(point.y), interval=(ends[0], ends[1]) if ends else None)
+
+    ticks = [Tick(scale(i * step), f"{i * step:g}") for i in range(first, last + 1)]
+    return ticks, {arm: list(map(place, each)) for arm, each in series.items()}
+
+
+def _percentage(value: float) -> float:
+    return min(100.0, max(0.0, value))
+
+
+def _step(span: float) -> float:
+    """1, 2 or 5 times a power of ten, so that at most six steps cover the span."""
+    power = 10.0 ** math.floor(math.log10(span / 6))
+    return next(power * factor for factor in (1, 2, 5, 10) if 6 * power * factor >= span)
+
+
+def _scale(low: float, high: float, start: float, end: float) -> Callable[[float], float]:
+    if low == high:
+        return lambda _: (start + end) / 2
+    return lambda value: round(start + (value - low) / (high - low) * (end - start), 1)

@@ -1,0 +1,178 @@
+import math
+import re
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from html.parser import HTMLParser
+
+import pytest
+from scipy import stats
+
+from dropedge_lab.report import TABLES
+from dropedge_lab.report.page.panels import CURVE_POINTS, MAX_CURVE_CHARTS
+from tests.report.builders import cell, paper_sweep, plan, rows, run, runs, searched, show
+from tests.report.test_formats import NAMES, named, numbers
+
+
+@dataclass
+class Node:
+    tag: str
+    attributes: dict
+    children: list = field(default_factory=list)
+
+    @property
+    def text(self):
+        return "".join(c if isinstance(c, str) else c.text for c in self.children)
+
+    def all(self, tag=None, **attributes):
+        found = []
+        for child in self.children:
+            if isinstance(child, Node):
+                fits = tag in (None, child.tag) and attributes.items() <= child.attributes.items()
+                found += [child] * fits + child.all(tag, **attributes)
+        return found
+
+
+class Parser(HTMLParser):
+    """Insists that every tag is closed in order."""
+
+    def __init__(self):
+        super().__init__()
+        self.open = [Node("", {})]
+
+    def handle_starttag(self, tag, attributes):
+        node = Node(tag, dict(attributes))
+        self.open[-1].children.append(node)
+        if tag != "meta":
+            self.open.append(node)
+
+    def handle_endtag(self, tag):
+        assert self.open.pop().tag == tag
+
+    def handle_data(self, data):
+        self.open[-1].children.append(data)
+
+
+def rising(record):
+    return [(epoch, epoch / 20) for epoch in range(10)]
+
+
+def page(items, curves=rising, **options):
+    parser = Parser()
+    parser.feed(show(items, format="html", curves=curves, **options))
+    (root,) = parser.open
+    return root
+
+
+def part(root, name):
+    (found,) = root.all(id=name)
+    return found
+
+
+def test_the_page_holds_every_table_and_loads_nothing():
+    items = paper_sweep(depths=(2, 4), seeds=3)
+    root = page(items, baseline="gcn")
+    for table in TABLES:
+        baseline = "gcn" if table in ("depth", "best") else None
+        text = show(items, table=table, baseline=baseline, width=1000)
+        shown = " ".join(node.text for node in part(root, table).all() if not node.all())
+        assert numbers(shown) >= numbers(text)
+    ids = {f"#{node.attributes['id']}" for node in root.all() if "id" in node.attributes}
+    assert {link.attributes["href"] for link in root.all("a")} <= ids
+    assert not re.search(r"<script|<link|src=|url\(|@import|https?:", show(items, format="html"))
+
+
+def test_each_score_leads_to_its_own_run_ids():
+    items = cell([0.1, 0.2], [0.3, 0.4], depth=2) + cell([0.5, 0.6], [0.7, 0.8], depth=8)
+    root = page(items)
+    expected = {f"{100 * row['test_mean']:.1f}": row["run_ids"] for row in rows(items)}
+    found = {}
+    for link in (a for table in part(root, "depth").all("table") for a in table.all("a")):
+        target = part(root, link.attributes["href"][1:])
+        found[link.text.split()[0]] = [code.text for code in target.all("code")]
+    assert found == expected
+
+
+def test_a_point_and_its_interval_stand_where_the_axis_says():
+    scores = [0.80, 0.83, 0.81, 0.86]
+    (chart,) = part(page(searched(scores)), "depth").all("figure")
+    ticks = [(float(t.attributes["y"]), float(t.text)) for t in chart.all("text", **{"class": "y"})]
+    axis = stats.linregress(*zip(*ticks, strict=True))
+    bar = chart.all("path", **{"class": "interval"})[0].attributes["d"]
+    pixels = [chart.all("circle")[0].attributes["cy"], *re.findall(r"[ V]([\d.]+)h", bar)]
+    interval = stats.ttest_1samp(scores, 0).confidence_interval()
+    assert [axis.intercept + axis.slope * float(y) for y in pixels] == pytest.approx(
+        [82.5, 100 * interval.low, 100 * interval.high], abs=0.02
+    )
+
+
+def test_curves_are_of_the_first_shared_seed_and_bounded():
+    asked = []
+
+    def long(record):
+        asked.append(record)
+        return [(epoch, math.nan if epoch == 7 else 0.5) for epoch in range(5000)]
+
+    items = runs([0.7, 0.8, 0.9]) + runs([0.7, 0.8, 0.9], drop_rate=0.5)[1:]
+    lines = part(page(items, long), "curves").all("figure")[0].all("polyline")
+    assert [(record.seed, record.drop_rate) for record in asked] == [(1, 0), (1, 0.5)]
+    assert all(len(line.attributes["points"].split()) <= CURVE_POINTS + 1 for line in lines)
+
+    many = [run(depth=depth, val=depth / 200) for depth in range(1, MAX_CURVE_CHARTS + 4)]
+    curves = part(page([*many, run(model="last")]), "curves")
+    titles = [caption.text for caption in curves.all("figcaption")]
+    assert len(titles) == MAX_CURVE_CHARTS
+    assert {"last, depth 4, seed 0", f"gcn_b, depth {len(many)}, seed 0"} <= set(titles)
+    assert "Left out for length: 4 cells" in curves.text
+
+
+def trials(count, name="train.lr", values=(0.001, 0.1)):
+    place = {"stage": "search", "protocol": "fair", "study": "study-dropedge", "test": None}
+    found = [run(val=i % 2, settings={name: values[i % 2]}, **place) for i in range(count)]
+    return found + searched([0.8], trials=0)
+
+
+def test_a_setting_matters_only_with_enough_trials():
+    (row,) = part(page(trials(12)), "mattered").all("tr", **{"class": "mattered"})
+    assert row.all("th")[0].text == "train.lr"
+    few = part(page(trials(6)), "mattered")
+    assert "Too few trials" in few.text
+    assert not few.all("table")
+    assert "Nothing was searched" in page([run()]).text
+
+
+@pytest.mark.parametrize("name", [*NAMES, '"><script>x</script>', "{{ 7 * 7 }}", "</title></svg>"])
+def test_names_stay_text_in_tables_and_charts(name):
+    def drawn(name):
+        return page(named(name) + trials(12, name, (name, "x")), name=name)
+
+    root, plain = drawn(name), drawn("ordinary")
+    shape = [sorted((n.tag, *n.attributes) for n in each.all()) for each in (root, plain)]
+    assert shape[0] == shape[1]
+    assert root.text.count(name) == plain.text.count("ordinary")
+    assert all(name in root.all(tag)[0].text for tag in ("title", "h1"))
+    assert any(name in caption.text for caption in root.all("figcaption"))
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        [plan(drop_rate=0.0)],
+        [run(status="failed", reason="no memory"), plan(depth=2, skipped=True, drop_rate=0.0)],
+        runs([1.0, 1.0, 1.0]),
+        runs([0.0, 0.1, 1.0]),
+    ],
+)
+@pytest.mark.parametrize("curves", [None, lambda _: [], lambda _: [(0, 0.0)]])
+def test_sparse_results_still_make_a_page_with_every_mark_in_its_frame(items, curves):
+    root = page(items, curves)
+    assert "cora, full split" in part(root, "best").text
+    for chart in root.all("figure"):
+        drawn = [node.attributes.get("points", "") for node in chart.all("polyline")]
+        assert all(0 <= float(value) <= 320 for value in re.findall(r"[^ ,]+", " ".join(drawn)))
+
+
+def test_importing_the_report_loads_no_heavy_library():
+    heavy = {"jinja2", "matplotlib", "torch", "mlflow", "pandas"}
+    code = f"import sys, dropedge_lab.report; sys.exit(bool({heavy} & sys.modules.keys()))"
+    assert subprocess.run([sys.executable, "-c", code], timeout=120).returncode == 0
