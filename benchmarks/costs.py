@@ -1,6 +1,5 @@
 """What DropEdge, denormal numbers and a second thread each do to the time of an epoch."""
 
-import numba
 import torch
 
 import dropedge_lab as lab
@@ -27,7 +26,6 @@ def compare(title: str, first: Step, second: Step, budget: float = 5) -> None:
 def with_threads(threads: int, step: Step) -> Step:
     def run() -> object:
         torch.set_num_threads(threads)
-        numba.set_num_threads(threads)
         return step()
 
     return run

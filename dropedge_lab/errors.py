@@ -18,6 +18,10 @@ class DepthError(InputError):
     """This backbone has no such depth, though others may: a grid skips the cell."""
 
 
+class TooLargeError(InputError, MemoryError):
+    """The run cannot fit in the memory that is free."""
+
+
 class DivergedError(DropEdgeLabError):
     """Training gave no epoch with a finite loss."""
 

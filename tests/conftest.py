@@ -2,7 +2,6 @@ import os
 import socket
 from contextlib import nullcontext
 
-import numba
 import pytest
 import torch
 
@@ -16,7 +15,6 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(autouse=True)
 def _seeded_on_one_thread():
-    numba.set_num_threads(1)
     torch.set_num_threads(1)
     torch.manual_seed(0)
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 
 import numba
 import torch
@@ -35,6 +36,19 @@ def uses_kernels(tensor: torch.Tensor) -> bool:
     return tensor.is_cpu and tensor.dtype == torch.float32 and _kernels_allowed.get()
 
 
+def kernel_threads() -> int:
+    """PyTorch's thread count, which the kernels follow."""
+    return _use_threads(torch.get_num_threads())
+
+
+@lru_cache(maxsize=1)
+def _use_threads(threads: int) -> int:
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    # Starting Numba's pool resets the OpenMP thread count that the two share.
+    torch.set_num_threads(threads)
+    return threads
+
+
 @contextmanager
 def plain_path() -> Iterator[None]:
     """Run on the CPU the portable PyTorch code that other devices use."""
@@ -47,22 +61,18 @@ def plain_path() -> Iterator[None]:
 
 @contextmanager
 def tuned_cpu() -> Iterator[None]:
-    """Give the kernels PyTorch's thread count, and keep denormals and page faults out of epochs.
+    """Keep denormal numbers and page faults out of the epochs.
 
     The activations and gradients of a collapsed deep model are denormal, which x86 handles
     a hundred times more slowly.
     """
-    threads, numba_threads = torch.get_num_threads(), numba.get_num_threads()
-    # Starting Numba's pool resets the OpenMP thread count that the two share.
-    torch.set_num_threads(threads)
-    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    threads = kernel_threads()
     layers.flush_denormals(threads, True)
     try:
         with _freed_memory_kept():
             yield
     finally:
         layers.flush_denormals(threads, False)
-        numba.set_num_threads(numba_threads)
 
 
 @contextmanager

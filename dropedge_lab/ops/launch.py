@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from dropedge_lab.ops.device import kernel_threads
 from dropedge_lab.ops.kernels import blocks, layers
 from dropedge_lab.ops.kernels.simd import LANES
 from dropedge_lab.ops.plain import Activation
@@ -39,14 +40,13 @@ OPEN = Gate((False, np.uint16(0), np.float32(1), np.uint64(0)), np.empty((0, 0),
 def empty(rows: int, columns: int) -> Array:
     """A matrix that starts on a cache line.
 
-    Not from PyTorch: glibc cannot reuse a freed aligned block for the next one of the same size,
-    so that a deep model's heap would grow to twice its activations.
+    From NumPy, which asks for huge pages, and whose plain blocks glibc reuses better than aligned.
     """
     return blocks.aligned(np.empty(rows * columns + LANES, np.float32), rows, columns)
 
 
 def _partial_sums(rows: int, columns: int) -> Array:
-    threads = torch.get_num_threads()
+    threads = kernel_threads()
     sums = empty(threads * rows, columns).reshape(threads, rows, columns)
     sums.fill(0)
     return sums
@@ -64,7 +64,7 @@ def sparse_product(
     bias: Array = ABSENT,
     gate: Gate = OPEN,
 ) -> Array:
-    out, threads = empty(len(sparse[0]) - 1, dense.shape[1]), torch.get_num_threads()
+    out, threads = empty(len(sparse[0]) - 1, dense.shape[1]), kernel_threads()
     layers.sparse_product(threads, out, *sparse, dense, np.float32(scale), plus, bias, *gate)
     return out
 
@@ -94,7 +94,7 @@ def layer(
         messages = layer(None, x, weight, ABSENT, ABSENT, OPEN)
         return sparse_product(matrix.row_arrays, messages, 1.0, own, bias, gate)
     out, sparse = empty(len(x), weight.shape[1]), _IDENTITY if matrix is None else matrix.row_arrays
-    layers.layer(torch.get_num_threads(), out, *sparse, x, weight, self_weight, bias, *gate)
+    layers.layer(kernel_threads(), out, *sparse, x, weight, self_weight, bias, *gate)
     return out
 
 
@@ -125,7 +125,7 @@ def layer_gradients(
 def activate(source: Array, gate: Gate, affine: Array = ABSENT) -> Array:
     """`affine` holds a row of biases and a row of gains, to apply first."""
     out = empty(*source.shape)
-    layers.activate(torch.get_num_threads(), out, source, affine, *gate)
+    layers.activate(kernel_threads(), out, source, affine, *gate)
     return out
 
 
@@ -144,4 +144,4 @@ def centred_sums(left: Array, left_mean: Array, right: Array, right_mean: Array)
 
 def combine_columns(out: Array, own: Array, other: Array, weight: Array, shift: Array) -> None:
     """out = own · out + weight · other + shift, column by column."""
-    layers.combine_columns(torch.get_num_threads(), out, other, np.stack([own, weight, shift]))
+    layers.combine_columns(kernel_threads(), out, other, np.stack([own, weight, shift]))

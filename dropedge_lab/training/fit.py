@@ -15,6 +15,7 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.ops.device import resolve_device, tuned_cpu
 from dropedge_lab.ops.normalization import NORMALIZATIONS
+from dropedge_lab.ops.warmup import load_kernels
 from dropedge_lab.samplers.sampler import Sampler
 from dropedge_lab.training.memory import check_memory
 from dropedge_lab.training.settings import TrainSettings
@@ -80,9 +81,11 @@ def fit(
     model, sampler = copy.deepcopy(model), copy.deepcopy(sampler) or Sampler(drop_rate=0)
     sampler.check(graph)
     with tuned_cpu() if device.type == "cpu" else nullcontext():
+        if device.type == "cpu":
+            load_kernels()
         with seeded(seed, device):
             check_memory(graph, model, sampler, device)
-            graph, rewire_seconds = _rewired(graph, sampler, seed)
+            graph, rewire_seconds = rewired(graph, sampler, seed)
         started = time.perf_counter()
         with seeded(seed, device):
             model.build(graph.num_features, graph.num_classes)
@@ -121,7 +124,8 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         yield
 
 
-def _rewired(graph: Graph, sampler: Sampler, seed: int) -> tuple[Graph, float]:
+def rewired(graph: Graph, sampler: Sampler, seed: int) -> tuple[Graph, float]:
+    """The graph that a run with this sampler uses, and the seconds that making it took."""
     if type(sampler).rewire is Sampler.rewire:
         return graph, 0.0
     started = time.perf_counter()

@@ -8,7 +8,7 @@ import numpy as np
 import psutil
 import torch
 
-from dropedge_lab.errors import InputError
+from dropedge_lab.errors import TooLargeError
 from dropedge_lab.graph import Graph, Split, undirected
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.ops.adjacency import Adjacency
@@ -38,7 +38,7 @@ def check_memory(graph: Graph, model: Backbone, sampler: Sampler, device: torch.
         needed = estimate_bytes(graph, model, sampler, device)
     if needed > free:
         also = ", turn off sampler.layerwise" if sampler.layerwise else ""
-        raise InputError(
+        raise TooLargeError(
             f"This run needs about {needed / 2**30:,.1f} GiB on {device}, and {free / 2**30:,.1f} "
             f"GiB is free. Lower depth or model.hidden{also}, or run fewer workers."
         )
