@@ -29,7 +29,8 @@ space: {}
 trials: 32
 seeds: 10
 protocol: fair
-search: random
+search: random  # or tpe
+prune: false
 minutes: null
 dry_run: false
 fresh: false
@@ -38,6 +39,7 @@ fresh: false
 device: auto
 workers: null
 threads: null
+cluster: null  # a Dask scheduler's address
 
 # Places
 name: null

@@ -4,6 +4,7 @@ A command's module is imported only when it runs, so that `--help` answers at on
 """
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,9 @@ from dropedge_lab import __version__
 from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice
 
 COMMANDS = ("train", "sweep", "report", "describe", "ui")
+
+# A message may quote a mistyped setting, and that may be a URI with a password or a token.
+_CREDENTIALS = re.compile(r"(?<=://)\S+(?=@)|(?<=[?&])\w+=\S+")
 
 HELP = """\
 usage: dropedge-lab COMMAND [--config-dir FOLDER] [key=value ...]
@@ -29,8 +33,8 @@ A stopped sweep goes on where it was when you run it again.
 
   Training   dataset dataset.split model depth drop_rate sampler normalization recipe metric seed
              model.{hidden,dropout,...} train.{lr,weight_decay,epochs,patience,select_by}
-  Sweeps     trials seeds protocol minutes dry_run fresh
-  Hardware   device workers threads
+  Sweeps     trials seeds protocol search prune minutes dry_run fresh
+  Hardware   device workers threads cluster
   Places     name store tracking_uri data_dir download
   Output     table baseline format output
 
@@ -65,7 +69,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (DropEdgeLabError, OSError) as error:
-        print(f"dropedge-lab: {error}", file=sys.stderr)
+        print(f"dropedge-lab: {_CREDENTIALS.sub('***', str(error))}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt as interrupt:
         print("\nStopped.", *interrupt.args, file=sys.stderr)

@@ -2,10 +2,10 @@
 
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output
-from dropedge_lab.cli.recorded import open_tracker
 from dropedge_lab.errors import check_choice
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.destination import Destination
+from dropedge_lab.lab.recorded import open_tracker
 from dropedge_lab.report import FORMATS, TABLES, report
 
 _FILTERS = ("dataset", "model")
@@ -25,8 +25,10 @@ def run(call: Call) -> int:
             arguments.append(argument)
     options = composer.config(composer.parse_fixed(arguments, "report takes one"))
     table = check_choice("table", options.table or "best", TABLES)
-    output = Output(options, table, FORMATS)
-    records, plans = open_tracker(Destination.of(options)).read(options.name)
+    output = Output(options, "report" if options.format == "html" else table, FORMATS)
+    tracker = open_tracker(Destination.of(options))
+    name = tracker.experiment(options.name).name
+    records, plans = tracker.read(name)
     text = report(
         records,
         plans,
@@ -36,6 +38,8 @@ def run(call: Call) -> int:
         dataset=filters.get("dataset"),
         model=filters.get("model"),
         width=output.width,
+        curves=tracker.curve,
+        name=name,
     )
     output.write(text)
     return 0

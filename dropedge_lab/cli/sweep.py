@@ -1,6 +1,7 @@
 """`dropedge-lab sweep`: run a sweep file, or list the shipped ones."""
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dropedge_lab.cli.main import Call
@@ -8,7 +9,7 @@ from dropedge_lab.cli.output import Output, aligned
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.overrides import as_argument
-from dropedge_lab.lab.progress import say
+from dropedge_lab.lab.progress import duration, say
 from dropedge_lab.lab.sweepfile import read_sweep, shipped_sweeps
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ def run(call: Call) -> int:
 
 
 def run_sweep(call: Call, file: str | None) -> int:
+    from dropedge_lab.lab.reports import COMPARING
     from dropedge_lab.lab.sweeper import multirun
     from dropedge_lab.report import FORMATS, TABLES, report, summarize
 
@@ -41,8 +43,8 @@ def run_sweep(call: Call, file: str | None) -> int:
     if options.baseline is not None:
         models = dict.fromkeys(study.cell.names["model"] for study in sweep.studies)
         check_choice("baseline", options.baseline, models)
-        check_choice("With a baseline, table", table, ("depth", "best"))
-    output = Output(options, table, FORMATS)
+        check_choice("With a baseline, table", table, COMPARING)
+    output = Output(options, "report" if options.format == "html" else table, FORMATS)
 
     try:
         records, plans = sweep.run()
@@ -57,23 +59,30 @@ def run_sweep(call: Call, file: str | None) -> int:
             format=output.format,
             baseline=options.baseline,
             width=output.width,
+            curves=sweep.curve,
+            name=sweep.name,
         )
     )
-    say(_next_steps(sweep))
+    say(_next_steps(sweep, sweep.publish(records, plans)))
     return int(any(row.status == "failed" for row in summarize(records, plans)))
 
 
-def _next_steps(sweep: "Sweep") -> str:
+def _next_steps(sweep: "Sweep", reports: Path) -> str:
     options = sweep.options
     store = "" if options.store == "runs" else f" {as_argument('store', options.store)}"
     store += " tracking_uri=…" if options.tracking_uri else ""  # It may hold a password.
     return (
+        f"\nThe report:     {reports / 'report.html'}  (beside it, each table in each format)"
         f"\nOther tables:   dropedge-lab report table=depth{store}  (or best, params)"
         f"\nThe dashboard:  dropedge-lab ui{store}  (in a checkout: make ui)"
     )
 
 
 def _print_plan(sweep: "Sweep") -> None:
+    from dropedge_lab.lab.estimate import training_seconds
+
+    output = Output(sweep.options, "plan")
+    each = training_seconds(sweep.studies, sweep.slots[0])
     studies = [
         {
             **study.cell.place(),
@@ -84,22 +93,44 @@ def _print_plan(sweep: "Sweep") -> None:
             "trials": study.trials,
             "seeds": len(study.cell.seeds),
             "done": study.reused,
-            "to_do": study.trials_left + study.reruns_left,
+            "to_do": (to_do := study.trials_left + study.reruns_left),
+            "seconds": to_do * each[study] if study in each else None,
         }
         for study in sweep.studies
     ]
     columns = ["dataset", "split", "model", "depth", "axes", "arms", "trials", "seeds", "done"]
-    rows: list[list[object]] = [[*columns, "to do"]]
+    rows: list[list[object]] = [[*columns, "to do", "time"]]
     for study in studies:
         shown = study | {
             "axes": " ".join(f"{key}={value}" for key, value in study["axes"].items()),
             "arms": "+".join(study["arms"]),
+            "seconds": "–" if study["seconds"] is None else duration(study["seconds"]),
         }
         if study["skipped"]:
             shown |= dict.fromkeys(("trials", "seeds", "done", "to_do"), "–")
-        rows.append([shown[column] for column in (*columns, "to_do")])
+        rows.append([shown[column] for column in (*columns, "to_do", "seconds")])
     total = sum(study["to_do"] for study in studies)
-    rows.append(["total", *[""] * (len(columns) - 1), total])
+    work = sum(study["seconds"] or 0 for study in studies)
+    rows.append(["total", *[""] * (len(columns) - 1), total, duration(work)])
     if not any(study["axes"] for study in studies):
         rows = [row[:4] + row[5:] for row in rows]
-    Output(sweep.options, "plan").write_data({"trainings": total, "studies": studies}, rows)
+    workers = len(sweep.slots)
+    seconds = max([work / workers, *each.values()]) if each or not total else None
+    data = {"trainings": total, "seconds": seconds, "workers": workers, "studies": studies}
+    if output.format == "json":
+        output.write_data(data, [])
+    else:
+        output.write(f"{aligned(rows)}\n{_forecast(sweep, seconds)}\n")
+
+
+def _forecast(sweep: "Sweep", seconds: float | None) -> str:
+    if seconds is None:
+        return "No cell could be trained here, so there is no estimate of the time."
+    options, count = sweep.options, len(sweep.slots)
+    text = f"About {duration(seconds)} on {count} worker{'s' * (count > 1)}"
+    text += " like this machine's." if options.cluster else "."
+    if options.prune or any(cell.config.train.patience for cell in sweep.cells):
+        text += " Trainings that stop early make it less."
+    if options.minutes and seconds > 60 * options.minutes:
+        text += f" minutes={options.minutes:g} will cut it short."
+    return text

@@ -7,7 +7,7 @@ from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.single import train_once
 
-_SWEEP_ONLY = ("trials", "seeds", "protocol", "search", "minutes", "table", "baseline")
+_SWEEP_ONLY = "trials seeds protocol search prune minutes cluster table baseline"
 
 
 def run(call: Call) -> int:
@@ -17,7 +17,7 @@ def run(call: Call) -> int:
         return run_sweep(call, None)
     composer = Composer.create(call.config_dirs)
     values = composer.parse_fixed(call.arguments, "add -m to sweep over them")
-    refuse(values, _SWEEP_ONLY, "applies to sweeps; add -m")
+    refuse(values, _SWEEP_ONLY.split(), "applies to sweeps; add -m")
     cell = Cell(composer, values)
     output = Output(cell.config, "train")
     if cell.config.dry_run:

@@ -4,13 +4,14 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.component import Component, component
 from dropedge_lab.lab.composer import Composer
-from dropedge_lab.lab.overrides import LITERAL, Dimension, as_argument
+from dropedge_lab.lab.overrides import LITERAL, PATHS, Dimension, as_argument
 from dropedge_lab.lab.schema import OPTIONS, Config
 from dropedge_lab.lab.trial import Trial
 
@@ -98,6 +99,15 @@ class Cell:
         """The data set's settings, less its paths and names: the data's hash stands for those."""
         settings = {f"dataset.{key}": value for key, value in self.dataset.arguments.items()}
         return {key: value for key, value in settings.items() if key not in LITERAL}
+
+    def data_source(self) -> dict[str, Any]:
+        """The settings that read the data set again, from any folder."""
+        source = {f"dataset.{key}": value for key, value in self.dataset.arguments.items()}
+        source |= {"dataset": self.names["dataset"], "data_dir": self.config.data_dir}
+        for key in PATHS & source.keys():
+            if isinstance(source[key], str) and Path(source[key]).exists():
+                source[key] = str(Path(source[key]).absolute())
+        return source
 
     def command(self, point: Mapping[str, Any]) -> str:
         """The shell command that trains this point."""

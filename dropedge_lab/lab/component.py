@@ -4,7 +4,7 @@ import hashlib
 import inspect
 import pkgutil
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -118,6 +118,18 @@ def source_hash(target: str) -> str:
 
     visit(module)
     return hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()[:16]
+
+
+def user_sources(folders: Sequence[Path]) -> dict[str, bytes]:
+    """The Python files in the user's folders, and in each subfolder that has been imported from."""
+    files = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
+    loaded = [Path(file) for file in files if isinstance(file, str)]
+    sources = {}
+    for folder in reversed(folders):
+        for parent in {folder, *(file.parent for file in loaded if _is_neighbour(file, folder))}:
+            for file in parent.glob("*.py"):
+                sources[file.relative_to(folder).as_posix()] = file.read_bytes()
+    return sources
 
 
 def _is_neighbour(file: Path, folder: Path) -> bool:

@@ -128,13 +128,12 @@ class Composer:
         selected = {key: value for key, value in values.items() if self._selects(key, value)}
         signature = tuple(sorted(map(repr, selected.items())))
         if signature not in self._composed:
-            overrides = [self._selection(key, value) for key, value in selected.items()]
+            chosen = [pair for pair in selected.items() if pair != ("recipe", None)]
+            overrides = [self._selection(key, value) for key, value in chosen]
             self._composed[signature] = self._load(overrides)
         return self._composed[signature]
 
     def _selection(self, group: str, value: Any) -> str:
-        if value is None and group == "recipe":
-            return "recipe=null"
         options = self.options(group)
         if group in _NUMERIC and value not in options:
             raise InputError(f"{group} must be a number, or {' or '.join(options)}; got {value!r}.")

@@ -1,6 +1,7 @@
 """Carries entries from the ledger to MLflow in the background, so that no training waits."""
 
 import threading
+import time
 from typing import TYPE_CHECKING, Any
 
 from dropedge_lab.lab.destination import Destination
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
     from dropedge_lab.lab.tracking import Tracker
 
 _SECONDS_BETWEEN_RETRIES = 30
+_SECONDS_BETWEEN_WRITES = 2
+_HELD = "Finished work is held in memory until the store can be written; Ctrl-C gives it up."
 _KEPT = "Results are kept in the store, and the next command sends them."
 
 
@@ -23,10 +26,27 @@ class Courier:
         self._mail, self._leaving = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._work, daemon=True)
 
-    def post(self, entry: Entry, study: str = "", summary: Any = None) -> None:
-        """Once this returns, the entry survives a kill."""
-        self.store.add(self.address, entry, study, summary)
+    def post(self, entry: Entry, study: str = "", summary: Any = None, weights: bytes = b"") -> Any:
+        """Once this returns, the entry survives a kill. It returns the summary that counts.
+
+        While the store cannot be written, as on a full disk, it waits: to stop would lose work.
+        """
+        failing = False
+        while True:
+            try:
+                if weights:
+                    self.store.add_weights(weights)
+                kept = self.store.add(self.address, entry, study, summary)
+                break
+            except StoreError as error:
+                if not failing:
+                    say(f"{error}\n{_HELD}")
+                failing = True
+                time.sleep(_SECONDS_BETWEEN_WRITES)
+        if failing:
+            say("The store can be written again.")
         self._mail.set()
+        return kept
 
     def start(self) -> None:
         self._thread.start()

@@ -27,6 +27,13 @@ class Destination:
                 "tracking_uri (or MLFLOW_TRACKING_URI) must be a server or a database, such as "
                 "http://host:5000 or sqlite:///file.db. For a folder, use store."
             )
+        login = re.search("://(.*)@", remote or "")
+        if remote and login and not remote.startswith("sqlite") and re.search("[/?#]", login[1]):
+            # Libraries would take a piece of the password for the host, and print it.
+            raise InputError(
+                "In tracking_uri's user and password, write / as %2F, ? as %3F and # as %23; "
+                "after the host, write @ as %40."
+            )
         return cls(Store(options.store), remote)
 
     @property

@@ -8,8 +8,8 @@ from statistics import fmean
 
 from dropedge_lab.lab.courier import Courier
 from dropedge_lab.lab.entries import Job, plans_entry, training_entry
+from dropedge_lab.lab.estimate import epoch_size
 from dropedge_lab.lab.progress import Bar, say
-from dropedge_lab.lab.store import digest
 from dropedge_lab.lab.study import Study
 from dropedge_lab.lab.trial import Outcome
 from dropedge_lab.lab.workers import Workers
@@ -19,11 +19,20 @@ class Driver:
     """The only writer. Workers train, and the courier talks to MLflow in the background."""
 
     def __init__(
-        self, studies: Sequence[Study], workers: Workers, courier: Courier, deadline: float
+        self,
+        sweep: str,
+        studies: Sequence[Study],
+        workers: Workers,
+        courier: Courier,
+        deadline: float,
     ) -> None:
         self._studies, self._workers, self._courier = studies, workers, courier
         self._deadline = deadline
-        self._sweep = digest(sorted(study.key for study in studies))
+        # Not if a trial should be chosen at the last moment, or `workers` caps a cluster.
+        self._queues = not math.isfinite(deadline) and not any(
+            study.adaptive or study.cell.config.cluster for study in studies
+        )
+        self._sweep = sweep
         self._running: dict[Future[Outcome], tuple[Study, Job]] = {}
         self._done = sum(study.reused for study in studies)
         self._reasons: set[str] = set()
@@ -45,7 +54,7 @@ class Driver:
         with Bar("trainings") as bar:
             self._feed()
             while self._running:
-                left = self._seconds(lambda study: study.trials_left + study.reruns_left)
+                left = self._seconds(_trainings_left)
                 bar.update(self._done, self._done + self.left, left, self._note)
                 ended, _ = wait(self._running, timeout=1, return_when=FIRST_COMPLETED)
                 for future in ended:
@@ -64,13 +73,14 @@ class Driver:
                     if not study.trials_left:
                         self._announce([study])
 
-        def urgency(study: Study) -> int:
+        def urgency(study: Study) -> tuple[int, int]:
             # A first trial of every study shows faults and costs early. After that, finishing cell
-            # by cell makes a part of the table; but a time limit is shared out evenly.
-            return study.started if timed else min(study.started, 1)
+            # by cell makes a part of the table; but a time limit is shared out evenly. TPE and
+            # pruning learn from ended trials, so few of one study should run at once.
+            return study.running * study.adaptive, study.started if timed else min(study.started, 1)
 
         # Each worker has its next trial queued, so none waits while a result is being written.
-        while len(self._running) < self._workers.size * (1 if timed else 2):
+        while len(self._running) < self._workers.size * (2 if self._queues else 1):
             ready = [study for study in self._studies if study.has_job]
             if not ready:
                 return
@@ -80,8 +90,8 @@ class Driver:
 
     def _record(self, study: Study, job: Job, outcome: Outcome) -> None:
         summary, winner = study.summary(job, outcome), study.winner
-        self._courier.post(training_entry(job, outcome, self._sweep), study.key, summary)
-        study.finish(job, summary)
+        entry = training_entry(job, outcome, self._sweep)
+        study.finish(job, self._courier.post(entry, study.key, summary, outcome.weights))
         if study.winner != winner:
             self._announce([study])
         self._done += 1
@@ -98,7 +108,7 @@ class Driver:
         plans = [plan for study in studies for plan in study.plans()]
         self._courier.post(plans_entry(self._sweep, self._courier.address.experiment, plans))
 
-    def _seconds(self, count: Callable[[Study], int]) -> float | None:
+    def _seconds(self, count: Callable[[Study], float]) -> float | None:
         """The time that the running jobs and `count` more of each study will take."""
         measured = {study: fmean(study.seconds) for study in self._studies if study.seconds}
         if not measured:
@@ -112,5 +122,8 @@ class Driver:
 
 def _size(study: Study) -> float:
     """A guess at the relative cost of a training, for studies that have not had one."""
-    cell = study.cell
-    return cell.graph.num_nodes * cell.config.depth * cell.config.train.epochs
+    return epoch_size(study.cell) * study.cell.config.train.epochs
+
+
+def _trainings_left(study: Study) -> float:
+    return study.trials_left * study.trial_share + study.reruns_left

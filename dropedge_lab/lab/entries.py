@@ -8,12 +8,13 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from dropedge_lab.lab.cell import Cell
-from dropedge_lab.lab.store import Entry, digest
+from dropedge_lab.lab.store import Entry, digest, weights_path
 from dropedge_lab.lab.trial import Outcome, Trial
 from dropedge_lab.report.records import (
     FAILED,
     FINISHED,
     NO_SEARCH,
+    PRUNED,
     SEARCH,
     Plan,
     Record,
@@ -22,6 +23,7 @@ from dropedge_lab.report.records import (
 # Search trials are many and short; logging their every epoch would cost more than it tells.
 SEARCH_CURVE_POINTS = 50
 _RECORD, _PLAN = "record", "plan."
+_CODE_HASHES = ("model_code", "sampler_code")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,6 +84,9 @@ def training_entry(job: Job, outcome: Outcome, parent: str = "") -> Entry:
         "data_hash": cell.graph.fingerprint,
         "command": command,
         "diverged": "true" if outcome.diverged else "",
+        "search": cell.config.search if job.stage == SEARCH else "",
+        "pruned": "true" if outcome.pruned else "",
+        "weights": weights_path(outcome.weights) if outcome.weights else "",
         "reason": outcome.reason[:1000],
         "traceback": outcome.details[-4000:],
         _RECORD: json.dumps(record),
@@ -105,6 +110,7 @@ def training_entry(job: Job, outcome: Outcome, parent: str = "") -> Entry:
         tags={key: value for key, value in tags.items() if value},
         metrics=dict(outcome.metrics),
         curves=curves,
+        saved=_saved(job) if outcome.weights else {},
     )
 
 
@@ -131,7 +137,7 @@ def read_record(
         **json.loads(tags[_RECORD]),
         run_id=run_id,
         stage=tags["stage"],
-        status=FAILED if failed else FINISHED,
+        status=FAILED if failed else PRUNED if "pruned" in tags else FINISHED,
         reason=tags.get("reason", ""),
         val_score=metrics.get("val_score"),
         test_score=metrics.get("test_score"),
@@ -147,6 +153,19 @@ def read_record(
 
 def read_plans(tags: Mapping[str, str]) -> list[Plan]:
     return [Plan(**json.loads(value)) for key, value in tags.items() if key.startswith(_PLAN)]
+
+
+def _saved(job: Job) -> dict[str, Any]:
+    """Every setting is written out, so that later defaults cannot change what is rebuilt."""
+    cell = job.cell
+    settings = {k: v for k, v in job.trial.settings().items() if k not in _CODE_HASHES}
+    return {
+        "settings": cell.data_source() | settings,
+        "config_dirs": [str(folder) for folder in cell.composer.config_dirs],
+        "features": cell.graph.num_features,
+        "classes": cell.graph.num_classes,
+        "class_names": cell.graph.class_names,
+    }
 
 
 def _text(value: Any) -> str:

@@ -5,15 +5,26 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from dropedge_lab.lab.schema import Options
-
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+_VISIBLE = "CUDA_VISIBLE_DEVICES"
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 @dataclass(frozen=True)
 class Slot:
+    """Room for one trial. `device` is as this process names it, such as `cuda:1`."""
+
     device: str
     threads: int
+
+    def for_worker(self) -> tuple[str, dict[str, str]]:
+        """The device and environment of its process, which sees no GPU but its own."""
+        environment = dict.fromkeys(_THREAD_COUNTS, str(self.threads))
+        kind, _, index = self.device.partition(":")
+        if index:
+            visible = os.environ.get(_VISIBLE)
+            environment[_VISIBLE] = visible.split(",")[int(index)].strip() if visible else index
+        return kind, environment
 
 
 def usable_cores() -> int:
@@ -24,17 +35,17 @@ def usable_cores() -> int:
     return int(min(cores or 1, limit))
 
 
-def slots(options: Options) -> list[Slot]:
-    """One for each core or GPU, unless `workers` or `threads` say otherwise."""
+def slots(device: str, workers: int | None, threads: int | None) -> list[Slot]:
+    """One for each core or visible GPU, unless `workers` or `threads` say otherwise."""
     import torch
 
     from dropedge_lab.ops.device import resolve_device
 
-    device, cores = resolve_device(options.device), usable_cores()
-    devices = [str(device)]
-    if device.type == "cuda" and ":" not in options.device:
+    resolved, cores = resolve_device(device), usable_cores()
+    devices = [str(resolved)]
+    if resolved.type == "cuda" and ":" not in device:
         devices = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    fitting = max(cores // (options.threads or 1), 1)
-    workers = options.workers or (len(devices) if device.type == "cuda" else fitting)
-    threads = options.threads or max(cores // workers, 1)
+    fitting = max(cores // (threads or 1), 1)
+    workers = workers or (len(devices) if resolved.type == "cuda" else fitting)
+    threads = threads or max(cores // workers, 1)
     return [Slot(devices[index % len(devices)], threads) for index in range(workers)]

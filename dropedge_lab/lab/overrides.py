@@ -16,12 +16,13 @@ from dropedge_lab.errors import InputError
 MAX_AXIS = 10_000
 
 # Paths, URIs and names, which Hydra's grammar would refuse or read as sweeps.
+_DATASET_PATHS = "edges nodes features path root"
 _DATASET_TEXT = (
-    "edges nodes features path root name id label columns source target weight split_column "
-    "separator"
+    "name id label columns categorical source target weight split_column separator decimal"
 )
-LITERAL = frozenset(
-    ["store", "tracking_uri", "data_dir", "output", "name"]
+PATHS = frozenset(["data_dir", *(f"dataset.{key}" for key in _DATASET_PATHS.split())])
+LITERAL = PATHS | frozenset(
+    ["store", "tracking_uri", "cluster", "output", "name"]
     + [f"dataset.{key}" for key in _DATASET_TEXT.split()]
 )
 

@@ -1,5 +1,6 @@
 """The type of every setting. The defaults are in conf/config.yaml."""
 
+import re
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -29,12 +30,14 @@ class Options:
     seeds: int
     protocol: str
     search: str
+    prune: bool
     minutes: float | None
     dry_run: bool
     fresh: bool
     device: str
     workers: int | None
     threads: int | None
+    cluster: str | None
     name: str | None
     store: str
     tracking_uri: str | None
@@ -49,12 +52,16 @@ class Options:
         check_count("trials", self.trials, high=MAX_TRIALS)
         check_count("seeds", self.seeds, high=MAX_SEEDS)
         check_choice("protocol", self.protocol, ("fair", "paper"))
-        check_choice("search", self.search, ("random",))
+        check_choice("search", self.search, ("random", "tpe"))
         if self.minutes is not None and not check_number("minutes", self.minutes):
             raise InputError("minutes must be above 0; leave it out for no limit.")
         for key in ("workers", "threads"):
             if getattr(self, key) is not None:
                 check_count(key, getattr(self, key), high=MAX_PROCESSES)
+        if self.cluster is not None and not re.fullmatch(
+            r"((tcp|tls)://)?[^/@]+:\d+", self.cluster
+        ):
+            raise InputError("cluster must be a Dask scheduler's address, such as tcp://host:8786.")
         if self.name is not None and len(self.name) > 200:
             raise InputError("name must have at most 200 characters.")
 

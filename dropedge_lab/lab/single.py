@@ -4,7 +4,6 @@ import sys
 import time
 import uuid
 from contextlib import redirect_stdout
-from dataclasses import replace
 from typing import Any
 
 from dropedge_lab.errors import DropEdgeLabError, InputError
@@ -25,7 +24,7 @@ def train_once(cell: Cell) -> tuple[str, Job, Outcome]:
 
     trial = cell.trial()
     trial.check()
-    (slot,) = slots(replace(cell.config, workers=1))
+    (slot,) = slots(cell.config.device, 1, cell.config.threads)
     destination = Destination.of(cell.config)
     check_writable("store", destination.store.folder)
     if misfit := cell.misfit():
@@ -54,7 +53,7 @@ def train_once(cell: Cell) -> tuple[str, Job, Outcome]:
     destination.store.create()
     courier = Courier(destination, cell.config.name or "train")
     entry = training_entry(job, outcome)
-    courier.post(entry)
+    courier.post(entry, weights=outcome.weights)
     courier.flush()
     if outcome.reason:
         raise DropEdgeLabError(outcome.details or outcome.reason)

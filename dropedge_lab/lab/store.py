@@ -14,6 +14,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from dropedge_lab.cache import write_atomically
 from dropedge_lab.errors import DropEdgeLabError, InputError
 
 FORMAT_VERSION = 1
@@ -46,6 +47,7 @@ class Entry:
 
     run, parent: our own keys of runs; several entries may add to one run.
     curves:      for each metric, its (step, value) pairs.
+    saved:       what rebuilds the model of a run that kept its weights. MLflow is not sent it.
     """
 
     key: str
@@ -59,6 +61,7 @@ class Entry:
     tags: dict[str, str] = field(default_factory=dict)
     metrics: dict[str, float] = field(default_factory=dict)
     curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
+    saved: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,11 @@ class Address:
 def digest(*parts: object) -> str:
     """A short hash of JSON values, the same in every process."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def weights_path(weights: bytes) -> str:
+    """Within the store. Named by content, so that no later training can replace a record's."""
+    return f"weights/{hashlib.sha256(weights).hexdigest()[:24]}.safetensors"
 
 
 def check_writable(setting: str, folder: Path) -> None:
@@ -112,8 +120,11 @@ class Store:
         rows = self._read("SELECT key, summary FROM entries WHERE study = ?", study)
         return {key: json.loads(summary) for key, summary in rows}
 
-    def add(self, address: Address, entry: Entry, study: str = "", summary: Any = None) -> None:
-        """Keep an entry and queue it. Of two commands that ran one trial, the first counts."""
+    def add(self, address: Address, entry: Entry, study: str = "", summary: Any = None) -> Any:
+        """Keep an entry and queue it.
+
+        Of two commands that ran one trial the first counts, so its summary is the one returned.
+        """
         row = (entry.key, study, json.dumps(summary), json.dumps(asdict(entry)))
         with self._transaction() as ledger:
             ledger.execute("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?)", row)
@@ -121,6 +132,23 @@ class Store:
                 "INSERT OR IGNORE INTO outbox VALUES (?, ?, ?, 0)",
                 (address.target, address.experiment, entry.key),
             )
+            kept = ledger.execute("SELECT summary FROM entries WHERE key = ?", [entry.key])
+            return json.loads(kept.fetchone()[0])
+
+    def add_weights(self, weights: bytes) -> None:
+        """Once this returns they are on the disk, and a record may name them."""
+        path = self.folder / weights_path(weights)
+        try:
+            path.parent.mkdir(exist_ok=True)
+            write_atomically(path, weights)
+            for written in (path, path.parent):
+                descriptor = os.open(written, os.O_RDONLY)
+                try:
+                    os.fsync(descriptor)
+                finally:
+                    os.close(descriptor)
+        except OSError as error:
+            raise StoreError(f"Cannot write to {path.parent}: {error.strerror}.") from error
 
     def queue_studies(self, address: Address, studies: Iterable[str]) -> None:
         """Queue earlier work for an experiment or server that has not had it."""
@@ -140,6 +168,12 @@ class Store:
 
     def entry(self, key: str) -> Entry:
         return Entry(**json.loads(self._read("SELECT entry FROM entries WHERE key = ?", key)[0][0]))
+
+    def entry_of_run(self, run_id: str) -> Entry | None:
+        """The training that an MLflow knows by this id."""
+        query = "SELECT entry FROM runs JOIN entries ON entries.key = runs.run WHERE run_id = ?"
+        rows = self._read(query, run_id) if run_id else []
+        return Entry(**json.loads(rows[0][0])) if rows else None
 
     def mark_sent(self, address: Address, key: str) -> None:
         with self._transaction() as ledger:

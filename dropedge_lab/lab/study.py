@@ -5,10 +5,12 @@ from collections import deque
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 from dropedge_lab.lab.cell import Cell
 from dropedge_lab.lab.entries import Job
+from dropedge_lab.lab.pruning import MOST_RIVALS, progress
 from dropedge_lab.lab.schema import MAX_SEEDS
 from dropedge_lab.lab.search import Search
 from dropedge_lab.lab.store import Store, digest
@@ -54,20 +56,29 @@ class Study:
         self._space = {key: value for key, value in cell.space.items() if key not in self._fixed}
         self._setup = _setup(cell)
         axes = {} if protocol == NO_SEARCH else cell.axes
-        self.identity = digest(self._setup, config.depth, protocol, arms, axes)
+        self._prunes = config.prune and bool(self._space)
+        method = config.search if self._space else "random"
+        # Whether a trial depends on the results of those before it.
+        self.adaptive = self._prunes or method == "tpe"
+        manner = [method, self._prunes] if self.adaptive else []
+        self.identity = digest(self._setup, config.depth, protocol, arms, axes, *manner)
         self.generation = store.generation(self.identity) + config.fresh
         self.key = digest(self.identity, self.generation)
         self._stored = store.summaries(self.key)
 
-        self._search = Search(self._space, (config.seed, self.generation, cell.place()))
+        self._search = Search(self._space, (config.seed, self.generation, cell.place()), method)
         self.trials = int(min(config.trials, self._search.size)) if cell.space else 0
         self.searched: dict[int, Mapping[str, Any]] = {}
         self.winner = ""
         self.started = 0
-        self.seconds = [s["seconds"] for s in self._stored.values() if s["score"] is not None]
+        # Of whole trainings, and of search trials, which may have been pruned.
+        self.seconds: list[float] = []
+        self._trial_seconds: list[float] = []
+        for summary in self._stored.values():
+            self._note_time(summary)
         self._numbers: deque[int] = deque()
         self._reruns: deque[tuple[str, str, Mapping[str, Any]]] = deque()
-        self._running = 0
+        self.running = 0
         self._searching = not cell.skipped
         self.reused = 0
         if self._searching:
@@ -87,16 +98,24 @@ class Study:
     def has_job(self) -> bool:
         return bool(self._numbers or self._reruns)
 
+    @property
+    def trial_share(self) -> float:
+        """How much of a whole training's time a search trial has taken."""
+        if not (self._prunes and self.seconds and self._trial_seconds):
+            return 1
+        return fmean(self._trial_seconds) / fmean(self.seconds)
+
     def next_job(self) -> Job:
         self.started += 1
         job = partial(Job, cell=self.cell, protocol=self.protocol, study=self.key, arm=self.arms[0])
         if self._numbers:
             number = self._numbers.popleft()
-            self._running += 1
+            self.running += 1
             point = {**self._search.ask(number), **self._fixed}
             # No rerun has this seed, so the luck that made a trial win is not counted again.
             seed = self.cell.config.seed + MAX_SEEDS
-            trial = replace(self.cell.trial(point), seed=seed, score_test=False)
+            trial = self.cell.trial(point)
+            trial = replace(trial, seed=seed, score_test=False, rivals=self._rivals())
             key = digest(self.key, number)
             return job(key=key, trial=trial, point=point, stage=SEARCH, number=number)
         key, arm, values = self._reruns.popleft()
@@ -106,25 +125,29 @@ class Study:
 
     def summary(self, job: Job, outcome: Outcome) -> dict[str, Any]:
         """What a later command needs of a training. The test score is not part of it."""
+        scores, epochs = outcome.curves.get("val_score", []), job.trial.train.epochs
+        judged = self._prunes and job.number is not None
         return {
+            "number": job.number,
             "point": {key: job.point[key] for key in self._space},
+            "progress": progress(scores, epochs, pruned=outcome.pruned) if judged else [],
+            "pruned": outcome.pruned,
             "score": outcome.metrics.get("val_score"),
             "loss": outcome.metrics.get("val_loss"),
             "seconds": outcome.metrics.get("seconds"),
         }
 
     def finish(self, job: Job, summary: Mapping[str, Any]) -> None:
-        if summary["score"] is not None:
-            self.seconds.append(summary["seconds"])
+        self._note_time(summary)
         if job.number is not None:
-            self._running -= 1
+            self.running -= 1
             self._search.tell(job.number, summary["score"])
             self.searched[job.number] = summary
             self._choose_if_ready()
 
     def cut_short(self) -> None:
         """End the search with the trials begun so far, once there is one."""
-        if self._numbers and (self.searched or self._running):
+        if self._numbers and (self.searched or self.running):
             self.trials -= len(self._numbers)
             self._numbers.clear()
             self._choose_if_ready()
@@ -149,10 +172,27 @@ class Study:
             for arm in self.arms
         ]
 
+    def _note_time(self, summary: Mapping[str, Any]) -> None:
+        if summary["score"] is None:
+            return
+        if not summary["pruned"]:
+            self.seconds.append(summary["seconds"])
+        if summary["number"] is not None:
+            self._trial_seconds.append(summary["seconds"])
+
+    def _rivals(self) -> tuple[list[float], ...]:
+        if not self._prunes:
+            return ()
+        rivals = [summary["progress"] for summary in self.searched.values() if summary["progress"]]
+        return tuple(rivals[-MOST_RIVALS:])
+
     def _resume(self) -> None:
+        # Those beyond today's budget too: their points have been tried.
+        trials = [summary for summary in self._stored.values() if summary["number"] is not None]
+        for summary in sorted(trials, key=lambda summary: summary["number"]):
+            self._search.replay(summary["point"], summary["score"])
         for number in range(self.trials):
             if summary := self._stored.get(digest(self.key, number)):
-                self._search.replay(summary["point"])
                 self.searched[number] = summary
                 self.reused += 1
             else:
@@ -160,7 +200,7 @@ class Study:
         self._choose_if_ready()
 
     def _choose_if_ready(self) -> None:
-        if self._numbers or self._running:
+        if self._numbers or self.running:
             return
         self._searching = False
         point: Mapping[str, Any] = {}

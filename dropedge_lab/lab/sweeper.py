@@ -5,23 +5,32 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
 
 from hydra._internal.callbacks import Callbacks
 from hydra.core.plugins import Plugins
 from hydra.types import HydraContext, RunMode
 
+from dropedge_lab.cache import locked
+from dropedge_lab.errors import InputError
+from dropedge_lab.lab.cell import Cell
+from dropedge_lab.lab.component import user_sources
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.courier import Courier
 from dropedge_lab.lab.destination import Destination
 from dropedge_lab.lab.driver import Driver
 from dropedge_lab.lab.grid import expand
-from dropedge_lab.lab.hardware import Slot, slots
+from dropedge_lab.lab.hardware import slots
 from dropedge_lab.lab.progress import duration, say
+from dropedge_lab.lab.reports import publish
 from dropedge_lab.lab.schema import Options
+from dropedge_lab.lab.store import digest
 from dropedge_lab.lab.study import Study, studies_of
 from dropedge_lab.lab.sweepfile import SweepFile, read_sweep
 from dropedge_lab.lab.trial import Task, attempt
-from dropedge_lab.lab.workers import LocalWorkers
+from dropedge_lab.lab.workers import LocalWorkers, Workers
+from dropedge_lab.ops.warmup import load_kernels
 from dropedge_lab.report.records import Plan, Record
 
 
@@ -31,27 +40,44 @@ class Sweep:
 
     options: Options
     name: str
-    studies: list[Study]
+    cells: list[Cell]
     destination: Destination
-    slots: list[Slot]
     task: Task
     began: float
 
+    def __post_init__(self) -> None:
+        self.studies = self._studies()
+        self._courier = Courier(self.destination, self.name)
+        options = self.options
+        # A cluster's workers choose among their own devices.
+        device = "auto" if options.cluster else options.device
+        self.slots = slots(device, options.workers, options.threads)
+
+    @property
+    def key(self) -> str:
+        """Names the sweep's own run."""
+        return digest(sorted(study.key for study in self.studies))
+
     def run(self) -> tuple[list[Record], list[Plan]]:
         """Do what is missing; then read this sweep's records and plans back from MLflow."""
-        self.destination.store.create()
-        courier = Courier(self.destination, self.name)
+        store, courier = self.destination.store, self._courier
         deadline = self.began + 60 * (self.options.minutes or math.inf)
-        with closing(LocalWorkers(self.task, self.slots)) as workers:
-            driver = Driver(self.studies, workers, courier, deadline)
-            say(self._outline(driver.left))
-            courier.start()
-            try:
-                driver.run()
-            except BaseException:
-                workers.close()
-                courier.stop(patience=2)
-                raise
+        lock = store.folder / "locks" / digest(sorted(study.identity for study in self.studies))
+        with closing(self._workers()) as workers:
+            store.create()
+            with locked(lock, "running this sweep"):
+                self.studies = self._studies()  # Another command may have done some by now.
+                driver = Driver(self.key, self.studies, workers, courier, deadline)
+                say(self._outline(driver.left))
+                if driver.left and not self.options.cluster and self.slots[0].device == "cpu":
+                    load_kernels()  # So that on a new install the workers do not each compile them.
+                courier.start()
+                try:
+                    driver.run()
+                except BaseException:
+                    workers.close()
+                    courier.stop(patience=2)
+                    raise
         records, plans = courier.flush().read(self.name)
         failed = f"; {driver.failures} failed" if driver.failures else ""
         took = duration(time.monotonic() - self.began)
@@ -62,14 +88,35 @@ class Sweep:
         keys = {study.key for study in self.studies}
         return [r for r in records if r.study in keys], [p for p in plans if p.study in keys]
 
+    def curve(self, record: Record) -> list[tuple[int, float]]:
+        return self._courier.flush().curve(record)
+
+    def publish(self, records: list[Record], plans: list[Plan]) -> Path:
+        """Write every report of what `run` returned, and give their folder."""
+        return publish(self._courier, self.key, records, plans, self.options.baseline)
+
+    def _studies(self) -> list[Study]:
+        studies = (
+            study for cell in self.cells for study in studies_of(cell, self.destination.store)
+        )
+        return [*{study.key: study for study in studies}.values()]
+
+    def _workers(self) -> Workers:
+        if not self.options.cluster:
+            return LocalWorkers(self.task, self.slots)
+        if not find_spec("distributed"):
+            raise InputError("cluster needs Dask: pip install 'dropedge-lab[cluster]'.")
+        from dropedge_lab.lab.cluster import ClusterWorkers
+
+        sources = user_sources(self.cells[0].composer.config_dirs)
+        return ClusterWorkers(self.task, self.options, sources)
+
     def _outline(self, left: int) -> str:
         cells = len({id(study.cell) for study in self.studies if not study.cell.skipped})
         reused = sum(study.reused for study in self.studies)
         devices = ", ".join(dict.fromkeys(slot.device for slot in self.slots))
-        return (
-            f"{self.name}: cells {cells}, trainings to do {left}, done before {reused}; "
-            f"workers {len(self.slots)} on {devices}."
-        )
+        where = self.options.cluster or f"workers {len(self.slots)} on {devices}"
+        return f"{self.name}: cells {cells}, trainings to do {left}, done before {reused}; {where}."
 
 
 def multirun(composer: Composer, file: str | None, arguments: Sequence[str]) -> Sweep:
@@ -92,7 +139,5 @@ def plan(composer: Composer, task: Task, file: str | None, arguments: Sequence[s
     definition = read_sweep(file) if file else SweepFile("multirun")
     cells = expand(composer, definition, composer.parse(arguments), many_seeds=bool(file))
     options = cells[0].config
-    destination = Destination.of(options)
-    studies = {study.key: study for cell in cells for study in studies_of(cell, destination.store)}
     name = options.name or definition.name
-    return Sweep(options, name, [*studies.values()], destination, slots(options), task, began)
+    return Sweep(options, name, cells, Destination.of(options), task, began)

@@ -3,18 +3,18 @@
 import json
 import logging
 import os
-import sqlite3
 import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice
+from dropedge_lab.lab.database import WRITTEN_TAG, RunSummary, follow_move, run_summaries
 from dropedge_lab.lab.destination import Destination, sqlite_uri
 from dropedge_lab.lab.entries import read_plans, read_record
 from dropedge_lab.lab.progress import say
@@ -30,11 +30,11 @@ os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Metric, Param, Run, RunTag, ViewType
+from mlflow.exceptions import MlflowException
 
 logging.getLogger("urllib3").setLevel(logging.ERROR)
 
 _KEY_TAG = "key"
-_WRITTEN_TAG = "dropedge_lab.written"
 _VIEW = "results"
 _COLUMNS = {
     "metrics": ("val_acc", "test_acc"),
@@ -73,11 +73,11 @@ class Tracker:
         """The experiment of this name, or the most recently written."""
         with self._explaining():
             found = _pages(self._client.search_experiments)
-            ours = {each.name: each for each in found if _WRITTEN_TAG in each.tags}
+            ours = {each.name: each for each in found if WRITTEN_TAG in each.tags}
         if not ours:
             raise InputError(f"{self._destination.public} has no runs yet; train or sweep first.")
         if name is None:
-            return max(ours.values(), key=lambda each: float(each.tags[_WRITTEN_TAG]))
+            return max(ours.values(), key=lambda each: float(each.tags[WRITTEN_TAG]))
         return ours[check_choice("name", name, ours)]
 
     def read(self, name: str | None) -> tuple[list[Record], list[Plan]]:
@@ -85,16 +85,32 @@ class Tracker:
         records, plans = [], []
         experiment_id = self.experiment(name).experiment_id
         with self._explaining():
-            for run in self._runs(experiment_id):
-                tags, status = run.data.tags, run.info.status
+            for run_id, status, tags, metrics in self._summaries(experiment_id):
                 plans += read_plans(tags)
-                record = read_record(run.info.run_id, tags, run.data.metrics, status == "FAILED")
+                record = read_record(run_id, tags, metrics, status == "FAILED")
                 if record and status in ("FINISHED", "FAILED"):
                     records.append(record)
         return records, plans
 
+    def curve(self, record: Record) -> list[tuple[int, float]]:
+        """A run's validation score at each epoch."""
+        with self._explaining():
+            history = self._client.get_metric_history(record.run_id, f"curve/val_{record.metric}")
+        return sorted({metric.step: metric.value for metric in history}.items())
+
+    def attach(self, address: Address, run: str, folder: Path) -> None:
+        """Add a folder's files to the artifacts of a run that has been delivered."""
+        with self._explaining():
+            self._client.log_artifacts(self._store.run_id(address, run) or "", str(folder))
+
+    def _summaries(self, experiment_id: str) -> list[RunSummary]:
+        if not self._destination.remote:
+            return run_summaries(self._store.folder / "mlflow.db", experiment_id)
+        runs = self._runs(experiment_id)
+        return [(run.info.run_id, run.info.status, run.data.tags, run.data.metrics) for run in runs]
+
     def _runs(self, experiment_id: str, **query: Any) -> Iterator[Run]:
-        return _pages(self._client.search_runs, [experiment_id], max_results=5000, **query)
+        return _pages(self._client.search_runs, [experiment_id], max_results=1000, **query)
 
     def _open_experiment(self, address: Address) -> None:
         name, client = address.experiment, self._client
@@ -109,11 +125,15 @@ class Tracker:
                 "mlflow.experimentKind": "custom_model_development",
                 f"mlflow.sharedViewState.{_VIEW}": _view(),
             }
-            experiment = client.get_experiment(client.create_experiment(name, artifacts, tags))
+            try:
+                experiment = client.get_experiment(client.create_experiment(name, artifacts, tags))
+            except MlflowException:  # A command with another store may have been quicker.
+                if (experiment := client.get_experiment_by_name(name)) is None:
+                    raise
         elif experiment.lifecycle_stage == "deleted":
             say(f"Restoring the deleted experiment {name}: MLflow keeps its name taken.")
             client.restore_experiment(experiment.experiment_id)
-        client.set_experiment_tag(experiment.experiment_id, _WRITTEN_TAG, f"{time.time():.3f}")
+        client.set_experiment_tag(experiment.experiment_id, WRITTEN_TAG, f"{time.time():.3f}")
         self._experiments[name] = experiment.experiment_id
 
     def _send(self, address: Address, entry: Entry) -> None:
@@ -172,7 +192,7 @@ class Tracker:
                         self._store.resend(address)
                     draft.replace(database)
         if os.access(database, os.W_OK):
-            _follow_move(database, (folder / "artifacts").as_uri())
+            follow_move(database, (folder / "artifacts").as_uri())
 
     def _lock(self) -> FileLock:
         return FileLock(self._store.folder / "mlflow.lock")
@@ -224,24 +244,3 @@ def _pages(search: Callable[..., Any], *arguments: Any, **query: Any) -> Iterato
         yield from page
         if not (token := page.token):
             return
-
-
-def _follow_move(database: Path, artifacts: str) -> None:
-    """MLflow keeps absolute paths to artifacts; point them at where the store is now."""
-    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
-        moved = connection.execute(
-            "SELECT experiment_id, artifact_location FROM experiments"
-            " JOIN experiment_tags USING (experiment_id)"
-            " WHERE key = ? AND artifact_location != ? AND artifact_location LIKE '%/artifacts'",
-            (_WRITTEN_TAG, artifacts),
-        ).fetchall()
-        for experiment_id, old in moved:
-            connection.execute(
-                "UPDATE runs SET artifact_uri = ? || substr(artifact_uri, ?)"
-                " WHERE experiment_id = ?",
-                (artifacts, len(old) + 1, experiment_id),
-            )
-            connection.execute(
-                "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?",
-                (artifacts, experiment_id),
-            )

@@ -1,13 +1,14 @@
 """One training, as a worker sees it: a `Trial` in, an `Outcome` out.
 
-PyTorch is imported only inside functions, so that a worker can first set its thread count.
+PyTorch is imported only inside functions, so that commands which train nothing start quickly.
 """
 
 import platform
+import re
 import time
 import traceback
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
@@ -15,18 +16,24 @@ from typing import TYPE_CHECKING, Any
 from dropedge_lab import __version__
 from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice, check_count
 from dropedge_lab.lab.component import Component, source_hash
+from dropedge_lab.lab.pruning import Progress, Referee
 
 if TYPE_CHECKING:
     from dropedge_lab.graph import Graph
+    from dropedge_lab.models.backbone import Backbone
     from dropedge_lab.training.settings import TrainSettings
 
 _LIBRARIES = ("torch", "numba", "numpy", "scipy", "hydra-core", "optuna", "mlflow")
+_NO_MEMORY = re.compile("^OutOfMemoryError|can't allocate memory|CUDA error: out of memory")
 _CURVES = ("train_loss", "val_loss", "val_score")
 
 
 @dataclass(frozen=True)
 class Trial:
-    """With the graph, all that determines a result. A search trial never scores the test set."""
+    """With the graph, all that determines a result. A search trial never scores the test set.
+
+    rivals: the progress of the trials that it must keep up with; with none, it is never pruned.
+    """
 
     model: Component
     sampler: Component
@@ -36,6 +43,7 @@ class Trial:
     train: "TrainSettings"
     seed: int
     score_test: bool = True
+    rivals: tuple[Progress, ...] = ()
 
     def check(self) -> None:
         """Raise what training would raise for a wrong setting, without any data."""
@@ -74,6 +82,7 @@ class Outcome:
     """How a training ended: with `metrics`, or with the `reason` that it failed.
 
     transient: the failure came from the machine, so the next command tries the trial again.
+    weights:   the kept epoch's, as a safetensors file. A search trial has none.
     """
 
     metrics: Mapping[str, float] = field(default_factory=dict)
@@ -83,6 +92,8 @@ class Outcome:
     details: str = ""
     transient: bool = False
     diverged: bool = False
+    pruned: bool = False
+    weights: bytes = field(default=b"", repr=False)
     ended: float = field(default_factory=time.time)
 
 
@@ -114,24 +125,40 @@ def train(
         curves={key: [getattr(epoch, key) for epoch in result.history] for key in _CURVES},
         environment={"device": device, "threads": str(torch.get_num_threads()), **_versions()},
         diverged=result.diverged,
+        weights=_weights(result.model) if trial.score_test else b"",
     )
 
 
 def attempt(trial: Trial, graph: "Graph", device: str) -> Outcome:
     """Train, and turn any failure into an outcome, so that the sweep goes on."""
     try:
-        return train(trial, graph, device)
+        if not trial.rivals:
+            return train(trial, graph, device)
+        referee = Referee(trial.rivals, trial.train.epochs)
+        outcome = train(trial, graph, device, referee)
+        return replace(outcome, pruned=referee.pruned)
     except Exception as error:
         return failure(error)
 
 
 def failure(error: Exception) -> Outcome:
     ours = isinstance(error, DropEdgeLabError)
+    reason = str(error) if ours else f"{type(error).__name__}: {error}"
+    # PyTorch has a class for a full GPU, and only a message for a full machine.
+    no_memory = isinstance(error, MemoryError) or bool(_NO_MEMORY.search(reason))
     return Outcome(
-        reason=str(error) if ours else f"{type(error).__name__}: {error}",
+        reason=f"Out of memory. {reason}" if no_memory else reason,
         details="" if ours else "".join(traceback.format_exception(error)),
-        transient=isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError",
+        transient=no_memory or isinstance(error, OSError),
     )
+
+
+def _weights(model: "Backbone") -> bytes:
+    from safetensors.torch import save
+
+    # Copies, since safetensors refuses tensors that share memory, as tied weights do.
+    state = model.state_dict()
+    return save({name: value.cpu().contiguous().clone() for name, value in state.items()})
 
 
 def _is_number(value: object) -> bool:

@@ -1,13 +1,14 @@
 """Where trials run: warm processes on this machine, behind an interface that a cluster can fill."""
 
-import multiprocessing
 import os
+import pickle
 import signal
+import subprocess
+import sys
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
+from contextlib import suppress
 from queue import LifoQueue
 from typing import TYPE_CHECKING, Protocol
 
@@ -17,11 +18,17 @@ from dropedge_lab.lab.trial import Outcome, Task, Trial
 if TYPE_CHECKING:
     from dropedge_lab.graph import Graph
 
+# Ctrl-C is the driver's to handle, from a worker's first moment.
+_BOOT = (
+    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[1:]; "
+    "from dropedge_lab.lab.worker import serve; serve()"
+)
+
 
 class Workers(Protocol):
     @property
     def size(self) -> int:
-        """How many trials run at once."""
+        """How many trials run at once. It may change, and raises if none ever will again."""
 
     def submit(self, trial: Trial, graph: "Graph") -> Future[Outcome]:
         """Queue a trial. The loss of its worker is an outcome too, not an exception."""
@@ -31,11 +38,14 @@ class Workers(Protocol):
 
 
 class LocalWorkers:
-    """A process for each slot, started when first needed and replaced if it dies."""
+    """A process for each slot, started when first needed and replaced if it dies.
 
-    def __init__(self, task: Task, slots: Sequence[Slot]) -> None:
+    They import what this process can, and from `folders`.
+    """
+
+    def __init__(self, task: Task, slots: Sequence[Slot], *folders: str) -> None:
         self.size = len(slots)
-        self._workers = [_Worker(task, slot) for slot in slots]
+        self._workers = [_Worker(task, slot, [*sys.path, *folders]) for slot in slots]
         self._idle: LifoQueue[_Worker] = LifoQueue()
         for worker in reversed(self._workers):
             self._idle.put(worker)
@@ -47,8 +57,10 @@ class LocalWorkers:
     def close(self) -> None:
         self._feeders.shutdown(wait=False, cancel_futures=True)
         for worker in self._workers:
-            worker.close()
+            worker.kill()
         self._feeders.shutdown()
+        for worker in self._workers:
+            worker.close()
 
     def _run(self, trial: Trial, graph: "Graph") -> Outcome:
         worker = self._idle.get()
@@ -59,9 +71,12 @@ class LocalWorkers:
 
 
 class _Worker:
-    def __init__(self, task: Task, slot: Slot) -> None:
-        self._task, self._slot = task, slot
-        self._process: BaseProcess | None = None
+    """Not `multiprocessing`: a Dask worker may have no such children, and a GPU and a thread count
+    are best chosen in the environment, before anything is imported."""
+
+    def __init__(self, task: Task, slot: Slot, path: list[str]) -> None:
+        self._task, self._slot, self._path = task, slot, path
+        self._process: subprocess.Popen[bytes] | None = None
         self._graphs: set[str] = set()
         self._lock = threading.Lock()
         self._closed = False
@@ -70,32 +85,54 @@ class _Worker:
         with self._lock:
             if self._closed:
                 return Outcome(reason="The sweep was stopped.", transient=True)
-            process = self._process if self._process and self._process.is_alive() else self._start()
+            if self._process and self._process.poll() is not None:
+                self._retire()
+            process = self._process or self._start()
+        assert process.stdin and process.stdout
         key = graph.fingerprint
         try:
-            self._pipe.send((trial, key, None if key in self._graphs else graph))
+            pickle.dump((trial, key, None if key in self._graphs else graph), process.stdin)
+            process.stdin.flush()
             self._graphs.add(key)
-            return self._pipe.recv()
-        except (EOFError, OSError):
-            process.join()
-            return Outcome(reason=_obituary(process.exitcode or 0), transient=True)
+            outcome: Outcome = pickle.load(process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            outcome = Outcome(reason=_obituary(process.wait()), transient=True)
+        # A new process gives back its memory, and an error on a GPU spoils every later call.
+        if outcome.transient or (outcome.details and self._slot.device != "cpu"):
+            with self._lock:
+                self._retire()
+        return outcome
 
-    def close(self) -> None:
+    def kill(self) -> None:
         with self._lock:
             self._closed = True
             if self._process:
                 self._process.kill()
-                self._process.join()
 
-    def _start(self) -> BaseProcess:
-        # Not fork: it would copy the driver's threads' locks, and CUDA does not survive it.
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs, self._task, self._slot))
-        self._process.start()
-        theirs.close()
-        self._graphs.clear()
+    def close(self) -> None:
+        """Once no thread is in `run`."""
+        self._retire()
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        device, environment = self._slot.for_worker()
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _BOOT, *self._path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | environment,
+        )
+        assert self._process.stdin
+        pickle.dump((self._task, device, self._slot.threads), self._process.stdin)
         return self._process
+
+    def _retire(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+            with suppress(BrokenPipeError), self._process:  # Closes its pipes.
+                pass
+        self._process = None
+        self._graphs.clear()
 
 
 def _obituary(code: int) -> str:
@@ -104,30 +141,3 @@ def _obituary(code: int) -> str:
     name = signal.Signals(-code).name
     hint = "; if memory ran out, lower workers" if name == "SIGKILL" else ""
     return f"The worker was killed by {name}{hint}."
-
-
-def _serve(pipe: Connection, task: Task, slot: Slot) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the driver's to handle.
-    threading.Thread(target=_die_with_driver, daemon=True).start()
-    os.dup2(2, 1)  # Standard output is for results, whatever a user's model prints.
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ[variable] = str(slot.threads)
-    import torch
-
-    torch.set_num_threads(slot.threads)
-    graphs = {}
-    try:
-        while True:
-            trial, key, graph = pipe.recv()
-            if graph is not None:
-                graphs[key] = graph
-            pipe.send(task(trial, graphs[key], slot.device))
-    except (EOFError, ConnectionError):
-        return
-
-
-def _die_with_driver() -> None:
-    driver = multiprocessing.parent_process()
-    assert driver is not None
-    driver.join()
-    os._exit(1)

@@ -3,11 +3,12 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from urllib.request import url2pathname
 
 import pytest
 import torch
 
-from tests.lab.harness import TOY, USER, mlflow_runs
+from tests.lab.harness import TOY, USER, mlflow_runs, tracker
 
 BAD_INPUT = [
     ("train model=gnc", "Did you mean gcn?"),
@@ -30,6 +31,10 @@ BAD_INPUT = [
     ("sweep quickstrat", "Did you mean quickstart?"),
     ("sweep quickstart dataset=toy table=bset", "Did you mean best?"),
     ("sweep quickstart trials=0", "at least 1"),
+    ("sweep quickstart search=grid", "random, tpe"),
+    ("sweep quickstart prune=maybe", "true or false"),
+    ("sweep quickstart cluster=http://host", "tcp://host:8786"),
+    ("train prune=true", "add -m"),
     ("report", "no runs"),
     ("ui", "no runs"),
     ("trian", "Did you mean train?"),
@@ -45,6 +50,20 @@ def test_bad_input_gets_one_line_and_writes_nothing(cli, command, message):
     assert (status, output, error.count("\n")) == (2, "", 1)
     assert message in error
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    "word",
+    [
+        "tracking_uri=http://ada:s3/cr@127.0.0.1:9",
+        "tracking_uri=ftp://ada:s3cr@127.0.0.1:9",
+        "tracking_url=http://ada:s3cr@127.0.0.1:9?token=s3cr",
+        "http://ada:s3cr@127.0.0.1:9",
+    ],
+)
+def test_a_mistyped_uri_is_refused_without_its_password(cli, word):
+    status, _, error = cli("train", "dataset=toy", word)
+    assert (status, "s3" in error) == (2, False)
 
 
 def test_train_records_its_run_and_the_command_that_repeats_it(cli, store):
@@ -82,6 +101,21 @@ def test_a_plain_grid_is_grouped_over_seeds_and_report_reads_it_back(cli, store)
     assert "–" in table
     assert "moody" not in table
 
+    reports = {path.name: path.read_bytes() for path in (store / "reports/multirun").iterdir()}
+    assert json.loads(reports["depth.json"]) == rows
+    assert {"report.html", "best.tex", "best.md", "best.csv", "params.txt"} < reports.keys()
+    cli("report", f"store={store}", "format=html", "output=out/")
+    assert Path("out/report.html").read_bytes() == reports["report.html"]
+    moved = store.rename(store.with_name("données 100% (2)"))
+    runs = mlflow_runs(moved, "multirun")
+    (parent,) = [run for run in runs if "stage" not in run.data.tags]
+    attached = Path(url2pathname(parent.info.artifact_uri.removeprefix("file://")))
+    assert {path.name: path.read_bytes() for path in attached.iterdir()} == reports
+    record = tracker(moved).read(None)[0][0]
+    assert max(score for _, score in tracker(moved).curve(record)) == pytest.approx(
+        record.val_score, abs=1e-6
+    )
+
 
 def test_a_cell_whose_trials_all_fail_gives_status_1(cli, store):
     search = ["model=moody", "model.mood=raises", "depth=2", "trials=2", "workers=1"]
@@ -91,11 +125,17 @@ def test_a_cell_whose_trials_all_fail_gives_status_1(cli, store):
     assert error.count("not today") == 1
 
 
-def test_a_dry_run_counts_the_trainings(cli):
+def test_a_dry_run_counts_the_trainings_and_estimates_their_time(cli):
     arguments = ["dataset=toy", "depth=2", "trials=3", "seeds=2", "dry_run=true", "format=json"]
     plan = json.loads(cli("sweep", "backbones", *arguments)[1])
     assert plan["trainings"] == 3 * (3 + 2 * 2)
+    assert all(bool(study["seconds"]) != study["skipped"] for study in plan["studies"])
     assert not list(Path().iterdir())
+    # Each of this model's epochs sleeps for 0.1 s, so the estimate can be no lower.
+    slow = ["model=moody", "model.mood=slow", "seeds=6", "train.epochs=1000", "workers=2"]
+    plan = json.loads(cli("train", "-m", "dataset=toy", *slow, "dry_run=true", "format=json")[1])
+    assert plan["seconds"] == plan["studies"][0]["seconds"] / 2 >= 6 * 1000 * 0.1 / 2
+    assert "on 2 workers" in cli("train", "-m", "dataset=toy", *slow, "dry_run=true")[1]
 
 
 def test_describe_and_the_list_of_sweeps(cli):

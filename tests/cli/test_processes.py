@@ -1,78 +1,129 @@
-"""The script as a real process: signals, rivals and the dashboard."""
+"""The script as a real process: signals, rivals, a full disk and the dashboard."""
 
 import json
+import os
+import shutil
 import signal
-import subprocess
-import time
+import sys
+from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import psutil
 import pytest
 
+from dropedge_lab.lab.saved import load_run
 from dropedge_lab.lab.store import Store
-from tests.lab.harness import SCRIPT, TOY, USER, mlflow_runs, planned, scores, tracker
+from tests.lab.harness import (
+    COMPOSER,
+    TOY,
+    has_ended,
+    mlflow_runs,
+    planned,
+    scores,
+    tracker,
+    wait_until,
+)
 
 pytestmark = pytest.mark.slow
 
-SWEEP = ["model=moody", "model.mood=slow", "train.lr=interval(0.01,0.1)", "trials=30", "seeds=2"]
+SWEEP = ["model=moody", "model.mood=slow", "train.lr=interval(0.01,0.1)", "trials=12", "seeds=2"]
+TRAININGS, EPOCHS = 14, 4
+KILLER = [sys.executable, Path(__file__).with_name("killer.py")]
+# Each is the start of an SQL statement, and which of its uses to die at.
+MOMENTS = [
+    ("CREATE TABLE IF NOT EXISTS outbox", 1),  # Creating the ledger.
+    ("INSERT OR IGNORE INTO outbox VALUES", 3),  # Halfway through writing a record.
+    ("ALTER TABLE", 5),  # Creating MLflow's database.
+    ("INSERT OR REPLACE INTO runs", 4),  # MLflow has a run whose id the ledger lacks.
+    ("INSERT INTO params", 1),  # A run is RUNNING and empty.
+    ("UPDATE outbox SET sent = 1", 2),  # Delivered, and not yet noted.
+]
+
+
+@pytest.fixture(scope="module")
+def uninterrupted(empty_store, tmp_path_factory):
+    store = shutil.copytree(empty_store, tmp_path_factory.mktemp("whole") / "runs")
+    return scores(planned(store, *SWEEP, "workers=1").run()[0])
 
 
 @pytest.fixture
-def start():
-    started = []
-
-    def popen(*words):
-        command = [*SCRIPT, *words, "--config-dir", USER]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        started.append(psutil.Popen(command, text=True, **pipes))
-        return started[-1]
-
-    yield popen
-    for process in started:
-        if process.poll() is None:
-            for each in (*process.children(recursive=True), process):
-                each.kill()
+def sweep(start):
+    return lambda store, *words, **how: start(
+        "train", "-m", *TOY, *SWEEP, *words, f"store={store}", **how
+    )
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+def recorded(store):
+    return sum(study.reused for study in planned(store, *SWEEP).studies)
 
 
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+def assert_whole(store, uninterrupted):
+    records, _ = tracker(store).read(None)
+    assert scores(records) == uninterrupted
+    assert [run.info.status for run in mlflow_runs(store, "multirun")] == ["FINISHED"] * 15
+    assert load_run(COMPOSER, "best", {"store": str(store)}).model()
+
+
+def test_kills_at_the_worst_moments_lose_nothing(uninterrupted, sweep, diary, tmp_path):
+    store = tmp_path / "new"
+    for statement, use in MOMENTS:
+        driver = sweep(store, "workers=2", script=[*KILLER, statement, use])
+        driver.communicate(timeout=240)  # Returns once the workers have let go of its pipes too.
+        assert driver.returncode == -signal.SIGKILL, statement
+    done, epochs = recorded(store), len(diary())
+    assert done
+    assert sweep(store, "workers=1").wait(240) == 0
+    assert len(diary()) - epochs == (TRAININGS - done) * EPOCHS
+    assert_whole(store, uninterrupted)
+
+
+def test_ctrl_c_says_how_to_go_on_and_nothing_is_done_twice(uninterrupted, sweep, diary, store):
+    driver = sweep(store, "workers=2")
+    wait_until(lambda: len(diary()) > 5 * EPOCHS)
+    os.killpg(driver.pid, signal.SIGINT)
+    _, error = driver.communicate(timeout=60)
+    assert (driver.returncode, "same command" in error, "Traceback" in error) == (130, True, False)
+    done, epochs = recorded(store), len(diary())
+    assert 0 < done < TRAININGS
+    planned(store, *SWEEP).run()
+    assert len(diary()) - epochs == (TRAININGS - done) * EPOCHS
+    assert_whole(store, uninterrupted)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
-def test_a_stopped_sweep_leaves_no_worker_and_resumes_to_the_same_results(
-    start, store, tmp_path, stop
-):
-    stopped = tmp_path / "stopped"
-    (study,) = planned(stopped, *SWEEP).studies
-    driver = start("train", "-m", *TOY, *SWEEP, "workers=2", f"store={stopped}")
-    wait_until(lambda: len(Store(str(stopped)).summaries(study.key)) >= 3)
-    workers = driver.children()
+def test_no_worker_outlives_its_driver_even_mid_trial(sweep, diary, store, stop):
+    driver = sweep(store, "model.mood=stuck", "workers=1")
+    wait_until(diary)
+    (worker,) = driver.children(recursive=True)
     driver.send_signal(stop)
-    _, error = driver.communicate(timeout=60)
-    wait_until(lambda: all(map(has_ended, workers)))
-    assert "Traceback" not in error
-    assert stop == signal.SIGKILL or "same command" in error
-
-    resumed = planned(stopped, *SWEEP)
-    assert 3 <= resumed.studies[0].reused < 32
-    assert scores(resumed.run()[0]) == scores(planned(store, *SWEEP).run()[0])
-    assert [run.info.status for run in mlflow_runs(stopped, "multirun")] == ["FINISHED"] * 33
+    wait_until(lambda: has_ended(driver) and has_ended(worker), seconds=30)
 
 
-def test_commands_can_start_at_once_on_a_new_store(start, tmp_path):
-    rivals = [start("train", *TOY, f"seed={seed}", f"store={tmp_path}") for seed in range(3)]
-    assert [rival.wait(240) for rival in rivals] == [0] * 3
-    assert sorted(record.seed for record in tracker(tmp_path).read(None)[0]) == [0, 1, 2]
+def test_four_commands_can_start_at_once_on_a_new_store(
+    uninterrupted, start, sweep, diary, tmp_path
+):
+    store = tmp_path / "new"
+    rivals = [start("train", *TOY, f"seed={seed}", f"store={store}") for seed in range(2)]
+    rivals += [sweep(store, "workers=1") for _ in range(2)]
+    assert [rival.wait(400) for rival in rivals] == [0] * 4
+    assert sorted(record.seed for record in tracker(store).read("train")[0]) == [0, 1]
+    assert scores(tracker(store).read("multirun")[0]) == uninterrupted
+    assert len(diary()) == TRAININGS * EPOCHS
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits another process's files")
+def test_a_full_disk_is_waited_out(uninterrupted, sweep, diary, store):
+    driver = sweep(store, "workers=1")
+    wait_until(lambda: len(diary()) > 2 * EPOCHS)
+    limits = driver.rlimit(psutil.RLIMIT_FSIZE)
+    driver.rlimit(psutil.RLIMIT_FSIZE, (0, limits[1]))
+    assert any("held in memory" in line for line in driver.stderr)
+    driver.rlimit(psutil.RLIMIT_FSIZE, limits)
+    _, error = driver.communicate(timeout=240)
+    assert driver.returncode == 0, error
+    assert len(diary()) == TRAININGS * EPOCHS
+    assert not Store(str(store)).unsent("local")
+    assert_whole(store, uninterrupted)
 
 
 def test_the_dashboard_serves_the_store_on_loopback_and_stops_whole(cli, start, store):

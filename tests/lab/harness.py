@@ -1,7 +1,12 @@
 """What the tests of the lab and of the commands share."""
 
+import socket
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.destination import Destination
@@ -36,3 +41,35 @@ def scores(records):
         (r.model, r.depth, r.arm, r.stage, r.seed, r.val_score, r.test_score, repr(r.settings))
         for r in records
     )
+
+
+def wait_until(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def kill_tree(process):
+    with suppress(psutil.NoSuchProcess):
+        for each in (process, *process.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+    process.wait()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as reserved:
+        return reserved.getsockname()[1]
+
+
+def answers(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

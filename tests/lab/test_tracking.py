@@ -49,15 +49,20 @@ def test_the_latest_written_experiment_is_the_default(store):
         tracker(store).experiment("secnd")
 
 
-def test_an_absent_server_loses_nothing_and_shows_no_password(store):
-    destination = Destination(Store(str(store)), "http://ada:s3cr%40t@127.0.0.1:9")
+def test_an_absent_server_loses_nothing_and_shows_no_password(store, closed_url):
+    destination = Destination(Store(str(store)), closed_url.replace("//", "//ada:s3cr%40t@"))
     courier = Courier(destination, "trial")
     courier.post(ENTRY)
     with pytest.raises(StoreError, match="kept in the store") as caught:
         courier.flush()
     assert "s3cr" not in str(caught.value) + repr(destination)
     assert b"s3cr" not in (store / "ledger.db").read_bytes()
-    assert len(destination.store.unsent("http://127.0.0.1:9")) == 1
+    assert len(destination.store.unsent(closed_url)) == 1
+
+
+def test_of_two_commands_that_ran_one_trial_both_go_on_from_the_first(store):
+    kept = [Store(str(store)).add(ADDRESS, ENTRY, "study", {"score": n}) for n in (1, 2)]
+    assert kept == [{"score": 1}] * 2
 
 
 def test_a_newer_format_is_refused(store):

@@ -3,8 +3,10 @@
 import os
 import signal
 import time
+from pathlib import Path
 
 import numpy as np
+import torch
 
 from dropedge_lab import GCNb, Graph, Split, undirected
 
@@ -30,6 +32,14 @@ class Moody(GCNb):
             raise RuntimeError("not today")
         if self.mood == "dies":
             os.kill(os.getpid(), signal.SIGKILL)
-        if self.mood == "slow":
-            time.sleep(0.3)
         super().build(features, classes)
+
+    def losses(self, *arguments):
+        if diary := os.environ.get("MOODY_DIARY"):
+            with Path(diary).open("a") as file:
+                print(os.getpid(), os.getppid(), __file__, file=file)
+        time.sleep({"slow": 0.1, "stuck": 600}.get(self.mood, 0))
+        if self.mood == "greedy":
+            torch.empty(2**60, dtype=torch.uint8)
+        for loss in super().losses(*arguments):
+            yield loss * float("nan") if self.mood == "diverges" else loss
