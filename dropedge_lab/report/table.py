@@ -13,15 +13,15 @@ from dropedge_lab.report.rows import Row
 _SPARE_SPACE = re.compile(r" (?=[±→])|(?<=[±→]) |(?<=\d,) (?=[-+])")
 
 
-class Result(str):
+class LinkedText(str):
     """A cell's text, with the row that it sums up, so that a format can link to its runs."""
 
     row: Row
 
-    def __new__(cls, text: str, row: Row) -> "Result":
-        result = super().__new__(cls, text)
-        result.row = row
-        return result
+    def __new__(cls, text: str, row: Row) -> "LinkedText":
+        linked = super().__new__(cls, text)
+        linked.row = row
+        return linked
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dropedge_lab.report.published import Figure
 from dropedge_lab.report.records import DROPEDGE, ORIGINAL
 from dropedge_lab.report.rows import SKIPPED, Row
 from dropedge_lab.report.statistics import Difference
-from dropedge_lab.report.table import Result
+from dropedge_lab.report.table import LinkedText
 
 ARM_NAMES = {ORIGINAL: "Original", DROPEDGE: "DropEdge"}
 NO_SUCH_DEPTH, COLLAPSED = "–", "†"
@@ -37,7 +37,7 @@ def score(row: Row | None, n: int, *, with_depth: bool = False) -> str:
     if row.test_mean is None:
         return absence(row)
     text = spread(row.test_mean, row.test_std, scale=100) + (COLLAPSED if row.collapsed else "")
-    return Result(text + (f" ({row.depth})" if with_depth else "") + count(row.n, n), row)
+    return LinkedText(text + (f" ({row.depth})" if with_depth else "") + count(row.n, n), row)
 
 
 def spread(mean: float, deviation: float | None, *, scale: float = 1, digits: int = 1) -> str:

@@ -8,7 +8,7 @@ from dropedge_lab.report.published import published_seconds
 from dropedge_lab.report.records import DROPEDGE, ORIGINAL
 from dropedge_lab.report.rows import SKIPPED, Row, deviation, mean
 from dropedge_lab.report.sections import Section
-from dropedge_lab.report.table import Group, Report, Result, Table
+from dropedge_lab.report.table import Group, LinkedText, Report, Table
 
 _COLUMNS = ("New graph (s)", "Training (s)", "Epochs", "ms/epoch", "Against Original")
 _NOTE = (
@@ -55,9 +55,10 @@ def _times(row: Row, original: Row | None, n: int) -> list[str]:
         return ["", "not timed" if row.n else cells.absence(row), "", "", ""]
     pace, usual_pace = _pace(row), original and _pace(original)
     rewiring = mean(run.rewire_seconds for run in row.runs)
+    spent = cells.spread(total, deviation(seconds), digits=2) + cells.count(row.n, n)
     return [
         f"{rewiring:.2f}" if rewiring else "",
-        Result(cells.spread(total, deviation(seconds), digits=2) + cells.count(row.n, n), row),
+        LinkedText(spent, row),
         f"{epochs:.0f}" if epochs else "",
         f"{1000 * pace:.1f}" if pace else "",
         f"{pace / usual_pace - 1:+z.0%}" if pace and usual_pace else "",

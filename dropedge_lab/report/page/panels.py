@@ -39,7 +39,9 @@ def depth_galleries(sections: Sequence[Section], links: Mapping[Row, str]) -> li
     for section in sections:
         label, charts = captions.test_score(section), []
         for line in section.lines:
-            if series := _by_arm(line, lambda row: _mean(row, links[row])):
+            series = _by_arm(line, lambda row: _mean(row, links[row]))
+            points = [point for each in series.values() for point in each]
+            if len(points) > 1 or any(point.interval for point in points):
                 charts.append(depth_chart(line.name, label, series))
         if charts:
             caption = captions.method(section, statistic="Mean")

@@ -1,6 +1,7 @@
 """The papers' figures, from the files beside this one: test accuracy in percent, and seconds."""
 
 import csv
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -18,7 +19,7 @@ _ABLATION = {
     "train.weight_decay": 0.0005,
 }
 # What a table of the paper holds fixed.
-_SETTINGS = {
+_SETTINGS: dict[str, Mapping[str, object]] = {
     "Huang et al. Table 2": _WIDTH,
     "Huang et al. Table 3": _WIDTH,
     TABLE_4: _ABLATION,
