@@ -1,10 +1,11 @@
 """The graph, its features, labels and split: immutable, and checked when built."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -66,6 +67,10 @@ class Graph:
     features:  N×F, dense or sparse.
     labels:    N class indices, −1 where unknown.
     inductive: whether training sees only the subgraph of the training nodes.
+    node_ids:  the source's own name for each node, if it has any; see `ids`.
+    preprocessing: how a loader encoded the features and classes, as JSON values. Given back to the
+               loader, it encodes another graph in the same way.
+    notes:     what the loader assumed or left out, in sentences.
     """
 
     adjacency: sp.csr_array
@@ -76,6 +81,9 @@ class Graph:
     class_names: tuple[str, ...] = ()
     inductive: bool = False
     cleaning: Cleaning = field(default_factory=Cleaning)
+    node_ids: np.ndarray | None = None
+    preprocessing: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         features = self.features
@@ -87,6 +95,7 @@ class Graph:
             else np.ascontiguousarray(features, dtype=np.float32),
             "labels": labels,
             "class_names": _class_names(self.class_names, labels),
+            "node_ids": None if self.node_ids is None else as_text(self.node_ids),
         }
         for name, value in fields.items():
             object.__setattr__(self, name, value)
@@ -110,6 +119,14 @@ class Graph:
     def num_classes(self) -> int:
         return len(self.class_names)
 
+    @property
+    def ids(self) -> np.ndarray:
+        """Each node's id as text: the source's own, or else its number."""
+        ids = as_text(np.arange(self.num_nodes)) if self.node_ids is None else self.node_ids
+        if ids.shape != (self.num_nodes,):
+            raise InputError(f"{self.num_nodes} nodes need one id each; got shape {ids.shape}.")
+        return ids
+
     @cached_property
     def fingerprint(self) -> str:
         """A hash of everything that a result depends on, and not of names."""
@@ -126,6 +143,15 @@ class Graph:
             digest.update(np.ascontiguousarray(part).data)
         return digest.hexdigest()[:16]
 
+    def check_trainable(self) -> None:
+        if not self.num_classes:
+            raise InputError(
+                f"{self.name} has edges but no labels, so it can be described but not trained on; "
+                "give labels (for dataset=csv, a node table as dataset.nodes)."
+            )
+        if not (self.split.train.size and self.split.val.size):
+            raise InputError("Training needs at least one training node and one validation node.")
+
     def training_view(self) -> "Graph":
         """What training may see: no label outside the training set and, if inductive, no node."""
         train, nothing = self.split.train, np.empty(0, np.int64)
@@ -135,6 +161,7 @@ class Graph:
                 adjacency=self.adjacency[train][:, train],
                 features=self.features[train],
                 labels=self.labels[train],
+                node_ids=None if self.node_ids is None else self.node_ids[train],
                 split=Split(np.arange(train.size), nothing, nothing, self.split.name),
             )
         labels = np.full_like(self.labels, UNLABELLED)
@@ -228,6 +255,13 @@ def whole_numbers(name: str, values: ArrayLike) -> np.ndarray:
             return cast
     example = f", such as {given[:1].tolist()[0]!r}" if given.size else ""
     raise InputError(f"{name} must be whole numbers; got {given.dtype.name} values{example}.")
+
+
+def as_text(values: ArrayLike) -> np.ndarray:
+    """`values` as NumPy's variable-width strings, which take a quarter of the room of Python's."""
+    if isinstance(values, np.ndarray) and values.dtype.kind == "T":
+        return values
+    return np.asarray(values, dtype=np.dtypes.StringDType())
 
 
 def _class_names(given: Iterable[object], labels: np.ndarray) -> tuple[str, ...]:
