@@ -61,7 +61,7 @@ def test_only_dagnn_among_the_baselines_drops_edges_and_kled_has_five_points():
     [
         (
             "chen_table2",
-            "depth=4 model=gcn_b,gat,jknet,gcnii",
+            "model=gcn_b,gat,jknet,gcnii",
             "Chen et al. Table 2",
             [0.815, 0.811, 0.833, 0.855, 0.831],
         ),
