@@ -66,6 +66,10 @@ def convolve(
     activation: Activation,
 ) -> Tensor:
     """activation(matrix · x · weight + x · self_weight + bias); a list `x` is concatenated."""
+    if (known := matrix.known) and known.features is x and self_weight is None:
+        if known.product is None:
+            known.product = propagate(matrix, known.features)
+        return linear(known.product, weight, bias, activation)
     if isinstance(x, Tensor):
         _check_rows(matrix.shape[1], x)
         _check_rows(x.shape[1], weight)

@@ -27,6 +27,13 @@ class Csr(NamedTuple):
         """The row of each entry."""
         return torch.repeat_interleave(self.indptr.diff().long(), output_size=len(self.indices))
 
+    def only(self, rows: Tensor) -> "Csr":
+        """The same shape, with the rows that the mask leaves out emptied."""
+        lengths = self.indptr.diff()
+        kept = rows.repeat_interleave(lengths)
+        indptr = torch.cat([self.indptr[:1], (lengths * rows).cumsum(0).int()])
+        return Csr(indptr, self.indices[kept], self.values[kept])
+
     def times(self, dense: Tensor) -> Tensor:
         """This matrix times `dense`, in PyTorch on any device, with no gradient."""
         shape = len(self.indptr) - 1, len(dense)
@@ -42,16 +49,24 @@ class Csr(NamedTuple):
         return matrix @ dense
 
 
+@dataclass(eq=False)
+class KnownProduct:
+    features: Tensor
+    product: Tensor | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class SparseMatrix:
     """A constant matrix by `rows` and by `columns`.
 
     order: for each entry of `columns`, its place in `rows`; only `with_values` needs it.
+    known: features that never change, and this matrix times them once a layer has asked for it.
     """
 
     rows: Csr
     columns: Csr
     order: Tensor | None = None
+    known: KnownProduct | None = None
 
     @classmethod
     def from_scipy(cls, matrix: sp.csr_array, device: torch.device) -> "SparseMatrix":

@@ -178,7 +178,6 @@ def _check(
         raise InputError(f"The model must be a Backbone, such as GCNb(depth=4); got {model!r}.")
     check_choice("normalization", normalization, NORMALIZATIONS)
     check_count("seed", seed, 0, 2**32 - 1)
-    if not (graph.split.train.size and graph.split.val.size):
-        raise InputError("Training needs at least one training node and one validation node.")
+    graph.check_trainable()
     if settings.metric == "roc_auc" and np.unique(graph.labels[graph.split.val]).size < 2:
         raise InputError("metric=roc_auc needs two classes among the validation nodes.")

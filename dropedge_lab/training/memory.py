@@ -54,8 +54,9 @@ def estimate_bytes(graph: Graph, model: Backbone, sampler: Sampler, device: torc
     matrices = 1.5 + seen**2 * (1.5 * graph.inductive + kept * (draws if sampler.layerwise else 1))
     per_entry = seen**2 * per_entry + matrices * _MATRIX_BYTES_PER_ENTRY
     per_node = seen * per_node + 4 * _LIVE_ACTIVATIONS * max(model.hidden, graph.num_classes)
-    if not model.sparse_input and not isinstance(graph.features, np.ndarray):
-        per_node += 4 * graph.num_features
+    # Dense features are copied for Â·X or, in a model that cannot take sparse ones, made dense.
+    if isinstance(graph.features, np.ndarray) or not model.sparse_input:
+        per_node += 4 * graph.num_features * (1 + seen * graph.inductive)
     return int(_weight_bytes(graph, model) + per_node * graph.num_nodes + per_entry * entries)
 
 

@@ -1,5 +1,7 @@
 """One epoch: sample, renormalise, forward, backward, step, validate."""
 
+from dataclasses import replace
+
 import numpy as np
 import scipy.sparse as sp
 import torch
@@ -13,10 +15,11 @@ from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.plain import Features
-from dropedge_lab.ops.sparse import SparseMatrix
+from dropedge_lab.ops.sparse import KnownProduct, SparseMatrix
 from dropedge_lab.samplers.sampler import Sampler
 from dropedge_lab.training.metrics import SCORERS, accuracy
 from dropedge_lab.training.optimizer import Adam
+from dropedge_lab.training.reach import Reach
 from dropedge_lab.training.settings import TrainSettings
 
 # Below this share of non-zeros, features are multiplied as a sparse matrix.
@@ -51,8 +54,11 @@ class Trainer:
         self._normalization = model.normalization or NORMALIZATIONS[normalization]
 
         self._edges = Edges(graph.adjacency, device)
-        self._whole = self._undropped = self._edges.normalized(self._normalization)
         self._features = self._seen_features = input_features(graph, model, device)
+        # Â·X is the same in every validation, but is worth keeping only if X is dense anyway.
+        known = KnownProduct(self._features) if isinstance(self._features, Tensor) else None
+        whole = replace(self._edges.normalized(self._normalization), known=known)
+        self._whole = self._undropped = whole
         if graph.inductive:
             self._edges = Edges(seen.adjacency, device)
             self._undropped = self._edges.normalized(self._normalization)
@@ -66,6 +72,7 @@ class Trainer:
             "val": labelled(graph, graph.split.val),
             "test": labelled(graph, graph.split.test),
         }
+        self._reach = Reach(model, whole, self._held_out["val"][0])
         model.prepare(seen)
         model.to(device)
         sampler.prepare(seen, self._edges)
@@ -81,16 +88,12 @@ class Trainer:
     def evaluate(self, part: str) -> Tensor:
         """(loss, score, accuracy) on the `val` or the `test` nodes."""
         nodes, labels = self._held_out[part]
-        scores = self.class_scores().index_select(0, nodes)
+        adjacency = self._reach.adjacency() if part == "val" else Adjacency.fixed(self._whole)
+        with torch.no_grad():
+            scores = self.model.eval()(self._features, adjacency).index_select(0, nodes)
         loss, correct = cross_entropy(scores, labels), accuracy(scores, labels)
         score = correct if self._score is accuracy else self._score(scores, labels)
         return torch.stack([loss.double(), score, correct])
-
-    @torch.no_grad()
-    def class_scores(self) -> Tensor:
-        """N×C scores on the whole graph, with no dropping of any kind."""
-        self.model.eval()
-        return self.model(self._features, Adjacency.fixed(self._whole))
 
     def _train_once(self) -> Tensor:
         self.model.train()

@@ -1,10 +1,16 @@
+from dataclasses import replace
+
 import pytest
 import torch
+from torch.nn.functional import cross_entropy
 
 import dropedge_lab as lab
 from dropedge_lab.ops.device import plain_path
+from dropedge_lab.ops.edges import Edges
+from dropedge_lab.ops.normalization import NORMALIZATIONS
+from dropedge_lab.training.reach import Reach
 from dropedge_lab.training.trainer import Trainer
-from tests.graphs import small_graph
+from tests.graphs import CPU, assert_close, dense_features, small_graph
 from tests.portable import NoWaiting
 
 MODELS = {
@@ -44,6 +50,41 @@ def test_a_portable_epoch_has_fixed_shapes_and_reads_no_value(name, metric):
         with NoWaiting() as second:
             trainer.epoch()
     assert first.trace == second.trace != []
+
+
+class Centred(lab.GCNb):
+    """Mixes all nodes without Â, as PairNorm does."""
+
+    def forward(self, x, adjacency):
+        scores = super().forward(x, adjacency)
+        return scores - scores.mean(0)
+
+
+@pytest.mark.parametrize("name", [*MODELS, "subclass"])
+@pytest.mark.parametrize("sparse", [False, True])
+def test_validating_on_the_reachable_rows_gives_the_whole_graphs_loss(path, name, sparse):
+    graph = small_graph(nodes=400, sparse=sparse)
+    graph = replace(graph, split=replace(graph.split, val=graph.split.val[:4]))
+    model = Centred(depth=3) if name == "subclass" else MODELS[name]()
+    model.build(graph.num_features, graph.num_classes)
+    sampler, val = lab.DropEdge(drop_rate=0.5), graph.split.val
+    trainer = Trainer(graph, model, sampler, "sym", lab.TrainSettings(), 0, CPU)
+    whole = Edges(graph.adjacency, CPU).normalized(model.normalization or NORMALIZATIONS["sym"])
+    for _ in range(3):
+        found = trainer.epoch()[1]
+        scores = model(dense_features(graph), lab.Adjacency.fixed(whole))
+        assert_close(found, cross_entropy(scores[val], torch.as_tensor(graph.labels[val])))
+
+
+def test_the_last_products_of_a_validation_shrink_to_its_nodes():
+    graph = small_graph(nodes=400)
+    whole = lab.Adjacency.of(graph).draw()
+    reach = Reach(lab.GCNb(depth=8), whole, torch.tensor([5]))
+    for _ in range(2):
+        adjacency = reach.adjacency()
+        sizes = [len(adjacency.draw().values) for _ in range(8)]
+    assert sizes == sorted(sizes, reverse=True)
+    assert (sizes[0], sizes[-1]) == (len(whole.values), graph.adjacency[[5]].nnz + 1)
 
 
 @pytest.mark.gpu

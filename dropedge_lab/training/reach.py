@@ -1,0 +1,61 @@
+"""Validation needs only the rows of Â that the validation nodes can reach."""
+
+from itertools import chain, repeat
+
+import torch
+from torch import Tensor
+
+from dropedge_lab.models.appnp import APPNP
+from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.dagnn import DAGNN
+from dropedge_lab.models.gcn import GCN, GCNb
+from dropedge_lab.models.gcnii import GCNII, GCNIIStar
+from dropedge_lab.models.graphsage import GraphSAGE
+from dropedge_lab.models.incepgcn import IncepGCN
+from dropedge_lab.models.jknet import JKNet
+from dropedge_lab.models.resgcn import ResGCN
+from dropedge_lab.ops.adjacency import Adjacency
+from dropedge_lab.ops.sparse import SparseMatrix
+
+# In evaluation, these pass values between nodes only through Â, one hop a product. A subclass
+# may not, so it is left out.
+_LOCAL = (GCN, GCNb, ResGCN, JKNet, IncepGCN, GraphSAGE, APPNP, DAGNN, GCNII, GCNIIStar)
+# Past this share of the entries, another copy of the matrix costs more than it saves.
+_WORTH_BELOW = 0.75
+
+
+class Reach:
+    """Gives a model the Â that scores `nodes` as the whole one does; other scores are wrong."""
+
+    def __init__(self, model: Backbone, whole: SparseMatrix, nodes: Tensor) -> None:
+        self._whole, self._products = whole, 0
+        self._last = _last_matrices(whole, nodes, model.depth) if type(model) in _LOCAL else []
+
+    def adjacency(self) -> Adjacency:
+        """For one forward pass, with no gradient. The first pass counts the model's products."""
+        if not (self._products and self._last):
+            return Adjacency(self._counted)
+        earlier = repeat(self._whole, self._products - len(self._last))
+        return Adjacency(chain(earlier, reversed(self._last)).__next__)
+
+    def _counted(self) -> SparseMatrix:
+        self._products += 1
+        return self._whole
+
+
+def _last_matrices(whole: SparseMatrix, nodes: Tensor, most: int) -> list[SparseMatrix]:
+    """The matrix for the last product, for the one before it, and so on."""
+    needed = torch.zeros(whole.shape[0], dtype=torch.bool, device=nodes.device)
+    needed[nodes] = True
+    lengths, matrices = whole.rows.indptr.diff(), list[SparseMatrix]()
+    # A small component is never outgrown, so the copies' total is bounded too.
+    room = 2 * len(whole.values)
+    while len(matrices) < most:
+        entries = int(lengths[needed].sum())
+        if entries > min(room, _WORTH_BELOW * len(whole.values)):
+            break
+        room -= entries
+        rows = whole.rows.only(needed)
+        matrices.append(SparseMatrix(rows, whole.columns))
+        needed[rows.indices.long()] = True
+    return matrices
