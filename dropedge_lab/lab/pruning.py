@@ -1,5 +1,6 @@
 """Stopping hopeless trials. The worker decides, from the trials that had ended when it began."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -9,16 +10,19 @@ if TYPE_CHECKING:
 # A trial's best validation score so far, at each checkpoint that it reached.
 Progress = Sequence[float]
 
-CHECKPOINTS = 20
 MOST_RIVALS = 200
-_PERCENTILE = 25
-_FEWEST_RIVALS = 2
-_LOOKAHEAD = 2
+_CHECKPOINTS = 20
+# A trial's pace is its gain over this many checkpoints, and it is credited with twice that again.
+_WINDOW, _CREDIT = 2, 2
+# A deep model's score can lie flat for long while its loss creeps down. Such a trial, still under
+# this share of the leader's score, is spared during this share of the epochs.
+_UNSTARTED, _GRACE = 0.75, 0.35
+_LEAST_FALL = 0.002
 
 
 def checkpoints(epochs: int) -> list[int]:
     """The numbers of epochs after which a trial is judged."""
-    return sorted({epochs * step // CHECKPOINTS for step in range(1, CHECKPOINTS)} - {0})
+    return sorted({epochs * step // _CHECKPOINTS for step in range(1, _CHECKPOINTS)} - {0})
 
 
 def progress(scores: Sequence[float], epochs: int, *, pruned: bool) -> list[float]:
@@ -28,31 +32,50 @@ def progress(scores: Sequence[float], epochs: int, *, pruned: bool) -> list[floa
 
 
 class Referee:
-    """An `on_epoch` callback that asks Optuna's percentile pruner at each checkpoint."""
+    """An `on_epoch` callback that stops a trial which, at its pace, would not catch the leader.
+
+    Optuna's percentile pruner judges, but is told the trial's prospect and not its score: on scores
+    alone it would keep whichever starts fastest.
+    """
 
     def __init__(self, rivals: Sequence[Progress], epochs: int) -> None:
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        pruner = optuna.pruners.PercentilePruner(
-            _PERCENTILE, n_startup_trials=0, n_min_trials=_FEWEST_RIVALS
-        )
+        pruner = optuna.pruners.PercentilePruner(0, n_startup_trials=1)
         self._study = optuna.create_study(direction="maximize", pruner=pruner)
-        for rival in filter(None, rivals):
+        self._rivals = [rival for rival in rivals if rival]
+        for rival in self._rivals:
             steps = dict(enumerate(rival))
             self._study.add_trial(optuna.create_trial(value=rival[-1], intermediate_values=steps))
-        self._steps = {end: step for step, end in enumerate(checkpoints(epochs))}
+        self._epochs, self._checkpoints = epochs, {*checkpoints(epochs)}
+        self._done, self._score, self._loss = 0, 0.0, math.inf
         self._scores: list[float] = []
+        self._losses: list[float] = []
         self.pruned = False
 
     def __call__(self, epoch: "Epoch") -> bool:
-        self._scores.append(epoch.val_score)
-        step = self._steps.get(len(self._scores))
-        if step is not None:
-            trial = self._study.ask()
-            trial.report(self._promise(), step)
-            self.pruned = bool(trial.should_prune())
+        self._done += 1
+        self._score = max(self._score, epoch.val_score)
+        self._loss = min(self._loss, epoch.val_loss)
+        if self._done in self._checkpoints:
+            self._scores.append(self._score)
+            self._losses.append(self._loss)
+            self.pruned = self._is_hopeless(len(self._scores) - 1)
         return self.pruned
 
-    def _promise(self) -> float:
-        return max(self._scores)
+    def _is_hopeless(self, step: int) -> bool:
+        if not step:  # It has no pace yet.
+            return False
+        earlier = max(step - _WINDOW, 0)
+        leader = max((rival[step] for rival in self._rivals if step < len(rival)), default=0)
+        is_starting = (
+            self._done < _GRACE * self._epochs
+            and self._score < _UNSTARTED * leader
+            and self._loss < self._losses[earlier] - _LEAST_FALL
+        )
+        if is_starting:
+            return False
+        trial = self._study.ask()
+        trial.report(self._score + _CREDIT * (self._score - self._scores[earlier]), step)
+        return bool(trial.should_prune())
