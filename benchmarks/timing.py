@@ -2,15 +2,14 @@
 
 import copy
 import os
-import platform
 import statistics
 import time
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 
 import torch
 
 import dropedge_lab as lab
+from dropedge_lab.ops.device import hardware_name
 from dropedge_lab.training.trainer import Trainer
 
 DROP_RATE = 0.5
@@ -61,12 +60,7 @@ def medians(steps: Mapping[str, Step], budget: float, at_least: int = 3) -> dict
 
 
 def print_hardware(device: torch.device) -> None:
-    name, details = platform.processor(), Path("/proc/cpuinfo")
-    if device.type == "cuda":
-        name = torch.cuda.get_device_name(device)
-    elif details.exists():
-        name = details.read_text().partition("model name")[2].partition("\n")[0].strip("\t :")
-    print(f"{name}, {os.cpu_count()} CPUs, torch {torch.__version__}")
+    print(f"{hardware_name(device)}, {os.cpu_count()} CPUs, torch {torch.__version__}")
 
 
 def print_header(*titles: str) -> None:

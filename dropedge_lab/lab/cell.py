@@ -45,7 +45,7 @@ class Cell:
 
     @cached_property
     def dataset(self) -> Component:
-        offered = {"data_dir", "download"}
+        offered = {"data_dir", "download", "preprocessing"}
         return component("dataset", self.names["dataset"], self.config.dataset, offered)
 
     @cached_property
@@ -76,6 +76,7 @@ class Cell:
     def misfit(self) -> InputError | None:
         """Why the sampler cannot work on this graph, if it cannot."""
         graph, trial = self.graph, self.trial()
+        graph.check_trainable()
         rates = self.space["drop_rate"].values if "drop_rate" in self.space else [trial.drop_rate]
         try:
             for rate in filter(None, rates):

@@ -148,6 +148,8 @@ def read_record(
         epochs=int(metrics["epochs"]) if "epochs" in metrics else None,
         command=tags.get("command", ""),
         data_hash=tags["data_hash"],
+        commit=tags.get("commit", ""),
+        hardware=tags.get("hardware", ""),
     )
 
 
@@ -165,6 +167,7 @@ def _saved(job: Job) -> dict[str, Any]:
         "features": cell.graph.num_features,
         "classes": cell.graph.num_classes,
         "class_names": cell.graph.class_names,
+        "preprocessing": cell.graph.preprocessing,
     }
 
 

@@ -3,17 +3,13 @@
 PyTorch is imported only inside functions, so that commands which train nothing start quickly.
 """
 
-import platform
 import re
 import time
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from dropedge_lab import __version__
 from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice, check_count
 from dropedge_lab.lab.component import Component, source_hash
 from dropedge_lab.lab.pruning import Progress, Referee
@@ -23,7 +19,6 @@ if TYPE_CHECKING:
     from dropedge_lab.models.backbone import Backbone
     from dropedge_lab.training.settings import TrainSettings
 
-_LIBRARIES = ("torch", "numba", "numpy", "scipy", "hydra-core", "optuna", "mlflow")
 _NO_MEMORY = re.compile("^OutOfMemoryError|can't allocate memory|CUDA error: out of memory")
 _CURVES = ("train_loss", "val_loss", "val_score")
 
@@ -105,6 +100,7 @@ def train(
 ) -> Outcome:
     import torch
 
+    from dropedge_lab.lab.provenance import provenance
     from dropedge_lab.training.fit import fit
 
     offered = {"depth": trial.depth, "drop_rate": trial.drop_rate}
@@ -123,7 +119,7 @@ def train(
     return Outcome(
         metrics=metrics,
         curves={key: [getattr(epoch, key) for epoch in result.history] for key in _CURVES},
-        environment={"device": device, "threads": str(torch.get_num_threads()), **_versions()},
+        environment={"threads": str(torch.get_num_threads()), **provenance(device)},
         diverged=result.diverged,
         weights=_weights(result.model) if trial.score_test else b"",
     )
@@ -163,10 +159,3 @@ def _weights(model: "Backbone") -> bytes:
 
 def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
-
-
-@cache
-def _versions() -> dict[str, str]:
-    listed = [f"python {platform.python_version()}"]
-    listed += [f"{name} {version(name)}" for name in _LIBRARIES]
-    return {"version": __version__, "libraries": ", ".join(listed)}

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
+from pathlib import Path
 
 import numba
 import torch
@@ -29,6 +30,15 @@ def resolve_device(name: str | torch.device) -> torch.device:
         seen = torch.cuda.device_count() or "no"
         raise InputError(f"device={name}, but PyTorch sees {seen} GPUs here; use device=cpu.")
     return device
+
+
+def hardware_name(device: str | torch.device) -> str:
+    """The model of the GPU or of the processor."""
+    if torch.device(device).type == "cuda":
+        return torch.cuda.get_device_name(device)
+    details = Path("/proc/cpuinfo")
+    found = details.exists() and re.search(r"model name\s*: (.+)", details.read_text())
+    return found[1] if found else platform.machine()
 
 
 def uses_kernels(tensor: torch.Tensor) -> bool:

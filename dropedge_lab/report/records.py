@@ -75,6 +75,8 @@ class Record(Place):
     settings: Mapping[str, Any] = field(default_factory=dict)
     command: str = ""
     data_hash: str = ""
+    commit: str = ""
+    hardware: str = ""
 
 
 # A finished run's (epoch, validation score) pairs; none if they were not kept.
