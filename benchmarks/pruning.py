@@ -24,7 +24,7 @@ from dropedge_lab.lab.store import digest
 from dropedge_lab.lab.sweeper import plan
 from dropedge_lab.lab.trial import attempt
 
-CELLS = (("gcn_b", 2, 32), ("appnp", 8, 32), ("appnp", 32, 32))
+CELLS = (("gcn_b", 4, 32), ("appnp", 8, 32), ("gcn_b", 16, 32))
 EPOCHS, SEEDS, ORDERS = 400, 5, 100
 
 

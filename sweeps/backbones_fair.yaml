@@ -1,0 +1,4 @@
+description: Table 2 of Huang et al. with the original arm tuned as hard as DropEdge
+extends: backbones
+settings:
+  protocol: fair
