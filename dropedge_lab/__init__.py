@@ -12,6 +12,10 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "errors": ["DivergedError", "DropEdgeLabError", "InputError"],
     "graph": ["Graph", "Split", "undirected"],
+    "datasets.csv": ["load_csv"],
+    "datasets.npz": ["load_npz"],
+    "datasets.objects": ["from_networkx", "from_scipy"],
+    "datasets.pyg": ["from_pyg", "to_pyg"],
     "datasets.planetoid": ["load_planetoid"],
     "datasets.reddit": ["load_reddit", "load_reddit_dgl"],
     "datasets.sbm": ["make_sbm"],
@@ -34,6 +38,7 @@ _EXPORTS = {
     "models.baselines.fastgcn": ["FastGCN"],
     "models.baselines.graphsage_sampled": ["SampledGraphSAGE"],
     "models.baselines.kled": ["KLED"],
+    "samplers.edge_index": ["EdgeDropout"],
     "samplers.erdos_renyi": ["ErdosRenyi"],
     "samplers.feature": ["FeatureDropEdge"],
     "samplers.glasso": ["Glasso"],

@@ -1,9 +1,11 @@
-"""`dropedge-lab describe`: a graph's sizes, structure and split."""
+"""`dropedge-lab describe`: a graph's sizes, structure, features and split."""
 
+from collections import defaultdict
 from dataclasses import asdict
 
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output
+from dropedge_lab.datasets.names import listed
 from dropedge_lab.datasets.summary import Summary, summarize
 from dropedge_lab.lab.cell import Cell
 from dropedge_lab.lab.composer import Composer
@@ -40,17 +42,30 @@ def _rows(summary: Summary) -> list[tuple[str, str]]:
             "components",
             f"{summary.components:,} (the largest: {summary.largest_component:,} nodes)",
         ),
-        ("features", f"{summary.features:,}"),
-        (
-            "split",
-            f"{summary.split}: {summary.train:,} train, {summary.val:,} val, {summary.test:,} test",
-        ),
     ]
+    if summary.classes:
+        rows += _node_rows(summary)
+    else:
+        rows.append(("labels", "none: this graph can be described, but not trained on"))
+    return rows + [("note", note) for note in summary.notes]
+
+
+def _node_rows(summary: Summary) -> list[tuple[str, str]]:
+    rows = [("features", f"{summary.features:,}")]
+    treated = defaultdict(list)
+    for name, treatment in summary.columns.items():
+        treated[treatment].append(name)
+    rows += [("", f"{listed(names)}: {treatment}") for treatment, names in treated.items()]
+    sizes = f"{summary.train:,} train, {summary.val:,} val, {summary.test:,} test"
+    rows.append(("split", f"{summary.split}: {sizes}"))
     if summary.edge_homophily is not None:
         rows.append(("homophily", f"{summary.edge_homophily:.1%} of edges stay within a class"))
     rows.append(("classes", f"{summary.classes:,} ({summary.unlabelled:,} nodes unlabelled)"))
     largest = sorted(summary.class_counts.items(), key=lambda item: -item[1])
-    rows += [("", f"{count:>7,}  {name}") for name, count in largest[:_CLASSES_SHOWN]]
+    labelled = max(summary.nodes - summary.unlabelled, 1)
+    for name, count in largest[:_CLASSES_SHOWN]:
+        shown = name if name.isprintable() else repr(name)
+        rows.append(("", f"{count:>7,}  {count / labelled:>6.1%}  {shown}"))
     if len(largest) > _CLASSES_SHOWN:
         rows.append(("", f"and {len(largest) - _CLASSES_SHOWN:,} smaller classes"))
     return rows

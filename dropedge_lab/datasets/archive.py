@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.lib import format as npy
 
 from dropedge_lab.errors import InputError
 
@@ -17,6 +18,20 @@ def read_arrays(path: Path, names: Sequence[str]) -> list[np.ndarray]:
         if missing := [name for name in names if name not in archive]:
             raise InputError(f"{path} lacks {', '.join(missing)}; it has {', '.join(archive)}.")
         return [archive[name] for name in names]
+
+
+def read_headers(path: Path) -> dict[str, tuple[tuple[int, ...], np.dtype]]:
+    """Each array's shape and type, without reading its values."""
+    headers = {}
+    with _readable(path), zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            if name.endswith(".npy"):
+                with archive.open(name) as member:
+                    old = npy.read_magic(member) == (1, 0)
+                    read = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
+                    shape, _, dtype = read(member)
+                headers[name.removesuffix(".npy")] = shape, dtype
+    return headers
 
 
 def read_sparse(path: Path) -> sp.coo_array:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from dropedge_lab.datasets.features import treatment
 from dropedge_lab.graph import UNLABELLED, Cleaning, Graph
 
 
@@ -26,6 +27,7 @@ class Summary:
     components:     connected components, each isolated node being one.
     majority_share: the largest class's share of the labelled nodes; None without labels.
     edge_homophily: of the edges with two labelled ends, the share within one class; None if none.
+    columns:        what was done with each column or file of features.
     """
 
     name: str
@@ -46,6 +48,8 @@ class Summary:
     majority_share: float | None
     edge_homophily: float | None
     cleaning: Cleaning
+    columns: dict[str, str]
+    notes: list[str]
 
 
 def summarize(graph: Graph) -> Summary:
@@ -76,7 +80,15 @@ def summarize(graph: Graph) -> Summary:
         majority_share=float(counts.max() / known.size) if known.size else None,
         edge_homophily=_edge_homophily(graph, degrees),
         cleaning=graph.cleaning,
+        columns=_columns(graph),
+        notes=list(graph.notes),
     )
+
+
+def _columns(graph: Graph) -> dict[str, str]:
+    used = {each["name"]: treatment(each) for each in graph.preprocessing.get("features", ())}
+    left_out = graph.preprocessing.get("left_out", {})
+    return used | {name: f"left out: {reason}" for name, reason in left_out.items()}
 
 
 def _edge_homophily(graph: Graph, degrees: np.ndarray) -> float | None:

@@ -1,0 +1,9 @@
+_target_: dropedge_lab.datasets.pyg.load_pyg
+class_name: ???  # in torch_geometric.datasets, such as WebKB
+name: null  # its `name` argument, such as Texas
+root: null  # default: <data_dir>/pyg/<class_name>
+args: null  # its other arguments, as dataset.args.KEY=VALUE
+split: null  # given or random; null takes the data's masks if it has them
+split_index: 0
+split_seed: 0
+fractions: [0.6, 0.2, 0.2]

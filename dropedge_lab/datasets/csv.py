@@ -1,0 +1,140 @@
+"""`dataset=csv`: a user's edge list, node table and feature file."""
+
+import hashlib
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from dropedge_lab.datasets.columns import FREE_TEXT
+from dropedge_lab.datasets.edge_layout import EdgeColumns
+from dropedge_lab.datasets.edge_list import read_edges
+from dropedge_lab.datasets.feature_file import read_features
+from dropedge_lab.datasets.features import COLUMN_KINDS
+from dropedge_lab.datasets.names import listed
+from dropedge_lab.datasets.node_table import Names, NodeColumns, NodeTable
+from dropedge_lab.datasets.source import Preprocessing, Source, assemble, encodings_of
+from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
+from dropedge_lab.datasets.table import Dialect, existing_file
+from dropedge_lab.errors import InputError, check_flag
+from dropedge_lab.graph import Graph
+
+# The latest reading, so that a sweep over splits parses its files once.
+_latest: dict[str, Source] = {}
+
+
+def load_csv(
+    edges: str | Path,
+    nodes: str | Path | None = None,
+    *,
+    features: str | Path | None = None,
+    id: str | None = None,
+    label: str | None = None,
+    columns: Names = None,
+    categorical: Names = None,
+    split_column: str | None = None,
+    source: str | int | None = None,
+    target: str | int | None = None,
+    weight: str | int | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    decimal: str | None = None,
+    comments: bool | None = None,
+    feature_rows: str | None = None,
+    split: str | None = None,
+    split_seed: int = 0,
+    fractions: Sequence[float] = DEFAULT_FRACTIONS,
+    name: str | None = None,
+    preprocessing: Preprocessing | None = None,
+) -> Graph:
+    """The graph in these files, with its nodes sorted by id; docs/reading.md has each setting.
+
+    Without `nodes`, it has no features, labels or split. With another graph's `preprocessing`, it
+    has that graph's features and classes, and needs no labels.
+    """
+    trained = None
+    if preprocessing:
+        encodings = [each for each in encodings_of(preprocessing) if each["kind"] in COLUMN_KINDS]
+        trained = {each["name"]: each["kind"] for each in encodings}
+    if nodes is None and (features or (not preprocessing and (label or columns or split_column))):
+        raise InputError("Labels, features and splits need a node table; add dataset.nodes=FILE.")
+    header = None if header is None else check_flag("dataset.header", header)
+    files = _Files(
+        existing_file("dataset.edges", edges),
+        None if nodes is None else existing_file("dataset.nodes", nodes),
+        None if features is None else existing_file("dataset.features", features),
+        Dialect(separator, decimal, comments),
+        EdgeColumns(_text(source), _text(target), _text(weight), header),
+        NodeColumns(_text(id), _text(label), _text(split_column), columns, categorical, trained),
+        feature_rows,
+    )
+    key = files.key()
+    if key not in _latest:
+        _latest.clear()
+        _latest[key] = files.read()
+    return assemble(
+        _latest[key],
+        str(name or _name(files.edges)),
+        split=split,
+        split_seed=split_seed,
+        fractions=fractions,
+        preprocessing=preprocessing,
+    )
+
+
+@dataclass(frozen=True)
+class _Files:
+    edges: Path
+    nodes: Path | None
+    features: Path | None
+    dialect: Dialect
+    edge_columns: EdgeColumns
+    node_columns: NodeColumns
+    feature_rows: str | None
+
+    def key(self) -> str:
+        """By content: a file's time and size can stay the same through an edit."""
+        key = repr(self)
+        for path in filter(None, (self.edges, self.nodes, self.features)):
+            with path.open("rb") as file:
+                key += hashlib.file_digest(file, "sha256").hexdigest()
+        return key
+
+    def read(self) -> Source:
+        notes: list[str] = []
+        nodes = NodeTable(self.nodes, self.dialect, self.node_columns) if self.nodes else None
+        adjacency, cleaning, ids = read_edges(
+            self.edges, self.dialect, self.edge_columns, nodes, notes
+        )
+        if nodes is None:
+            return Source(str(self.edges), adjacency, cleaning, ids, notes=notes)
+        order = nodes.order
+        features = [replace(each, values=each.values[order]) for each in nodes.features]
+        if self.features:
+            features.append(read_features(self.features, nodes, self.feature_rows))
+        if text := [name for name, reason in nodes.left_out.items() if reason == FREE_TEXT]:
+            print(f"{nodes.path.name}: left out as free text: {listed(text)}.", file=sys.stderr)
+        return Source(
+            nodes.origin,
+            adjacency,
+            cleaning,
+            ids,
+            nodes.labels[order],
+            nodes.class_names,
+            features,
+            None if nodes.masks is None else nodes.masks[None, :, order],
+            nodes.left_out,
+            notes,
+        )
+
+
+def _text(value: object) -> str | None:
+    return None if value is None else str(value)
+
+
+def _name(edges: Path) -> str:
+    """`PTBR` for PTBR_edges.csv, and the folder's name for edges.csv."""
+    stem = Path(edges.name.removesuffix(".gz")).stem
+    name = re.sub(r"(?i)(^|[\W_]+)edges?([\W_]?list)?$|^edges[\W_]+", "", stem)
+    return name or edges.resolve().parent.name or stem

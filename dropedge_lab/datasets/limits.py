@@ -1,0 +1,17 @@
+"""The largest graph that is read: well above what one machine trains in full batch."""
+
+from dropedge_lab.errors import InputError
+from dropedge_lab.graph import MAX_CLASSES
+
+LIMITS = {
+    "nodes": 50_000_000,
+    "edges": 500_000_000,
+    "classes": MAX_CLASSES,
+    "one-hot features": 100_000,
+    "features": 10_000_000,
+}
+
+
+def check_limit(where: object, what: str, count: int, fix: str = "use a part of the graph") -> None:
+    if count > LIMITS[what]:
+        raise InputError(f"{where} has more {what} than the limit of {LIMITS[what]:,}; {fix}.")

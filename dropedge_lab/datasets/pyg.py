@@ -1,0 +1,216 @@
+"""PyTorch Geometric: its `Data` in and out, and `dataset=pyg` for its data sets."""
+
+import inspect
+import os
+import random
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
+from difflib import get_close_matches
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from dropedge_lab.datasets.arrays import array_source
+from dropedge_lab.datasets.folders import data_folders
+from dropedge_lab.datasets.source import Preprocessing, assemble
+from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
+from dropedge_lab.errors import DropEdgeLabError, InputError
+from dropedge_lab.graph import SPLIT_PARTS, Graph
+
+
+def from_pyg(
+    data: Any,
+    *,
+    split: str | None = None,
+    split_index: int = 0,
+    split_seed: int = 0,
+    fractions: Sequence[float] = DEFAULT_FRACTIONS,
+    name: str = "graph",
+    preprocessing: Preprocessing | None = None,
+) -> Graph:
+    """A graph from a `Data`'s edge_index and, if it has them, edge_weight, x, y and three masks."""
+    if hasattr(data, "node_types") or getattr(data, "edge_index", None) is None:
+        raise InputError(
+            f"{name} must be one homogeneous Data with an edge_index; got {type(data).__name__}."
+        )
+    edges = _array(data.edge_index)
+    if edges.ndim != 2 or edges.shape[0] != 2:
+        raise InputError(f"{name}: edge_index must have shape (2, E); got {edges.shape}.")
+    masks = [_array(getattr(data, f"{part}_mask", None)) for part in SPLIT_PARTS]
+    present = sum(mask is not None for mask in masks)
+    partial = "The data lacks some of train_mask, val_mask and test_mask, so none was used."
+    source = array_source(
+        name,
+        int(data.num_nodes),
+        list(edges),
+        weights=_array(getattr(data, "edge_weight", None)),
+        features=_array(getattr(data, "x", None)),
+        labels=_array(getattr(data, "y", None)),
+        masks=[mask.T for mask in masks] if present == len(masks) else None,
+        notes=[partial] if 0 < present < len(masks) else [],
+    )
+    return assemble(
+        source,
+        name,
+        split=split,
+        split_index=split_index,
+        split_seed=split_seed,
+        fractions=fractions,
+        preprocessing=preprocessing,
+    )
+
+
+def to_pyg(graph: Graph) -> Any:
+    """A `Data` with dense x, each edge in both directions, edge_weight, y and the three masks."""
+    entries, features = graph.adjacency.tocoo(), graph.features
+    masks = {
+        f"{part}_mask": torch.tensor(
+            np.isin(np.arange(graph.num_nodes), getattr(graph.split, part))
+        )
+        for part in SPLIT_PARTS
+    }
+    return _pyg("data").Data(
+        x=torch.tensor(features if isinstance(features, np.ndarray) else features.toarray()),
+        edge_index=torch.tensor(np.stack(entries.coords), dtype=torch.int64),
+        edge_weight=torch.tensor(entries.data),
+        y=torch.tensor(graph.labels) if graph.num_classes else None,
+        **masks,
+    )
+
+
+def load_pyg(
+    class_name: str,
+    *,
+    name: str | None = None,
+    root: str | Path | None = None,
+    args: Mapping[str, Any] | None = None,
+    split: str | None = None,
+    split_index: int = 0,
+    split_seed: int = 0,
+    fractions: Sequence[float] = DEFAULT_FRACTIONS,
+    data_dir: str | Path | None = None,
+    download: bool = True,
+    preprocessing: Preprocessing | None = None,
+) -> Graph:
+    """The one graph of `torch_geometric.datasets.<class_name>(root=root, name=name, **args)`."""
+    kind = _dataset_class(str(class_name))
+    if not isinstance(args, Mapping | None):
+        raise InputError(f"Write each of dataset.args as dataset.args.KEY=VALUE; got {args!r}.")
+    arguments, takes = dict(args or {}), inspect.signature(kind).parameters
+    if "root" in takes:
+        arguments["root"] = str(Path(root).expanduser() if root else _root(data_dir, kind.__name__))
+    if name and "name" in takes:
+        arguments["name"] = name
+    try:
+        inspect.signature(kind).bind(**arguments)
+    except TypeError as error:
+        raise InputError(
+            f"{kind.__name__}: {error}. It takes {', '.join(takes)}; set dataset.name, "
+            "dataset.root or dataset.args.KEY."
+        ) from error
+    title = f"{kind.__name__}-{name}" if name and "name" in takes else name or kind.__name__
+    return from_pyg(
+        _only_graph(kind if download else _offline(kind), arguments, title),
+        split=split,
+        split_index=split_index,
+        split_seed=split_seed,
+        fractions=fractions,
+        name=title,
+        preprocessing=preprocessing,
+    )
+
+
+def _pyg(module: str) -> ModuleType:
+    try:
+        return import_module(f"torch_geometric.{module}")
+    except ImportError as error:
+        raise InputError("This needs PyTorch Geometric: pip install torch-geometric.") from error
+
+
+def _dataset_class(name: str) -> type:
+    """Only PyG's own classes: a stored setting must never name other code."""
+    classes = {
+        key.lower(): kind for key, kind in vars(_pyg("datasets")).items() if isinstance(kind, type)
+    }
+    wanted = name.removeprefix("torch_geometric.datasets.").lower()
+    if wanted not in classes:
+        nearest = [classes[key].__name__ for key in get_close_matches(wanted, classes, n=1)]
+        raise InputError(
+            f"dataset.class_name must be a class of torch_geometric.datasets; got {name!r}."
+            + (f" Did you mean {nearest[0]}?" if nearest else "")
+        )
+    return classes[wanted]
+
+
+def _root(data_dir: str | Path | None, name: str) -> Path:
+    """Where the data set is already, or else the first folder that can be written to."""
+    roots = [folder / name for folder in data_folders(data_dir, "pyg")]
+    writable = [
+        root for root in roots if os.access(next(filter(Path.exists, root.parents)), os.W_OK)
+    ]
+    return next(filter(Path.exists, roots), writable[0] if writable else roots[-1])
+
+
+def _offline(kind: type) -> type:
+    def refuse(dataset: Any) -> None:
+        raise InputError(
+            f"{kind.__name__}'s files are not in {dataset.raw_dir}, and download=false; put them "
+            "there, or set dataset.root."
+        )
+
+    fetches = getattr(kind, "download", None) not in (None, _pyg("data").Dataset.download)
+    return type(kind.__name__, (kind,), {"download": refuse}) if fetches else kind
+
+
+def _only_graph(kind: type, arguments: dict[str, Any], title: str) -> Any:
+    try:
+        with _repeatable(), redirect_stdout(sys.stderr):
+            dataset = kind(**arguments)
+            count = len(dataset)
+            data = dataset[0] if count == 1 else None
+    except DropEdgeLabError:
+        raise
+    except (AssertionError, ValueError, TypeError, KeyError) as error:
+        raise InputError(
+            f"PyG refused {title} ({error!r}); check dataset.name and dataset.args."
+        ) from error
+    except Exception as error:  # Downloads fail in the ways of whichever library makes them.
+        raise DropEdgeLabError(
+            f"PyG could not open {title} ({error!r}); with no network, put its files in "
+            f"{arguments.get('root', 'dataset.root')}."
+        ) from error
+    if data is None:
+        raise InputError(f"{title} has {count:,} graphs; node classification here takes one.")
+    return data
+
+
+@contextmanager
+def _repeatable() -> Iterator[None]:
+    """Generated data sets and random splits draw from the global generators."""
+    python, numpy = random.getstate(), np.random.get_state()
+    try:
+        with torch.random.fork_rng([]):
+            random.seed(0)
+            np.random.seed(0)
+            torch.default_generator.manual_seed(0)
+            yield
+    finally:
+        random.setstate(python)
+        np.random.set_state(numpy)
+
+
+def _array(value: Any) -> Any:
+    if not isinstance(value, torch.Tensor):
+        return None if value is None else np.asarray(value)
+    value = value.detach().cpu()
+    if value.layout is torch.strided:
+        return (value.float() if value.dtype is torch.bfloat16 else value).numpy()
+    entries = value.to_sparse_coo().coalesce()
+    coordinates = tuple(entries.indices().numpy())
+    return sp.coo_array((entries.values().float().numpy(), coordinates), shape=tuple(value.shape))
