@@ -1,45 +1,58 @@
-"""`dropedge-lab report`: a table of an experiment, read from MLflow."""
+"""`dropedge-lab report`: a table of an experiment, read from MLflow or from a file of records."""
 
 from dropedge_lab.cli.main import Call
-from dropedge_lab.cli.output import Output
+from dropedge_lab.cli.output import Output, refuse
 from dropedge_lab.errors import check_choice
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.destination import Destination
-from dropedge_lab.lab.recorded import open_tracker
+from dropedge_lab.lab.recorded import Recorded
+from dropedge_lab.lab.schema import Options
 from dropedge_lab.report import FORMATS, TABLES, report
+from dropedge_lab.report.records_file import records_csv
+from dropedge_lab.report.results import SWEEPS, results_page
 
-_FILTERS = ("dataset", "model")
-_SETTINGS = (*_FILTERS, "table", "baseline", "format", "output", "name", "store", "tracking_uri")
+# Filters are names in the store, which need not be config files, or even plain words.
+_LITERAL = ("dataset", "model", "records")
+_PLACES = ("store", "tracking_uri")
+_SETTINGS = (*_LITERAL, *_PLACES, "table", "baseline", "format", "output", "name")
+_RESULTS_FORMATS = {"text": ".md", "markdown": ".md", "csv": ".csv"}
 
 
 def run(call: Call) -> int:
     composer = Composer.create(call.config_dirs)
-    # Filters are names in the store, which need not be config files, or even plain words.
-    filters, arguments = {}, []
-    for argument in call.arguments:
-        key, _, value = argument.partition("=")
+    given = dict(argument.partition("=")[::2] for argument in call.arguments)
+    for key in given:
         check_choice("A setting of report", key, _SETTINGS)
-        if key in _FILTERS:
-            filters[key] = value
-        else:
-            arguments.append(argument)
+    arguments = [word for word in call.arguments if word.partition("=")[0] not in _LITERAL]
     options = composer.config(composer.parse_fixed(arguments, "report takes one"))
-    table = check_choice("table", options.table or "best", TABLES)
+    table = check_choice("table", options.table or "best", (*TABLES, "results"))
+    file = given.get("records")
+    destination = Destination.of(options) if file is None or given.keys() & _PLACES else None
+    if table == "results":
+        refuse(given, ("dataset", "model", "baseline", "name"), "does not apply to table=results")
+        return _write_results(options, Recorded(destination, file))
+
     output = Output(options, "report" if options.format == "html" else table, FORMATS)
-    tracker = open_tracker(Destination.of(options))
-    name = tracker.experiment(options.name).name
-    records, plans = tracker.read(name)
+    recorded = Recorded(destination, file)
+    name = recorded.choose(options.name)
     text = report(
-        records,
-        plans,
+        *recorded.read(name),
         table=table,
         format=output.format,
         baseline=options.baseline,
-        dataset=filters.get("dataset"),
-        model=filters.get("model"),
+        dataset=given.get("dataset"),
+        model=given.get("model"),
         width=output.width,
-        curves=tracker.curve,
+        curves=recorded.curves,
         name=name,
     )
     output.write(text)
+    return 0
+
+
+def _write_results(options: Options, recorded: Recorded) -> int:
+    output = Output(options, "results", _RESULTS_FORMATS)
+    experiments = {name: recorded.read(name) for name in SWEEPS}
+    page = results_page(experiments)
+    output.write(records_csv(experiments) if output.format == "csv" else page)
     return 0

@@ -22,7 +22,10 @@ _TYPICAL_DEPTH = 8
 
 def epoch_size(cell: Cell) -> float:
     """A guess at the relative cost of an epoch, for cells that have not been timed."""
-    return cell.graph.num_nodes * cell.config.depth
+    depth = cell.config.depth
+    # IncepGCN has a branch of every length.
+    layers = 2 + (depth - 1) * (depth - 2) / 2 if cell.names["model"] == "incepgcn" else depth
+    return cell.graph.num_nodes * layers
 
 
 def training_seconds(studies: Sequence[Study], slot: Slot) -> dict[Study, float]:

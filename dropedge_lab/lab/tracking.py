@@ -69,11 +69,15 @@ class Tracker:
                 self._send(address, self._store.entry(key))
                 self._store.mark_sent(address, key)
 
-    def experiment(self, name: str | None) -> Experiment:
-        """The experiment of this name, or the most recently written."""
+    def experiments(self) -> dict[str, Experiment]:
+        """Those that hold our runs, by name."""
         with self._explaining():
             found = _pages(self._client.search_experiments)
-            ours = {each.name: each for each in found if WRITTEN_TAG in each.tags}
+            return {each.name: each for each in found if WRITTEN_TAG in each.tags}
+
+    def experiment(self, name: str | None) -> Experiment:
+        """The experiment of this name, or the most recently written."""
+        ours = self.experiments()
         if not ours:
             raise InputError(f"{self._destination.public} has no runs yet; train or sweep first.")
         if name is None:

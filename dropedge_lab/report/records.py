@@ -6,7 +6,7 @@ Both hold only JSON values: `Record(**json.loads(json.dumps(asdict(record))))` g
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 ORIGINAL, DROPEDGE = ARMS = ("original", "dropedge")
 SINGLE, SEARCH, CONFIRM = "single", "search", "confirm"
@@ -57,6 +57,7 @@ class Record(Place):
                   the hash of a user's own class included, and nothing else (no store, workers or
                   name). Single runs pool only if these agree; `seed` among them is ignored.
     command:      the shell command that repeats this training.
+    varied_split: it had its seed's own random split; `data_hash` is still that of the cell's.
     """
 
     run_id: str
@@ -75,6 +76,7 @@ class Record(Place):
     settings: Mapping[str, Any] = field(default_factory=dict)
     command: str = ""
     data_hash: str = ""
+    varied_split: bool = False
     commit: str = ""
     hardware: str = ""
 
@@ -103,3 +105,8 @@ class Plan(Place):
     drop_rate: float | None = None
     skipped: bool = False
     setup: str = ""
+
+
+class Experiment(NamedTuple):
+    records: list[Record]
+    plans: list[Plan]

@@ -11,8 +11,8 @@ _MARKUP = re.compile(r"[\\`*_|~$#]|\](?=[(\[:])")
 
 
 def as_markdown(report: Report) -> str:
-    blocks = [block for table in report.tables for block in _blocks(table.with_text(_escape))]
-    return "\n\n".join([*blocks, *map(_escape, report.notes)]) + "\n"
+    blocks = [block for table in report.tables for block in _blocks(table.with_text(escape))]
+    return "\n\n".join([*blocks, *map(escape, report.notes)]) + "\n"
 
 
 def _blocks(table: Table) -> Iterator[str]:
@@ -33,5 +33,5 @@ def _blocks(table: Table) -> Iterator[str]:
         yield f"    {printable(command)}"
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     return html.escape(_MARKUP.sub(r"\\\g<0>", printable(text)), quote=False)

@@ -37,7 +37,9 @@ def _table(section: Section, label: str) -> Table:
         ["Depth", *(str(row.depth) for row in rows)],
         [Group(scores), Group(settings)],
         notes=captions.problems(section) + collapsed,
-        commands=[(_runs(row), row.runs[0].command) for row in rows if row.n],
+        commands=[
+            (_runs(row), row.runs[0].command) for row in rows if row.n and row.runs[0].command
+        ],
     ).without_blanks()
 
 

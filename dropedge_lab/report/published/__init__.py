@@ -7,7 +7,7 @@ from functools import cache
 from importlib.resources import files
 
 from dropedge_lab.report.records import DROPEDGE, NO_SEARCH, ORIGINAL
-from dropedge_lab.report.rows import Row
+from dropedge_lab.report.rows import NOT_RUN, Row
 
 TABLE_4 = "Huang et al. Table 4"
 _WIDTH = {"model.hidden": 128}
@@ -66,6 +66,16 @@ def published(row: Row, *, best: bool) -> Figure | None:
 def published_seconds(row: Row) -> Figure | None:
     """The time of a whole training, if the row repeats one that was timed."""
     return _ablation(row, "seconds.csv")
+
+
+def published_rows(name: str, source: str) -> list[Row]:
+    """A row that was not run, for each figure of one table. One with no depth gets 0."""
+    return [
+        Row(dataset=dataset, split=split, model=model, arm=arm, depth=f.depth or 0, status=NOT_RUN)
+        for (dataset, split, model, arm), figures in _read(name).items()
+        for f in figures
+        if f.source == source
+    ]
 
 
 def paper_order(name: str) -> tuple[int, str]:

@@ -1,0 +1,60 @@
+"""`dropedge-lab reproduce`: every table of both papers, then the results page."""
+
+from dropedge_lab.cli.main import Call
+from dropedge_lab.cli.output import Output, aligned, refuse
+from dropedge_lab.errors import InputError
+from dropedge_lab.lab.composer import Composer
+from dropedge_lab.lab.estimate import training_seconds
+from dropedge_lab.lab.progress import duration, say
+from dropedge_lab.lab.recorded import Recorded
+from dropedge_lab.lab.sweeper import Sweep, multirun
+from dropedge_lab.report import summarize
+from dropedge_lab.report.records_file import records_csv
+from dropedge_lab.report.results import SWEEPS, results_page
+
+_OF_ONE_SWEEP = "model depth sampler recipe drop_rate dataset.split protocol metric minutes name"
+_OF_ONE_TABLE = "table baseline format"
+
+
+def run(call: Call) -> int:
+    composer = Composer.create(call.config_dirs)
+    unread = [*_OF_ONE_SWEEP.split(), *_OF_ONE_TABLE.split()]
+    refuse(composer.parse(call.arguments), unread, "is for one sweep; `sweep` lists them")
+    sweeps = [multirun(composer, name, call.arguments) for name in SWEEPS]
+    options, store = sweeps[0].options, sweeps[0].destination.store
+    if options.fresh:
+        raise InputError("To start anew, name a new store.")
+    output = Output(options, "results", {"text": ".md"})
+    if options.dry_run:
+        output.write(_forecast(sweeps))
+        return 0
+    say(_forecast(sweeps) + "Stop at any time; the same command goes on from there.\n")
+
+    failed = False
+    for sweep in sweeps:
+        try:
+            records, plans = sweep.run()
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt("Finished trials are kept; run it again to go on.") from None
+        sweep.publish(records, plans)
+        failed |= any(row.status == "failed" for row in summarize(records, plans))
+    recorded = Recorded(sweeps[0].destination)
+    experiments = {name: recorded.read(name) for name in SWEEPS}
+    page, folder = results_page(experiments), store.folder / "reports"
+    (folder / "results.md").write_text(page, encoding="utf-8")
+    (folder / "results.csv").write_text(records_csv(experiments), encoding="utf-8")
+    output.write(page)
+    say(f"The page and its records: {folder / 'results.md'}, and results.csv beside it.")
+    return int(failed)
+
+
+def _forecast(sweeps: list[Sweep]) -> str:
+    slots = sweeps[0].slots
+    each = training_seconds([study for sweep in sweeps for study in sweep.studies], slots[0])
+    left = {study: study.trials_left + study.reruns_left for s in sweeps for study in s.studies}
+    rows: list[list[object]] = [["sweep", "trainings", "time"]]
+    for name, studies in [*((sweep.name, sweep.studies) for sweep in sweeps), ("total", left)]:
+        seconds = sum(left[study] * each.get(study, 0) for study in studies) / len(slots)
+        rows.append([name, sum(left[study] for study in studies), duration(seconds)])
+    workers = f"{len(slots)} worker{'s' * (len(slots) > 1)}"
+    return f"{aligned(rows)}On {workers} like this machine's, if no training stops early.\n"
