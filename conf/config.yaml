@@ -31,6 +31,7 @@ seeds: 10
 protocol: fair
 search: random  # or tpe
 prune: false
+vary_split: false  # where the split is random, each seed's reruns draw their own
 minutes: null
 dry_run: false
 fresh: false

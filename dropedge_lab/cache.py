@@ -17,10 +17,17 @@ def cache_folder() -> Path:
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Let readers see all of `content` or none of it."""
+    with replacing(path) as partial:
+        partial.write_bytes(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` unless an error comes first."""
     # A temporary folder, since a temporary file would be unreadable to others who share `path`.
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
         partial = Path(folder, path.name)
-        partial.write_bytes(content)
+        yield partial
         partial.replace(path)
 
 

@@ -13,7 +13,7 @@ from importlib import import_module
 from dropedge_lab import __version__
 from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice
 
-COMMANDS = ("train", "sweep", "report", "describe", "ui")
+COMMANDS = ("train", "sweep", "report", "describe", "predict", "ui")
 
 # A message may quote a mistyped setting, and that may be a URI with a password or a token.
 _CREDENTIALS = re.compile(r"(?<=://)\S+(?=@)|(?<=[?&])\w+=\S+")
@@ -26,6 +26,7 @@ usage: dropedge-lab COMMAND [--config-dir FOLDER] [key=value ...]
   sweep      Run or list sweeps    sweep backbones dataset=cora depth=4 trials=20 seeds=5
   report     Print a table         report table=depth format=markdown
   describe   Summarise a graph     describe dataset=citeseer
+  predict    Classify every node   predict run=best output=predictions.csv
   ui         Open the dashboard    ui port=5000
 
 A comma list or range() is a grid axis; choice() and interval() are searched in each cell.
@@ -33,10 +34,10 @@ A stopped sweep goes on where it was when you run it again.
 
   Training   dataset dataset.split model depth drop_rate sampler normalization recipe metric seed
              model.{hidden,dropout,...} train.{lr,weight_decay,epochs,patience,select_by}
-  Sweeps     trials seeds protocol search prune minutes dry_run fresh
+  Sweeps     trials seeds protocol search prune vary_split minutes dry_run fresh
   Hardware   device workers threads cluster
   Places     name store tracking_uri data_dir download
-  Output     table baseline format output
+  Output     table baseline format output spreadsheet
 
   --config-dir FOLDER   Your own config groups, and the Python files that they name
 """

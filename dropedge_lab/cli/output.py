@@ -20,21 +20,21 @@ class Output:
         suffixes = suffixes or {"text": ".txt", "json": ".json"}
         self.format = check_choice("format", options.format, suffixes)
         self.width = shutil.get_terminal_size((100, 24)).columns
-        self._path = None
+        self.path = None
         if options.output:
             path = Path(options.output).expanduser().resolve()
             is_folder = path.is_dir() or options.output.endswith("/")
-            self._path = path / (stem + suffixes[self.format]) if is_folder else path
-            check_writable("output", self._path.parent)
+            self.path = path / (stem + suffixes[self.format]) if is_folder else path
+            check_writable("output", self.path.parent)
 
     def write(self, text: str) -> None:
-        if self._path is None:
+        if self.path is None:
             sys.stdout.write(text)
             sys.stdout.flush()
             return
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._path.write_text(text, encoding="utf-8")
-        say(f"Wrote {self._path}")
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        self.path.write_text(text, encoding="utf-8")
+        say(f"Wrote {self.path}")
 
     def write_data(self, data: Any, rows: Sequence[Sequence[object]]) -> None:
         """`data` as JSON, or `rows` as aligned text."""

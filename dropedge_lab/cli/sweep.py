@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from shlex import quote
 from typing import TYPE_CHECKING
 
 from dropedge_lab.cli.main import Call
@@ -14,6 +15,7 @@ from dropedge_lab.lab.sweepfile import read_sweep, shipped_sweeps
 
 if TYPE_CHECKING:
     from dropedge_lab.lab.sweeper import Sweep
+    from dropedge_lab.report import Row
 
 
 def run(call: Call) -> int:
@@ -64,13 +66,41 @@ def run_sweep(call: Call, file: str | None) -> int:
         )
     )
     say(_next_steps(sweep, sweep.publish(records, plans)))
-    return int(any(row.status == "failed" for row in summarize(records, plans)))
+    rows = summarize(records, plans)
+    if sweep.recommend:
+        # Beside a table for programs, it would spoil what they read.
+        stream = sys.stdout if output.format == "text" else sys.stderr
+        print(_recommendations(sweep, rows, output.width), end="", file=stream)
+    return int(any(row.status == "failed" for row in rows))
+
+
+def _recommendations(sweep: "Sweep", own: list["Row"], width: int) -> str:
+    """One for each graph, from all that the experiment has on it, as `run=best` chooses."""
+    from dropedge_lab.report import summarize
+    from dropedge_lab.report.recommendation import recommend
+    from dropedge_lab.report.selection import footing
+
+    rows, text = summarize(*sweep.experiment), ""
+    folders = sweep.cells[0].composer.config_dirs
+    places = _store_argument(sweep) + "".join(f" --config-dir {quote(str(f))}" for f in folders)
+    for ground in sorted({footing(row) for row in own if row.n}):
+        advice = recommend([row for row in rows if footing(row) == ground])
+        text += f"\n{advice.text(width)}"
+        if advice.row.study not in {row.study for row in own}:
+            text += "It comes from an earlier sweep of this name; name=… keeps sweeps apart.\n"
+        command = f"dropedge-lab predict run={advice.run.run_id}{places} output=predictions.csv"
+        text += f"\nTo predict with its best run:\n  {command}\n"
+    return text or "\nNo training finished, so there is no recommendation.\n"
+
+
+def _store_argument(sweep: "Sweep") -> str:
+    store = sweep.options.store
+    return "" if store == "runs" else f" {as_argument('store', store)}"
 
 
 def _next_steps(sweep: "Sweep", reports: Path) -> str:
-    options = sweep.options
-    store = "" if options.store == "runs" else f" {as_argument('store', options.store)}"
-    store += " tracking_uri=…" if options.tracking_uri else ""  # It may hold a password.
+    store = _store_argument(sweep)
+    store += " tracking_uri=…" if sweep.options.tracking_uri else ""  # It may hold a password.
     return (
         f"\nThe report:     {reports / 'report.html'}  (beside it, each table in each format)"
         f"\nOther tables:   dropedge-lab report table=depth{store}  (or best, params)"

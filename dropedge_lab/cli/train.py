@@ -7,7 +7,7 @@ from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.single import train_once
 
-_SWEEP_ONLY = "trials seeds protocol search prune minutes cluster table baseline"
+_SWEEP_ONLY = "trials seeds protocol search prune vary_split minutes cluster table baseline"
 
 
 def run(call: Call) -> int:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -57,6 +57,21 @@ class Cell:
                 data_dir=config.data_dir, download=config.download
             )
         return self.graphs[key]
+
+    @cached_property
+    def varies_split(self) -> bool:
+        return (
+            self.config.vary_split
+            and "split_seed" in self.dataset.arguments
+            and self.graph.split.name == "random"
+        )
+
+    def of_seed(self, seed: int) -> "Cell":
+        """The cell that this seed reruns in. A varied split is never the one that was searched."""
+        if not self.varies_split:
+            return self
+        split_seed = self.dataset.arguments["split_seed"] + 1 + seed
+        return replace(self, values={**self.values, "dataset.split_seed": split_seed})
 
     def trial(self, point: Mapping[str, Any] | None = None) -> Trial:
         from dropedge_lab.training.settings import TrainSettings

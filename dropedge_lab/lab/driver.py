@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from statistics import fmean
 
@@ -14,9 +15,15 @@ from dropedge_lab.lab.study import Study
 from dropedge_lab.lab.trial import Outcome
 from dropedge_lab.lab.workers import Workers
 
+# A training's recorded time leaves out its setting up, and a winner tends to stop later than most.
+_OVERHEAD = 1.15
+
 
 class Driver:
-    """The only writer. Workers train, and the courier talks to MLflow in the background."""
+    """The only writer. Workers train, and the courier talks to MLflow in the background.
+
+    essential: studies that get a trial and a rerun even after the deadline.
+    """
 
     def __init__(
         self,
@@ -25,11 +32,14 @@ class Driver:
         workers: Workers,
         courier: Courier,
         deadline: float,
+        essential: Collection[Study] = (),
     ) -> None:
         self._studies, self._workers, self._courier = studies, workers, courier
-        self._deadline = deadline
+        self._deadline, self._essential = deadline, essential
+        self._turns = _turns(studies)
         # Not if a trial should be chosen at the last moment, or `workers` caps a cluster.
-        self._queues = not math.isfinite(deadline) and not any(
+        self._timed = math.isfinite(deadline)
+        self._queues = not self._timed and not any(
             study.adaptive or study.cell.config.cluster for study in studies
         )
         self._sweep = sweep
@@ -63,30 +73,53 @@ class Driver:
 
     def _feed(self) -> None:
         remaining = self._deadline - time.monotonic()
-        if remaining <= 0:
-            return
-        timed = math.isfinite(remaining)
-        if timed and (self._seconds(lambda study: study.reruns_left) or 0) >= remaining:
-            for study in self._studies:  # Only the reruns make a table, so they get the rest.
-                if study.trials_left:
-                    study.cut_short()
-                    if not study.trials_left:
-                        self._announce([study])
-
-        def urgency(study: Study) -> tuple[int, int]:
-            # A first trial of every study shows faults and costs early. After that, finishing cell
-            # by cell makes a part of the table; but a time limit is shared out evenly. TPE and
-            # pruning learn from ended trials, so few of one study should run at once.
-            return study.running * study.adaptive, study.started if timed else min(study.started, 1)
-
+        if self._timed and self._searches_must_end(remaining):
+            self._end_searches()
         # Each worker has its next trial queued, so none waits while a result is being written.
         while len(self._running) < self._workers.size * (2 if self._queues else 1):
             ready = [study for study in self._studies if study.has_job]
+            if remaining <= 0:
+                ready = [s for s in ready if s in self._essential and not s.reruns_begun]
             if not ready:
                 return
-            study = min(ready, key=urgency)
+            study = min(ready, key=self._urgency)
             job = study.next_job()
-            self._running[self._workers.submit(job.trial, study.cell.graph)] = study, job
+            self._running[self._workers.submit(job.trial, job.cell.graph)] = study, job
+
+    def _urgency(self, study: Study) -> tuple[int, ...]:
+        # TPE and pruning learn from ended trials, so few of one study should run at once.
+        crowding = study.running * study.adaptive
+        if not self._timed:
+            # A first trial of every study shows faults and costs early. After that, finishing
+            # cell by cell makes a part of the table.
+            return crowding, min(study.started, 1)
+        # Time is shared out in rounds. A first rerun waits for none, since it makes a result.
+        if study.trials_left:
+            return crowding, 1, study.trials_begun, self._turns[study]
+        return crowding, 2 if study.reruns_begun else 0, study.reruns_begun, self._turns[study]
+
+    def _searches_must_end(self, remaining: float) -> bool:
+        """Only the reruns make a table, so they get the rest of the time."""
+        searching = [study for study in self._studies if study.trials_left]
+        if remaining <= 0:
+            return any(study in self._essential and not study.reruns_begun for study in searching)
+        if all(study.searched for study in searching):
+            needed = self._seconds(lambda study: study.reruns_left)
+        else:
+            # Untried studies' times are guesses, too rough to end every search by unless dire.
+            needed = self._seconds(lambda study: min(_trainings_left(study), 2))
+        return bool(searching) and _OVERHEAD * (needed or 0) >= remaining
+
+    def _end_searches(self) -> None:
+        """Both arms of a cell end with the same number of trials, and with one at least."""
+        most: Counter[int] = Counter()
+        for study in self._studies:
+            most[id(study.cell)] = max(most[id(study.cell)], study.trials_begun, 1)
+        cut = [s for s in self._studies if s.trials_left and s.trials > most[id(s.cell)]]
+        for study in cut:
+            study.cut_short(most[id(study.cell)])
+        if cut:
+            self._announce(cut)
 
     def _record(self, study: Study, job: Job, outcome: Outcome) -> None:
         summary, winner = study.summary(job, outcome), study.winner
@@ -118,6 +151,16 @@ class Driver:
         total = sum(count(study) * cost for study, cost in costs.items())
         total += sum(costs[study] for study, _ in self._running.values())
         return max(total / self._workers.size - (time.monotonic() - self._last_result), 0)
+
+
+def _turns(studies: Sequence[Study]) -> dict[Study, int]:
+    """Each model's first cell comes before any model's second."""
+    cells: dict[str, dict[int, int]] = {}
+    turns = {}
+    for study in studies:
+        own = cells.setdefault(study.cell.names["model"], {})
+        turns[study] = own.setdefault(id(study.cell), len(own))
+    return turns
 
 
 def _size(study: Study) -> float:

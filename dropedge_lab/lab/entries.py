@@ -22,13 +22,16 @@ from dropedge_lab.report.records import (
 
 # Search trials are many and short; logging their every epoch would cost more than it tells.
 SEARCH_CURVE_POINTS = 50
-_RECORD, _PLAN = "record", "plan."
+_RECORD, _PLAN, _SEARCH_DATA = "record", "plan.", "search_data_hash"
 _CODE_HASHES = ("model_code", "sampler_code")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """A trial, and where its result belongs. `point` is what it adds to the cell's values."""
+    """A trial, and where its result belongs. `point` is what it adds to the cell's values.
+
+    search_data_hash: if `cell` has a varied split, the hash of the data as it was searched.
+    """
 
     key: str
     cell: Cell
@@ -40,6 +43,7 @@ class Job:
     study: str = ""
     number: int | None = None
     winner: str = ""
+    search_data_hash: str = ""
 
     @property
     def name(self) -> str:
@@ -82,6 +86,7 @@ def training_entry(job: Job, outcome: Outcome, parent: str = "") -> Entry:
         "study": job.study,
         "trial": job.winner if job.number is None else str(job.number),
         "data_hash": cell.graph.fingerprint,
+        _SEARCH_DATA: job.search_data_hash,
         "command": command,
         "diverged": "true" if outcome.diverged else "",
         "search": cell.config.search if job.stage == SEARCH else "",
@@ -147,7 +152,8 @@ def read_record(
         rewire_seconds=metrics.get("rewire_seconds"),
         epochs=int(metrics["epochs"]) if "epochs" in metrics else None,
         command=tags.get("command", ""),
-        data_hash=tags["data_hash"],
+        data_hash=tags.get(_SEARCH_DATA, tags["data_hash"]),
+        varied_split=_SEARCH_DATA in tags,
         commit=tags.get("commit", ""),
         hardware=tags.get("hardware", ""),
     )

@@ -31,6 +31,7 @@ class Options:
     protocol: str
     search: str
     prune: bool
+    vary_split: bool
     minutes: float | None
     dry_run: bool
     fresh: bool

@@ -35,7 +35,9 @@ def studies_of(cell: Cell, store: Store) -> list["Study"]:
     protocol = cell.config.protocol
     drops = "drop_rate" in cell.space or cell.config.drop_rate > 0
     arms: tuple[str, ...] = (DROPEDGE, ORIGINAL) if drops else (ORIGINAL,)
-    if not cell.space and (protocol != PAPER or "drop_rate" in cell.axes):
+    # Plain runs are pooled only if they share their split.
+    is_plain = not (cell.space or cell.varies_split)
+    if is_plain and (protocol != PAPER or "drop_rate" in cell.axes):
         return [Study(cell, store, NO_SEARCH, arms[:1])]
     if protocol == PAPER:
         return [Study(cell, store, protocol, arms)]
@@ -71,6 +73,8 @@ class Study:
         self.searched: dict[int, Mapping[str, Any]] = {}
         self.winner = ""
         self.started = 0
+        # Handed out, by this command or an earlier one.
+        self.reruns_begun = 0
         # Of whole trainings, and of search trials, which may have been pruned.
         self.seconds: list[float] = []
         self._trial_seconds: list[float] = []
@@ -88,6 +92,10 @@ class Study:
     def trials_left(self) -> int:
         """Search trials not yet handed out."""
         return len(self._numbers)
+
+    @property
+    def trials_begun(self) -> int:
+        return self.trials - self.trials_left
 
     @property
     def reruns_left(self) -> int:
@@ -120,8 +128,17 @@ class Study:
             return job(key=key, trial=trial, point=point, stage=SEARCH, number=number)
         key, arm, values = self._reruns.popleft()
         stage = SINGLE if self.protocol == NO_SEARCH else CONFIRM
-        trial = self.cell.trial(values)
-        return job(key=key, trial=trial, point=values, stage=stage, arm=arm, winner=self.winner)
+        self.reruns_begun += 1
+        return job(
+            key=key,
+            cell=self.cell.of_seed(values["seed"]),
+            trial=self.cell.trial(values),
+            point=values,
+            stage=stage,
+            arm=arm,
+            winner=self.winner,
+            search_data_hash=self.cell.graph.fingerprint if self.cell.varies_split else "",
+        )
 
     def summary(self, job: Job, outcome: Outcome) -> dict[str, Any]:
         """What a later command needs of a training. The test score is not part of it."""
@@ -145,11 +162,12 @@ class Study:
             self.searched[job.number] = summary
             self._choose_if_ready()
 
-    def cut_short(self) -> None:
-        """End the search with the trials begun so far, once there is one."""
-        if self._numbers and (self.searched or self.running):
-            self.trials -= len(self._numbers)
-            self._numbers.clear()
+    def cut_short(self, trials: int) -> None:
+        """End the search after this many trials, or with those begun if they are more."""
+        while self._numbers and self.trials > trials:
+            self._numbers.pop()
+            self.trials -= 1
+        if self._searching:
             self._choose_if_ready()
 
     def plans(self) -> list[Plan]:
@@ -221,6 +239,7 @@ class Study:
                 key = digest(self.key, self.winner, arm, seed)
                 if key in self._stored:
                     self.reused += 1
+                    self.reruns_begun += 1
                     continue
                 values = {**point, **(_NO_DROPPING if arm == ORIGINAL else {}), "seed": seed}
                 self._reruns.append((key, arm, values))
@@ -236,4 +255,5 @@ def _setup(cell: Cell) -> str:
         [trial.model.target, trial.sampler.target],
         {key: value for key, value in settings.items() if key not in ignored},
         {key: asdict(dimension) for key, dimension in cell.space.items()},
+        *["vary_split"] * cell.varies_split,
     )

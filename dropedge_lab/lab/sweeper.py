@@ -31,12 +31,16 @@ from dropedge_lab.lab.sweepfile import SweepFile, read_sweep
 from dropedge_lab.lab.trial import Task, attempt
 from dropedge_lab.lab.workers import LocalWorkers, Workers
 from dropedge_lab.ops.warmup import load_kernels
-from dropedge_lab.report.records import Plan, Record
+from dropedge_lab.report.records import ORIGINAL, Plan, Record
+from dropedge_lab.report.selection import CONTROL
 
 
 @dataclass
 class Sweep:
-    """A sweep that has been planned and checked. Until `run`, nothing has been written."""
+    """A sweep that has been planned and checked. Until `run`, nothing has been written.
+
+    experiment: after `run`, the records and plans of every sweep under its name.
+    """
 
     options: Options
     name: str
@@ -44,6 +48,8 @@ class Sweep:
     destination: Destination
     task: Task
     began: float
+    recommend: bool = False
+    experiment: tuple[Sequence[Record], Sequence[Plan]] = ((), ())
 
     def __post_init__(self) -> None:
         self.studies = self._studies()
@@ -67,7 +73,9 @@ class Sweep:
             store.create()
             with locked(lock, "running this sweep"):
                 self.studies = self._studies()  # Another command may have done some by now.
-                driver = Driver(self.key, self.studies, workers, courier, deadline)
+                self._read_splits()
+                essential = self._essential() if self.recommend else []
+                driver = Driver(self.key, self.studies, workers, courier, deadline, essential)
                 say(self._outline(driver.left))
                 if driver.left and not self.options.cluster and self.slots[0].device == "cpu":
                     load_kernels()  # So that on a new install the workers do not each compile them.
@@ -78,7 +86,7 @@ class Sweep:
                     workers.close()
                     courier.stop(patience=2)
                     raise
-        records, plans = courier.flush().read(self.name)
+        records, plans = self.experiment = courier.flush().read(self.name)
         failed = f"; {driver.failures} failed" if driver.failures else ""
         took = duration(time.monotonic() - self.began)
         if driver.left:
@@ -100,6 +108,23 @@ class Sweep:
             study for cell in self.cells for study in studies_of(cell, self.destination.store)
         )
         return [*{study.key: study for study in studies}.values()]
+
+    def _read_splits(self) -> None:
+        """Now, so that a file that is edited during the sweep cannot reach its reruns."""
+        waiting = {
+            repr((study.cell.dataset, study.cell.seeds)): study.cell
+            for study in self.studies
+            if study.reruns_left and study.cell.varies_split
+        }
+        for cell in waiting.values():
+            for seed in cell.seeds:
+                cell.of_seed(seed).graph.check_trainable()
+
+    def _essential(self) -> list[Study]:
+        """The least that makes a recommendation: the control, and one model that reads edges."""
+        usable = [s for s in self.studies if ORIGINAL in s.arms and not s.cell.skipped]
+        firsts = {study.cell.names["model"] == CONTROL: study for study in reversed(usable)}
+        return list(firsts.values())
 
     def _workers(self) -> Workers:
         if not self.options.cluster:
@@ -140,4 +165,4 @@ def plan(composer: Composer, task: Task, file: str | None, arguments: Sequence[s
     cells = expand(composer, definition, composer.parse(arguments), many_seeds=bool(file))
     options = cells[0].config
     name = options.name or definition.name
-    return Sweep(options, name, cells, Destination.of(options), task, began)
+    return Sweep(options, name, cells, Destination.of(options), task, began, definition.recommend)

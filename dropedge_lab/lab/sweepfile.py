@@ -20,6 +20,7 @@ class SweepFile:
     grid:        blocks of axes; the cells are the union of each block's product.
     model_space: whether to search each model's own dimensions too.
     use_recipes: whether a cell that has a published recipe takes it, instead of a search.
+    recommend:   whether the sweep ends by saying which cell to use.
     """
 
     name: str
@@ -29,6 +30,7 @@ class SweepFile:
     space: Mapping[str, Dimension] = field(default_factory=dict)
     model_space: bool = False
     use_recipes: bool = False
+    recommend: bool = False
 
 
 _SECTIONS = ("extends", *(section.name for section in fields(SweepFile)[1:]))
@@ -102,6 +104,7 @@ def _sweep(path: Path, content: dict[str, Any], children: tuple[Path, ...]) -> S
         space=space,
         model_space=check_flag("model_space", content.get("model_space", base.model_space)),
         use_recipes=check_flag("use_recipes", content.get("use_recipes", base.use_recipes)),
+        recommend=check_flag("recommend", content.get("recommend", base.recommend)),
     )
 
 

@@ -62,6 +62,11 @@ class Row(Place):
     def test_std(self) -> float | None:
         return deviation(self.test_scores.values())
 
+    @cached_property
+    def varies_split(self) -> bool:
+        """Whether each seed has a random split of its own."""
+        return any(run.varied_split for run in self.runs)
+
     @property
     def collapsed(self) -> int:
         """How many runs are no better, on validation, than always giving the commonest class."""
@@ -90,9 +95,12 @@ def best_by_validation(rows: Iterable[Row]) -> Row:
 
     If none has a score, the one that best explains why.
     """
+    rows = list(rows)
+    ease = _ease_of_splits([row for row in rows if row.varies_split])
 
     def rank(row: Row) -> tuple[float, int, int]:
-        score = -math.inf if row.val_mean is None else round(row.val_mean, 7)
+        luck = fmean(ease.get(run.seed, 0) for run in row.runs) if row.varies_split else 0
+        score = -math.inf if row.val_mean is None else round(row.val_mean - luck, 7)
         return -score, {FAILED: 1, NOT_RUN: 2, SKIPPED: 3}.get(row.status, 0), row.depth
 
     return min(rows, key=rank)
@@ -142,6 +150,17 @@ def frozen(value: Any) -> Hashable:
     if isinstance(value, Mapping):
         return frozenset((name, frozen(each)) for name, each in value.items())
     return tuple(map(frozen, value))
+
+
+def _ease_of_splits(rows: list[Row]) -> dict[int, float]:
+    """How far each seed's split lifts a score, so that missing the hard ones cannot win."""
+    if not rows:
+        return {}
+    seeds = max(([run.seed for run in row.runs] for row in rows), key=len)
+    complete = [row.runs for row in rows if [run.seed for run in row.runs] == seeds]
+    levels = [fmean(run.val_score or 0 for run in runs) for runs in zip(*complete, strict=True)]
+    usual = fmean(levels)
+    return {seed: level - usual for seed, level in zip(seeds, levels, strict=True)}
 
 
 def _is_scored(record: Record) -> bool:

@@ -44,7 +44,6 @@ def _row(plan: Plan, winner: str, trials: list[Record], reruns: list[Record]) ->
         state = {"status": FAILED, "reason": f"every trial failed: {trials[0].reason}"}
     elif state["status"] == OK and winner != plan.winner and len(trials) < plan.trials:
         state["status"] = PARTIAL
-    # Reruns may vary a random split, so the trials' hash is the one that names the data.
     sample = trials[0] if trials else min(reruns, key=lambda run: run.seed, default=None)
     return Row(
         **position(plan),

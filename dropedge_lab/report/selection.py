@@ -6,9 +6,12 @@ from operator import attrgetter
 
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.report.grids import plain_rows
-from dropedge_lab.report.records import NO_SEARCH, SINGLE, Plan, Record
+from dropedge_lab.report.records import NO_SEARCH, ORIGINAL, SINGLE, Plan, Record
 from dropedge_lab.report.rows import Row, best_by_validation
 from dropedge_lab.report.searches import searched_rows
+
+# The model that reads no edges.
+CONTROL = "mlp"
 
 
 def summarize(records: Iterable[Record], plans: Iterable[Plan] = ()) -> list[Row]:
@@ -66,7 +69,21 @@ def best_run(
     datasets = sorted({row.dataset for row in rows})
     if len(datasets) > 1:
         raise InputError(f"There are runs on {', '.join(datasets)}; choose one with dataset=.")
-    footing = attrgetter("split", "metric", "data_hash")
     latest = footing(max(rows, key=attrgetter("time")))
-    rivals = sorted((row for row in rows if footing(row) == latest), key=attrgetter("model", "arm"))
-    return max(best_by_validation(rivals).runs, key=attrgetter("val_score"))
+    return best_of_row(best_row(row for row in rows if footing(row) == latest))
+
+
+def footing(row: Row) -> tuple[str, ...]:
+    """What rows must share for their scores to be compared."""
+    return row.dataset, row.split, row.metric, row.data_hash
+
+
+def best_row(rows: Iterable[Row]) -> Row:
+    """By validation. A tie goes to the simpler: shallower, then no graph, then no dropping."""
+    return best_by_validation(
+        sorted(rows, key=lambda row: (row.model != CONTROL, row.arm != ORIGINAL, row.model))
+    )
+
+
+def best_of_row(row: Row) -> Record:
+    return max(row.runs, key=attrgetter("val_score"))

@@ -13,7 +13,7 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.edges import Edges
-from dropedge_lab.ops.normalization import NORMALIZATIONS
+from dropedge_lab.ops.normalization import NORMALIZATIONS, Normalization
 from dropedge_lab.ops.plain import Features
 from dropedge_lab.ops.sparse import KnownProduct, SparseMatrix
 from dropedge_lab.samplers.sampler import Sampler
@@ -36,6 +36,22 @@ def input_features(graph: Graph, model: Backbone, device: torch.device) -> Featu
     return torch.as_tensor(dense, device=device)
 
 
+def class_scores(graph: Graph, model: Backbone, normalization: str, device: torch.device) -> Tensor:
+    """A trained model's N×C scores, by the very operations that scored its test set."""
+    features = input_features(graph, model, device)
+    chosen = model.normalization or NORMALIZATIONS[normalization]
+    whole = _for_evaluation(Edges(graph.adjacency, device), chosen, features)
+    with torch.no_grad():
+        scores: Tensor = model.to(device).eval()(features, Adjacency.fixed(whole))
+    return scores
+
+
+def _for_evaluation(edges: Edges, normalization: Normalization, features: Features) -> SparseMatrix:
+    # Â·X is the same in every validation, but is worth keeping only if X is dense anyway.
+    known = KnownProduct(features) if isinstance(features, Tensor) else None
+    return replace(edges.normalized(normalization), known=known)
+
+
 class Trainer:
     """Holds one run's tensors on its device. The model must be built already."""
 
@@ -55,9 +71,7 @@ class Trainer:
 
         self._edges = Edges(graph.adjacency, device)
         self._features = self._seen_features = input_features(graph, model, device)
-        # Â·X is the same in every validation, but is worth keeping only if X is dense anyway.
-        known = KnownProduct(self._features) if isinstance(self._features, Tensor) else None
-        whole = replace(self._edges.normalized(self._normalization), known=known)
+        whole = _for_evaluation(self._edges, self._normalization, self._features)
         self._whole = self._undropped = whole
         if graph.inductive:
             self._edges = Edges(seen.adjacency, device)

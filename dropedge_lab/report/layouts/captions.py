@@ -28,7 +28,7 @@ def test_score(section: Section) -> str:
     return score_name(section, "test")
 
 
-def score_name(section: Section, part: str) -> str:
+def score_name(section: Section | Row, part: str) -> str:
     return f"{part} {_METRICS.get(section.metric, section.metric)} (%)"
 
 
@@ -51,7 +51,8 @@ def method(*sections: Section, statistic: str = "Mean ± sd") -> str:
     n = usual_n(shown)
     unless = "" if all(row.n == n for row in shown) else " unless shown"
     summary = f"{statistic} over" if any(row.n > 1 for row in shown) else "From"
-    return f"{how} {summary} n={plural(n, 'seed')}{unless}."
+    splits = " Each seed has its own random split." * any(row.varies_split for row in shown)
+    return f"{how} {summary} n={plural(n, 'seed')}{unless}.{splits}"
 
 
 def seeds_stated(*sections: Section) -> int:

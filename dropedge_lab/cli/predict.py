@@ -1,0 +1,141 @@
+"""`dropedge-lab predict`: every node's class and probabilities, from a saved run."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dropedge_lab.cache import replacing
+from dropedge_lab.cli.main import Call
+from dropedge_lab.cli.output import Output
+from dropedge_lab.datasets.folders import data_folders
+from dropedge_lab.errors import InputError, check_choice, check_flag
+from dropedge_lab.graph import UNLABELLED
+from dropedge_lab.lab.cell import Cell
+from dropedge_lab.lab.composer import Composer
+from dropedge_lab.lab.prediction import Prediction, is_reader, predict, source_of
+from dropedge_lab.lab.progress import say
+from dropedge_lab.lab.saved import BEST, SavedRun, load_run
+
+_SETTINGS = (
+    "run output format spreadsheet dataset model name store tracking_uri data_dir download "
+    "device threads"
+)
+# Run ids and the names in a store need not be words of Hydra's grammar.
+_AS_TYPED = ("run", "dataset", "model")
+_SUFFIXES = {"text": ".csv", "csv": ".csv", "json": ".json"}
+_FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)\s*[=+\-@]")
+
+
+def run(call: Call) -> int:
+    composer = Composer.create(call.config_dirs)
+    values = _values(composer, call.arguments)
+    wanted = values.pop("run", BEST)
+    for_spreadsheet = check_flag("spreadsheet", values.pop("spreadsheet", False))
+    data = {key: values.pop(key) for key in [*values] if key.startswith("dataset.")}
+    if "dataset" in values and is_reader(composer, values["dataset"]):
+        data["dataset"] = values.pop("dataset")
+    options = {key: value for key, value in values.items() if key not in _AS_TYPED}
+    output = Output(composer.config(options), "predictions", _SUFFIXES)
+
+    saved = load_run(composer, wanted, values)
+    source = source_of(saved, data)
+    if output.path:
+        _check_replaceable(output.path, saved, source)
+    with redirect_stdout(sys.stderr):
+        prediction = predict(saved, source)
+    for line in _remarks(saved, prediction):
+        say(line)
+    table = prediction.table()
+    if output.format != "json":
+        _treat_formulas(table, escape=for_spreadsheet)
+    if output.path is None:
+        _write(table, sys.stdout, output.format, "utf-8")
+        return 0
+    output.path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(output.path) as partial:
+        # Excel takes a file for UTF-8 only if it begins with a byte-order mark.
+        _write(table, partial, output.format, "utf-8-sig" if for_spreadsheet else "utf-8")
+    say(f"Wrote {output.path}")
+    return 0
+
+
+def _values(composer: Composer, arguments: list[str]) -> dict[str, Any]:
+    typed, rest = {}, []
+    for argument in arguments:
+        key, _, value = argument.partition("=")
+        if value and not key.lstrip("+").startswith("dataset."):
+            check_choice("A setting of predict, besides dataset.*,", key, _SETTINGS.split())
+        if value and key in _AS_TYPED:
+            typed[key] = value
+        else:
+            rest.append(argument)
+    return typed | composer.parse_fixed(rest, "predict takes one")
+
+
+def _check_replaceable(path: Path, saved: SavedRun, source: Cell) -> None:
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise InputError(f"output must be a regular file or a folder; {path} is neither.")
+    settings = [*saved.cell.dataset.arguments.items(), *source.dataset.arguments.items()]
+    named = [Path(v).expanduser() for _, v in settings if isinstance(v, str) and v]
+    store = saved.weights.parents[1]
+    files = [*filter(Path.is_file, named), store / "ledger.db", store / "mlflow.db"]
+    folders = [
+        saved.weights.parent,
+        *(Path(v).expanduser() for k, v in settings if k == "root" and v),
+    ]
+    for name in ("planetoid", "reddit", "pyg"):
+        folders += data_folders(source.config.data_dir, name)
+    if any(file.exists() and path.samefile(file) for file in files) or any(
+        path.is_relative_to(folder.resolve()) for folder in folders
+    ):
+        raise InputError(f"{path} is part of the data or of the store; choose another output.")
+
+
+def _remarks(saved: SavedRun, prediction: Prediction) -> Iterator[str]:
+    graph = prediction.graph
+    yield f"Run {saved.run_id}: {saved.entry.name}."
+    if prediction.is_own:
+        text = f"{graph.num_nodes:,} nodes."
+        if graph.split.test.size:
+            now, then = prediction.accuracy(graph.split.test), saved.entry.metrics["test_acc"]
+            same = abs(now - then) < 0.5 / graph.split.test.size
+            why = f"but {then:.2%} was recorded, on another device or version"
+            text += f" Test accuracy {now:.2%}, {'as recorded' if same else why}."
+        yield text
+        return
+    split = "Earlier nodes keep their split" if graph.split.train.size else "split is left empty"
+    unlabelled = np.count_nonzero(graph.labels == UNLABELLED)
+    yield (
+        f"{graph.num_nodes:,} nodes, {unlabelled:,} unlabelled, of a graph that differs from the "
+        f"one it was trained on. {split}."
+    )
+    yield from graph.notes
+
+
+def _treat_formulas(table: pd.DataFrame, *, escape: bool) -> None:
+    """Ids must join back to the user's own, so they are changed only on request."""
+    for column in ("id", "prediction"):
+        risky = np.array([bool(_FORMULA.match(text)) for text in table[column]])
+        if escape:
+            table.loc[risky, column] = "'" + table.loc[risky, column]
+        elif risky.any():
+            say(
+                f"A spreadsheet would run the {column} {table[column][risky].iloc[0]!r} as a "
+                "formula; to open the file in one, add spreadsheet=true."
+            )
+
+
+def _write(table: pd.DataFrame, target: Any, format: str, encoding: str) -> None:
+    compression = "gzip" if isinstance(target, Path) and target.suffix == ".gz" else None
+    if format == "json":
+        table.to_json(target, orient="records", indent=2, compression=compression)
+    else:
+        table.to_csv(target, index=False, encoding=encoding, compression=compression)

@@ -1,0 +1,160 @@
+"""Which model to use, and whether the graph and DropEdge helped: by validation scores alone."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from dropedge_lab.report.layouts.captions import plural, score_name
+from dropedge_lab.report.records import DROPEDGE, FAIR, ORIGINAL, Record
+from dropedge_lab.report.rows import FAILED, NOT_RUN, PARTIAL, Row
+from dropedge_lab.report.sections import setting_text
+from dropedge_lab.report.selection import CONTROL, best_of_row, best_row
+from dropedge_lab.report.statistics import ALPHA, MIN_PAIRS, Difference, paired_difference
+from dropedge_lab.report.table import printable, wrap
+
+_LABEL_WIDTH = 20
+# With this share of the nodes in one class, accuracy is mostly that class's.
+_LOPSIDED = 0.75
+_FEW_TRIALS = 4
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    """The best row and its best run; `findings` has a few sentences under each heading."""
+
+    row: Row
+    run: Record
+    findings: dict[str, str]
+
+    def text(self, width: int = 100) -> str:
+        lines = [f"Recommendation for {printable(self.row.dataset)}, from validation scores alone"]
+        for heading, finding in self.findings.items():
+            parts = wrap(printable(finding), max(width - _LABEL_WIDTH - 2, _LABEL_WIDTH))
+            for index, part in enumerate(parts):
+                lines.append(f"  {'' if index else heading:<{_LABEL_WIDTH}}{part}")
+        return "\n".join(lines) + "\n"
+
+
+def recommend(rows: Sequence[Row]) -> Recommendation:
+    """The rows share a footing, and one at least has a run."""
+    scored = [row for row in rows if row.n]
+    best = best_row(scored)
+    graphs = [row for row in scored if row.model != CONTROL]
+    findings = {
+        "Use": f"{_described(best)}: {_score(best)}.",
+        "The graph helped?": _graph(graphs, [row for row in scored if row.model == CONTROL]),
+        "DropEdge helped?": _dropedge(graphs),
+        "Other depths": _depths(best, graphs),
+        "Evidence": _evidence(best, rows),
+        "Caution": _caution(best),
+    }
+    return Recommendation(best, best_of_row(best), {k: v for k, v in findings.items() if v})
+
+
+def _graph(graphs: list[Row], controls: list[Row]) -> str:
+    if not (graphs and controls):
+        lacking = f"model={CONTROL}, the control," if graphs else "no model that reads edges"
+        return f"Not known: {lacking} has {'no' if graphs else 'a'} result."
+    return _compared(graphs, "With the edges", controls, "without")
+
+
+def _dropedge(graphs: list[Row]) -> str:
+    """Only cells with both arms count, so that each side has as many chances to be the best."""
+    fair = [row for row in graphs if row.protocol == FAIR]
+    dropped, whole = ([row for row in fair if row.arm == arm] for arm in (DROPEDGE, ORIGINAL))
+    shared = {*map(_cell, dropped)} & {*map(_cell, whole)}
+    if not shared:
+        return "Not known: no model has a result both with and without it under protocol=fair."
+    dropped, whole = ([row for row in side if _cell(row) in shared] for side in (dropped, whole))
+    return _compared(dropped, "With it", whole, "without")
+
+
+def _compared(treated: list[Row], with_it: str, others: list[Row], without: str) -> str:
+    ours, theirs = best_row(treated), best_row(others)
+    gap = paired_difference(_validation(ours), _validation(theirs))
+    if gap is None:
+        return "Not known: the best with it and the best without have no seed in common."
+    interval = (
+        f" [{100 * gap.interval[0]:+.1f}, {100 * gap.interval[1]:+.1f}]" if gap.interval else ""
+    )
+    return (
+        f"{_verdict(gap, len(treated if gap.mean > 0 else others))} {with_it} the best is "
+        f"{_named(ours)}, and {without} {_named(theirs)}: {100 * gap.mean:+z.1f} points{interval} "
+        f"over {plural(gap.n, 'seed')}."
+    )
+
+
+def _verdict(gap: Difference, candidates: int) -> str:
+    """The side ahead was the best of `candidates` on these same scores, which flatters it."""
+    if gap.p_value is None:
+        return f"Too little evidence: a verdict takes {MIN_PAIRS} seeds."
+    if gap.p_value >= ALPHA:
+        return "No clear difference."
+    if gap.p_value * candidates >= ALPHA:
+        return "Probably." if gap.mean > 0 else "Probably not."
+    return "Yes." if gap.mean > 0 else "No, it hurt."
+
+
+def _depths(best: Row, graphs: list[Row]) -> str:
+    """The best at each other depth, and how far it lies from the recommended."""
+    parts = []
+    for depth in sorted({row.depth for row in graphs} - {best.depth}):
+        rival = best_row(row for row in graphs if row.depth == depth)
+        if gap := paired_difference(_validation(rival), _validation(best)):
+            is_clear = gap.p_value is not None and gap.p_value < ALPHA
+            parts.append(f"{_named(rival)} {100 * gap.mean:+z.1f}{'*' * is_clear}")
+    if not parts:
+        return ""
+    starred = any(part.endswith("*") for part in parts)
+    note = "* is beyond the seeds' noise" if starred else "the seeds show none to be worse"
+    return f"{', '.join(parts)} points; {note}."
+
+
+def _evidence(best: Row, rows: Sequence[Row]) -> str:
+    seeds = plural(best.n, "seed")
+    splits = "each with its own random split" if best.varies_split else "on one split"
+    text = f"{plural(best.trials, 'trial')} and {seeds}, {splits}."
+    statuses = Counter(row.status for row in rows)
+    words = {NOT_RUN: "not run", PARTIAL: "unfinished", FAILED: "failed"}
+    missing = [f"{statuses[status]} {word}" for status, word in words.items() if statuses[status]]
+    if missing:
+        text += f" Of {len(rows)} candidates: {', '.join(missing)}."
+    if best.n < MIN_PAIRS or 0 < best.trials < _FEW_TRIALS or statuses[NOT_RUN]:
+        text += " That is thin: run it again with more trials, seeds or minutes."
+    return text
+
+
+def _caution(best: Row) -> str:
+    if best.collapsed == best.n:
+        return "This does no better than always answering the commonest class."
+    commonest = fmean(run.majority_acc or 0 for run in best.runs)
+    if best.metric == "accuracy" and commonest >= _LOPSIDED:
+        return (
+            f"One class has {commonest:.0%} of the validation nodes, so accuracy says little; try "
+            "metric=roc_auc or metric=macro_f1."
+        )
+    return ""
+
+
+def _described(row: Row) -> str:
+    axes = "".join(f" {key}={setting_text(value)}" for key, value in row.axes.items())
+    dropping = f"drop rate {row.drop_rate:.3g}" if row.drop_rate else "no DropEdge (drop rate 0)"
+    return f"{row.model}{axes} at depth {row.depth}, with {dropping}"
+
+
+def _score(row: Row) -> str:
+    name = score_name(row, "validation").removesuffix(" (%)")
+    return f"{name} {row.val_mean:.1%}"
+
+
+def _named(row: Row) -> str:
+    return f"{row.model}-{row.depth}"
+
+
+def _cell(row: Row) -> tuple[str, int]:
+    return row.model, row.depth
+
+
+def _validation(row: Row) -> dict[int, float]:
+    return {run.seed: run.val_score for run in row.runs if run.val_score is not None}

@@ -1,0 +1,30 @@
+description: A model, depth and drop rate for your own graph, with a recommendation
+recommend: true
+settings:
+  protocol: fair
+  trials: 8
+  seeds: 5
+  vary_split: true
+  model.hidden: 64
+  train.epochs: 300
+  train.patience: 50
+# The likeliest to do well on any graph come first, in case time runs out.
+grid:
+  - {model: mlp, depth: 2, drop_rate: 0}
+  # These two weigh a node apart from its neighbours, so they work where neighbours differ in class.
+  - {model: graphsage, depth: [2, 4]}
+  - {model: resgcn, depth: [4, 8], model.self_weight: true}
+  # These smooth, which is best where neighbours agree and labels are few.
+  - {model: gcn_b, depth: 2}
+  - {model: appnp, depth: 8, model.teleport: 'choice(0.1, 0.2, 0.5)'}
+  - model: gcnii
+    depth: 16
+    model.alpha: choice(0.1, 0.5)
+    model.lamda: choice(0.5, 1.5)
+    model.conv_weight_decay: choice(5e-4, 0.01)
+# Narrow, so that even a search of one trial trains a sound model.
+space:
+  drop_rate: choice(0.1, 0.2, 0.4, 0.6, 0.8)
+  model.dropout: choice(0.1, 0.3, 0.5)
+  train.lr: choice(0.005, 0.01, 0.02)
+  train.weight_decay: choice(1e-5, 1e-4, 5e-4, 2e-3)
