@@ -122,7 +122,9 @@ class Composer:
     def _arguments(self, values: Mapping[str, Any], group: str) -> list[str]:
         config, choices = self._compose(values)
         target = target_of(group, choices[group], config[group])
-        return [f"{group}.{name}" for name in parameters(target) if name not in SETTINGS]
+        # An argument named like a top-level setting is that setting; but a graph has its own name.
+        own = (name for name in parameters(target) if name not in SETTINGS or name == "name")
+        return [f"{group}.{name}" for name in own]
 
     def _compose(self, values: Mapping[str, Any]) -> tuple[DictConfig, dict[str, str]]:
         selected = {key: value for key, value in values.items() if self._selects(key, value)}
