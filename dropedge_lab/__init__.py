@@ -19,6 +19,7 @@ _EXPORTS = {
     "datasets.planetoid": ["load_planetoid"],
     "datasets.reddit": ["load_reddit", "load_reddit_dgl"],
     "datasets.sbm": ["make_sbm"],
+    "datasets.small_cora": ["load_small_cora"],
     "datasets.splits": ["random_split"],
     "ops.adjacency": ["Adjacency"],
     "models.backbone": ["Backbone"],
@@ -45,6 +46,8 @@ _EXPORTS = {
     "samplers.node": ["DropNode"],
     "samplers.sampler": ["Sampler"],
     "samplers.uniform": ["DropEdge"],
+    "smoothing.diagnosis": ["diagnose"],
+    "smoothing.theory": ["Smoothing"],
     "training.fit": ["Epoch", "Result", "fit"],
     "training.settings": ["TrainSettings"],
 }

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from dropedge_lab.errors import InputError, check_count
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.layers import Dropout, uniform
+from dropedge_lab.models.observation import observed
 from dropedge_lab.ops import functional
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.attention import attend
@@ -63,5 +64,5 @@ class GAT(Backbone):
 
     def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
         for layer in self.layers:
-            x = nn.functional.elu(layer(x, adjacency))
-        return self.output(x, adjacency)
+            x = observed(nn.functional.elu(layer(x, adjacency)), layer)
+        return observed(self.output(x, adjacency), self.output)

@@ -8,6 +8,7 @@ from torch import Tensor
 from dropedge_lab.errors import check_number
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.layers import Dropout, Linear, uniform
+from dropedge_lab.models.observation import observed
 from dropedge_lab.ops import functional
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Activation, Features
@@ -49,7 +50,8 @@ class GCNII(Backbone):
     def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
         start = self.input(self.drop(x))
         activation = Activation(True, self.drop.activation.dropout)
-        return self.output(self._convolve(self.drop(start), start, adjacency, activation))
+        h = self._convolve(self.drop(start), start, adjacency, activation)
+        return observed(self.output(h), self.output)
 
     def _convolve(
         self, h: Tensor, start: Tensor, adjacency: Adjacency, activation: Activation
@@ -57,7 +59,7 @@ class GCNII(Backbone):
         residual = self.alpha * start
         for mapping in self._mappings(self.weights, 1):
             support = adjacency.mix(h, 1 - self.alpha, residual)
-            h = functional.linear(support, mapping, activation=activation)
+            h = observed(functional.linear(support, mapping, activation=activation), mapping)
         return h
 
     def _mappings(self, weights: Tensor, share: float) -> Sequence[Tensor]:
@@ -92,4 +94,5 @@ class GCNIIStar(GCNII):
                 functional.linear(start, start_mapping),
             )
             h = functional.propagate(adjacency.draw(), messages, plus=anchor, activation=activation)
+            observed(h, mapping)
         return h

@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from dropedge_lab.models.convolutional import Convolutional
+from dropedge_lab.models.observation import observed
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Features
 
@@ -23,10 +24,13 @@ class IncepGCN(Convolutional):
         self.output = self.output_layer(self.hidden * (self.depth - 1), classes)
 
     def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
-        outputs = [self.input(x, adjacency)]
+        outputs = [observed(self.input(x, adjacency), self.input)]
+        *_, longest = self.branches
         for branch in self.branches:
             h = outputs[0]
             for layer in branch.children():
                 h = layer(h, adjacency)
+                if branch is longest:
+                    observed(h, layer)
             outputs.append(h)
-        return self.output(outputs, adjacency)
+        return observed(self.output(outputs, adjacency), self.output)

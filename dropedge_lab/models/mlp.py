@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from dropedge_lab.errors import check_number
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.layers import Dropout, Linear
+from dropedge_lab.models.observation import observed
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Features
 
@@ -32,4 +33,8 @@ class MLP(Backbone):
         return nn.Sequential(Dropout(self.input_dropout), *hidden, Linear(last, classes))
 
     def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
-        return self.perceptron(x)
+        drop, *layers = self.perceptron
+        h = drop(x)
+        for layer in layers:
+            h = observed(layer(h), layer)
+        return h

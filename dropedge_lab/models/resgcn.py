@@ -4,6 +4,7 @@ from torch import Tensor
 
 from dropedge_lab.errors import check_choice, check_number
 from dropedge_lab.models.convolutional import Convolutional
+from dropedge_lab.models.observation import observed
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Features
 
@@ -45,9 +46,10 @@ class ResGCN(Convolutional):
 
     def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
         first, *rest = self.layers
-        h = skipped = first(x, adjacency)
+        h = skipped = observed(first(x, adjacency), first)
         for layer in rest:
             h = layer(h, adjacency)
             if self.skip == "layer" or layer is rest[-1]:
                 h = skipped = h.add(skipped, alpha=self.alpha)
-        return self.output(h, adjacency)
+            observed(h, layer)
+        return observed(self.output(h, adjacency), self.output)

@@ -1,0 +1,1 @@
+"""Over-smoothing: the theorems of Huang et al. as measures of any graph and any model."""

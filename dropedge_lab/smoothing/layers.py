@@ -1,0 +1,88 @@
+"""One forward and backward pass of a model, measured layer by layer."""
+
+from dataclasses import asdict, dataclass, field
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from dropedge_lab.graph import Graph
+from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.observation import observe
+from dropedge_lab.ops.adjacency import Adjacency
+from dropedge_lab.ops.edges import Edges
+from dropedge_lab.ops.normalization import NORMALIZATIONS
+from dropedge_lab.ops.plain import Features
+from dropedge_lab.ops.sparse import SparseMatrix
+from dropedge_lab.smoothing.measures import Measures, spectral_norm
+from dropedge_lab.smoothing.theory import Smoothing
+
+_CPU = torch.device("cpu")
+
+
+@dataclass(frozen=True)
+class Layer(Measures):
+    """The measures of one layer's output H. Layers count from 1, and the last gives the scores.
+
+    singular_value:  s, the largest of the layer's W.
+    gradient:        the norm of the training loss's gradient with respect to H.
+    weight_gradient: the same for W.
+    bound, factor, radius: Theorem 2's v·d_M(the layer before) + c, its v, and its r.
+    Each is None where the layer has no W, no gradient or no bound.
+    """
+
+    layer: int
+    singular_value: float | None = None
+    gradient: float | None = None
+    weight_gradient: float | None = None
+    bound: float | None = None
+    factor: float | None = None
+    radius: float | None = None
+
+
+def features_for(graph: Graph, model: Backbone) -> Features:
+    features = graph.features
+    if isinstance(features, np.ndarray):
+        return torch.as_tensor(features)
+    if model.sparse_input:
+        return SparseMatrix.from_scipy(features, _CPU)
+    return torch.as_tensor(features.toarray())
+
+
+def measure_layers(
+    graph: Graph, model: Backbone, normalization: str, smoothing: Smoothing
+) -> tuple[list[Layer], Tensor]:
+    """Each layer, without its bound, and the class scores. The model's gradients are changed."""
+    chosen = model.normalization or NORMALIZATIONS[normalization]
+    adjacency = Adjacency.fixed(Edges(graph.adjacency, _CPU).normalized(chosen))
+    recorder = _Recorder(smoothing)
+    with torch.enable_grad():
+        scores = observe(model, features_for(graph, model), adjacency, recorder.see)
+        if scores.requires_grad:
+            train = graph.split.train
+            cross_entropy(scores[train], torch.as_tensor(graph.labels[train])).backward()
+    layers = [Layer(layer=number, **row) for number, row in enumerate(recorder.rows, 1)]
+    return layers, scores.detach()
+
+
+@dataclass
+class _Recorder:
+    """Keeps numbers and no tensors, so a diagnosis needs little more memory than an epoch."""
+
+    smoothing: Smoothing
+    rows: list[dict[str, float]] = field(default_factory=list)
+
+    def see(self, h: Tensor, weight: Tensor | None) -> None:
+        row = asdict(self.smoothing.measure(h))
+        self.rows.append(row)
+        if weight is not None:
+            row["singular_value"] = spectral_norm(weight)
+        for key, tensor in (("gradient", h), ("weight_gradient", weight)):
+            if tensor is not None and tensor.requires_grad:
+                tensor.register_hook(partial(_note_norm, row, key))
+
+
+def _note_norm(row: dict[str, float], key: str, gradient: Tensor) -> None:
+    row[key] = torch.linalg.vector_norm(gradient, dtype=torch.float64).item()

@@ -1,0 +1,138 @@
+"""What a model's numbers say is wrong with it. The thresholds are conventions, not theory."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from statistics import median
+from typing import NamedTuple, Protocol
+
+from dropedge_lab.smoothing.layers import Layer
+
+DIVERGED, OVER_SMOOTHED, VANISHING = "diverged", "over-smoothed", "vanishing gradients"
+UNDER_FITTED, OVER_FITTED, HEALTHY = "under-fitted", "over-fitted", "healthy"
+
+SMOOTH_MAD = 1e-3
+SMOOTH_DISTANCE = 1e-2
+VANISHED_GRADIENT = 1e-6
+GOOD_FIT, POOR_FIT = 0.5, 0.2
+LOSS_RISE = 1.25
+ACCURACY_GAP = 0.3
+_LAST_EPOCHS = 10
+
+
+class Losses(Protocol):
+    """One epoch's."""
+
+    @property
+    def train_loss(self) -> float: ...
+    @property
+    def val_loss(self) -> float: ...
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The model's, on the whole graph, and those of guessing from the training classes' shares."""
+
+    train_loss: float
+    train_acc: float
+    val_acc: float
+    guess_loss: float
+    guess_acc: float
+
+    @property
+    def fit(self) -> float:
+        """The share of guessing's errors, or of its loss if more, that the model removes."""
+        if self.guess_acc == 1:
+            return self.train_acc
+        accuracy = (self.train_acc - self.guess_acc) / (1 - self.guess_acc)
+        return max(accuracy, 1 - self.train_loss / self.guess_loss, 0)
+
+
+class Finding(NamedTuple):
+    verdict: str
+    evidence: str
+
+
+def smoothed_layers(layers: Sequence[Layer]) -> list[int]:
+    """The longest stretch of layers whose nodes are all but alike.
+
+    It need not reach the output: with a bias, later layers tell nodes apart again by degree alone.
+    MAD is needed beside d_M since a bias's constant rows are alike, and yet outside M.
+    """
+    stretches = groupby(
+        layers, lambda layer: layer.mad < SMOOTH_MAD or layer.relative_distance < SMOOTH_DISTANCE
+    )
+    numbers = [[layer.layer for layer in stretch] for smooth, stretch in stretches if smooth]
+    return max(numbers, key=len, default=[])
+
+
+def findings(
+    layers: Sequence[Layer], smoothed: Sequence[int], scores: Scores, history: Sequence[Losses]
+) -> list[Finding]:
+    """All that hold, the gravest first. A model that fits is not blamed for layers it bypasses."""
+    if not math.isfinite(scores.train_loss):
+        return [Finding(DIVERGED, "The training loss is not finite.")]
+    fit = (
+        f"The fit is {scores.fit:.0%}: training accuracy {scores.train_acc:.1%} and loss "
+        f"{scores.train_loss:.2f}, against {scores.guess_acc:.1%} and {scores.guess_loss:.2f} "
+        "by guessing"
+    )
+    found = []
+    if scores.fit < GOOD_FIT:
+        found += _over_smoothed(layers, smoothed) + _vanishing(layers)
+    if scores.fit < POOR_FIT:
+        found.append(Finding(UNDER_FITTED, f"{fit} (threshold: {POOR_FIT:.0%})."))
+    else:
+        found += _over_fitted(scores, history)
+    fine = f"{fit}. Validation accuracy is {scores.val_acc:.1%}."
+    return found or [Finding(HEALTHY, fine)]
+
+
+def _over_smoothed(layers: Sequence[Layer], smoothed: Sequence[int]) -> list[Finding]:
+    if not smoothed:
+        return []
+    stretch = layers[smoothed[0] - 1 : smoothed[-1]]
+    evidence = (
+        f"Neighbours are all but alike in {layer_span(smoothed)}: MAD falls to "
+        f"{min(layer.mad for layer in stretch):.2g} and d_M/‖H‖ to "
+        f"{min(layer.relative_distance for layer in stretch):.2g} "
+        f"(thresholds: {SMOOTH_MAD:g} or {SMOOTH_DISTANCE:g})."
+    )
+    return [Finding(OVER_SMOOTHED, evidence)]
+
+
+def _vanishing(layers: Sequence[Layer]) -> list[Finding]:
+    norms = [layer.weight_gradient for layer in layers if layer.weight_gradient is not None]
+    if not norms or norms[0] >= VANISHED_GRADIENT:
+        return []
+    count = sum(norm < VANISHED_GRADIENT for norm in norms)
+    evidence = (
+        f"The first weights' gradient has norm {norms[0]:.2g}, and {count} of {len(norms)} "
+        f"layers are below the threshold of {VANISHED_GRADIENT:g}."
+    )
+    return [Finding(VANISHING, evidence)]
+
+
+def _over_fitted(scores: Scores, history: Sequence[Losses]) -> list[Finding]:
+    evidence = []
+    if epochs := [epoch for epoch in history if math.isfinite(epoch.val_loss)]:
+        best, last = min(epochs, key=lambda epoch: epoch.val_loss), epochs[-_LAST_EPOCHS:]
+        val_loss = median(epoch.val_loss for epoch in last)
+        train_loss = median(epoch.train_loss for epoch in last)
+        if val_loss > LOSS_RISE * best.val_loss and train_loss < best.train_loss:
+            evidence.append(
+                f"The validation loss rose from {best.val_loss:.2f} to {val_loss:.2f} while the "
+                f"training loss fell from {best.train_loss:.2f} to {train_loss:.2f} "
+                f"(threshold: a rise of {LOSS_RISE - 1:.0%})."
+            )
+    if scores.train_acc - scores.val_acc > ACCURACY_GAP:
+        evidence.append(
+            f"Accuracy is {scores.train_acc:.1%} in training and {scores.val_acc:.1%} in "
+            f"validation (threshold: {100 * ACCURACY_GAP:.0f} points apart)."
+        )
+    return [Finding(OVER_FITTED, " ".join(evidence))] if evidence else []
+
+
+def layer_span(numbers: Sequence[int]) -> str:
+    return f"layers {numbers[0]}–{numbers[-1]}" if len(numbers) > 1 else f"layer {numbers[0]}"
