@@ -3,6 +3,7 @@
 A command's module is imported only when it runs, so that `--help` answers at once.
 """
 
+import io
 import os
 import re
 import sys
@@ -61,6 +62,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words == ["--version"]:
         print(f"dropedge-lab {__version__}")
         return 0
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Users' names need not fit the locale's.
     try:
         command, call = _read(words)
         status: int = import_module(f"dropedge_lab.cli.{command}").run(call)

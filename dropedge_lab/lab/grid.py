@@ -102,7 +102,7 @@ def _listed(value: Any) -> tuple[Any, ...]:
 
 def _recipe(composer: Composer, values: Mapping[str, Any]) -> dict[str, str]:
     """The recipe of the cell's data set, split and model, unless that is for another depth."""
-    groups = {key: value for key, value in values.items() if key in composer.groups}
+    groups = _groups(composer, values)
     names, config = composer.choices(groups), composer.config(groups)
     split = values.get("dataset.split", config.dataset.get("split"))
     name = f"{names['dataset']}_{split}_{names['model']}"
@@ -110,6 +110,15 @@ def _recipe(composer: Composer, values: Mapping[str, Any]) -> dict[str, str]:
         return {}
     fits = "depth" not in values or composer.config({"recipe": name}).depth == config.depth
     return {"recipe": name} if fits else {}
+
+
+def _groups(composer: Composer, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The choice of groups, with the data set's settings: some, such as a path, have no default."""
+    return {
+        key: value
+        for key, value in values.items()
+        if key in composer.groups or (key.startswith("dataset.") and composer.takes(values, key))
+    }
 
 
 def _exists(composer: Composer, key: str) -> bool:
@@ -133,8 +142,7 @@ def _space(
     if not values.get("recipe"):  # A recipe is the result of a search.
         space |= file.space
         if file.model_space:
-            groups = {key: value for key, value in values.items() if key in composer.groups}
-            space |= read_space(composer.config(groups).space)
+            space |= read_space(composer.config(_groups(composer, values)).space)
     space = {key: dimension for key, dimension in space.items() if key not in values} | block.space
     for key in space:
         is_group = key in composer.groups and key != "drop_rate"
@@ -172,6 +180,8 @@ def _check(cells: list[Cell]) -> None:
             notes[str(misfit)] = None
     if refusal and all(cell.skipped for cell in cells):
         raise refusal
+    for note in dict.fromkeys(n for cell in cells if not cell.skipped for n in cell.graph.notes):
+        say(note)
     for note in notes:
         say(f"Skipping: {note}")
 

@@ -12,7 +12,7 @@ from dropedge_lab.lab.courier import Courier
 from dropedge_lab.lab.destination import Destination
 from dropedge_lab.lab.entries import Job, training_entry
 from dropedge_lab.lab.hardware import slots
-from dropedge_lab.lab.progress import Bar
+from dropedge_lab.lab.progress import Bar, say
 from dropedge_lab.lab.store import check_writable
 from dropedge_lab.lab.trial import Outcome, failure, train
 from dropedge_lab.report.records import DROPEDGE, ORIGINAL, SINGLE
@@ -30,6 +30,8 @@ def train_once(cell: Cell) -> tuple[str, Job, Outcome]:
     if misfit := cell.misfit():
         raise misfit
     graph = cell.graph
+    for note in graph.notes:
+        say(note)
     arm = DROPEDGE if trial.drop_rate else ORIGINAL
     job = Job(key=uuid.uuid4().hex, cell=cell, trial=trial, point={}, stage=SINGLE, arm=arm)
 
