@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 
 .DEFAULT_GOAL := help
-.PHONY: help install run test test-all lint ui tables bench
+.PHONY: help install run test test-all lint ui tables figures bench
 
 help: ## List these targets; ARGS="key=value ..." passes settings on
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
@@ -32,6 +32,9 @@ tables: $(READY) ## Write the latest experiment's tables to tables/
 	@for table in depth best params; do \
 		$(BIN)/dropedge-lab report table=$$table format=markdown output=tables/ $(ARGS) || exit; \
 	done
+
+figures: $(READY) ## Draw the figures of Huang et al. in figures/, training what they need
+	@$(BIN)/dropedge-lab figure all $(ARGS)
 
 bench: $(READY) ## Time an epoch against PyTorch Geometric
 	$(BIN)/python -m benchmarks.epoch $(ARGS)

@@ -1,0 +1,1 @@
+"""Pictures of plain data. Each module makes a table, and draws that table and nothing else."""

@@ -1,0 +1,9 @@
+description: Figure 6 of Huang et al., each backbone at depths 4 and 6 with and without DropEdge
+settings:
+  train.lr: 0.005  # The paper gives no settings for it.
+  table: depth
+grid:
+  dataset: [cora, citeseer]
+  model: [gcn, gcn_b, resgcn, jknet, appnp]
+  depth: [4, 6]
+  drop_rate: [0.0, 0.5]
