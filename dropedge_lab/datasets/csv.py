@@ -2,17 +2,14 @@
 
 import hashlib
 import re
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dropedge_lab.datasets.columns import FREE_TEXT
 from dropedge_lab.datasets.edge_layout import EdgeColumns
 from dropedge_lab.datasets.edge_list import read_edges
 from dropedge_lab.datasets.feature_file import read_features
 from dropedge_lab.datasets.features import COLUMN_KINDS
-from dropedge_lab.datasets.names import listed
 from dropedge_lab.datasets.node_table import Names, NodeColumns, NodeTable
 from dropedge_lab.datasets.source import Preprocessing, Source, assemble, encodings_of
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
@@ -113,8 +110,6 @@ class _Files:
         features = [replace(each, values=each.values[order]) for each in nodes.features]
         if self.features:
             features.append(read_features(self.features, nodes, self.feature_rows))
-        if text := [name for name, reason in nodes.left_out.items() if reason == FREE_TEXT]:
-            print(f"{nodes.path.name}: left out as free text: {listed(text)}.", file=sys.stderr)
         return Source(
             nodes.origin,
             adjacency,
@@ -125,7 +120,7 @@ class _Files:
             features,
             None if nodes.masks is None else nodes.masks[None, :, order],
             nodes.left_out,
-            notes,
+            [*notes, *nodes.notes()],
         )
 
 
@@ -134,7 +129,9 @@ def _text(value: object) -> str | None:
 
 
 def _name(edges: Path) -> str:
-    """`PTBR` for PTBR_edges.csv, and the folder's name for edges.csv."""
+    """`PTBR` for PTBR_edges.csv, and the folder's name for edges.csv and out1_graph_edges.txt."""
     stem = Path(edges.name.removesuffix(".gz")).stem
     name = re.sub(r"(?i)(^|[\W_]+)edges?([\W_]?list)?$|^edges[\W_]+", "", stem)
-    return name or edges.resolve().parent.name or stem
+    if re.fullmatch(r"(?i)(out\d_)?(graph)?", name):
+        return edges.resolve().parent.name or stem
+    return name

@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from dropedge_lab.datasets.names import listed, plain, quoted
 from dropedge_lab.datasets.numerals import as_number
-from dropedge_lab.datasets.table import Row, Table, matching
+from dropedge_lab.datasets.table import Row, Table
 from dropedge_lab.errors import InputError
 
 _NODE = "(?:node|vertex)?(?:id|name)?"
@@ -28,12 +29,12 @@ class EdgeColumns:
     weight: str | None = None
     header: bool | None = None
 
-    def is_header(self, cells: Sequence[str]) -> bool:
+    def is_header(self, row: Row) -> bool:
         """Whether a row names both ends."""
-        names = [plain(cell) for cell in cells]
+        names = [plain(cell) for cell in row.cells]
         given = [name for name in (self.source, self.target) if name and not name.isdigit()]
         if given:
-            return all(matching(cells, name) for name in given)
+            return all(map(row.matching, given))
         ends = all(any(map(pattern.fullmatch, names)) for pattern in (_SOURCE, _TARGET))
         return ends or sum(name in ("node", "nodeid", "id") for name in names) == 2
 
@@ -64,7 +65,7 @@ def find_layout(
     above = [row for row in table.rows if row.number < first.number]
     if above:
         notes.append(f"{table.path.name}: rows above row {first.number} were taken as a title.")
-    if header and not names.is_header(header.cells):
+    if header and not names.is_header(header):
         notes.append(f"{table.path.name}: {listed(header.cells)} was taken as the header.")
     source, target, weight = _columns(table, header, width, names)
     titles = header.cells if header else [str(place + 1) for place in range(width)]
@@ -84,7 +85,16 @@ def _first_row(table: Table, names: EdgeColumns, ids: Container[str] | None) -> 
             return len(row.cells) > 1 and all(cell.isdigit() for cell in row.cells[:2])
         return len(row.cells) > 1 and all(cell in ids for cell in row.cells[:2])
 
-    first = next(row for row in table.rows if len(row.cells) >= table.width or joins_nodes(row))
+    def fits(row: Row) -> bool:
+        size = len(row.cells)
+        return size == table.width or (size > table.width and row.fields == table.fields)
+
+    first, *below = dropwhile(lambda row: not (fits(row) or joins_nodes(row)), table.rows)
+    if len(below) > 1 and all(map(joins_nodes, below[1:])) and not joins_nodes(first):
+        second = below[0]  # A title may have as many cells as the header under it.
+        has_node = ids is not None and any(cell in ids for cell in first.cells + second.cells)
+        if not (has_node or _resembles(second, table)):
+            first, *below = below if fits(second) else below[1:]
     known = table.header
     if names.header is not None:
         return (known or first) if names.header else first, names.header
@@ -97,7 +107,6 @@ def _first_row(table: Table, names: EdgeColumns, ids: Container[str] | None) -> 
     elif ids is not None:
         return first, not any(cell in ids for cell in first.cells)
     else:
-        below = [row for row in table.rows if row.number > first.number]
         if table.width < 2 or (below and _has_numbers(below) and _resembles(below[0], table)):
             return first, True
         if len(below) == 1 and _has_numbers(below):
@@ -133,7 +142,8 @@ def _columns(
         if given is None:
             found = [at for at, title in enumerate(titles) if usual.fullmatch(plain(title))]
             return found[0] if len(found) == 1 else None
-        if len(places := matching(titles, given)) == 2 and names.source == names.target:
+        places = header.matching(given) if header else []
+        if len(places) == 2 and names.source == names.target:
             return places[setting == "dataset.target"]
         if not places and given.isdecimal() and 1 <= int(given) <= width:
             return int(given) - 1

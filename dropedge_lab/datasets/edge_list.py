@@ -63,9 +63,11 @@ def read_edges(
         check_limit(path, "nodes", len(numbers))
 
     edges, weight = np.concatenate(pairs), np.concatenate(weights)
+    if not count:
+        notes.append(f"{path} has no edges below its header.")
     if ids is None:
         if not count:
-            raise InputError(f"{path} has no edges below its header.")
+            raise InputError(notes[-1])
         found = as_text(np.array(numbers.found, object))
         order = natural_order(found)
         ids, edges = found[order], np.argsort(order).astype(np.int32)[edges]

@@ -79,6 +79,11 @@ def _index_lists(path: Path, nodes: NodeTable) -> sp.csr_array:
         raise InputError(f"{path}: node {quoted(node)} is not in {nodes.path}; add or remove it.")
     lists = [sorted({*given[node]}) for node in ids]
     width = 1 + max((indices[-1] for indices in lists if indices), default=0)
+    if width <= 2 < min(map(len, given.values())):
+        raise InputError(
+            f"{path}: its lists look like rows of 0 and 1, not feature indices; list the places of "
+            "the ones, or save the matrix as a .npy file."
+        )
     check_limit(path, "features", width, "number them from 0")
     starts = np.cumsum([0, *map(len, lists)])
     columns = np.fromiter(chain.from_iterable(lists), np.int32, starts[-1])

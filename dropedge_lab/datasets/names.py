@@ -1,6 +1,7 @@
 """Ids, class names, categories and headers: text, whose order must not depend on the rows'."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,12 +24,22 @@ def natural_order(names: np.ndarray) -> np.ndarray:
 def distinct(cells: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """Each cell's number among the sorted texts that occur, or −1 if it is empty; and the texts."""
     codes, found = pd.factorize(cells)
-    merged, names = pd.factorize(np.array([text.strip() for text in found], object))
+    merged, names = pd.factorize(np.array([_tidy(text) for text in found], object))
     order = natural_order(names)
     order = order[names[order] != ""]
     numbers = np.full(len(names), -1)
     numbers[order] = np.arange(order.size)
     return numbers[merged][codes], names[order].tolist()
+
+
+def _tidy(text: str) -> str:
+    """Two classes or categories must not differ only in what cannot be seen."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
+
+
+def likeness(name: str) -> str:
+    """Equal for ids that a spreadsheet or a typist may have made of one: 007, 7 and 7.0."""
+    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".0").lstrip("0")
 
 
 def renumbered(codes: np.ndarray, names: Sequence[str], known: Sequence[str]) -> np.ndarray:

@@ -2,18 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from dropedge_lab.datasets.columns import is_identifier, read_column
-from dropedge_lab.datasets.features import CATEGORY, Feature
+from dropedge_lab.datasets.columns import FREE_TEXT, is_identifier, read_column
+from dropedge_lab.datasets.features import CATEGORY, VECTOR, Feature
 from dropedge_lab.datasets.limits import check_limit
-from dropedge_lab.datasets.names import distinct, listed, natural_order, plain, quoted
+from dropedge_lab.datasets.names import distinct, likeness, listed, natural_order, plain, quoted
 from dropedge_lab.datasets.numerals import plain_numbers
-from dropedge_lab.datasets.table import Dialect, Table, matching
+from dropedge_lab.datasets.table import Dialect, Table
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import SPLIT_PARTS, UNLABELLED, as_text
 
@@ -21,6 +21,7 @@ Names = str | Sequence[str] | None
 
 _ID_NAMES = ("id", "node_id", "node")
 _LABEL_NAMES = ("label", "class", "target")
+_BLANK_LABELS = {"na", "n/a", "#n/a", "nan", "null", "?", "-1", "-1.0"}
 _SETS = {
     **dict.fromkeys(("train", "training"), 0),
     **dict.fromkeys(("val", "valid", "validation", "dev"), 1),
@@ -52,7 +53,8 @@ class NodeTable:
         self.path, self._names = path, names
         given = [names.id, names.label, *_ID_NAMES, *_LABEL_NAMES, *(names.trained or ())]
         known = {plain(name) for name in given if name} - {""}
-        self._table = table = Table(path, dialect, lambda row: bool(known & {*map(plain, row)}))
+        table = Table(path, dialect, lambda row: len(known & {*map(plain, row.cells)}))
+        self._table = table
         full = next(row for row in table.rows if len(row.cells) >= table.width)
         self._header = header = table.header or full
         table.check_length("nodes")
@@ -75,10 +77,29 @@ class NodeTable:
         self.origin = str(path)
         self.labels, self.class_names = np.full(len(self.rows), UNLABELLED), list[str]()
         if label is not None:
-            self.origin = f"{path}, column {quoted(header.cells[label])},"
+            self.origin = f"{path} (label {quoted(header.cells[label])})"
             self.labels, self.class_names = distinct(self._cells[label])
         self.masks = self._masks(split)
         self.features, self.left_out = self._features(kinds, roles)
+
+    def notes(self) -> Iterator[str]:
+        if self._table.rows[0].number < (first := self._header.number):
+            yield f"{self.path.name}: rows above row {first} were taken as a title."
+        if text := [name for name, reason in self.left_out.items() if reason == FREE_TEXT]:
+            yield (
+                f"{self.path.name}: left out as free text: {listed(text)}; dataset.categorical "
+                "can name one that is not."
+            )
+        if blanks := [name for name in self.class_names if name.lower() in _BLANK_LABELS]:
+            yield (
+                f"{self.path.name}: the label {listed(blanks)} is taken as a class; for a node to "
+                "predict, leave the cell empty."
+            )
+        if copies := [each.name for each in self.features if self._copies_label(each)]:
+            yield (
+                f"{self.path.name}: {listed(copies)} matches the label in every labelled row; if "
+                "it is a copy, list the other columns in dataset.columns."
+            )
 
     def id_advice(self, missing: str, others: Iterable[str]) -> str:
         """How to fix an edge to the node `missing`; some other ends help to find the id column."""
@@ -87,7 +108,23 @@ class NodeTable:
             found = {f"{cell:.0f}" if isinstance(cell, float) else cell for cell in cells.tolist()}
             if place != self._id and len(found) == len(cells) and wanted <= found:
                 return f"if its ids are in another column, set dataset.id={self._name(place)}"
+        like = likeness(missing)
+        for place, other in enumerate(self.ids.tolist()):
+            if likeness(other) == like:
+                return (
+                    f"row {self.rows[place]} there has {other!a}, and this is "
+                    f"{missing!a}: write them alike, or add the node"
+                )
         return f"add it to column {quoted(self._name(self._id))} there, or remove the edge"
+
+    def _copies_label(self, feature: Feature) -> bool:
+        if feature.kind == VECTOR or len(self.class_names) < 2:
+            return False
+        labelled = self.labels != UNLABELLED
+        labels, values = self.labels[labelled], np.ravel(feature.values)[labelled]
+        of_class = np.empty(len(self.class_names))
+        of_class[labels] = values
+        return np.unique(of_class).size == of_class.size and (of_class[labels] == values).all()
 
     def _name(self, place: int) -> str:
         return self._header.cells[place]
@@ -96,13 +133,13 @@ class NodeTable:
         return self._table.error(self.rows[place], message)
 
     def _column(self, setting: str, given: str | None, defaults: Sequence[str]) -> int | None:
-        usual = (name for name in defaults if matching(self._header.cells, name))
+        usual = (name for name in defaults if self._header.matching(name))
         name = given or next(usual, None)
         return None if name is None else self._table.find(self._header, setting, name)
 
     def _label_column(self) -> int | None:
         names, cells = self._names, self._header.cells
-        if names.trained is not None and names.label and not matching(cells, names.label):
+        if names.trained is not None and names.label and not self._header.matching(names.label):
             return None
         label = self._column("dataset.label", names.label, _LABEL_NAMES)
         if label is None and names.trained is None:
@@ -121,7 +158,7 @@ class NodeTable:
         if column is not None and (self._names.split or column not in taken):
             return [column]
         for suffix in ("_mask", ""):
-            masks = [matching(self._header.cells, part + suffix) for part in SPLIT_PARTS]
+            masks = [self._header.matching(part + suffix) for part in SPLIT_PARTS]
             if all(masks):
                 return [places[0] for places in masks]
         return []

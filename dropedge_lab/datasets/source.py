@@ -105,10 +105,10 @@ def _check_classes(source: Source, labels: np.ndarray) -> None:
     check_limit(source.origin, "classes", len(source.class_names), fix)
     present = np.flatnonzero(np.bincount(labels[labels != UNLABELLED]))
     if present.size < 2:
-        found = f"the one class {quoted(source.class_names[present[0]])}" if present.size else None
+        found = f"only one class, {quoted(source.class_names[present[0]])}" if present.size else ""
         raise InputError(
-            f"{source.origin} has {found or 'no labels'} in all its rows; label nodes of at least "
-            "two classes, or choose other labels (for dataset=csv, with dataset.label)."
+            f"{source.origin} has {found or 'no labels'}; label nodes of at least two classes, "
+            "or choose other labels (for dataset=csv, with dataset.label)."
         )
 
 

@@ -8,13 +8,14 @@ import gzip
 import io
 import re
 import zlib
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
+from itertools import islice, product
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,7 @@ _BLOCK = 1 << 22
 _LONGEST_LINE = 1 << 28
 _PREVIEW_ROWS = 50
 _TITLE_ROWS = 12
+_FORMS: tuple[Callable[[str], str], ...] = (str.strip, str.casefold, plain)
 
 
 @dataclass(frozen=True)
@@ -56,24 +58,36 @@ class Dialect:
             check_flag("dataset.comments", self.comments)
 
 
-class Row(NamedTuple):
+@dataclass(frozen=True)
+class Row:
     """One of the first rows. `cells` has no empty ones at its end; `fields` counts them too."""
 
     number: int
     cells: list[str]
     fields: int
 
+    def matching(self, name: str) -> list[int]:
+        """The places of `name`: as it is, or else in any case, or else in any spelling."""
+        found = (self._places.get((form, form(name))) for form in _FORMS if form(name))
+        return next(filter(None, found), [])
+
+    @cached_property
+    def _places(self) -> dict[tuple[object, str], list[int]]:
+        places = defaultdict(list)
+        for form, (place, cell) in product(_FORMS, enumerate(self.cells)):
+            places[form, form(cell)].append(place)
+        return dict(places)
+
 
 class Table:
     """
     rows:   the first rows that are neither empty nor comments.
     width:  how many cells most of them have.
-    header: the one that `is_header` knows by its names, if any. It may be written as a comment.
+    fields: the same, counting empty cells at their ends.
+    header: the one in which `is_header` knows most names, if any. It may be written as a comment.
     """
 
-    def __init__(
-        self, path: Path, dialect: Dialect, is_header: Callable[[Sequence[str]], bool]
-    ) -> None:
+    def __init__(self, path: Path, dialect: Dialect, is_header: Callable[[Row], int]) -> None:
         self.path, self.dialect = path, dialect
         lines, comment = self._first_lines()
         self.separator = self._separator(lines, is_header)
@@ -82,6 +96,7 @@ class Table:
             hint = " Set dataset.comments=false if its ids begin with #." if comment else ""
             raise InputError(f"{path} has no rows.{hint}")
         self.width = _commonest([len(row.cells) for row in self.rows])
+        self.fields = _commonest([row.fields for row in self.rows])
         self.header = self._known_header(_split(comment, self.separator), is_header)
 
     def error(self, row: int, message: str) -> InputError:
@@ -89,7 +104,7 @@ class Table:
 
     def find(self, header: Row, setting: str, name: str) -> int:
         """The place of the column called `name`, in any letter case."""
-        places = matching(header.cells, name)
+        places = header.matching(name)
         if len(places) == 1:
             return places[0]
         if places:
@@ -123,7 +138,7 @@ class Table:
                     continue
                 numbers = np.arange(done + 1, done + 1 + len(cells))
                 done, text = done + len(cells), ""
-                if (long := np.flatnonzero(cells[:, width] != "")).size:
+                if (long := np.flatnonzero((cells[:, width:] != "").any(1))).size:
                     raise self._too_long(numbers[long[0]], width)
                 suspects = np.flatnonzero(cells[:, 0] == "")
                 empty = suspects[(cells[suspects] == "").all(1)]
@@ -133,9 +148,8 @@ class Table:
                 self._parse(text, done, width, last=True)
 
     def _parse(self, text: str, done: int, width: int, last: bool) -> np.ndarray | None:
-        # The first line tells pandas how many cells a row may have: one to spare, for a separator
-        # at the end of each row.
-        ruler = self.separator.join(["x"] * (width + 1)) + "\n"
+        # The first line tells pandas how many cells a row may have, empty ones at its end included.
+        ruler = self.separator.join(["x"] * max(width + 1, self.fields)) + "\n"
         text = self._uncommented(text, done, width)
         if "\0" in text:
             raise _not_text(self.path)
@@ -209,7 +223,7 @@ class Table:
                 rows, size = rows + bool(line.strip()), size + len(line)
         return lines, comment
 
-    def _separator(self, lines: list[str], is_header: Callable[[Sequence[str]], bool]) -> str:
+    def _separator(self, lines: list[str], is_header: Callable[[Row], int]) -> str:
         """The one that gives the most rows the same number of cells, and best a known header."""
         given, merits = self.dialect.separator, {}
         for separator in filter(None, dict.fromkeys([given, *_SEPARATORS.values()])):
@@ -224,7 +238,7 @@ class Table:
                 re.search(r"[,;|]( |$)", " ".join(row.cells[:-1])) for row in alike
             ):
                 continue
-            named = any(len(row.cells) > 1 and is_header(row.cells) for row in rows[:_TITLE_ROWS])
+            named = any(len(row.cells) > 1 and is_header(row) for row in rows[:_TITLE_ROWS])
             merits[separator] = (named and separator != SPACE, len(alike))
         best = [separator for separator, merit in merits.items() if merit == max(merits.values())]
         if best[:2] == [";", ","] and not re.search(r";-?\d+,\d+(;|$)", "".join(lines), re.M):
@@ -234,24 +248,13 @@ class Table:
             )
         return best[0] if best else given or ","
 
-    def _known_header(
-        self, comment: list[Row], is_header: Callable[[Sequence[str]], bool]
-    ) -> Row | None:
+    def _known_header(self, comment: list[Row], is_header: Callable[[Row], int]) -> Row | None:
         def fits(row: Row) -> bool:
             return any(other.fields == row.fields for other in self.rows if other is not row)
 
         rows = [*self.rows[:_TITLE_ROWS], *filter(fits, comment)]
-        known = [row for row in rows if len(row.cells) >= self.width and is_header(row.cells)]
-        return max(known, key=fits, default=None)
-
-
-def matching(headers: Sequence[str], name: str) -> list[int]:
-    """The places of `name`: as it is, or else in any case, or else in any spelling."""
-    for form in (str.strip, str.casefold, plain):
-        wanted = form(name)
-        if wanted and (places := [i for i, cell in enumerate(headers) if form(cell) == wanted]):
-            return places
-    return []
+        known = [row for row in rows if len(row.cells) >= self.width and is_header(row)]
+        return max(known, key=lambda r: (fits(r), r not in comment, is_header(r)), default=None)
 
 
 def existing_file(setting: str, given: object) -> Path:

@@ -22,6 +22,7 @@ def test_a_small_graph_as_json():
         "majority_share": 4 / 6,
         "edge_homophily": 0.5,
         "cleaning": {"self_loops": 1, "duplicates": 1, "reversed": 1},
+        **{"columns": {}, "notes": []},
     }
 
 

@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+from dropedge_lab import InputError, Split, from_networkx, from_scipy
+from tests.datasets.files import dense, weights
+
+
+@pytest.mark.parametrize("form", [np.asarray, sp.csr_matrix, sp.coo_array, sp.lil_array])
+def test_from_scipy(form):
+    adjacency = form(np.eye(6, k=4) * 3 + np.eye(6))
+    labels = ["b", "a", "b", "a", None, np.nan]
+    graph = from_scipy(
+        adjacency, np.eye(6) * 9, labels, ids=list("uvwxyz"), split=Split([0, 1], [2], [3])
+    )
+    assert weights(graph) == {("u", "y"): 3, ("v", "z"): 3}
+    assert (graph.class_names, graph.labels.tolist()) == (("a", "b"), [1, 0, 1, 0, -1, -1])
+    np.testing.assert_array_equal(dense(graph.features), np.eye(6) * 9)
+    assert (graph.cleaning.self_loops, graph.split.test.tolist()) == (6, [3])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([np.ones((2, 3))], "square"),
+        ([-np.ones((2, 2))], "weight -1"),
+        ([np.ones((2, 2)), np.ones((3, 1))], "one row for each of 2"),
+        ([np.ones((2, 2)), None, [0.5, 1]], "whole numbers"),
+        ([np.ones((2, 2)), None, np.eye(2)], "one label each"),
+    ],
+)
+def test_from_scipy_refuses(arguments, message):
+    with pytest.raises(InputError, match=message):
+        from_scipy(*arguments)
+
+
+def test_from_networkx_agrees_with_its_own_matrix():
+    nx = pytest.importorskip("networkx")
+    karate = nx.karate_club_graph()
+    graph = from_networkx(karate, label="club")
+    np.testing.assert_array_equal(graph.adjacency.toarray(), nx.to_numpy_array(karate))
+    clubs = [club for _, club in karate.nodes(data="club")]
+    assert [graph.class_names[label] for label in graph.labels] == clubs
+    assert [each["kind"] for each in graph.preprocessing["features"]] == ["structure"]
+    assert from_networkx(karate, weight=None).adjacency.max() == 1
+    with pytest.raises(InputError, match="No node has the attribute 'clb'; they have 'club'"):
+        from_networkx(karate, label="clb")
+
+
+def test_attributes_are_encoded_as_columns_are_and_a_graph_can_grow():
+    nx = pytest.importorskip("networkx")
+    ring = nx.cycle_graph(10, nx.MultiDiGraph)
+    for node, record in ring.nodes(data=True):
+        record.update(y=node % 2, age=20 + node, kind="ab"[node < 3], x=[node == 1, node == 2])
+    graph = from_networkx(ring, label="y")
+    features, ages = dense(graph.features), np.arange(10.0)
+    scaled = (ages - ages[graph.split.train].mean()) / ages[graph.split.train].std()
+    expected = np.column_stack([scaled, ages >= 3, ages < 3, ages == 1, ages == 2])
+    np.testing.assert_allclose(features, expected, atol=1e-6)
+    ring.add_node("new", age=99, kind="a", x=[0, 0])
+    grown = from_networkx(ring, label="y", preprocessing=graph.preprocessing)
+    np.testing.assert_array_equal(dense(grown.features)[:10], features)
+    assert (grown.ids[-1], grown.labels[-1]) == ("new", -1)
+    del ring.nodes["new"]["age"]
+    with pytest.raises(InputError, match="node 'new': attribute 'age' is empty"):
+        from_networkx(ring, label="y")

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+import torch
+
+from dropedge_lab import InputError, from_pyg, load_planetoid, make_sbm, to_pyg
+from dropedge_lab.datasets.pyg import load_pyg
+
+pyg = pytest.importorskip("torch_geometric")
+
+
+def test_a_graph_comes_back_from_pyg_unchanged():
+    graph = make_sbm(nodes=60, edges=100, features=5, classes=3)
+    data = to_pyg(graph)
+    assert data.validate() and data.is_undirected()
+    assert from_pyg(data).fingerprint == graph.fingerprint
+
+
+def test_masks_with_a_column_for_each_split_and_sparse_features():
+    sets = torch.tensor([[0, 0, 1, 2], [2, 1, 0, 0]]).T
+    masks = {f"{part}_mask": sets == n for n, part in enumerate(["train", "val", "test"])}
+    edges, labels = torch.tensor([[0], [3]]), torch.tensor([[0], [1], [0], [1]])
+    data = pyg.data.Data(torch.eye(4).to_sparse(), edges, y=labels, num_nodes=4, **masks)
+    graph = from_pyg(data, split_index=1)
+    assert (graph.split.train.tolist(), graph.num_edges) == ([2, 3], 1)
+    np.testing.assert_array_equal(graph.features.toarray(), np.eye(4))
+
+
+def test_pygs_planetoid_is_ours(tmp_path, citeseer_files):
+    raw = tmp_path / "pyg/Planetoid/CiteSeer/raw"
+    raw.mkdir(parents=True)
+    for name, content in citeseer_files.items():
+        (raw / name).write_bytes(content)
+    theirs = load_pyg("Planetoid", name="CiteSeer", data_dir=tmp_path, download=False)
+    ours = load_planetoid("citeseer", split="public")
+    assert (theirs.adjacency != ours.adjacency).nnz == 0
+    assert theirs.labels[theirs.split.test].tolist() == ours.labels[ours.split.test].tolist()
+
+
+def test_a_generated_data_set_is_the_same_each_time():
+    first, second = (load_pyg("FakeDataset", args={"avg_num_nodes": 60}) for _ in range(2))
+    assert first.fingerprint == second.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "message"),
+    [
+        ("KarateClb", {}, "Did you mean KarateClub"),
+        ("os.system", {}, "must be a class of torch_geometric.datasets"),
+        ("WebKB", {}, "missing a required argument: 'name'"),
+        ("WebKB", {"name": "Paris"}, "check dataset.name"),
+        ("WebKB", {"name": "Texas"}, "files are not in .* download=false"),
+        ("FakeDataset", {"args": {"num_graphs": 2, "avg_num_nodes": 9}}, "has 2 graphs"),
+        ("FakeHeteroDataset", {"args": {"avg_num_nodes": 9}}, "homogeneous"),
+    ],
+)
+def test_mistakes(tmp_path, name, settings, message):
+    with pytest.raises(InputError, match=message):
+        load_pyg(name, data_dir=tmp_path, download=False, **settings)

@@ -1,0 +1,143 @@
+"""Files as people save them."""
+
+import csv
+import io
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dropedge_lab import InputError
+from dropedge_lab.datasets import table
+from tests.datasets.files import EDGES, NODES, in_file_order, only_column, read, weights
+
+
+def rewritten(text, **style):
+    csv.writer(out := io.StringIO(), **style).writerows(csv.reader(io.StringIO(text)))
+    return out.getvalue()
+
+
+def with_header(change):
+    return lambda text: change(text.partition("\n")[0]) + "\n" + text.partition("\n")[2]
+
+
+FORMS = {
+    "tabs": lambda text: text.replace(",", "\t"),
+    "semicolons": lambda text: text.replace(",", ";"),
+    "decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
+    "spaces": lambda text: rewritten(text, delimiter=" "),
+    "spaces after commas": lambda text: text.replace(",", ", "),
+    "all quoted": lambda text: rewritten(text, quoting=csv.QUOTE_ALL),
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "byte-order mark": lambda text: "\ufeff" + text,
+    "no last newline": str.rstrip,
+    "comments": lambda text: "# a, b\n" + text.replace("\n", '\n# "1, 2, 3, 4, 5, 6, 7\n'),
+    "commented header": with_header(lambda header: "# " + header),
+    "empty rows": lambda text: "\n" + text.replace("\n", "\n\n,,\n  \n"),
+    "title": lambda text: "Friends, by city\n\n" + text,
+    "padded title": lambda text: "Friends" + "," * text.partition("\n")[0].count(",") + "\n" + text,
+    "trailing separators": lambda text: text.replace("\n", ",\n"),
+    "empty columns": lambda text: text.replace("\n", ",,,\n"),
+    "capitals": with_header(str.upper),
+}
+
+
+@pytest.mark.parametrize("nodes", [NODES, None], ids=["with nodes", "edges alone"])
+@pytest.mark.parametrize("form", FORMS)
+def test_a_saved_form_gives_the_same_graph(tmp_path, form, nodes):
+    clean = read(tmp_path, nodes=nodes)
+    graph = read(tmp_path, FORMS[form](EDGES), nodes and FORMS[form](nodes))
+    assert (graph.fingerprint, graph.ids.tolist()) == (clean.fingerprint, clean.ids.tolist())
+
+
+def test_the_header_is_the_row_with_most_known_names(tmp_path):
+    graph = read(tmp_path, nodes="Friends, their label, label, and, so, on\n" + NODES)
+    assert "nodes.csv: rows above row 2 were taken as a title." in graph.notes
+    assert graph.fingerprint == read(tmp_path).fingerprint
+
+
+def test_gzip_and_a_missing_header(tmp_path):
+    clean = read(tmp_path).fingerprint
+    assert read(tmp_path, suffix=".csv.gz").fingerprint == clean
+    assert read(tmp_path, EDGES.partition("\n")[2]).fingerprint == clean
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1 2\n2   3\n",
+        "# Directed graph\n# FromNodeId\tToNodeId\n1\t2\n2\t3\n",
+        "node_id\tnode_id\n1\t2\n2\t3\n",
+        "left,right\n1,2\n2,3\n",
+        "kind,to,from\nx,1,2\ny,2,3\n",
+        ",source,target\n0,1,2\n1,2,3\n",
+        "My graph export\n1 2\n2 3\n",
+        "% sym unweighted\n% 2 3 3\n1 2\n2 3\n",
+        "Exported, 2024\nuser,friend\n1,2\n2,3\n",
+        "sep=;\nsource;target\n1;2\n2;3\n",
+        "1 2 {}\n2 3 {}\n",
+    ],
+)
+def test_usual_edge_lists(tmp_path, text):
+    assert weights(read(tmp_path, text, None)) == {("1", "2"): 1, ("2", "3"): 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "setting", "expected"),
+    [
+        ("ann,bob\ncy,dan\n", "dataset.header", {"header": True}, {("cy", "dan"): 1}),
+        ("ann,bob\n", "dataset.header", {"header": False}, {("ann", "bob"): 1}),
+        ("a;b,c\n", "dataset.separator", {"separator": ";", "header": False}, {("a", "b,c"): 1}),
+        ("1,2\n#3,4\n", "dataset.comments", {"comments": True}, {("1", "2"): 1}),
+        ("1,2\n#3,4\n", "row 2", {"comments": False}, {("1", "2"): 1, ("#3", "4"): 1}),
+        ("1;2;1.500\n", "dataset.decimal", {"decimal": ","}, {("1", "2"): 1500}),
+        ("1;2;1.500\n", "row 1", {"decimal": "."}, {("1", "2"): 1.5}),
+        ("x,y,z\n1,2,3\n", "dataset.source", {"source": "x", "target": 3}, {("1", "3"): 1}),
+    ],
+)
+def test_an_ambiguous_file_names_the_setting_that_decides(
+    tmp_path, text, message, setting, expected
+):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text, None)
+    assert weights(read(tmp_path, text, None, **setting)) == expected
+
+
+def test_numbers_as_spreadsheets_show_them(tmp_path):
+    shown = ['"1,200.50"', "$3", "−4", "5e1", "+6", " 7 ", "1 000", "0"]
+    plain = [1200.5, 3, -4, 50, 6, 7, 1000, 0]
+    first, second = (read(tmp_path, nodes=only_column("x", cells)) for cells in (shown, plain))
+    assert in_file_order(first).tolist() == in_file_order(second).tolist()
+
+
+def test_categories_that_look_alike_are_one(tmp_path):
+    nodes = only_column("city", ["São Paulo", "Sa\u0303o Paulo", "São\xa0Paulo", "Oslo"] * 2)
+    assert (
+        in_file_order(read(tmp_path, nodes=nodes)).tolist() == [[0, 1], [0, 1], [0, 1], [1, 0]] * 2
+    )
+
+
+@pytest.mark.parametrize("block", [1, 40])
+def test_the_size_of_a_block_changes_nothing(tmp_path, monkeypatch, block):
+    # The column passes for numbers at first, and a cell runs over several lines.
+    nodes = only_column("grade", ["1", "1", "01", "b", '"a\n# b\n\nc"', "b", "b", "b"])
+    clean = read(tmp_path, nodes=nodes)
+    monkeypatch.setattr(table, "_BLOCK", block)
+    assert read(tmp_path, nodes=nodes + "\n").fingerprint == clean.fingerprint
+    with pytest.raises(InputError, match="row 11: node 'dan'"):
+        read(tmp_path, EDGES + "# a comment\n\ndan,cy,1\n")
+
+
+NAMES = st.text("aN07 ,;\t\"'#é.", min_size=1, max_size=5).filter(
+    lambda name: name == name.strip() and name[0] != "#"
+)
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@given(st.lists(NAMES, min_size=2, max_size=6, unique=True), st.sampled_from(",;\t"))
+def test_any_text_is_an_id(tmp_path_factory, names, separator):
+    pairs = [tuple(sorted([names[0], other])) for other in names[1:]]
+    csv.writer(text := io.StringIO(), delimiter=separator).writerows([("from", "to"), *pairs])
+    graph = read(tmp_path_factory.mktemp("ids"), text.getvalue(), None)
+    assert weights(graph) == dict.fromkeys(pairs, 1)
