@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 
 .DEFAULT_GOAL := help
-.PHONY: help install run test test-all lint ui tables figures bench
+.PHONY: help install run test test-all lint ui tables figures reproduce bench
 
 help: ## List these targets; ARGS="key=value ..." passes settings on
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' Makefile
@@ -35,6 +35,9 @@ tables: $(READY) ## Write the latest experiment's tables to tables/
 
 figures: $(READY) ## Draw the figures of Huang et al. in figures/, training what they need
 	@$(BIN)/dropedge-lab figure all $(ARGS)
+
+reproduce: $(READY) ## Redo every table of both papers; it says first how long that takes
+	@$(BIN)/dropedge-lab reproduce $(ARGS)
 
 bench: $(READY) ## Time an epoch against PyTorch Geometric
 	$(BIN)/python -m benchmarks.epoch $(ARGS)

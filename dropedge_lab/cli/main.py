@@ -14,7 +14,17 @@ from importlib import import_module
 from dropedge_lab import __version__
 from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice
 
-COMMANDS = ("train", "sweep", "report", "describe", "predict", "diagnose", "figure", "ui")
+COMMANDS = (
+    "train",
+    "sweep",
+    "report",
+    "describe",
+    "predict",
+    "diagnose",
+    "figure",
+    "reproduce",
+    "ui",
+)
 
 # A message may quote a mistyped setting, and that may be a URI with a password or a token.
 _CREDENTIALS = re.compile(r"(?<=://)\S+(?=@)|(?<=[?&])\w+=\S+")
@@ -30,6 +40,7 @@ usage: dropedge-lab COMMAND [--config-dir FOLDER] [key=value ...]
   predict    Classify every node   predict run=best output=predictions.csv
   diagnose   Check over-smoothing  diagnose dataset=cora drop_rate=0.5, or diagnose run=best
   figure     Draw or list figures  figure small_cora output=figures/
+  reproduce  Redo both papers      reproduce dry_run=true
   ui         Open the dashboard    ui port=5000
 
 A comma list or range() is a grid axis; choice() and interval() are searched in each cell.
