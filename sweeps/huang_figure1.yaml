@@ -1,5 +1,9 @@
 description: Figure 1 of Huang et al., GCN-4 and GCN-8 with and without DropEdge
-extends: huang_dropout  # The paper gives no settings for it, so these are its ablations'.
+# The paper gives no settings for it. At a decay of 5e-4, GCN-8 never starts to learn in either arm.
+settings:
+  train.lr: 0.005
+  train.weight_decay: 1.0e-4
+  table: depth
 grid:
   dataset: cora
   model: gcn

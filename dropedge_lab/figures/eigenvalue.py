@@ -1,6 +1,5 @@
 """Figure 3 of Huang et al.: λ(p) within its bounds; and beside it, what samples do instead."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -9,7 +8,8 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.smoothing.dropping import SAMPLES, dropping
 from dropedge_lab.smoothing.theory import Smoothing
 
-_RATES = np.arange(21) / 20
+# Closer together near 1, where the lower bound does all its rising.
+_RATES = [*(step / 20 for step in range(20)), 0.97, 0.98, 0.99, 1.0]
 
 
 def table(graph: Graph, seed: int) -> pd.DataFrame:
