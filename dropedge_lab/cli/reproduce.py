@@ -1,5 +1,7 @@
 """`dropedge-lab reproduce`: every table of both papers, then the results page."""
 
+import time
+
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output, aligned, refuse
 from dropedge_lab.errors import InputError
@@ -8,6 +10,7 @@ from dropedge_lab.lab.estimate import training_seconds
 from dropedge_lab.lab.progress import duration, say
 from dropedge_lab.lab.recorded import Recorded
 from dropedge_lab.lab.sweeper import Sweep, multirun
+from dropedge_lab.lab.sweepfile import read_sweep
 from dropedge_lab.report import summarize
 from dropedge_lab.report.records_file import records_csv
 from dropedge_lab.report.results import SWEEPS, results_page
@@ -20,7 +23,7 @@ def run(call: Call) -> int:
     composer = Composer.create(call.config_dirs)
     unread = [*_OF_ONE_SWEEP.split(), *_OF_ONE_TABLE.split()]
     refuse(composer.parse(call.arguments), unread, "is for one sweep; `sweep` lists them")
-    sweeps = [multirun(composer, name, call.arguments) for name in SWEEPS]
+    sweeps = [multirun(composer, name, _arguments(name, call)) for name in SWEEPS]
     options, store = sweeps[0].options, sweeps[0].destination.store
     if options.fresh:
         raise InputError("To start anew, name a new store.")
@@ -32,6 +35,7 @@ def run(call: Call) -> int:
 
     failed = False
     for sweep in sweeps:
+        sweep.began = time.monotonic()
         try:
             records, plans = sweep.run()
         except KeyboardInterrupt:
@@ -46,6 +50,11 @@ def run(call: Call) -> int:
     output.write(page)
     say(f"The page and its records: {folder / 'results.md'}, and results.csv beside it.")
     return int(failed)
+
+
+def _arguments(sweep: str, call: Call) -> list[str]:
+    searches = bool(read_sweep(sweep).space)
+    return [word for word in call.arguments if searches or not word.startswith("trials=")]
 
 
 def _forecast(sweeps: list[Sweep]) -> str:

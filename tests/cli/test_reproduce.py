@@ -19,12 +19,24 @@ def test_a_missing_file_of_records_is_named(cli):
 
 
 @pytest.mark.slow
-def test_both_papers_run_and_their_page_is_rebuilt_from_its_records(cli, store):
+def test_every_sweep_is_planned_and_timed(cli, tmp_path):
+    status, plan, _ = cli("reproduce", "dataset=cora", "dry_run=true", f"store={tmp_path / 'new'}")
+    counts = {line.split()[0]: int(line.split()[1]) for line in plan.splitlines()[1:-1]}
+    assert status == 0 and not (tmp_path / "new").exists()
+    # 28 cells, each with 32 trials and 10 seeds in two arms.
+    assert counts["backbones"] == 28 * (32 + 20)
+    assert counts.pop("total") == sum(counts.values()) and (*counts,) == SWEEPS
+
+
+@pytest.mark.slow
+def test_the_sweeps_run_and_their_page_is_rebuilt_from_its_records(cli, store, monkeypatch):
+    sweeps = ("huang_table6", "huang_dropout")
+    monkeypatch.setattr("dropedge_lab.cli.reproduce.SWEEPS", sweeps)
     status, page, error = cli("reproduce", *SMALL, f"store={store}")
     assert status == 0, error
     forecast = error.partition("Stop at any time")[0]
-    assert all(name in forecast for name in (*SWEEPS, "total"))
-    assert "| not run" not in page and "cora, citeseer" not in page
+    assert all(name in forecast for name in (*sweeps, "total"))
+    assert "| gcn\\_b sampler=feature |" in page and "trials is not read" not in error
     assert (store / "reports/results.md").read_text("utf-8") == page
 
     records = f"records={store / 'reports/results.csv'}"
