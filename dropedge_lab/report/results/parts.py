@@ -7,7 +7,7 @@ from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.depth import depth_report
 from dropedge_lab.report.layouts.timing import time_report
 from dropedge_lab.report.published import published
-from dropedge_lab.report.records import ARMS, FAIR
+from dropedge_lab.report.records import ARMS, DROPEDGE, FAIR, ORIGINAL
 from dropedge_lab.report.results.evidence import Evidence
 from dropedge_lab.report.rows import SKIPPED, Row
 from dropedge_lab.report.sections import BEST, Line, Section
@@ -98,7 +98,8 @@ def _table(section: Section, judged: dict[tuple[Line, int], str]) -> Table:
                     *(cells.figure(figure, with_depth=True) for figure in figures),
                 ]
             )
-    names = cells.ARM_NAMES.values()
+    treated = {cells.arm_name(row) for row in section.rows if row.arm == DROPEDGE}
+    names = cells.ARM_NAMES[ORIGINAL], " or ".join(sorted(treated))
     method = captions.method(section, statistic="Mean [95% interval]")
     return Table(
         captions.title(section, captions.test_score(section)),
