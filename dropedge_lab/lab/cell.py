@@ -62,7 +62,7 @@ class Cell:
     def varies_split(self) -> bool:
         return (
             self.config.vary_split
-            and "split_seed" in self.dataset.arguments
+            and isinstance(self.dataset.arguments.get("split_seed"), int)
             and self.graph.split.name == "random"
         )
 

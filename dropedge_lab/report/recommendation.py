@@ -54,8 +54,8 @@ def recommend(rows: Sequence[Row]) -> Recommendation:
 
 def _graph(graphs: list[Row], controls: list[Row]) -> str:
     if not (graphs and controls):
-        lacking = f"model={CONTROL}, the control," if graphs else "no model that reads edges"
-        return f"Not known: {lacking} has {'no' if graphs else 'a'} result."
+        lacking = f"the control, model={CONTROL}" if graphs else "a model that reads edges"
+        return f"Not known: there is no result from {lacking}."
     return _compared(graphs, "With the edges", controls, "without")
 
 
@@ -103,12 +103,12 @@ def _depths(best: Row, graphs: list[Row]) -> str:
         rival = best_row(row for row in graphs if row.depth == depth)
         if gap := paired_difference(_validation(rival), _validation(best)):
             is_clear = gap.p_value is not None and gap.p_value < ALPHA
-            parts.append(f"{_named(rival)} {100 * gap.mean:+z.1f}{'*' * is_clear}")
+            parts.append(f"{depth}: {100 * gap.mean:+z.1f}{'*' * is_clear} ({rival.model})")
     if not parts:
         return ""
-    starred = any(part.endswith("*") for part in parts)
-    note = "* is beyond the seeds' noise" if starred else "the seeds show none to be worse"
-    return f"{', '.join(parts)} points; {note}."
+    starred = any("* (" in part for part in parts)
+    note = "* is beyond the seeds' noise" if starred else "these seeds cannot tell them apart"
+    return f"{', '.join(parts)}, in points; {note}."
 
 
 def _evidence(best: Row, rows: Sequence[Row]) -> str:
@@ -140,6 +140,8 @@ def _caution(best: Row) -> str:
 def _described(row: Row) -> str:
     axes = "".join(f" {key}={setting_text(value)}" for key, value in row.axes.items())
     dropping = f"drop rate {row.drop_rate:.3g}" if row.drop_rate else "no DropEdge (drop rate 0)"
+    if row.drop_rate and row.sampler != "uniform":
+        dropping += f" (sampler={row.sampler})"
     return f"{row.model}{axes} at depth {row.depth}, with {dropping}"
 
 
@@ -149,7 +151,7 @@ def _score(row: Row) -> str:
 
 
 def _named(row: Row) -> str:
-    return f"{row.model}-{row.depth}"
+    return f"{row.model}-{row.depth}" + (f" drop={row.drop_rate:.3g}" if row.drop_rate else "")
 
 
 def _cell(row: Row) -> tuple[str, int]:

@@ -1,0 +1,125 @@
+"""`sweep auto`, from a user's files to predictions."""
+
+import io
+import json
+import os
+import re
+import shlex
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from dropedge_lab.lab.saved import load_run
+from dropedge_lab.lab.sweeper import plan
+from dropedge_lab.lab.trial import attempt
+from dropedge_lab.report import summarize
+from tests.cli import people
+from tests.lab.harness import COMPOSER, planned, tracker
+
+TINY = ["trials=1", "train.epochs=3", "model.hidden=8", "workers=1", "threads=1", "device=cpu"]
+GRAPHS = Path(os.environ.get("DROPEDGE_LAB_DATA", "absent"), "graphs").absolute()
+SAMPLES = {
+    "texas": "dataset=csv dataset.edges={}/out1_graph_edges.txt "
+    "dataset.nodes={}/out1_node_feature_label.txt",
+    "twitch_ptbr": "dataset=csv dataset.edges={}/PTBR_edges.csv dataset.nodes={}/PTBR_target.csv "
+    "dataset.features={}/PTBR.json dataset.id=new_id dataset.label=mature",
+    "chameleon_filtered.npz": "dataset=npz dataset.path={}",
+    "minesweeper.npz": "dataset=npz dataset.path={}",
+    "cora_gnn_benchmark.npz": "dataset=npz dataset.path={}",
+}
+
+
+def advised(text):
+    """The words of the `predict` command that a recommendation ends with."""
+    return shlex.split(re.search("dropedge-lab (predict .*)", text)[1])
+
+
+def test_reruns_share_fresh_splits_and_the_recommended_run_predicts(cli, store, tmp_path):
+    data = people.settings(tmp_path / "data")
+    words = [*data, *TINY, "model=mlp,gcn_b", "seeds=2", "metric=macro_f1", f"store={store}"]
+    status, output, error = cli("sweep", "auto", *words, "format=json")
+    rows = json.loads(output)
+    assert status == 0
+    assert sorted((row["model"], row["arm"], row["n"], row["metric"]) for row in rows) == [
+        ("gcn_b", "dropedge", 2, "macro_f1"),
+        ("gcn_b", "original", 2, "macro_f1"),
+        ("mlp", "original", 2, "macro_f1"),
+    ]
+    assert len({row["data_hash"] for row in rows}) == 1
+    records, _ = tracker(store).read("auto")
+    splits = Counter((r.stage, r.seed, r.settings["dataset.split_seed"]) for r in records)
+    assert splits == {("search", 10_000, 0): 3, ("confirm", 0, 1): 3, ("confirm", 1, 2): 3}
+
+    best = load_run(COMPOSER, "best", {"store": str(store)})
+    assert best.run_id in max(rows, key=lambda row: row["val_mean"])["run_ids"]
+    assert f"run={best.run_id}" in advised(error)
+    assert "validation macro-F1" in error
+    assert cli(*advised(error))[0] == 0
+    test = people.read("predictions.csv").query("split == 'test'")
+    topics = people.tables()[0].set_index("user").topic
+    assert (test.prediction == topics[test.index]).mean() == best.entry.metrics["test_acc"]
+
+    again = plan(COMPOSER, attempt, "auto", words)
+    assert not any(study.has_job for study in again.studies)
+    fixed = plan(COMPOSER, attempt, "auto", [*words, "vary_split=false"])
+    assert not any(study.reused for study in fixed.studies)
+
+
+def test_a_given_split_is_not_varied(tmp_path):
+    plain, asked = (planned(tmp_path, f"vary_split={flag}").studies for flag in ("false", "true"))
+    assert [study.key for study in plain] == [study.key for study in asked]
+
+
+@pytest.mark.slow
+def test_unsearched_runs_on_varied_splits_make_one_row(store, tmp_path):
+    words = [*people.settings(tmp_path / "data"), "workers=1", "vary_split=true", "seeds=3"]
+    (row,) = summarize(*planned(store, *words).run())
+    assert [run.settings["dataset.split_seed"] for run in row.runs] == [1, 2, 3]
+
+
+@pytest.mark.slow
+def test_with_no_time_at_all_there_is_still_an_answer(cli, store):
+    words = ["dataset=toy", *TINY, "trials=8", "minutes=0.0001", f"store={store}"]
+    status, output, _ = cli("sweep", "auto", *words)
+    records, _ = tracker(store).read("auto")
+    assert status == 0
+    assert Counter(record.model for record in records) == {"mlp": 2, "graphsage": 2}
+    assert "Too little evidence" in output
+    assert cli(*advised(output))[0] == 0
+
+
+@pytest.mark.slow
+def test_a_time_limit_is_shared_evenly(store):
+    search = ["train.lr=interval(0.001,0.2)", "drop_rate=0.5", "trials=5000", "seeds=2"]
+    slow = ["model=moody", "model.mood=slow", "depth=2,3,4", "workers=2", "minutes=0.4"]
+    rows = summarize(*planned(store, *search, *slow).run())
+    trials = {(row.depth, row.trials) for row in rows}
+    assert (len(rows), len(trials)) == (6, 3)
+    assert 0 < max(count for _, count in trials) <= min(count for _, count in trials) + 1
+
+
+@pytest.mark.slow
+def test_a_narrower_sweep_still_recommends_what_best_means(cli, store):
+    words = ["dataset=toy", *TINY, "train.epochs=30", "seeds=1", f"store={store}"]
+    first = cli("sweep", "auto", *words, "model=gcn_b")[1]
+    second = cli("sweep", "auto", *words, "model=mlp")[1]
+    assert "Not known: there is no result from the control" in first
+    assert advised(second) == advised(first)
+    assert "earlier sweep" in second
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_each_sample_goes_from_describe_to_predict(cli, store, sample):
+    if not (GRAPHS / sample).exists():
+        pytest.skip("DROPEDGE_LAB_DATA does not hold this sample")
+    data = [word.format(GRAPHS / sample) for word in SAMPLES[sample].split()]
+    sizes = json.loads(cli("describe", *data, "format=json")[1])
+    status, output, _ = cli("sweep", "auto", *data, *TINY, "seeds=1", f"store={store}")
+    assert (status, "Not known" in output) == (0, False)
+    status, output, error = cli("predict", "run=best", f"store={store}")
+    found = people.read(io.StringIO(output))
+    assert (status, "as recorded" in error) == (0, True)
+    assert found.shape == (sizes["nodes"], 2 + sizes["classes"])
+    assert (found.split == "test").sum() == sizes["test"]
