@@ -8,32 +8,14 @@ import scipy.sparse as sp
 
 from dropedge_lab.datasets.edge_layout import EdgeColumns, find_layout
 from dropedge_lab.datasets.features import LARGEST
+from dropedge_lab.datasets.id_index import UNKNOWN, IdIndex
 from dropedge_lab.datasets.limits import check_limit
 from dropedge_lab.datasets.names import distinct, natural_order, quoted
 from dropedge_lab.datasets.node_table import NodeTable
 from dropedge_lab.datasets.numerals import plain_numbers, read_numbers
-from dropedge_lab.datasets.table import Dialect, Table
+from dropedge_lab.datasets.table import Dialect, Table, decoded
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import Cleaning, as_text, undirected
-
-_UNKNOWN = -1
-
-
-class _Numbers(dict[str, int]):
-    """Each id's node. Without a node table, a new id is a new node."""
-
-    def __init__(self, ids: list[str] | None) -> None:
-        super().__init__(zip(ids or (), range(len(ids or ())), strict=True))
-        self.found: list[str] | None = [] if ids is None else None
-
-    def __missing__(self, cell: str) -> int:
-        if cell != (name := cell.strip()):
-            return self[name]
-        if self.found is None or not name or "\n" in name:
-            return _UNKNOWN
-        self[name] = len(self.found)
-        self.found.append(name)
-        return self[name]
 
 
 def read_edges(
@@ -44,21 +26,21 @@ def read_edges(
     if ids is not None and dialect.comments is None and not np.strings.startswith(ids, "#").any():
         dialect = replace(dialect, comments=True)
     table = Table(path, dialect, names.is_header)
-    numbers = _Numbers(None if ids is None else ids.tolist())
+    numbers = IdIndex(None if ids is None else ids.tolist())
     layout = find_layout(table, names, None if ids is None else numbers, notes)
     table.check_length("edges")
 
     pairs, weights, count = [np.empty((0, 2), np.int32)], [np.empty(0, np.float32)], 0
     marks = _Weights(table)
-    for rows, cells in table.blocks(layout.after, layout.width):
+    for rows, cells in table.blocks(layout.after, layout.width, packed=True):
         named = cells[:, [layout.source, layout.target]].ravel()
-        ends = np.fromiter(map(numbers.__getitem__, named), np.int32, named.size)
-        if ends.min() == _UNKNOWN:
+        ends = numbers.nodes_of(named)
+        if ends.min() == UNKNOWN:
             first = int(ends.argmin())
-            raise table.error(rows[first // 2], _unknown(named, first, nodes))
+            raise table.error(rows[first // 2], _unknown(decoded(named), first, nodes))
         pairs.append(ends.reshape(-1, 2))
         if layout.weight is not None:
-            weights.append(marks.read(rows, cells[:, layout.weight]))
+            weights.append(marks.read(rows, decoded(cells[:, layout.weight])))
         check_limit(path, "edges", count := count + len(rows))
         check_limit(path, "nodes", len(numbers))
 
@@ -68,7 +50,7 @@ def read_edges(
     if ids is None:
         if not count:
             raise InputError(notes[-1])
-        found = as_text(np.array(numbers.found, object))
+        found = as_text(np.array(list(numbers), object))
         order = natural_order(found)
         ids, edges = found[order], np.argsort(order).astype(np.int32)[edges]
     del numbers, pairs, weights

@@ -27,7 +27,11 @@ from dropedge_lab.errors import InputError, check_choice, check_flag
 SPACE = " "
 # In order of preference, where several split the rows equally well.
 _SEPARATORS = {"tab": "\t", "semicolon": ";", "comma": ",", "pipe": "|", "space": SPACE}
-_BLOCK = 1 << 22
+LONGEST_PACKED = 128
+# In characters: few enough that a block's cells stay in the CPU's cache.
+_BLOCK = 1 << 19
+_COLUMNS_IN_BLOCK = 512
+_PREVIEW_SIZE = 1 << 22
 _LONGEST_LINE = 1 << 28
 _PREVIEW_ROWS = 50
 _TITLE_ROWS = 12
@@ -125,40 +129,55 @@ class Table:
                     lines += text.count("\n")
                     check_limit(self.path, what, lines)
 
-    def blocks(self, after: int, width: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The numbers and the n×width cells of the rows below line `after`, some at a time."""
+    def blocks(
+        self, after: int, width: int, *, packed: bool = False
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The numbers and the n×width cells of the rows below line `after`, some at a time.
+
+        packed: give short cells as UTF-8 bytes of one length, which are far quicker to make.
+        """
+        packing = 8 if packed else 0
         with open_text(self.path) as file:
             done = sum(1 for _ in islice(file, after))
-            text = ""
+            text, size = "", _BLOCK * (1 + width // _COLUMNS_IN_BLOCK)
             # A block that ends inside a quoted cell is tried again at twice the size.
-            while more := file.read(max(_BLOCK, len(text))) + self._line(file):
+            while more := file.read(max(size, len(text))) + self._line(file):
                 text += more
-                cells = self._parse(text, done, width, last=len(more) < _BLOCK)
+                cells = self._parse(text, done, width, packing, last=len(more) < size)
+                while packing and cells is not None and np.strings.str_len(cells).max() == packing:
+                    packing = 2 * packing if packing < LONGEST_PACKED else 0  # One may be cut.
+                    cells = self._parse(text, done, width, packing, last=True)
                 if cells is None:
                     continue
                 numbers = np.arange(done + 1, done + 1 + len(cells))
                 done, text = done + len(cells), ""
-                if (long := np.flatnonzero((cells[:, width:] != "").any(1))).size:
+                blank = b"" if packing else ""
+                if (long := np.flatnonzero((cells[:, width:] != blank).any(1))).size:
                     raise self._too_long(numbers[long[0]], width)
-                suspects = np.flatnonzero(cells[:, 0] == "")
-                empty = suspects[(cells[suspects] == "").all(1)]
-                if empty.size < len(cells):
-                    yield np.delete(numbers, empty), np.delete(cells[:, :width], empty, axis=0)
+                suspects = np.flatnonzero(cells[:, 0] == blank)
+                empty = suspects[(cells[suspects] == blank).all(1)]
+                if empty.size:
+                    numbers, cells = np.delete(numbers, empty), np.delete(cells, empty, axis=0)
+                if numbers.size:
+                    yield numbers, cells[:, :width]
             if text:
-                self._parse(text, done, width, last=True)
+                self._parse(text, done, width, 0, last=True)
 
-    def _parse(self, text: str, done: int, width: int, last: bool) -> np.ndarray | None:
+    def _parse(
+        self, text: str, done: int, width: int, packing: int, last: bool
+    ) -> np.ndarray | None:
         # The first line tells pandas how many cells a row may have, empty ones at its end included.
         ruler = self.separator.join(["x"] * max(width + 1, self.fields)) + "\n"
         text = self._uncommented(text, done, width)
         if "\0" in text:
             raise _not_text(self.path)
+        kind = np.dtype(f"S{packing}" if packing else object)
         try:
             frame = pd.read_csv(
                 io.StringIO(ruler + text),
                 sep=r"\s+" if self.separator == SPACE else self.separator,
                 header=None,
-                dtype=object,
+                dtype=kind,
                 na_filter=False,
                 skip_blank_lines=False,
                 skipinitialspace=True,
@@ -173,7 +192,7 @@ class Table:
                 message = "a quotation mark opens a cell and never closes; close or remove it."
                 raise self.error(done + int(found[1]), message) from error
             return None
-        return np.asarray(frame.to_numpy()[1:])
+        return np.asarray(frame.to_numpy()[1:], kind)
 
     def _uncommented(self, text: str, done: int, width: int) -> str:
         """pandas' own `comment` would also cut a row at the # of `C#`."""
@@ -213,7 +232,9 @@ class Table:
         """The first lines without comments; and the last comment above them, on its own line."""
         lines, comment, rows, size = list[str](), list[str](), 0, 0
         with open_text(self.path) as file:
-            while rows < (_PREVIEW_ROWS if size < _BLOCK else 3) and (line := self._line(file)):
+            while rows < (_PREVIEW_ROWS if size < _PREVIEW_SIZE else 3) and (
+                line := self._line(file)
+            ):
                 if "\0" in line:
                     raise _not_text(self.path)
                 if self.dialect.comments is not False and line.lstrip().startswith("#"):
@@ -257,10 +278,17 @@ class Table:
         return max(known, key=lambda r: (fits(r), r not in comment, is_header(r)), default=None)
 
 
+def decoded(cells: np.ndarray) -> np.ndarray:
+    """A column's cells as text, whether or not they are packed."""
+    return (
+        np.array([*map(bytes.decode, cells.tolist())], object) if cells.dtype.kind == "S" else cells
+    )
+
+
 def existing_file(setting: str, given: object) -> Path:
-    if not isinstance(given, str | Path):
+    if not isinstance(given, str | Path) and type(given) is not int:
         raise InputError(f"{setting} must be the path of a file; got {given!r}.")
-    path = Path(given).expanduser()
+    path = Path(str(given)).expanduser()
     if not path.is_file():
         problem = "is not a regular file" if path.exists() else "does not exist"
         raise InputError(f"{setting} must be the path of a file; {path} {problem}.")

@@ -1,6 +1,7 @@
 """Hydra's `key=value` overrides, sorted into fixed values, grid axes and searched dimensions."""
 
 import math
+import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -25,6 +26,8 @@ LITERAL = PATHS | frozenset(
     ["store", "tracking_uri", "cluster", "output", "name"]
     + [f"dataset.{key}" for key in _DATASET_TEXT.split()]
 )
+# These three are files for dataset=csv, but sizes for dataset=sbm.
+_SIZES = re.compile(r"\+*dataset\.(edges|nodes|features)=(\d[\d_,]*|range\([\d_, ]+\))")
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,8 @@ def parse(arguments: Iterable[str], options_of: Callable[[str], list[str]]) -> d
             raise InputError(f"Settings are written key=value, with no spaces; got {argument!r}.")
         if not text.strip() and key != "dataset.separator":
             raise InputError(f"{key}= has no value.")
-        values[key] = _literal(text) if key in LITERAL else parse_value(key, text, options_of)
+        is_literal = key in LITERAL and not _SIZES.fullmatch(argument)
+        values[key] = _literal(text) if is_literal else parse_value(key, text, options_of)
     return values
 
 

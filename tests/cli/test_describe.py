@@ -52,6 +52,11 @@ def test_paths_and_column_names_are_taken_literally(cli, monkeypatch, tmp_path, 
     assert tuple(summary[key] for key in SIZES) == (8, 7, 2, 2)
 
 
+def test_the_same_settings_are_sizes_for_a_generated_graph(cli):
+    summary = described(cli, "dataset=sbm", "dataset.nodes=300", "dataset.edges=1_000")
+    assert (summary["nodes"], summary["edges"]) == (300, 1000)
+
+
 def test_an_edge_list_alone_is_described_but_not_trained_on(cli):
     write(Path("edges.txt"), "1 2\n2 1\n3 3\n4 5\n")
     words = ["dataset=csv", "dataset.edges=edges.txt"]

@@ -3,6 +3,7 @@
 import csv
 import io
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -127,6 +128,15 @@ def test_the_size_of_a_block_changes_nothing(tmp_path, monkeypatch, block):
     assert read(tmp_path, nodes=nodes + "\n").fingerprint == clean.fingerprint
     with pytest.raises(InputError, match="row 11: node 'dan'"):
         read(tmp_path, EDGES + "# a comment\n\ndan,cy,1\n")
+
+
+@pytest.mark.parametrize("length", [0, 4, 20, 200])
+def test_many_ids_over_many_blocks_are_never_cut_or_confused(tmp_path, monkeypatch, length):
+    monkeypatch.setattr(table, "_BLOCK", 2000)
+    pairs = np.random.default_rng(0).integers(1000, size=(1500, 2)).astype(str).astype(object)
+    pairs[1400:] = "é" * length + pairs[1400:]
+    graph = read(tmp_path, "from,to\n" + "\n".join(map(",".join, pairs)), None)
+    assert weights(graph).keys() == {tuple(sorted(pair)) for pair in pairs if pair[0] != pair[1]}
 
 
 NAMES = st.text("aN07 ,;\t\"'#é.", min_size=1, max_size=5).filter(
