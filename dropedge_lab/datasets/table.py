@@ -35,6 +35,8 @@ _PREVIEW_SIZE = 1 << 22
 _LONGEST_LINE = 1 << 28
 _PREVIEW_ROWS = 50
 _TITLE_ROWS = 12
+# A spreadsheet's error, such as #N/A or #REF!, is a cell and not a comment.
+_COMMENT = r"#(?!N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|VALUE)!)"
 _FORMS: tuple[Callable[[str], str], ...] = (str.strip, str.casefold, plain)
 
 
@@ -213,7 +215,7 @@ class Table:
             return ""
 
         cell = rf'(?:^|(?<={re.escape(self.separator)})) *"[^"]*(?:""[^"]*)*(?:"|\Z)'
-        return re.sub(rf"(?m){cell}|^[ \t]*(?P<comment>#.*)", emptied, text)
+        return re.sub(rf"(?m){cell}|^[ \t]*(?P<comment>{_COMMENT}.*)", emptied, text)
 
     def _too_long(self, row: int, width: int) -> InputError:
         return self.error(
@@ -237,7 +239,7 @@ class Table:
             ):
                 if "\0" in line:
                     raise _not_text(self.path)
-                if self.dialect.comments is not False and line.lstrip().startswith("#"):
+                if self.dialect.comments is not False and re.match(_COMMENT, line.lstrip()):
                     comment = comment if rows else [*lines, line.lstrip("# ")]
                     line = "\n"
                 lines.append(line)

@@ -192,6 +192,7 @@ MISTAKES = [
     ({"edges": EDGES + "cy,Zoe\u0308,1\n"}, r"edges.csv, row 9: .*row 6 there has 'Zo\\xeb'"),
     ({"edges": EDGES + "cy,BOB,1\n"}, "edges.csv, row 9: .*row 8 there has 'bob'.*write them"),
     ({"edges": "dan,ann\neve,fay\nann,bob\n"}, "edges.csv, row 1: node 'dan' is not in"),
+    ({"edges": EDGES + "#N/A,cy,1\n"}, "edges.csv, row 9: node '#N/A' is not in"),
     ({"edges": EDGES + "cy,,1\n"}, "edges.csv, row 9: an end .* fill it in"),
     ({"edges": EDGES + "cy,7,-1\n"}, "edges.csv, row 9: .*negative.*dataset.weight=false"),
     ({"edges": EDGES + "cy,7,inf\n"}, "edges.csv, row 9: .*not a finite number; give"),

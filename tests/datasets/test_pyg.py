@@ -1,7 +1,11 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 
+import dropedge_lab
 from dropedge_lab import InputError, from_pyg, load_planetoid, make_sbm, to_pyg
 from dropedge_lab.datasets.pyg import load_pyg
 
@@ -13,6 +17,15 @@ def test_a_graph_comes_back_from_pyg_unchanged():
     data = to_pyg(graph)
     assert data.validate() and data.is_undirected()
     assert from_pyg(data).fingerprint == graph.fingerprint
+
+
+def test_the_manuals_examples_of_other_libraries():
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text("utf-8")
+    names = {"lab": dropedge_lab}
+    for code in re.findall(r"```python\n(.*?)```", page.partition("## Graphs from")[2], re.S):
+        exec(code, names)
+    assert len({names[graph].fingerprint for graph in ("graph", "same", "again")}) == 1
+    assert names["edge_weight"].shape == (round(2 * 78 * 0.7),)
 
 
 def test_masks_with_a_column_for_each_split_and_sparse_features():
