@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse as sp
 from numpy.lib import format as npy
+from numpy.lib.npyio import NpzFile
 
 from dropedge_lab.errors import InputError
 
 
 def read_arrays(path: Path, names: Sequence[str]) -> list[np.ndarray]:
-    with _readable(path), np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:
+    with _readable(path), path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
         if missing := [name for name in names if name not in archive]:
             raise InputError(f"{path} lacks {', '.join(missing)}; it has {', '.join(archive)}.")
         return [archive[name] for name in names]

@@ -44,7 +44,7 @@ def array_source(
             f"0…{nodes - 1}; number them from 0, or remove the edge."
         )
     if weights is not None:
-        weights = _numbers(f"{where}: the edge weights", np.asarray(weights))
+        weights = np.asarray(_numbers(f"{where}: the edge weights", np.asarray(weights)))
         if weights.shape != tails.shape:
             raise InputError(f"{where}: {tails.size:,} edges need one weight each.")
         for row in np.flatnonzero(~((weights >= 0) & (weights <= np.float64(LARGEST))))[:1]:

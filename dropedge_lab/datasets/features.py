@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from dropedge_lab.datasets.names import listed, quoted, renumbered
 from dropedge_lab.errors import InputError
 
-Matrix = np.ndarray | sp.sparray
+Matrix: TypeAlias = np.ndarray | sp.sparray
 Encoding = Mapping[str, Any]
 
 NUMBER, VECTOR, CATEGORY = COLUMN_KINDS = ("number", "vector", "category")
@@ -107,7 +107,7 @@ def encode(
         parts.append(convert(feature, encoding, notes))
     if not parts:
         return np.empty((nodes, 0), np.float32)
-    filled = sum(part.nnz if sp.issparse(part) else np.count_nonzero(part) for part in parts)
+    filled = sum(int(np.count_nonzero(p) if isinstance(p, np.ndarray) else p.nnz) for p in parts)
     if 2 * filled > nodes * sum(part.shape[1] for part in parts):
         dense = [part if isinstance(part, np.ndarray) else part.toarray() for part in parts]
         return dense[0] if len(dense) == 1 else np.hstack(dense)

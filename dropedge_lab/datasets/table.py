@@ -78,7 +78,7 @@ class Row:
         return next(filter(None, found), [])
 
     @cached_property
-    def _places(self) -> dict[tuple[object, str], list[int]]:
+    def _places(self) -> dict[tuple[Callable[[str], str], str], list[int]]:
         places = defaultdict(list)
         for form, (place, cell) in product(_FORMS, enumerate(self.cells)):
             places[form, form(cell)].append(place)
