@@ -9,6 +9,7 @@ from dropedge_lab.smoothing.diagnosis import Diagnosis
 from dropedge_lab.smoothing.dropping import SAMPLES
 
 _COLUMNS = {
+    "norm": "‖H‖",
     "distance": "d_M",
     "bound": "bound",
     "factor": "v",

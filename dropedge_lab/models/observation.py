@@ -29,7 +29,7 @@ def observed(h: Tensor, source: nn.Module | Tensor | None = None) -> Tensor:
 
 def observe(model: nn.Module, x: Features, adjacency: Adjacency, observer: Observer) -> Tensor:
     """The class scores. `observer` sees each layer as it is computed, and the scores last."""
-    last = None
+    last: object = None
 
     def see(h: Tensor, weight: Tensor | None) -> None:
         nonlocal last
@@ -46,7 +46,9 @@ def observe(model: nn.Module, x: Features, adjacency: Adjacency, observer: Obser
                     hook = layer.register_forward_hook(lambda layer, _, h: observed(h, layer))
                     stack.enter_context(hook)
             scores = model(x, _ObservedAdjacency(adjacency.draw))
-        return scores if scores is last else observed(scores)
+        if scores is not last:
+            observed(scores)
+    return scores
 
 
 class _ObservedAdjacency(Adjacency):

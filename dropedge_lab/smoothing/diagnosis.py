@@ -13,6 +13,7 @@ from torch.nn.functional import cross_entropy
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.graph import Graph
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.mlp import MLP
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.smoothing.bounds import contractions, uncovered
 from dropedge_lab.smoothing.layers import Layer, measure_layers
@@ -72,8 +73,8 @@ def diagnose(
     else:
         layers = _bounded(layers, graph, model, smoothing)
         notes = _on_contraction(layers)
-    # With no edges every matrix lies in M, though nothing was smoothed.
-    smoothed = smoothed_layers(layers) if graph.num_edges else []
+    # Rows can be alike with no edge in use, but nothing has smoothed them.
+    smoothed = smoothed_layers(layers) if graph.num_edges and type(model) is not MLP else []
     found = dict(findings(layers, smoothed, _scores(graph, scores), history))
     verdict = next(iter(found))
     if smoothed and verdict != OVER_SMOOTHED:

@@ -64,7 +64,8 @@ def smoothed_layers(layers: Sequence[Layer]) -> list[int]:
         layers, lambda layer: layer.mad < SMOOTH_MAD or layer.relative_distance < SMOOTH_DISTANCE
     )
     numbers = [[layer.layer for layer in stretch] for smooth, stretch in stretches if smooth]
-    return max(numbers, key=len, default=[])
+    # Class scores alone are alike whenever one class is predicted throughout, whatever the cause.
+    return max((each for each in numbers if each[0] < len(layers)), key=len, default=[])
 
 
 def findings(

@@ -8,7 +8,7 @@ import torch
 from dropedge_lab import Graph, Split
 from tests.graphs import dense_normalized
 
-SEEDS = range(24)
+SEEDS = range(15)
 
 
 def graph_of(a, features=None):

@@ -128,6 +128,15 @@ def test_a_model_that_bypasses_its_smoothed_layers_is_not_blamed_for_them():
     assert "alike in layer 4, yet" in found.notes[-1]
 
 
+def test_neither_a_perceptron_nor_constant_scores_count_as_over_smoothing():
+    assert diagnosed(lab.MLP(depth=24, hidden=16), epochs=1).verdict == "vanishing gradients"
+    model = trained(lab.GCNb(depth=2), epochs=1).model
+    model.output.bias.data[0] = 1e3
+    found = lab.diagnose(GRAPH, model)
+    assert found.layers[-1].mad < 1e-3
+    assert found.verdict == "under-fitted"
+
+
 def test_an_untrained_model_is_refused():
     with pytest.raises(lab.InputError, match="trained Backbone"):
         lab.diagnose(GRAPH, lab.GCN(depth=2))
