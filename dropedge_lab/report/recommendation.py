@@ -107,13 +107,17 @@ def _depths(best: Row, graphs: list[Row]) -> str:
     if not parts:
         return ""
     starred = any("* (" in part for part in parts)
-    note = "* is beyond the seeds' noise" if starred else "these seeds cannot tell them apart"
+    note = "* is beyond the seeds' noise" if starred else "none is beyond the seeds' noise"
+    if best.n < MIN_PAIRS:
+        note = "too few seeds to judge them"
     return f"{', '.join(parts)}, in points; {note}."
 
 
 def _evidence(best: Row, rows: Sequence[Row]) -> str:
     seeds = plural(best.n, "seed")
-    splits = "each with its own random split" if best.varies_split else "on one split"
+    splits = (
+        "each with its own random split" if best.varies_split and best.n > 1 else "on one split"
+    )
     text = f"{plural(best.trials, 'trial')} and {seeds}, {splits}."
     statuses = Counter(row.status for row in rows)
     words = {NOT_RUN: "not run", PARTIAL: "unfinished", FAILED: "failed"}

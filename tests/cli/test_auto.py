@@ -116,7 +116,8 @@ def test_each_sample_goes_from_describe_to_predict(cli, store, sample):
         pytest.skip("DROPEDGE_LAB_DATA does not hold this sample")
     data = [word.format(GRAPHS / sample) for word in SAMPLES[sample].split()]
     sizes = json.loads(cli("describe", *data, "format=json")[1])
-    status, output, _ = cli("sweep", "auto", *data, *TINY, "seeds=1", f"store={store}")
+    few = ["model=mlp,graphsage", "seeds=1", f"store={store}"]
+    status, output, _ = cli("sweep", "auto", *data, *TINY, *few)
     assert (status, "Not known" in output) == (0, False)
     status, output, error = cli("predict", "run=best", f"store={store}")
     found = people.read(io.StringIO(output))

@@ -9,8 +9,7 @@ from dropedge_lab.lab.saved import load_run
 from dropedge_lab.lab.single import train_once
 from tests.lab.harness import COMPOSER
 
-SBM = "dataset=sbm dataset.classes=3"
-SMALL = {"dataset.nodes": 200, "dataset.edges": 600, "dataset.features": 6}
+SBM = "dataset=sbm dataset.nodes=200 dataset.edges=600 dataset.features=6 dataset.classes=3"
 QUICK = [
     "dataset=toy model=graphsage model.batch_norm=true metric=macro_f1",
     f"{SBM} dataset.inductive=true normalization=bingge drop_rate=0.3 metric=roc_auc",
@@ -25,7 +24,6 @@ OTHERS = [
 
 def saved(store, settings):
     values = COMPOSER.parse([*settings.split(), "train.epochs=4", "threads=1", f"store={store}"])
-    values |= SMALL if SBM in settings else {}
     return load_run(COMPOSER, train_once(Cell(COMPOSER, values))[0], {"store": str(store)})
 
 
