@@ -9,8 +9,9 @@ settings:
   train.epochs: 300
   train.patience: 50
 # The likeliest to do well on any graph come first, in case time runs out.
+# Another model, named on the command line, joins only the blocks that have no `model.*` setting.
 grid:
-  - {model: mlp, depth: 2, drop_rate: 0}
+  - {model: mlp, depth: 2, drop_rate: 0, model.input_dropout: 0.0}
   # These two weigh a node apart from its neighbours, so they work where neighbours differ in class.
   - {model: graphsage, depth: [2, 4]}
   - {model: resgcn, depth: [4, 8], model.self_weight: true}

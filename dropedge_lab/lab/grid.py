@@ -91,9 +91,18 @@ def _is_selected(
         if key not in block and "recipe" not in given and values.get("recipe"):
             if not lists({"recipe": values["recipe"]}, key):
                 return False
-        elif key in block and not lists(block, key) and any(lists(b, key) for b in file.grid):
-            return False
+        elif key in block and not lists(block, key):
+            if any(lists(other, key) for other in file.grid):
+                return False
+            if key == "model" and _is_tailored(block) and not all(map(_is_tailored, file.grid)):
+                return False
     return True
+
+
+def _is_tailored(block: Mapping[str, Any]) -> bool:
+    """Whether the block is for one model, and sets some of its arguments."""
+    is_for_one = "model" in block and len(_listed(block["model"])) == 1
+    return is_for_one and any(key.startswith("model.") for key in block)
 
 
 def _listed(value: Any) -> tuple[Any, ...]:

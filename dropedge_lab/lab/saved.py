@@ -93,7 +93,8 @@ def load_run(composer: Composer, run: str, given: Mapping[str, Any]) -> SavedRun
     destination = Destination.of(options)
     if run == BEST:
         filters = {key: str(given[key]) for key in _FILTERS if key in given}
-        run = best_run(*open_tracker(destination).read(options.name), **filters).run_id
+        records, plans = open_tracker(destination).read(options.name)
+        run = best_run(records, plans, **filters).run_id
     store = destination.store
     entry = store.entry_of_run(run)
     if entry is None:

@@ -210,8 +210,8 @@ class Study:
         for summary in sorted(trials, key=lambda summary: summary["number"]):
             self._search.replay(summary["point"], summary["score"])
         for number in range(self.trials):
-            if summary := self._stored.get(digest(self.key, number)):
-                self.searched[number] = summary
+            if stored := self._stored.get(digest(self.key, number)):
+                self.searched[number] = stored
                 self.reused += 1
             else:
                 self._numbers.append(number)

@@ -66,6 +66,15 @@ def test_reruns_share_fresh_splits_and_the_recommended_run_predicts(cli, store, 
     assert not any(study.reused for study in fixed.studies)
 
 
+def test_another_model_joins_with_both_arms_and_no_other_models_settings(tmp_path):
+    studies = planned(tmp_path, "model=mlp,jknet", "depth=4", file="auto").studies
+    assert [(s.cell.names["model"], s.arms, s.cell.axes) for s in studies] == [
+        ("mlp", ("original",), {}),
+        ("jknet", ("dropedge",), {}),
+        ("jknet", ("original",), {}),
+    ]
+
+
 def test_a_given_split_is_not_varied(tmp_path):
     plain, asked = (planned(tmp_path, f"vary_split={flag}").studies for flag in ("false", "true"))
     assert [study.key for study in plain] == [study.key for study in asked]

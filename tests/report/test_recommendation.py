@@ -70,6 +70,7 @@ def test_dropedge_is_set_against_the_best_without_it_and_not_its_own_cells_colla
     assert advice(items).findings[DROPPING].startswith("No clear difference.")
 
 
+@pytest.mark.slow
 def test_noise_is_rarely_called_a_sure_gain_though_the_best_of_many_is_taken():
     rng, claims = np.random.default_rng(0), 0
     for _ in range(150):
