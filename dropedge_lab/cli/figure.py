@@ -114,7 +114,9 @@ def _plan(
 
     one_seed = [] if isinstance(values.get("seed"), Axis) else ["seeds=1"]
     curves = _TRAINED[name]
-    return multirun(composer, curves.sweep, [*one_seed, *curves.defaults, *arguments])
+    # It shares the sweep's trainings. An experiment of its own leaves that sweep's tables alone.
+    defaults = [f"name=figure_{name}", *one_seed, *curves.defaults]
+    return multirun(composer, curves.sweep, [*defaults, *arguments])
 
 
 def _draw_lambda(cell: Cell, folder: Path) -> None:

@@ -15,7 +15,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 GREY = "#666666"
 _DASHES = ("-", "--", "-.", ":")
 _PANEL_INCHES = (3.4, 2.7)
-_DOTS_PER_INCH = 130
+_DOTS_PER_INCH = 125
 
 
 def style(number: int) -> dict[str, str]:
@@ -44,7 +44,7 @@ def save_picture(figure: Figure, path: Path) -> Path:
     with replacing(path) as partial:
         # With no date in it, the same numbers give the same file.
         metadata = {"CreationDate": None} if path.suffix.lower() == ".pdf" else None
-        figure.savefig(partial, dpi=_DOTS_PER_INCH, metadata=metadata)
+        figure.savefig(partial, dpi=_DOTS_PER_INCH, metadata=metadata, bbox_inches="tight")
     return path
 
 

@@ -29,7 +29,8 @@ def table(trainings: Iterable[Training], losses: Sequence[str]) -> pd.DataFrame:
     """Each curve's mean and range over the seeds that reached each epoch."""
     points = pd.concat(
         pd.DataFrame(each.losses[loss], columns=["epoch", "value"]).assign(
-            **each.settings, loss=loss
+            **{k: v if pd.api.types.is_scalar(v) else str(v) for k, v in each.settings.items()},
+            loss=loss,
         )
         for each in trainings
         for loss in losses
@@ -76,7 +77,11 @@ def _labels(data: pd.DataFrame, keys: Sequence[str]) -> pd.Series:
         return f"{key}={str(value).lower() if isinstance(value, bool) else value}"
 
     cases = zip(*(data[key].tolist() for key in keys), strict=True)
-    texts = [", ".join(map(word, keys, case)) for case in cases]
+    # A setting is missing where the model does not have it.
+    texts = [
+        ", ".join(word(*pair) for pair in zip(keys, case, strict=True) if pd.notna(pair[1]))
+        for case in cases
+    ]
     return pd.Series(texts or "", data.index)
 
 

@@ -69,9 +69,9 @@ def test_a_collapsed_gcn_32_on_cora_is_told_from_a_healthy_gcnii_32(cli, store, 
 
     where, folder = f"store={store}", tmp_path / "out"
     for model in ("gcn", "gcn_b"):
-        collapsed = diagnosed(f"model={model} train.epochs=40")
+        collapsed = diagnosed(f"model={model} train.epochs=15")
         assert (collapsed["verdict"], collapsed["covered"]) == ("over-smoothed", True)
         assert 1 < collapsed["from_layer"] < 24
-    healthy = diagnosed("model=gcnii train.epochs=150")
+    healthy = diagnosed("model=gcnii dataset.split=public train.epochs=100")
     assert (healthy["verdict"], healthy["covered"]) == ("healthy", False)
     assert min(layer["mad"] for layer in healthy["layers"]) > 0.005

@@ -67,6 +67,6 @@ def test_all_are_drawn_from_the_store_and_only_what_is_missing_is_trained(cli, s
     assert numbers(folder, "losses").equals(first)
 
     wanted = {"depth": "8", "drop_rate": "0.5", "seed": "0"}.items()
-    (run,) = [r for r in mlflow_runs(store, "huang_figure1") if wanted <= r.data.params.items()]
+    (run,) = [r for r in mlflow_runs(store, "figure_losses") if wanted <= r.data.params.items()]
     drawn = first.query("depth == 8 and drop_rate == 0.5 and loss == 'validation'")
     assert drawn["mean"].iloc[-1] == pytest.approx(run.data.metrics["curve/val_loss"])

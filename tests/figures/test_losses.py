@@ -25,6 +25,13 @@ def test_lines_are_means_over_seeds_and_are_named_by_what_varies():
     assert names == ["drop_rate=0.0", "drop_rate=0.5"]
 
 
+def test_a_setting_may_be_a_list_or_belong_to_some_runs_only():
+    runs = [training([2, 1], sizes=[1, 2]), training([3, 2], sizes=[3], alpha=0.5)]
+    figure = losses.draw(losses.table(runs, ["validation"]), "Title", [], ["loss"])
+    names = [text.get_text() for text in figure.legends[0].get_texts()]
+    assert names == ["sizes=[1, 2]", "sizes=[3], alpha=0.5"]
+
+
 def test_a_users_name_is_neither_a_formula_in_the_plot_nor_in_the_spreadsheet(tmp_path):
     name = r"=$\nonsense$"
     data = losses.table([training([2, 1], dataset=name)], ["validation"])
