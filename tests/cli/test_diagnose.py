@@ -69,7 +69,7 @@ def test_a_collapsed_gcn_32_on_cora_is_told_from_a_healthy_gcnii_32(cli, store, 
 
     where, folder = f"store={store}", tmp_path / "out"
     for model in ("gcn", "gcn_b"):
-        collapsed = diagnosed(f"model={model} train.epochs=15")
+        collapsed = diagnosed(f"model={model} train.epochs=40")
         assert (collapsed["verdict"], collapsed["covered"]) == ("over-smoothed", True)
         assert 1 < collapsed["from_layer"] < 24
     healthy = diagnosed("model=gcnii dataset.split=public train.epochs=100")
