@@ -12,8 +12,8 @@ Progress = Sequence[float]
 
 MOST_RIVALS = 200
 _CHECKPOINTS = 20
-# A trial's pace is its gain over this many checkpoints, and it is credited with twice that again.
-_WINDOW, _CREDIT = 2, 2
+# A trial's pace is its gain over this many checkpoints, and it is credited with this much of that.
+_WINDOW, _CREDIT = 3, 0.75
 # A deep model's score can lie flat for long while its loss creeps down. Such a trial, still under
 # this share of the leader's score, is spared during this share of the epochs.
 _UNSTARTED, _GRACE = 0.75, 0.35
