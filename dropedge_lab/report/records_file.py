@@ -56,7 +56,8 @@ def read_records(path: Path) -> dict[str, Experiment]:
 
 def _lines(name: str, experiment: Experiment) -> Iterator[dict[str, Any]]:
     lines = {}
-    for item in sorted([*experiment.records, *experiment.plans], key=lambda each: each.time):
+    items: list[Record | Plan] = [*experiment.records, *experiment.plans]
+    for item in sorted(items, key=lambda each: each.time):
         line = {"experiment": name, "stage": _PLAN} | asdict(item)
         # The command follows from the settings, and would double the size of the file.
         line.pop("command", None)

@@ -45,7 +45,8 @@ def method(*sections: Section, statistic: str = "Mean ± sd") -> str:
         rule = _PROTOCOLS[protocol]
         if len({row.arm for section in sections for row in section.rows}) == 1:
             rule = "one arm only"
-        how = f"Protocol {protocol}, {trials} a search: {rule}."
+        budget = f"{trials} a search" if high else "no search"
+        how = f"Protocol {protocol}, {budget}: {rule}."
     if not shown:
         return f"{how} No seed has finished."
     n = usual_n(shown)
