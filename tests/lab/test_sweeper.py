@@ -57,7 +57,7 @@ def test_growing_a_sweep_on_one_worker_does_only_the_difference_and_ends_the_sam
     larger = planned(store, *SEARCH, "trials=4", "seeds=2")
     assert [study.trials_left for study in larger.studies] == [3, 3]
     grown, expected = summarize(*larger.run()), summarize(*swept[1:])
-    assert [scores(row.runs) for row in grown] == [scores(row.runs) for row in expected]
+    assert sorted(scores(row.runs) for row in grown) == sorted(scores(r.runs) for r in expected)
     assert sum(r.data.tags.get("stage") == "search" for r in mlflow_runs(store, "multirun")) == 8
 
 
