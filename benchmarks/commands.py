@@ -24,9 +24,9 @@ main()
 """
 _IMPORT_TORCH = "import os, torch; os._exit(0)"
 _COMMAND = "import sys; from dropedge_lab.cli.main import main; sys.exit(main())"
-_SWEEP = ["train", "-m", "depth=4", "drop_rate=0.5", "threads=1", "device=cpu"]
-_SEARCH = ["train.lr=interval(0.005,0.01)", "protocol=paper", "trials=4", "seeds=2"]
-_TRAININGS = 8
+_SWEEP = ["train", "-m", "model=gcn,gcn_b", "depth=4", "drop_rate=0.5", "threads=1", "device=cpu"]
+_SEARCH = ["train.lr=interval(0.005,0.01)", "protocol=paper", "trials=10", "seeds=3"]
+_TRAININGS = 32
 
 
 def python(*arguments: str) -> float:
@@ -58,17 +58,17 @@ def sweep(workers: int, epochs: int) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--epochs", type=int, default=500, help="choose it for 10 s a training")
+    parser.add_argument("--epochs", type=int, default=850, help="choose it for 10 s a training")
     epochs = parser.parse_args().epochs
     print_hardware(torch.device("cpu"))
     with tempfile.TemporaryDirectory() as store:
         startup(store)
-    titles = "Whole sweep", "A training", "Outside trainings", "The same sweep at one epoch"
+    titles = "Whole sweep", "A training", "Outside trainings"
     print_header(f"Seconds, {_TRAININGS} trainings", *titles)
     for workers in (1, 2):
-        (whole, training), (fixed, _) = sweep(workers, epochs), sweep(workers, 1)
+        whole, training = sweep(workers, epochs)
         outside = whole - training / workers
-        print_row([f"{workers} worker(s)", whole, training / _TRAININGS, outside, fixed])
+        print_row([f"{workers} worker(s)", whole, training / _TRAININGS, outside])
 
 
 if __name__ == "__main__":
