@@ -11,6 +11,7 @@ from dropedge_lab.cli.output import aligned, refuse
 from dropedge_lab.errors import InputError, check_choice, check_count
 from dropedge_lab.lab.cell import Cell
 from dropedge_lab.lab.composer import Composer
+from dropedge_lab.lab.destination import FIGURE_EXPERIMENTS
 from dropedge_lab.lab.overrides import Axis, Dimension, Overrides
 from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.schema import OPTIONS
@@ -59,7 +60,7 @@ FIGURES = {
     "layerwise": "Figure 7c–d: one draw of edges an epoch, or one a layer (trains)",
     "all": "All of these",
 }
-_UNREAD = "trials protocol search prune table baseline format dry_run"
+_UNREAD = "trials protocol search prune vary_split table baseline format dry_run"
 
 
 def run(call: Call) -> int:
@@ -115,7 +116,7 @@ def _plan(
     one_seed = [] if isinstance(values.get("seed"), Axis) else ["seeds=1"]
     curves = _TRAINED[name]
     # It shares the sweep's trainings. An experiment of its own leaves that sweep's tables alone.
-    defaults = [f"name=figure_{name}", *one_seed, *curves.defaults]
+    defaults = [f"name={FIGURE_EXPERIMENTS[name]}", *one_seed, *curves.defaults]
     return multirun(composer, curves.sweep, [*defaults, *arguments])
 
 

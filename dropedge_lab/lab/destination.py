@@ -10,6 +10,10 @@ from dropedge_lab.lab.schema import Options
 from dropedge_lab.lab.store import Store
 
 _SCHEMES = ("http", "https", "sqlite", "postgresql", "mysql", "mssql", "databricks")
+# Where each figure records its trainings. They are by-products, and not the user's latest results.
+FIGURE_EXPERIMENTS = {
+    figure: f"figure_{figure}" for figure in ("losses", "backbones", "dropout", "layerwise")
+}
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice
 from dropedge_lab.lab.database import WRITTEN_TAG, RunSummary, follow_move, run_summaries
-from dropedge_lab.lab.destination import Destination, sqlite_uri
+from dropedge_lab.lab.destination import FIGURE_EXPERIMENTS, Destination, sqlite_uri
 from dropedge_lab.lab.entries import read_plans, read_record
 from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.store import Address, Entry, StoreError
@@ -76,12 +76,13 @@ class Tracker:
             return {each.name: each for each in found if WRITTEN_TAG in each.tags}
 
     def experiment(self, name: str | None) -> Experiment:
-        """The experiment of this name, or the most recently written."""
+        """The experiment of this name, or the most recently written: a figure's only if all are."""
         ours = self.experiments()
         if not ours:
             raise InputError(f"{self._destination.public} has no runs yet; train or sweep first.")
         if name is None:
-            return max(ours.values(), key=lambda each: float(each.tags[WRITTEN_TAG]))
+            own = [each for each in ours.values() if each.name not in FIGURE_EXPERIMENTS.values()]
+            return max(own or ours.values(), key=lambda each: float(each.tags[WRITTEN_TAG]))
         return ours[check_choice("name", name, ours)]
 
     def read(self, name: str | None) -> tuple[list[Record], list[Plan]]:

@@ -37,6 +37,7 @@ def test_lambda_is_drawn_within_its_bounds_for_any_graph_and_records_nothing(cli
         ("seeds=2", "Name a figure"),
         ("losses train.lr=choice(0.1,0.2)", "searches nothing"),
         ("losses protocol=paper", "does not apply"),
+        ("losses dataset.split=random vary_split=true", "does not apply"),
         ("all train.epoch=3", "Did you mean train.epochs"),
         ("lambda output=lambda.png", "must be a folder"),
     ],

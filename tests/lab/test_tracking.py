@@ -49,6 +49,17 @@ def test_the_latest_written_experiment_is_the_default(store):
         tracker(store).experiment("secnd")
 
 
+def test_a_figures_experiment_is_the_default_only_if_there_is_no_other(store):
+    defaults = []
+    for name in ("figure_losses", "mine", "figure_dropout", "figure_3"):
+        entry = Entry(key=name, run=name, name="run", started=1, ended=2)
+        Store(str(store)).add(Address("local", name), entry)
+        tracker(store).deliver()
+        defaults.append(tracker(store).experiment(None).name)
+    assert defaults == ["figure_losses", "mine", "mine", "figure_3"]
+    assert tracker(store).experiment("figure_dropout").name == "figure_dropout"
+
+
 def test_an_absent_server_loses_nothing_and_shows_no_password(store, closed_url):
     destination = Destination(Store(str(store)), closed_url.replace("//", "//ada:s3cr%40t@"))
     courier = Courier(destination, "trial")
