@@ -19,6 +19,7 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.lab.cell import Cell
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.hardware import slots
+from dropedge_lab.lab.prediction import is_reader
 from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.saved import SavedRun, load_run
 from dropedge_lab.lab.schema import Config
@@ -47,6 +48,8 @@ def run(call: Call) -> int:
     options = composer.config({k: v for k, v in values.items() if _is_option(k)})
     check_number("drop_rate", options.drop_rate, 0, 1)
     check_count("seed", options.seed, low=0)
+    if options.device not in ("auto", "cpu"):
+        raise InputError(f"diagnose works on the CPU only; leave out device={options.device}.")
     is_picture = Path(options.output or "").suffix.lower() in _PICTURES
     output = Output(options, "diagnose")
     if "run" not in values:
@@ -60,6 +63,8 @@ def run(call: Call) -> int:
 
     # These two choose the samples, and must not change the run's own.
     where = {key: value for key, value in values.items() if key not in ("run", "drop_rate", "seed")}
+    if is_reader(composer, where.get("dataset", "")):
+        del where["dataset"]  # It comes with the paths of the run's files, and names no graph.
     saved = load_run(composer, values["run"], where)
     torch.set_num_threads(slots("cpu", 1, options.threads)[0].threads)
     with redirect_stdout(sys.stderr):

@@ -44,9 +44,6 @@ def run(call: Call) -> int:
     output = Output(composer.config(options), "predictions", _SUFFIXES)
 
     saved = load_run(composer, wanted, values)
-    for key in ("dataset", "model"):
-        if wanted != BEST and values.get(key) not in (None, own := saved.entry.params[key]):
-            raise InputError(f"{key}={values[key]} only narrows run=best; this run's is {own}.")
     source = source_of(saved, data)
     if output.path:
         _check_replaceable(output.path, saved, source)

@@ -91,8 +91,8 @@ def load_run(composer: Composer, run: str, given: Mapping[str, Any]) -> SavedRun
     values = {key: value for key, value in given.items() if key not in _FILTERS}
     options = composer.config({key: value for key, value in values.items() if "." not in key})
     destination = Destination.of(options)
+    filters = {key: str(given[key]) for key in _FILTERS if key in given}
     if run == BEST:
-        filters = {key: str(given[key]) for key in _FILTERS if key in given}
         records, plans = open_tracker(destination).read(options.name)
         run = best_run(records, plans, **filters).run_id
     store = destination.store
@@ -103,6 +103,9 @@ def load_run(composer: Composer, run: str, given: Mapping[str, Any]) -> SavedRun
         raise InputError(
             f"Run {run} has no weights: only single and confirming runs that finished keep them."
         )
+    for key, name in filters.items():
+        if name != (own := entry.params[key]):
+            raise InputError(f"{key}={name} only narrows run=best; this run's is {own}.")
     cell = Cell(composer, {**entry.saved["settings"], **values})
     _check_classes(cell, run, entry)
     return SavedRun(run, cell, entry, store.folder / entry.tags["weights"])

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.datasets.files import EDGES, NODES, write
 from tests.lab.harness import TOY
 
 PNG = b"\x89PNG"
@@ -40,6 +41,17 @@ def test_a_run_gets_its_layers_a_plot_and_a_verdict(cli, store, tmp_path):
     assert (tmp_path / "plot.pdf").read_bytes().startswith(b"%PDF")
 
 
+@pytest.mark.slow
+def test_a_run_takes_the_settings_of_its_files_but_no_other_model(cli, store, tmp_path):
+    edges, nodes = write(tmp_path / "edges.csv", EDGES), write(tmp_path / "nodes.csv", NODES)
+    data = ["dataset=csv", f"dataset.edges={edges}", f"dataset.nodes={nodes}"]
+    data += ["threads=1", f"store={store}"]
+    run_id = result(cli, "train", *data, "train.epochs=2")["run_id"]
+    assert result(cli, "diagnose", "run=best", *data)["run_id"] == run_id
+    status, _, err = cli("diagnose", f"run={run_id}", "model=gcnii", *data)
+    assert (status, "this run's is gcn_b" in err) == (2, True)
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -50,6 +62,7 @@ def test_a_run_gets_its_layers_a_plot_and_a_verdict(cli, store, tmp_path):
         ("drop_rate=0.1,0.2", "several values"),
         ("output=plot.png", "figure lambda"),
         ("run=best", "no runs"),
+        ("device=cuda", "CPU only"),
     ],
 )
 def test_a_wrong_call_is_explained(cli, words, message):
