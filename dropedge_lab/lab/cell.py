@@ -114,7 +114,9 @@ class Cell:
     def data_settings(self) -> dict[str, Any]:
         """The data set's settings, less its paths and names: the data's hash stands for those."""
         settings = {f"dataset.{key}": value for key, value in self.dataset.arguments.items()}
-        return {key: value for key, value in settings.items() if key not in LITERAL}
+        # A generated graph's `nodes`, `edges` and `features` are sizes, not paths.
+        sizes = {key for key in PATHS if isinstance(settings.get(key), int)}
+        return {key: value for key, value in settings.items() if key not in LITERAL - sizes}
 
     def data_source(self) -> dict[str, Any]:
         """The settings that read the data set again, from any folder."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from dropedge_lab.lab.cell import Cell
 from dropedge_lab.lab.entries import Job
+from dropedge_lab.lab.overrides import PATHS
 from dropedge_lab.lab.pruning import MOST_RIVALS, progress
 from dropedge_lab.lab.schema import MAX_SEEDS
 from dropedge_lab.lab.search import Search
@@ -249,7 +250,8 @@ def _setup(cell: Cell) -> str:
     """A hash of the data, the code, the space and the fixed settings, less the depth."""
     trial = cell.trial()
     settings = trial.settings() | cell.data_settings() | cell.place()
-    ignored = {"depth", *(cell.space or ["seed"])}
+    # The fingerprint covers the sizes that share their names with paths.
+    ignored = {"depth", *PATHS, *(cell.space or ["seed"])}
     return digest(
         cell.graph.fingerprint,
         [trial.model.target, trial.sampler.target],

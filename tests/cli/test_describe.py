@@ -55,6 +55,8 @@ def test_paths_and_column_names_are_taken_literally(cli, monkeypatch, tmp_path, 
 def test_the_same_settings_are_sizes_for_a_generated_graph(cli):
     summary = described(cli, "dataset=sbm", "dataset.nodes=300", "dataset.edges=1_000")
     assert (summary["nodes"], summary["edges"]) == (300, 1000)
+    plan = cli("train", "dataset=sbm", "dataset.nodes=300", "dry_run=true", "format=json")[1]
+    assert json.loads(plan)["dataset.nodes"] == 300
 
 
 def test_an_edge_list_alone_is_described_but_not_trained_on(cli):
