@@ -53,6 +53,8 @@ class Layout:
 def find_layout(
     table: Table, names: EdgeColumns, ids: Container[str] | None, notes: list[str]
 ) -> Layout:
+    if names.header is not False:
+        table.check_header_is_whole()
     first, is_header = _first_row(table, names, ids)
     header = first if is_header else None
     width = len(first.cells) if is_header else max(table.width, len(first.cells))

@@ -54,6 +54,7 @@ class NodeTable:
         given = [names.id, names.label, *_ID_NAMES, *_LABEL_NAMES, *(names.trained or ())]
         known = {plain(name) for name in given if name} - {""}
         table = Table(path, dialect, lambda row: len(known & {*map(plain, row.cells)}))
+        table.check_header_is_whole()
         self._table = table
         full = next(row for row in table.rows if len(row.cells) >= table.width)
         self._header = header = table.header or full

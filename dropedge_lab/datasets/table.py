@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, product
+from itertools import dropwhile, islice, product
 from pathlib import Path
 from typing import TextIO
 
@@ -94,7 +94,7 @@ class Table:
     """
 
     def __init__(self, path: Path, dialect: Dialect, is_header: Callable[[Row], int]) -> None:
-        self.path, self.dialect = path, dialect
+        self.path, self.dialect, self._is_header = path, dialect, is_header
         lines, comment = self._first_lines()
         self.separator = self._separator(lines, is_header)
         self.rows = _split(lines, self.separator)
@@ -121,6 +121,21 @@ class Table:
             f"{listed(header.cells)}. Name one of these or, if they are split wrongly, set "
             "dataset.separator.",
         )
+
+    def check_header_is_whole(self) -> None:
+        """R's write.table names no column for its row names, so the header passes for a title."""
+        if self.header:
+            return
+        body = [*dropwhile(lambda row: row.fields != self.fields, self.rows)]
+        for row in self.rows[: -len(body)][-1:]:
+            is_numbered = all(each.cells[0] == str(n) for n, each in enumerate(body, start=1))
+            is_one_short = 1 < len(row.cells) == row.fields == self.fields - 1
+            if is_one_short and (is_numbered or self._is_header(row)):
+                raise self.error(
+                    row.number,
+                    f"{listed(row.cells)} is one cell short of a header for the rows below; name "
+                    "every column (in R, write with col.names=NA) or, if it is a title, remove it.",
+                )
 
     def check_length(self, what: str) -> None:
         """Refuse too many rows by counting lines, which is far quicker than parsing them."""

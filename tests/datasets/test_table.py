@@ -105,6 +105,22 @@ def test_an_ambiguous_file_names_the_setting_that_decides(
     assert weights(read(tmp_path, text, None, **setting)) == expected
 
 
+@pytest.mark.parametrize("separator", " \t,")
+def test_a_header_that_omits_the_row_names_as_r_writes_it(tmp_path, separator):
+    def as_r(text, corner=()):
+        header, *rows = csv.reader(io.StringIO(text))
+        writer = csv.writer(out := io.StringIO(), delimiter=separator, quoting=csv.QUOTE_ALL)
+        writer.writerows([[*corner, *header], *([n, *row] for n, row in enumerate(rows, 1))])
+        return out.getvalue()
+
+    # The first would otherwise be read as edges from the row numbers, with the targets as weights.
+    for files in [(as_r("a,b\n5,6\n6,7\n"), None), (as_r(EDGES), NODES), (EDGES, as_r(NODES))]:
+        with pytest.raises(InputError, match=r"row 1: .* one cell short .*col\.names=NA"):
+            read(tmp_path, *files)
+    graph = read(tmp_path, as_r(EDGES, [""]), as_r(NODES, [""]))
+    assert graph.fingerprint == read(tmp_path).fingerprint
+
+
 def test_numbers_as_spreadsheets_show_them(tmp_path):
     shown = ['"1,200.50"', "$3", "−4", "5e1", "+6", " 7 ", "1 000", "0"]
     plain = [1200.5, 3, -4, 50, 6, 7, 1000, 0]
