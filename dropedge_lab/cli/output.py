@@ -26,6 +26,9 @@ class Output:
             is_folder = path.is_dir() or options.output.endswith("/")
             self.path = path / (stem + suffixes[self.format]) if is_folder else path
             check_writable("output", self.path.parent)
+            meant = [name for name, suffix in suffixes.items() if suffix == self.path.suffix]
+            if meant and self.format == "text" and "text" not in meant:
+                say(f"A file's name does not choose its format; for that, add format={meant[0]}.")
 
     def write(self, text: str) -> None:
         if self.path is None:

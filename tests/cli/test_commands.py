@@ -145,6 +145,12 @@ def test_describe_and_the_list_of_sweeps(cli):
     assert "quickstart" in cli("sweep")[1]
 
 
+def test_a_file_named_for_another_format_is_pointed_out(cli):
+    assert "add format=json" in cli("describe", "dataset=toy", "output=toy.json")[2]
+    for words in (["output=toy.json", "format=json"], ["output=toy.txt"], ["output=folder/"]):
+        assert "format=" not in cli("describe", "dataset=toy", *words)[2]
+
+
 @pytest.mark.parametrize(
     ("words", "absent"),
     [
