@@ -2,7 +2,7 @@
 
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output, refuse
-from dropedge_lab.lab.cell import Cell
+from dropedge_lab.lab.cell import Cell, note_idle_sampler
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.single import train_once
@@ -20,6 +20,7 @@ def run(call: Call) -> int:
     refuse(values, _SWEEP_ONLY.split(), "applies to sweeps; add -m")
     cell = Cell(composer, values)
     output = Output(cell.config, "train")
+    note_idle_sampler(values, [cell])
     if cell.config.dry_run:
         trial = cell.trial()
         trial.check()

@@ -1,7 +1,7 @@
 """One data set, split, model and depth with its other settings: the source of trials."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.lab.component import Component, component
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.overrides import LITERAL, PATHS, Dimension, as_argument
+from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.schema import OPTIONS, Config
 from dropedge_lab.lab.trial import Trial
 
@@ -65,6 +66,10 @@ class Cell:
             and isinstance(self.dataset.arguments.get("split_seed"), int)
             and self.graph.split.name == "random"
         )
+
+    @property
+    def drops(self) -> bool:
+        return "drop_rate" in self.space or self.config.drop_rate > 0
 
     def of_seed(self, seed: int) -> "Cell":
         """The cell that this seed reruns in. A varied split is never the one that was searched."""
@@ -135,3 +140,10 @@ class Cell:
         words += [f"--config-dir {shlex.quote(str(path))}" for path in self.composer.config_dirs]
         kept = [key for key in values if key not in OPTIONS or key == "data_dir"]
         return " ".join(words + [as_argument(key, values[key]) for key in kept])
+
+
+def note_idle_sampler(given: Iterable[str], cells: Iterable[Cell]) -> None:
+    """The default drop rate is 0, so choosing a sampler does nothing by itself."""
+    is_chosen = any(key.partition(".")[0] == "sampler" for key in given)
+    if is_chosen and not any(cell.drops for cell in cells):
+        say("At drop rate 0 no sampler runs; to use it, set drop_rate.")

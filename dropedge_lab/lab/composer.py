@@ -82,6 +82,11 @@ class Composer:
             return True
         return f"{group}.{rest.partition('.')[0]}" in self._arguments(values, group)
 
+    def takers(self, key: str) -> list[str]:
+        """The files of its group that have this argument."""
+        group = key.partition(".")[0]
+        return [option for option in self.options(group) if self.takes({group: option}, key)]
+
     def unknown(self, values: Mapping[str, Any], key: str) -> InputError:
         """The error for a setting that does not exist, with the nearest that does."""
         known = [*SETTINGS, *sorted(self.groups)]
@@ -97,6 +102,8 @@ class Composer:
             known = self._arguments(values, group)
         listing = f"It has {', '.join(known)}." if owner else "See dropedge-lab --help."
         hint = f"Did you mean {nearest[0]}?" if nearest else listing
+        if owner and group == "dataset" and (takers := self.takers(key)):
+            hint = f"It goes with dataset={' or '.join(takers)}."
         return InputError(f"There is no setting {key}{owner}. {hint}")
 
     def config(self, values: Mapping[str, Any]) -> Config:

@@ -8,7 +8,7 @@ from typing import Any
 
 from dropedge_lab.errors import DepthError, InputError, check_count
 from dropedge_lab.graph import Graph
-from dropedge_lab.lab.cell import Cell
+from dropedge_lab.lab.cell import Cell, note_idle_sampler
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.overrides import Axis, Dimension, Interval, Overrides
 from dropedge_lab.lab.progress import say
@@ -56,7 +56,7 @@ def expand(
                 lacking.setdefault(key, {})[cell.names[key.partition(".")[0]]] = cell
     for key, owners in lacking.items():
         # A shared space may have a dimension that none of today's models has, but not a typo.
-        if key not in used and not (key in file.space and _exists(composer, key)):
+        if key not in used and not (key in file.space and composer.takers(key)):
             raise composer.unknown(next(iter(owners.values())).values, key)
 
     result = list(cells.values())
@@ -66,6 +66,7 @@ def expand(
     _label(result, file, given)
     if "trials" in given and not any(cell.space for cell in result):
         say("Nothing is searched, so trials is not read; search with choice() or interval().")
+    note_idle_sampler(given, result)
     for key, owners in lacking.items():
         if key in given:
             say(f"{key} does not apply to {', '.join(owners)}.")
@@ -128,11 +129,6 @@ def _groups(composer: Composer, values: Mapping[str, Any]) -> dict[str, Any]:
         for key, value in values.items()
         if key in composer.groups or (key.startswith("dataset.") and composer.takes(values, key))
     }
-
-
-def _exists(composer: Composer, key: str) -> bool:
-    group = key.partition(".")[0]
-    return any(composer.takes({group: option}, key) for option in composer.options(group))
 
 
 def _points(block: Overrides) -> Iterator[dict[str, Any]]:

@@ -34,8 +34,7 @@ _UNSEARCHED = "fixed"
 def studies_of(cell: Cell, store: Store) -> list["Study"]:
     """One study for each arm under `fair`; one for both under `paper`."""
     protocol = cell.config.protocol
-    drops = "drop_rate" in cell.space or cell.config.drop_rate > 0
-    arms: tuple[str, ...] = (DROPEDGE, ORIGINAL) if drops else (ORIGINAL,)
+    arms: tuple[str, ...] = (DROPEDGE, ORIGINAL) if cell.drops else (ORIGINAL,)
     # Plain runs are pooled only if they share their split.
     is_plain = not (cell.space or cell.varies_split)
     if is_plain and (protocol != PAPER or "drop_rate" in cell.axes):

@@ -8,12 +8,13 @@ from urllib.request import url2pathname
 import pytest
 import torch
 
-from tests.lab.harness import TOY, USER, mlflow_runs, tracker
+from tests.lab.harness import TOY, USER, mlflow_runs, planned, tracker
 
 BAD_INPUT = [
     ("train model=gnc", "Did you mean gcn?"),
     ("train lr=0.1", "Did you mean train.lr?"),
     ("train model.hiden=3", "Did you mean model.hidden?"),
+    ("describe dataset.edges=edges.csv", "goes with dataset=csv"),
     ("train depth=0", "at least 1"),
     ("train depth=2.5", "whole number"),
     ("train model=jknet depth=2", "at least 3"),
@@ -143,6 +144,15 @@ def test_describe_and_the_list_of_sweeps(cli):
     assert (summary["nodes"], summary["classes"], summary["train"]) == (90, 3, 30)
     assert "30 train" in cli("describe", "dataset=toy")[1]
     assert "quickstart" in cli("sweep")[1]
+
+
+def test_a_sampler_that_would_never_run_is_pointed_out(cli, capfd, tmp_path):
+    words = "train", "dataset=toy", "sampler=node", "dry_run=true"
+    assert "set drop_rate" in cli(*words)[2]
+    assert cli(*words, "drop_rate=0.5")[2] == ""
+    for rates, notes in (("0", 1), ("0,0.5", 0)):
+        planned(tmp_path, "sampler=uniform,node", f"drop_rate={rates}")
+        assert capfd.readouterr().err.count("set drop_rate") == notes
 
 
 def test_a_file_named_for_another_format_is_pointed_out(cli):
