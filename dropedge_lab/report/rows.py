@@ -25,6 +25,7 @@ class Row(Place):
     reason: what failed, if anything did.
     runs:   one finished training for each seed, in order of seed.
     search: the search trials that have ended.
+    budget: if known, how many of them the winner was chosen from.
     """
 
     status: str
@@ -32,6 +33,7 @@ class Row(Place):
     runs: tuple[Record, ...] = ()
     drop_rate: float | None = None
     search: tuple[Record, ...] = ()
+    budget: int = 0
     data_hash: str = ""
 
     # Rows key dictionaries by identity; the inherited comparison would fail on `axes`.
@@ -44,7 +46,7 @@ class Row(Place):
 
     @property
     def trials(self) -> int:
-        return len(self.search)
+        return min(len(self.search), self.budget) if self.budget else len(self.search)
 
     @cached_property
     def test_scores(self) -> dict[int, float]:

@@ -55,6 +55,7 @@ def _row(plan: Plan, winner: str, trials: list[Record], reruns: list[Record]) ->
         time=max([plan.time, *(run.time for run in reruns)]),
         drop_rate=reruns[0].drop_rate if reruns else None,
         search=tuple(trials),
+        budget=plan.trials if plan.winner else 0,
         data_hash=sample.data_hash if sample else "",
     )
 

@@ -75,7 +75,7 @@ def searches(sections: Sequence[Section]) -> list[Searches]:
             arms = ([row for row in line.arm(arm) if row.trials] for arm in reversed(ARMS))
             if rows := next(filter(None, arms), None):
                 caption = (
-                    f"{captions.plural(sum(row.trials for row in rows), 'trial')} of the "
+                    f"{captions.plural(sum(len(row.search) for row in rows), 'trial')} of the "
                     f"{cells.ARM_NAMES[rows[0].arm]} arm, at depth "
                     f"{', '.join(str(row.depth) for row in rows)}. Protocol {section.protocol}."
                 )
