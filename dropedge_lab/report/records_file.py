@@ -58,7 +58,7 @@ def _lines(name: str, experiment: Experiment) -> Iterator[dict[str, Any]]:
     lines = {}
     items: list[Record | Plan] = [*experiment.records, *experiment.plans]
     for item in sorted(items, key=lambda each: each.time):
-        line = {"experiment": name, "stage": _PLAN} | asdict(item)
+        line: dict[str, Any] = {"experiment": name, "stage": _PLAN} | asdict(item)
         # The command follows from the settings, and would double the size of the file.
         line.pop("command", None)
         settings = {k: v for k, v in line.pop("settings", {}).items() if k not in PLACE_SETTINGS}
