@@ -12,8 +12,10 @@ Progress = Sequence[float]
 
 MOST_RIVALS = 200
 _CHECKPOINTS = 20
-# A trial's pace is its gain over this many checkpoints, and it is credited with this much of that.
-_WINDOW, _CREDIT = 3, 0.75
+# A trial is credited with a multiple of its gain over the last checkpoint or, since a climb can
+# pause, over the last few.
+_WINDOW = 3
+_CREDITS = {1: 3, _WINDOW: 0.5}
 # A deep model's score can lie flat for long while its loss creeps down. Such a trial, still under
 # this share of the leader's score, is spared during this share of the epochs.
 _UNSTARTED, _GRACE = 0.75, 0.35
@@ -76,6 +78,10 @@ class Referee:
         )
         if is_starting:
             return False
+        credit = max(
+            multiple * (self._score - self._scores[max(step - back, 0)])
+            for back, multiple in _CREDITS.items()
+        )
         trial = self._study.ask()
-        trial.report(self._score + _CREDIT * (self._score - self._scores[earlier]), step)
+        trial.report(self._score + credit, step)
         return bool(trial.should_prune())

@@ -38,7 +38,7 @@ def test_a_slow_starter_that_ends_better_beats_a_fast_one(start):
     ("trial", "stopped"),
     [
         (curve(0.8, 0, 15), 40),  # Fast, and stuck lower.
-        (curve(0.8, 0, 100), 140),  # Slow, and stuck lower.
+        (curve(0.8, 0, 100), 160),  # Slow, and stuck lower.
         (curve(0.3, 0, 1), 40),  # Collapsed.
         (curve(0.9, 390, 10, creep=5e-4), 140),  # Its grace runs out.
     ],
