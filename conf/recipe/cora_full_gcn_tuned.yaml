@@ -1,0 +1,20 @@
+# @package _global_
+# Our winner by validation, from the `backbones` records in docs/results.csv.
+defaults:
+  - override /dataset: cora
+  - override /model: gcn
+
+dataset:
+  split: full
+depth: 4
+drop_rate: 0.7
+normalization: aug_rwalk
+model:
+  batch_norm: false
+  dropout: 0.5
+  hidden: 128
+  self_weight: true
+train:
+  epochs: 400
+  lr: 0.004
+  weight_decay: 1.0e-05

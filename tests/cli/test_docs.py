@@ -1,0 +1,100 @@
+"""The manual: its commands run, its links lead somewhere, and its tables are the generated ones."""
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from dropedge_lab.lab.cell import Cell
+from dropedge_lab.report.records_file import read_records
+from dropedge_lab.report.results import results_page
+from dropedge_lab.report.results.evidence import Evidence
+from tests.lab.harness import COMPOSER
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These name another machine, a download, a large graph, or code that has a test of its own.
+ELSEWHERE = re.compile(r"cluster=|tracking_uri=|dataset=pyg|nodes=232965|--config-dir|new_edges")
+SMALL = {"train.epochs": 2, "workers": 2, "threads": 1}
+FEW = {"trials": 1, "seeds": 1}
+
+
+def commands(page):
+    text = page.read_text("utf-8")
+    for name, value in re.findall(r'^([A-Z]+)="([^"]*)"', text, re.MULTILINE):
+        text = text.replace(f"${name}", " ".join(value.split()))
+    blocks = "".join(re.findall(r"^```\w*\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
+    lines = re.findall(r"^dropedge-lab (.*)", blocks, re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in lines if not ELSEWHERE.search(line)]
+
+
+def with_small_budget(words):
+    if words[0] not in ("train", "sweep"):
+        return words
+    searches = words[0] == "sweep" or any(word.startswith("trials=") for word in words)
+    budget = SMALL | (FEW if searches else {})
+    kept = [word for word in words if word.partition("=")[0] not in budget]
+    kept = [word.replace("range(5)", "range(1)") for word in kept]
+    return kept + [f"{key}={value}" for key, value in budget.items()]
+
+
+def lay_out_files(words):
+    """Put in the current folder the files that a command names."""
+    Path("edges.csv").write_text("".join(f"n{i},n{(i + 1) % 20}\n" for i in range(20)))
+    rows = "".join(f"n{i},{i * i},{'ab'[i % 2]}\n" for i in range(20))
+    Path("nodes.csv").write_text(f"id,views,topic\n{rows}")
+    shutil.copytree(ROOT / "docs", "docs", dirs_exist_ok=True)
+    for name in re.findall(r"=(PTBR\S+|minesweeper\.npz)", " ".join(words)):
+        sample = next(Path(os.environ.get("DROPEDGE_LAB_DATA", "absent")).rglob(name), None)
+        if sample is None:
+            pytest.skip(f"no {name} under DROPEDGE_LAB_DATA")
+        shutil.copyfile(sample, name)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda page: page.name)
+def test_the_commands_run(page, cli, store):
+    shutil.copytree(store, "runs")
+    assert cli(*with_small_budget(["train"]))[0] == 0
+    for words in commands(page):
+        lay_out_files(words)
+        status, _, error = cli(*with_small_budget(words))
+        assert status == 0, f"{shlex.join(words)}: {error}"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text("utf-8")):
+        file, _, anchor = link.partition("#")
+        target = page.parent / file if file else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), link
+
+
+def test_the_results_page_and_the_readmes_table_come_from_the_records():
+    page = results_page(read_records(ROOT / "docs/results.csv"))
+    assert (ROOT / "docs/results.md").read_text("utf-8") == page
+    table = re.search(r"(^\|.*\n)+", PAGES[0].read_text("utf-8"), re.MULTILINE)[0]
+    assert table in page
+
+
+def test_each_tuned_recipe_is_the_winner_in_the_records():
+    sections = Evidence(read_records(ROOT / "docs/results.csv")).sections("backbones")
+    rows = [row for section in sections for row in section.at_best_depth().rows]
+    winners = {
+        f"{row.dataset}_{row.split}_{row.model}_tuned": row
+        for row in rows
+        if (row.arm, row.status) == ("dropedge", "ok")
+    }
+    assert winners.keys() == {name for name in COMPOSER.options("recipe") if "_tuned" in name}
+    for name, row in winners.items():
+        cell = Cell(COMPOSER, {"recipe": name})
+        expected = row.settings | {"depth": row.depth, "drop_rate": row.drop_rate}
+        assert expected.items() <= (cell.trial().settings() | cell.data_settings()).items()
