@@ -1,13 +1,14 @@
 """The user's cache folder, and how several processes share the files in it."""
 
 import os
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+
+from dropedge_lab.remarks import say
 
 
 def cache_folder() -> Path:
@@ -38,7 +39,7 @@ def locked(path: Path, activity: str) -> Iterator[None]:
     try:
         held = lock.acquire(timeout=1)
     except Timeout:
-        print(f"Waiting for another process that is {activity}", file=sys.stderr, flush=True)
+        say(f"Waiting for another process that is {activity}")
         held = lock.acquire()
     with held:
         yield

@@ -14,15 +14,16 @@ import torch
 from dropedge_lab.cli.diagnosis_text import graph_text, run_text, title
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output
-from dropedge_lab.errors import InputError, check_choice, check_count, check_number
+from dropedge_lab.cli.run_settings import AS_TYPED, read_settings
+from dropedge_lab.errors import InputError, check_count, check_number
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.cell import Cell
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.hardware import slots
 from dropedge_lab.lab.prediction import is_reader
-from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.saved import SavedRun, load_run
 from dropedge_lab.lab.schema import Config
+from dropedge_lab.remarks import say
 from dropedge_lab.smoothing.diagnosis import Diagnosis, diagnose
 from dropedge_lab.smoothing.dropping import dropping
 from dropedge_lab.smoothing.theory import Smoothing
@@ -32,8 +33,6 @@ _SETTINGS = (
     "threads model"
 )
 _OF_A_TRAINING = ("model", "depth", "recipe", "train", "sampler", "normalization", "metric")
-# Run ids and the names in a store need not be words of Hydra's grammar.
-_AS_TYPED = ("run", "dataset", "model")
 _PICTURES = (".png", ".pdf")
 
 
@@ -92,22 +91,15 @@ def run(call: Call) -> int:
 
 def _values(composer: Composer, arguments: list[str]) -> dict[str, Any]:
     has_run = any(argument.startswith("run=") for argument in arguments)
-    typed, rest = {}, []
-    for argument in arguments:
-        key, _, value = argument.partition("=")
+    for key in (argument.partition("=")[0] for argument in arguments):
         if key.partition(".")[0] in _OF_A_TRAINING and not (has_run and key == "model"):
             raise InputError(f"{key} is a setting of a training; train, then diagnose run=ID.")
-        if value and not key.lstrip("+").startswith("dataset."):
-            check_choice("A setting of diagnose, besides dataset.*,", key, _SETTINGS.split())
-        if has_run and value and key in _AS_TYPED:
-            typed[key] = value
-        else:
-            rest.append(argument)
-    return typed | composer.parse_fixed(rest, "diagnose takes one")
+    as_typed = AS_TYPED if has_run else ()
+    return read_settings(composer, "diagnose", arguments, _SETTINGS.split(), as_typed)
 
 
 def _is_option(key: str) -> bool:
-    return key.partition(".")[0] not in _AS_TYPED
+    return key.partition(".")[0] not in AS_TYPED
 
 
 def _of_graph(graph: Graph, drop_rate: float, seed: int) -> dict[str, Any]:

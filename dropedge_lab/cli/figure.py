@@ -13,9 +13,9 @@ from dropedge_lab.lab.cell import Cell
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.destination import FIGURE_EXPERIMENTS
 from dropedge_lab.lab.overrides import Axis, Dimension, Overrides
-from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.schema import OPTIONS
 from dropedge_lab.lab.store import check_writable
+from dropedge_lab.remarks import say
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from dropedge_lab.errors import InputError, check_choice
-from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.schema import Options
 from dropedge_lab.lab.store import check_writable
+from dropedge_lab.remarks import say
 
 
 class Output:

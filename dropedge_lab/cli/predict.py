@@ -13,34 +13,33 @@ import pandas as pd
 from dropedge_lab.cache import replacing
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output
+from dropedge_lab.cli.run_settings import AS_TYPED, read_settings
 from dropedge_lab.datasets.folders import data_folders
-from dropedge_lab.errors import InputError, check_choice, check_flag
+from dropedge_lab.errors import InputError, check_flag
 from dropedge_lab.graph import UNLABELLED
 from dropedge_lab.lab.cell import Cell
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.prediction import Prediction, is_reader, predict, source_of
-from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.saved import BEST, SavedRun, load_run
+from dropedge_lab.remarks import say
 
 _SETTINGS = (
     "run output format spreadsheet dataset model name store tracking_uri data_dir download "
     "device threads"
 )
-# Run ids and the names in a store need not be words of Hydra's grammar.
-_AS_TYPED = ("run", "dataset", "model")
 _SUFFIXES = {"text": ".csv", "csv": ".csv", "json": ".json"}
 _FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)\s*[=+\-@]")
 
 
 def run(call: Call) -> int:
     composer = Composer.create(call.config_dirs)
-    values = _values(composer, call.arguments)
+    values = read_settings(composer, "predict", call.arguments, _SETTINGS.split())
     wanted = values.pop("run", BEST)
     for_spreadsheet = check_flag("spreadsheet", values.pop("spreadsheet", False))
     data = {key: values.pop(key) for key in [*values] if key.startswith("dataset.")}
     if "dataset" in values and is_reader(composer, values["dataset"]):
         data["dataset"] = values.pop("dataset")
-    options = {key: value for key, value in values.items() if key not in _AS_TYPED}
+    options = {key: value for key, value in values.items() if key not in AS_TYPED}
     output = Output(composer.config(options), "predictions", _SUFFIXES)
 
     saved = load_run(composer, wanted, values)
@@ -63,19 +62,6 @@ def run(call: Call) -> int:
         _write(table, partial, output.format, "utf-8-sig" if for_spreadsheet else "utf-8")
     say(f"Wrote {output.path}")
     return 0
-
-
-def _values(composer: Composer, arguments: list[str]) -> dict[str, Any]:
-    typed, rest = {}, []
-    for argument in arguments:
-        key, _, value = argument.partition("=")
-        if value and not key.lstrip("+").startswith("dataset."):
-            check_choice("A setting of predict, besides dataset.*,", key, _SETTINGS.split())
-        if value and key in _AS_TYPED:
-            typed[key] = value
-        else:
-            rest.append(argument)
-    return typed | composer.parse_fixed(rest, "predict takes one")
 
 
 def _check_replaceable(path: Path, saved: SavedRun, source: Cell) -> None:

@@ -7,10 +7,11 @@ from dropedge_lab.cli.output import Output, aligned, refuse
 from dropedge_lab.errors import InputError
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.estimate import training_seconds
-from dropedge_lab.lab.progress import duration, say
+from dropedge_lab.lab.progress import duration
 from dropedge_lab.lab.recorded import Recorded
 from dropedge_lab.lab.sweeper import Sweep, multirun
 from dropedge_lab.lab.sweepfile import read_sweep
+from dropedge_lab.remarks import say
 from dropedge_lab.report import summarize
 from dropedge_lab.report.records_file import records_csv
 from dropedge_lab.report.results import SWEEPS, results_page

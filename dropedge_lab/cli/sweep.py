@@ -10,8 +10,9 @@ from dropedge_lab.cli.output import Output, aligned
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.overrides import as_argument
-from dropedge_lab.lab.progress import duration, say
+from dropedge_lab.lab.progress import duration
 from dropedge_lab.lab.sweepfile import read_sweep, shipped_sweeps
+from dropedge_lab.remarks import say
 
 if TYPE_CHECKING:
     from dropedge_lab.lab.sweeper import Sweep
@@ -31,9 +32,8 @@ def run(call: Call) -> int:
 
 
 def run_sweep(call: Call, file: str | None) -> int:
-    from dropedge_lab.lab.reports import COMPARING
     from dropedge_lab.lab.sweeper import multirun
-    from dropedge_lab.report import FORMATS, TABLES, report, summarize
+    from dropedge_lab.report import COMPARING, FORMATS, TABLES, report, summarize
 
     sweep = multirun(Composer.create(call.config_dirs), file, call.arguments)
     options = sweep.options

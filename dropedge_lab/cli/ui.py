@@ -12,8 +12,8 @@ from dropedge_lab.cli.main import Call
 from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice, check_count
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.destination import Destination
-from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.recorded import open_tracker
+from dropedge_lab.remarks import say
 
 _HOST = "127.0.0.1"
 _PORTS = range(5000, 5020)

@@ -9,9 +9,8 @@ from pathlib import Path
 from dropedge_lab.datasets.edge_layout import EdgeColumns
 from dropedge_lab.datasets.edge_list import read_edges
 from dropedge_lab.datasets.feature_file import read_features
-from dropedge_lab.datasets.features import COLUMN_KINDS
 from dropedge_lab.datasets.node_table import Names, NodeColumns, NodeTable
-from dropedge_lab.datasets.source import Preprocessing, Source, assemble, encodings_of
+from dropedge_lab.datasets.source import Preprocessing, Source, assemble, trained_columns
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
 from dropedge_lab.datasets.table import Dialect, existing_file
 from dropedge_lab.errors import InputError, check_flag
@@ -50,10 +49,7 @@ def load_csv(
     Without `nodes`, it has no features, labels or split. With another graph's `preprocessing`, it
     has that graph's features and classes, and needs no labels.
     """
-    trained = None
-    if preprocessing:
-        encodings = [each for each in encodings_of(preprocessing) if each["kind"] in COLUMN_KINDS]
-        trained = {each["name"]: each["kind"] for each in encodings}
+    trained = trained_columns(preprocessing) if preprocessing else None
     if nodes is None and (features or (not preprocessing and (label or columns or split_column))):
         raise InputError("Labels, features and splits need a node table; add dataset.nodes=FILE.")
     header = None if header is None else check_flag("dataset.header", header)

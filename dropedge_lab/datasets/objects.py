@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from dropedge_lab.datasets.arrays import array_source, checked_matrix
 from dropedge_lab.datasets.columns import is_identifier, read_column
-from dropedge_lab.datasets.features import COLUMN_KINDS, VECTOR, Feature
+from dropedge_lab.datasets.features import VECTOR, Feature
 from dropedge_lab.datasets.limits import check_limit
 from dropedge_lab.datasets.names import listed, quoted
-from dropedge_lab.datasets.source import Preprocessing, assemble, encodings_of
+from dropedge_lab.datasets.source import Preprocessing, assemble, trained_columns
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import SPLIT_PARTS, Graph, Split
@@ -77,12 +77,10 @@ def from_networkx(
     name, records = str(name or graph.name or "graph"), dict(graph.nodes(data=True))
     keys = list(dict.fromkeys(key for record in records.values() for key in record))
     features = [features] if isinstance(features, str) else features
+    kinds: dict[str, str | None] = {}
     if preprocessing:
-        trained = encodings_of(preprocessing)
-        kinds = {each["name"]: each["kind"] for each in trained if each["kind"] in COLUMN_KINDS}
-    elif label is None:
-        kinds = {}
-    else:
+        kinds |= trained_columns(preprocessing)
+    elif label is not None:
         others = [key for key in keys if isinstance(key, str) and key != label]
         kinds = dict.fromkeys(others if features is None else features)
     for key in [*kinds, *([] if preprocessing or label is None else [label])]:

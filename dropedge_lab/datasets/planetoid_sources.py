@@ -3,7 +3,6 @@
 import io
 import os
 import re
-import sys
 import tempfile
 import zipfile
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from dropedge_lab.cache import locked, write_atomically
 from dropedge_lab.datasets.download import FetchError, Pin, fetch_url, fetch_wheel
 from dropedge_lab.datasets.folders import data_folders
 from dropedge_lab.errors import InputError
+from dropedge_lab.remarks import say
 
 PARTS = ("x", "y", "tx", "ty", "allx", "ally", "graph", "test.index")
 LOCK = ".lock"
@@ -44,7 +44,7 @@ def obtain_files(name: str, data_dir: str | Path | None, download: bool) -> dict
             f"{_advice(name, files, folders[0])}"
         )
     for fault in damaged.values():
-        _tell(f"Warning: {fault}; it is not used.")
+        say(f"Warning: {fault}; it is not used.")
     if _complete(name, files):
         return files
 
@@ -131,14 +131,14 @@ def _fetch(name: str, files: dict[str, bytes], target: Path) -> list[str]:
     }
     failures = []
     for source, fetch in sources.items():
-        _tell(f"Fetching {name} from {source}")
+        say(f"Fetching {name} from {source}")
         try:
             fetch()
         except FetchError as error:
-            _tell(f"  Failed: {error}")
+            say(f"  Failed: {error}")
             failures.append(f"{source}: {error}")
         else:
-            _tell(f"  Saved in {target}")
+            say(f"  Saved in {target}")
             break
     return failures
 
@@ -164,7 +164,3 @@ def _save(path: Path, content: bytes) -> None:
 
 def _advice(name: str, files: dict[str, bytes], folder: Path) -> str:
     return f"Get {', '.join(_missing(name, files))} from {GITHUB}/<file> and put them in {folder}"
-
-
-def _tell(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)

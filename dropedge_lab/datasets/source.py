@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from dropedge_lab.datasets.features import STRUCTURE, Feature, encode, fit_encoding, structure
+from dropedge_lab.datasets.features import (
+    COLUMN_KINDS,
+    STRUCTURE,
+    Feature,
+    encode,
+    fit_encoding,
+    structure,
+)
 from dropedge_lab.datasets.limits import check_limit
 from dropedge_lab.datasets.names import listed, quoted, renumbered
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS, random_split
@@ -56,7 +63,7 @@ def assemble(
     nobody = np.empty(0, np.int64)
     parts = Split(nobody, nobody, nobody, name="none")
     if preprocessing:
-        if any(encoding["kind"] == STRUCTURE for encoding in encodings_of(preprocessing)):
+        if any(encoding["kind"] == STRUCTURE for encoding in _encodings(preprocessing)):
             features = [structure(source.adjacency)]
         labels = renumbered(labels, source.class_names, preprocessing["class_names"])
         if unseen := sorted({*source.class_names} - {*preprocessing["class_names"]}):
@@ -91,13 +98,19 @@ def assemble(
     )
 
 
-def encodings_of(preprocessing: Preprocessing) -> Sequence[Mapping[str, Any]]:
+def _encodings(preprocessing: Preprocessing) -> Sequence[Mapping[str, Any]]:
     if not isinstance(preprocessing, Mapping) or preprocessing.get("version") != _VERSION:
         raise InputError(
             "preprocessing must be a Graph's own `preprocessing`, from this version of "
             "dropedge-lab or an older one."
         )
     return list(preprocessing["features"])
+
+
+def trained_columns(preprocessing: Preprocessing) -> dict[str, str]:
+    """The kind of each column that a saved model takes."""
+    encodings = _encodings(preprocessing)
+    return {each["name"]: each["kind"] for each in encodings if each["kind"] in COLUMN_KINDS}
 
 
 def _check_classes(source: Source, labels: np.ndarray) -> None:

@@ -12,9 +12,9 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.lab.component import Component, component
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.overrides import LITERAL, PATHS, Dimension, as_argument
-from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.schema import OPTIONS, Config
 from dropedge_lab.lab.trial import Trial
+from dropedge_lab.remarks import say
 
 
 @dataclass

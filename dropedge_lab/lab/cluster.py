@@ -16,9 +16,9 @@ from dropedge_lab import __version__
 from dropedge_lab.errors import DropEdgeLabError, InputError
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.host import open_sweep, run_trial
-from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.schema import Options
 from dropedge_lab.lab.trial import Outcome, Task, Trial
+from dropedge_lab.remarks import say
 
 _SECONDS_TO_CONNECT = 10
 _SECONDS_BETWEEN_LOOKS = 0.5

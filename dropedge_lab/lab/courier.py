@@ -5,8 +5,8 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from dropedge_lab.lab.destination import Destination
-from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.store import Address, Entry, StoreError
+from dropedge_lab.remarks import say
 
 if TYPE_CHECKING:
     from dropedge_lab.lab.tracking import Tracker

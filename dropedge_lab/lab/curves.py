@@ -2,8 +2,8 @@
 
 from dropedge_lab.errors import DropEdgeLabError
 from dropedge_lab.figures.losses import Training
-from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.sweeper import Sweep
+from dropedge_lab.remarks import say
 from dropedge_lab.report.records import FINISHED
 
 _CURVES = {"training": "curve/train_loss", "validation": "curve/val_loss"}

@@ -10,10 +10,11 @@ from statistics import fmean
 from dropedge_lab.lab.courier import Courier
 from dropedge_lab.lab.entries import Job, plans_entry, training_entry
 from dropedge_lab.lab.estimate import epoch_size
-from dropedge_lab.lab.progress import Bar, say
+from dropedge_lab.lab.progress import Bar
 from dropedge_lab.lab.study import Study
 from dropedge_lab.lab.trial import Outcome
 from dropedge_lab.lab.workers import Workers
+from dropedge_lab.remarks import say
 
 # A training's recorded time leaves out its setting up, and a winner tends to stop later than most.
 _OVERHEAD = 1.15

@@ -10,9 +10,9 @@ from statistics import fmean
 
 from dropedge_lab.lab.cell import Cell
 from dropedge_lab.lab.hardware import Slot
-from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.study import Study
 from dropedge_lab.lab.trial import failure, train
+from dropedge_lab.remarks import say
 
 _SECONDS_OF_TIMING = 15
 _EPOCHS_TIMED = 4

@@ -11,9 +11,9 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.lab.cell import Cell, note_idle_sampler
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.overrides import Axis, Dimension, Interval, Overrides
-from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.schema import OPTIONS
 from dropedge_lab.lab.sweepfile import SweepFile, read_space
+from dropedge_lab.remarks import say
 
 MAX_CELLS = 10_000
 # A table has its own column for each of these.

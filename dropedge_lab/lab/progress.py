@@ -1,4 +1,4 @@
-"""Progress and remarks, on standard error."""
+"""Progress, on standard error."""
 
 import sys
 import time
@@ -6,11 +6,9 @@ import time
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from dropedge_lab.remarks import say
+
 _SECONDS_BETWEEN_LINES = 10
-
-
-def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
 
 
 def duration(seconds: float) -> str:

@@ -8,10 +8,8 @@ from urllib.parse import quote
 
 from dropedge_lab.lab.courier import Courier
 from dropedge_lab.lab.store import digest
-from dropedge_lab.report import FORMATS, TABLES, Plan, Record, report
+from dropedge_lab.report import COMPARING, FORMATS, TABLES, Plan, Record, report
 
-# The tables that can compare models with a baseline.
-COMPARING = ("depth", "best")
 _LONGEST_FOLDER = 200
 
 

@@ -15,12 +15,12 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.lab.cell import Cell
 from dropedge_lab.lab.composer import Composer
 from dropedge_lab.lab.destination import Destination
-from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.recorded import open_tracker
 from dropedge_lab.lab.schema import COMPONENTS
 from dropedge_lab.lab.store import Entry, StoreError
 from dropedge_lab.lab.trial import Trial
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.remarks import say
 from dropedge_lab.report import best_run
 from dropedge_lab.training.fit import rewired, seeded
 

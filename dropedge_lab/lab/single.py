@@ -12,9 +12,10 @@ from dropedge_lab.lab.courier import Courier
 from dropedge_lab.lab.destination import Destination
 from dropedge_lab.lab.entries import Job, training_entry
 from dropedge_lab.lab.hardware import slots
-from dropedge_lab.lab.progress import Bar, say
+from dropedge_lab.lab.progress import Bar
 from dropedge_lab.lab.store import check_writable
 from dropedge_lab.lab.trial import Outcome, failure, train
+from dropedge_lab.remarks import say
 from dropedge_lab.report.records import DROPEDGE, ORIGINAL, SINGLE
 
 

@@ -22,7 +22,7 @@ from dropedge_lab.lab.destination import Destination
 from dropedge_lab.lab.driver import Driver
 from dropedge_lab.lab.grid import expand
 from dropedge_lab.lab.hardware import slots
-from dropedge_lab.lab.progress import duration, say
+from dropedge_lab.lab.progress import duration
 from dropedge_lab.lab.reports import publish
 from dropedge_lab.lab.schema import Options
 from dropedge_lab.lab.store import digest
@@ -31,6 +31,7 @@ from dropedge_lab.lab.sweepfile import SweepFile, read_sweep
 from dropedge_lab.lab.trial import Task, attempt
 from dropedge_lab.lab.workers import LocalWorkers, Workers
 from dropedge_lab.ops.warmup import load_kernels
+from dropedge_lab.remarks import say
 from dropedge_lab.report.records import ORIGINAL, Plan, Record
 from dropedge_lab.report.selection import CONTROL
 

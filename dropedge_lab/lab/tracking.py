@@ -17,8 +17,8 @@ from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice
 from dropedge_lab.lab.database import WRITTEN_TAG, RunSummary, follow_move, run_summaries
 from dropedge_lab.lab.destination import FIGURE_EXPERIMENTS, Destination, sqlite_uri
 from dropedge_lab.lab.entries import read_plans, read_record
-from dropedge_lab.lab.progress import say
 from dropedge_lab.lab.store import Address, Entry, StoreError
+from dropedge_lab.remarks import say
 from dropedge_lab.report.records import Plan, Record
 
 # Telemetry starts at import. The ledger makes long retries needless.

@@ -1,6 +1,5 @@
 """Load or compile the kernels before a run, so that its recorded time leaves that out."""
 
-import sys
 from functools import cache
 from typing import Any
 
@@ -14,6 +13,7 @@ from dropedge_lab.ops.edges import Edges, choose
 from dropedge_lab.ops.launch import ABSENT, OPEN
 from dropedge_lab.ops.normalization import NEIGHBOUR_MEAN
 from dropedge_lab.ops.sparse import SparseMatrix
+from dropedge_lab.remarks import say
 
 
 class _Notice(event.Listener):
@@ -22,7 +22,7 @@ class _Notice(event.Listener):
     def on_start(self, _: Any) -> None:
         if not self.given:
             self.given = True
-            print("Compiling the kernels, once: about a minute.", file=sys.stderr, flush=True)
+            say("Compiling the kernels, once: about a minute.")
 
     def on_end(self, _: Any) -> None:
         pass

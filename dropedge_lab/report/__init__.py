@@ -22,6 +22,8 @@ from dropedge_lab.report.table import Report
 __all__ = ["FORMATS", "TABLES", "Plan", "Record", "Row", "best_run", "report", "summarize"]
 
 TABLES = ("depth", "best", "params", "time")
+# The tables that can compare models with a baseline.
+COMPARING = ("depth", "best")
 FORMATS = {
     "text": ".txt",
     "json": ".json",
@@ -63,7 +65,7 @@ def report(
         from dropedge_lab.report.page import as_html
 
         reports = {
-            each: _lay_out(each, sections, baseline if each in ("depth", "best") else None)
+            each: _lay_out(each, sections, baseline if each in COMPARING else None)
             for each in TABLES
         }
         return as_html(reports, sections, curves, name)

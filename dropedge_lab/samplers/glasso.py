@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import sys
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -14,6 +13,7 @@ import scipy.sparse as sp
 from dropedge_lab.cache import cache_folder, locked, write_atomically
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import Graph, undirected
+from dropedge_lab.remarks import say
 from dropedge_lab.samplers.glasso_graph import LearntGraph, learn_graph
 from dropedge_lab.samplers.sampler import Sampler
 
@@ -98,8 +98,7 @@ def _write(path: Path, learnt: LearntGraph) -> None:
     try:
         write_atomically(path, content.getvalue())
     except OSError as error:
-        print(
+        say(
             f"Warning: the GLASSO graph cannot be saved in {path.parent} ({error.strerror}), so "
-            "every run learns it again. Set XDG_CACHE_HOME to a folder that you can write to.",
-            file=sys.stderr,
+            "every run learns it again. Set XDG_CACHE_HOME to a folder that you can write to."
         )

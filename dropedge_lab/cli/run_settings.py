@@ -1,0 +1,30 @@
+"""The settings of the commands that open a saved run."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from dropedge_lab.errors import check_choice
+from dropedge_lab.lab.composer import Composer
+
+# Run ids and the names in a store need not be words of Hydra's grammar.
+AS_TYPED = ("run", "dataset", "model")
+
+
+def read_settings(
+    composer: Composer,
+    command: str,
+    arguments: Iterable[str],
+    known: Collection[str],
+    as_typed: Collection[str] = AS_TYPED,
+) -> dict[str, Any]:
+    """One value for each argument, which must be a `dataset.*` or among the `known`."""
+    typed, rest = {}, []
+    for argument in arguments:
+        key, _, value = argument.partition("=")
+        if value and not key.lstrip("+").startswith("dataset."):
+            check_choice(f"A setting of {command}, besides dataset.*,", key, known)
+        if value and key in as_typed:
+            typed[key] = value
+        else:
+            rest.append(argument)
+    return typed | composer.parse_fixed(rest, f"{command} takes one")
