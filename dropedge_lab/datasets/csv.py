@@ -52,6 +52,8 @@ def load_csv(
     trained = trained_columns(preprocessing) if preprocessing else None
     if nodes is None and (features or (not preprocessing and (label or columns or split_column))):
         raise InputError("Labels, features and splits need a node table; add dataset.nodes=FILE.")
+    if feature_rows is not None and features is None:
+        raise InputError("dataset.feature_rows is about a file of features; add dataset.features.")
     header = None if header is None else check_flag("dataset.header", header)
     files = _Files(
         existing_file("dataset.edges", edges),

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from dropedge_lab.datasets.planetoid_sources import LINQS_CORA, obtain_files
-from dropedge_lab.datasets.splits import random_split
+from dropedge_lab.datasets.splits import random_split, unread_seed
 from dropedge_lab.errors import check_choice, check_count, check_flag
 from dropedge_lab.graph import UNLABELLED, Graph, Split, undirected
 
@@ -66,14 +66,16 @@ def load_planetoid(
     is_linqs = files.keys() >= set(LINQS_CORA)
     citations = _read_linqs(files) if is_linqs else _read_planetoid(name, files)
     adjacency, cleaning = undirected(citations.labels.size, *citations.links.T)
+    parts = _split(citations, split, split_seed)
     return Graph(
         adjacency=adjacency,
         features=_row_normalised(citations.words),
         labels=citations.labels,
-        split=_split(citations, split, split_seed),
+        split=parts,
         name=name,
         class_names=CORA_CLASSES if name == "cora" else (),
         cleaning=cleaning,
+        notes=tuple(unread_seed(parts, split_seed)),
     )
 
 

@@ -17,7 +17,7 @@ from dropedge_lab.datasets.features import (
 )
 from dropedge_lab.datasets.limits import check_limit
 from dropedge_lab.datasets.names import listed, quoted, renumbered
-from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS, random_split
+from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS, random_split, unread_seed
 from dropedge_lab.errors import InputError, check_choice, check_count
 from dropedge_lab.graph import SPLIT_PARTS, UNLABELLED, Cleaning, Graph, Split
 
@@ -72,6 +72,7 @@ def assemble(
         _check_classes(source, labels)
         if _is_given(source, split):
             parts = _given_split(source, labels, split_index, notes)
+            notes += unread_seed(parts, split_seed)
         else:
             check_count("With a random split, dataset.split_index", split_index, 0, 0)
             parts = random_split(labels, fractions=fractions, seed=split_seed)

@@ -47,6 +47,13 @@ def random_split(
     return Split(train, val, test, name="random")
 
 
+def unread_seed(split: Split, seed: int) -> list[str]:
+    """A note, if a seed was given for a split that has none: its variants would all be the same."""
+    if not seed or split.name == "random":
+        return []
+    return [f"The {split.name} split is fixed; dataset.split_seed needs dataset.split=random."]
+
+
 def _apportion(sizes: np.ndarray, share: float) -> np.ndarray:
     """`share` of each size. Rounding the running total keeps small classes from all losing out."""
     return np.diff(np.floor(np.cumsum(sizes) * share + 0.5).astype(np.int64), prepend=0)

@@ -67,6 +67,12 @@ def test_each_random_split_has_its_own_scaling(tmp_path):
         assert (views.mean(), views.std()) == pytest.approx((0, 1), abs=1e-5)
 
 
+def test_a_setting_that_would_do_nothing_is_pointed_out(tmp_path):
+    assert "The given split is fixed" in read(tmp_path, split_seed=1).notes[-1]
+    with pytest.raises(InputError, match=r"add dataset\.features"):
+        read(tmp_path, feature_rows="id")
+
+
 def test_no_id_label_or_row_number_becomes_a_feature(tmp_path):
     rows = "".join(f"{n},{n + 50},{n},{n % 2},{n % 3 // 2}\n" for n in range(12))
     graph = read(tmp_path, "0,1\n", ",user_id,key,y,x\n" + rows, id="key", label="y")

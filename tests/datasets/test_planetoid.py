@@ -64,6 +64,11 @@ def test_fixed_splits(name, full, public):
     assert set(np.bincount(graph.labels[graph.split.train])) == {20}
 
 
+def test_a_seed_for_a_fixed_split_is_remarked_on():
+    assert not load("cora").notes and not load("cora", split="random", split_seed=1).notes
+    assert "needs dataset.split=random" in load("cora", split_seed=1).notes[0]
+
+
 def test_the_random_split_follows_its_seed_and_omits_unlabelled_nodes():
     first, second = (load("citeseer", split="random", split_seed=seed).split for seed in (0, 1))
     assert (first.train.size, first.val.size, first.test.size) == (1987, 663, 662)
