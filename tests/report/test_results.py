@@ -30,15 +30,24 @@ def finding(text, claim):
 @pytest.mark.parametrize(
     ("pairs", "expected"),
     [
-        ([(LOW, HIGH), (LOW, HIGH)], "holds. Shown in 2 of 2"),
+        ([(LOW, HIGH), (LOW, HIGH)], "holds where tested. Shown in 2 of 2"),
         ([(LOW, HIGH), (LOW, LIKE_LOW)], "holds in part. Shown in 1 of 2"),
         ([(LOW, LIKE_LOW)], "no evidence. Shown in 0 of 1"),
+        ([(LOW, HIGH), (HIGH, LOW)], "does not hold. Shown in 1 of 2"),
         ([(HIGH, LOW)], "does not hold. Shown in 0 of 1 comparison on cora, and the opposite in 1"),
     ],
 )
 def test_a_claim_gets_the_verdict_that_its_differences_support(pairs, expected):
     items = [item for depth, pair in enumerate(pairs, 4) for item in cell(*pair, depth=depth)]
     assert finding(page(backbones_fair=items), FAIR).startswith(expected)
+
+
+def test_a_claim_says_which_way_its_differences_lean():
+    items = cell(LOW, HIGH, depth=4) + cell(LOW, HIGH, depth=8) + cell(HIGH, LOW, depth=16)
+    gain = 100 * (sum(HIGH) - sum(LOW)) / len(LOW) / 3
+    assert finding(page(backbones_fair=items), FAIR).endswith(
+        f"The difference is positive in 2, and {gain:+.1f} points on average."
+    )
 
 
 def test_two_seeds_test_nothing():
@@ -62,10 +71,12 @@ def test_samplers_and_models_are_compared_in_the_claimed_direction():
     text = page(
         huang_tables4_5=samplers, huang_table6=samplers, chen_table2=models, chen_table3=depths
     )
-    assert finding(text, "DropEdge beats a random").startswith("holds. Shown in 1 of 1")
+    assert finding(text, "DropEdge beats a random").startswith(
+        "holds where tested. Shown in 1 of 1"
+    )
     assert finding(text, "Dropping by features").startswith("does not hold")
-    assert finding(text, "GCNII beats").startswith("holds. Shown in 1 of 1")
-    assert finding(text, "GCNII gains").startswith("holds.")
+    assert finding(text, "GCNII beats").startswith("holds where tested. Shown in 1 of 1")
+    assert finding(text, "GCNII gains").startswith("holds where tested.")
     assert "| gat | not run |" in text
 
 

@@ -11,9 +11,10 @@ from dropedge_lab.report.records import DROPEDGE, ORIGINAL
 from dropedge_lab.report.results.evidence import Evidence
 from dropedge_lab.report.rows import Row, best_by_validation
 from dropedge_lab.report.sections import Section, difference
-from dropedge_lab.report.statistics import Difference, mean_interval, verdicts
+from dropedge_lab.report.statistics import TOLERANCE, Difference, mean_interval, verdicts
 
 _DEEP = 16
+_HOLDS = "holds where tested"
 # A difference that the claim says is positive, with the name of its data set.
 Test = tuple[str, Difference | None]
 
@@ -53,14 +54,15 @@ def _tested(tests: Iterable[Test]) -> str:
         return ""
     words = Counter(verdicts([gap for _, gap in known]))
     shown, contrary = words["helps"], words["hurts"]
-    if shown:
-        verdict = "holds" if shown == len(known) else "holds in part"
+    if shown > contrary:
+        verdict = _HOLDS if shown == len(known) else "holds in part"
     else:
         verdict = "does not hold" if contrary else "no evidence"
+    means = [gap.mean for _, gap in known]
     return (
         f"{verdict}. Shown in {shown} of {plural(len(known), 'comparison')} on {_graphs(known)},"
-        f" and the opposite in {contrary}; the mean difference is"
-        f" {points(fmean(gap.mean for _, gap in known))} points."
+        f" and the opposite in {contrary}. The difference is positive in"
+        f" {sum(mean > TOLERANCE for mean in means)}, and {points(fmean(means))} points on average."
     )
 
 
@@ -76,7 +78,7 @@ def _reached(sections: list[Section], *, best: bool) -> str:
     if not cells:
         return ""
     reached = sum(is_reached for _, (is_reached, _) in cells)
-    verdict = "holds" if reached == len(cells) else "holds in part" if reached else "does not hold"
+    verdict = _HOLDS if reached == len(cells) else "holds in part" if reached else "does not hold"
     return (
         f"{verdict}. Our interval reaches {reached} of {plural(len(cells), 'published figure')} on"
         f" {_graphs(cells)}; our means differ from them by"
