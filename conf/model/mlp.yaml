@@ -2,5 +2,5 @@
 model:
   _target_: dropedge_lab.models.mlp.MLP
   hidden: 128
-  dropout: 0.5
+  dropout: 0.8
   input_dropout: 0.0

@@ -3,11 +3,13 @@ depth: 4
 model:
   _target_: dropedge_lab.models.resgcn.ResGCN
   hidden: 128
-  dropout: 0.5
+  dropout: 0.8
   self_weight: false
   batch_norm: false
   alpha: 1.0
   skip: layer
+train:
+  weight_decay: 1.0e-4
 space:
   model.self_weight: choice(false, true)
   model.batch_norm: choice(false, true)

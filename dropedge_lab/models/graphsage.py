@@ -10,7 +10,7 @@ class GraphSAGE(GCNb):
     normalization = NEIGHBOUR_MEAN
 
     def __init__(
-        self, *, depth: int, hidden: int = 128, dropout: float = 0.5, batch_norm: bool = False
+        self, *, depth: int, hidden: int = 128, dropout: float = 0.8, batch_norm: bool = False
     ) -> None:
         super().__init__(
             depth=depth, hidden=hidden, dropout=dropout, self_weight=True, batch_norm=batch_norm

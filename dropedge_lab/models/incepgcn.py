@@ -16,6 +16,23 @@ class IncepGCN(Convolutional):
 
     min_depth = 3
 
+    def __init__(
+        self,
+        *,
+        depth: int,
+        hidden: int = 128,
+        dropout: float = 0.8,
+        self_weight: bool = False,
+        batch_norm: bool = False,
+    ) -> None:
+        super().__init__(
+            depth=depth,
+            hidden=hidden,
+            dropout=dropout,
+            self_weight=self_weight,
+            batch_norm=batch_norm,
+        )
+
     def build(self, features: int, classes: int) -> None:
         (self.input,) = self.hidden_layers(features, 1)
         self.branches = nn.ModuleList(

@@ -19,7 +19,7 @@ class MLP(Backbone):
     sparse_input = True
 
     def __init__(
-        self, *, depth: int, hidden: int = 128, dropout: float = 0.5, input_dropout: float = 0.0
+        self, *, depth: int, hidden: int = 128, dropout: float = 0.8, input_dropout: float = 0.0
     ) -> None:
         super().__init__(depth=depth, hidden=hidden, dropout=dropout)
         self.input_dropout = check_number("model.input_dropout", input_dropout, 0, 1, below=True)

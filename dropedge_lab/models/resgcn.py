@@ -24,7 +24,7 @@ class ResGCN(Convolutional):
         *,
         depth: int,
         hidden: int = 128,
-        dropout: float = 0.5,
+        dropout: float = 0.8,
         self_weight: bool = False,
         batch_norm: bool = False,
         alpha: float = 1.0,
