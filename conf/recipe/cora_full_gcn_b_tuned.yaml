@@ -8,12 +8,12 @@ dataset:
   split: full
 depth: 4
 drop_rate: 0.9
-normalization: aug_rwalk
 model:
   batch_norm: true
   dropout: 0.5
   hidden: 128
   self_weight: false
+normalization: aug_rwalk
 train:
   epochs: 400
   lr: 0.008

@@ -8,7 +8,6 @@ dataset:
   split: full
 depth: 4
 drop_rate: 0.95
-normalization: aug_norm
 model:
   alpha: 1.0
   batch_norm: false
@@ -16,6 +15,7 @@ model:
   hidden: 128
   self_weight: false
   skip: layer
+normalization: aug_norm
 train:
   epochs: 400
   lr: 0.01

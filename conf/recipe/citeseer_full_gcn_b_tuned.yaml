@@ -1,0 +1,20 @@
+# @package _global_
+# Our winner by validation, from the `backbones` records in docs/results.csv.
+defaults:
+  - override /dataset: citeseer
+  - override /model: gcn_b
+
+dataset:
+  split: full
+depth: 4
+drop_rate: 0.8
+model:
+  batch_norm: false
+  dropout: 0.5
+  hidden: 128
+  self_weight: false
+normalization: bingge
+train:
+  epochs: 400
+  lr: 0.008
+  weight_decay: 0.005

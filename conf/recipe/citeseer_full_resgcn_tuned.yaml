@@ -1,0 +1,22 @@
+# @package _global_
+# Our winner by validation, from the `backbones` records in docs/results.csv.
+defaults:
+  - override /dataset: citeseer
+  - override /model: resgcn
+
+dataset:
+  split: full
+depth: 4
+drop_rate: 0.7
+model:
+  alpha: 1.0
+  batch_norm: false
+  dropout: 0.3
+  hidden: 128
+  self_weight: true
+  skip: layer
+normalization: bingge
+train:
+  epochs: 400
+  lr: 0.003
+  weight_decay: 0.001

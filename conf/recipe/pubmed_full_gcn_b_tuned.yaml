@@ -1,0 +1,20 @@
+# @package _global_
+# Our winner by validation, from the `backbones` records in docs/results.csv.
+defaults:
+  - override /dataset: pubmed
+  - override /model: gcn_b
+
+dataset:
+  split: full
+depth: 4
+drop_rate: 0.1
+model:
+  batch_norm: true
+  dropout: 0.3
+  hidden: 128
+  self_weight: true
+normalization: aug_norm
+train:
+  epochs: 400
+  lr: 0.001
+  weight_decay: 0.0001
