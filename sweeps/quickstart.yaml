@@ -1,4 +1,4 @@
-description: Three backbones at two depths on Cora, in about five minutes on two cores
+description: Three backbones at two depths on Cora, in a few minutes on two cores
 extends: backbones
 settings:
   trials: 8
