@@ -14,7 +14,7 @@ run: $(READY) ## Search three backbones on Cora and print the best of each
 	@$(BIN)/dropedge-lab sweep quickstart $(ARGS)
 
 test: $(READY) ## Run the tests, less the slow ones
-	$(BIN)/pytest -m "not slow" $(ARGS)
+	$(BIN)/pytest -m "not slow" --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
 
 test-all: $(READY) ## Run all tests, with servers and kills
 	$(BIN)/pytest $(ARGS)

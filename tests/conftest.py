@@ -19,6 +19,12 @@ def _seeded_on_one_thread():
     torch.manual_seed(0)
 
 
+@pytest.fixture(autouse=True)
+def _fixed_width(monkeypatch):
+    """Messages wrap at the terminal's width, which must not decide a test."""
+    monkeypatch.setenv("COLUMNS", "100")
+
+
 @pytest.fixture(params=["fast", "plain"])
 def path(request):
     """Runs the test on the kernels, and on the PyTorch code that other devices use."""
