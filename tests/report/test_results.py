@@ -93,9 +93,21 @@ def test_ours_stands_beside_the_published_figure_and_the_rest_is_not_run():
     assert "On cora, only these depths were run: gcn\\_b 4." in text
 
 
-def test_the_page_names_commits_and_hardware_as_text():
-    text = page(huang_table6=runs(LOW, commit="abc123", hardware="<b>Chip"))
-    assert "4 trainings, search trials included. Commit: abc123. Hardware: &lt;b&gt;Chip." in text
+def test_each_table_names_its_own_commits_and_hardware_as_text():
+    text = page(
+        huang_table6=runs(LOW, commit="abc123", hardware="<b>Chip"),
+        huang_dropout=runs(LOW, commit="def456", hardware="Card"),
+    )
+    before, after = text.split("## Dropout")
+    assert "8 trainings, search trials included." in before
+    assert "Commit: abc123. Hardware: &lt;b&gt;Chip." in before
+    assert "Commit: def456. Hardware: Card." in after
+
+
+def test_the_two_ways_of_dropping_get_a_paired_interval():
+    items = runs(LOW, drop_rate=0.5) + runs(HIGH, drop_rate=0.5, sampler="feature")
+    # The differences are 5.0, 5.2, 4.9 and 5.1: their mean ± 3.182 · 0.129 / 2.
+    assert re.search(r"paired by seed: \+5\.[01] \\?\[\+4\.8, \+5\.3", page(huang_table6=items))
 
 
 def test_no_results_is_an_error():

@@ -19,19 +19,15 @@ def results_page(experiments: Mapping[str, Experiment]) -> str:
     if not evidence.runs:
         raise InputError("None of the papers' sweeps has a result; run `dropedge-lab reproduce`.")
     blocks = ["# Results", "\n".join(f"- {claim}" for claim in claims(evidence))]
-    blocks.append(escape(_origin(evidence)))
+    blocks.append(escape(_method(evidence)))
     for heading, report in parts(evidence):
         blocks += [f"## {heading}", as_markdown(report).strip()]
     return "\n\n".join(blocks) + "\n"
 
 
-def _origin(evidence: Evidence) -> str:
-    def listed(field: str) -> str:
-        return ", ".join(sorted({getattr(run, field) or "unknown" for run in evidence.runs}))
-
+def _method(evidence: Evidence) -> str:
     return (
         f"The tables rest on {plural(len(evidence.runs), 'training')}, search trials included."
-        f" Commit: {listed('commit')}. Hardware: {listed('hardware')}."
         " Every setting and depth was chosen by validation. Intervals are over seeds, and leave out"
         " the luck of the search and of the test set. A claim counts a difference as shown if a"
         " paired t-test finds it at 5%, after Holm's correction over that claim's comparisons."

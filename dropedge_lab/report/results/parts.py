@@ -10,7 +10,7 @@ from dropedge_lab.report.published import published
 from dropedge_lab.report.records import ARMS, DROPEDGE, FAIR, ORIGINAL
 from dropedge_lab.report.results.evidence import Evidence
 from dropedge_lab.report.rows import SKIPPED, Row
-from dropedge_lab.report.sections import BEST, Line, Section
+from dropedge_lab.report.sections import BEST, Line, Section, difference
 from dropedge_lab.report.statistics import mean_interval, verdicts
 from dropedge_lab.report.table import Group, Report, Table
 
@@ -28,7 +28,7 @@ def parts(evidence: Evidence) -> Iterator[tuple[str, Report]]:
         ("Baselines (Huang et al., Table 3)", found("huang_baselines"), _best, _GRAPHS),
         ("Other graphs (Huang et al., Table 4)", found("huang_tables4_5"), _every, _GRAPHS),
         ("Time (Huang et al., Table 5)", found("huang_tables4_5"), time_report, _GRAPHS),
-        ("Dropping by features (Huang et al., Table 6)", found("huang_table6"), _every, _GRAPHS),
+        ("Dropping by features (Huang et al., Table 6)", found("huang_table6"), _weighted, _GRAPHS),
         ("Dropout (Huang et al., §5.3.1)", found("huang_dropout"), _every, _TWO_GRAPHS),
         ("Layer-wise (Huang et al., §5.3.2)", found("huang_layerwise"), _every, _TWO_GRAPHS),
         ("The public split (Chen et al., Table 2)", found("chen_table2"), _best, _GRAPHS),
@@ -37,7 +37,30 @@ def parts(evidence: Evidence) -> Iterator[tuple[str, Report]]:
         report = lay_out(sections) if sections else Report([])
         if missing := [name for name in graphs if name not in {s.name for s in sections}]:
             report = replace(report, notes=[f"{', '.join(missing)}: not run.", *report.notes])
+        if sections:
+            report = replace(report, notes=[*report.notes, _origin(sections)])
         yield heading, report
+
+
+def _origin(sections: list[Section]) -> str:
+    runs = [run for section in sections for row in section.rows for run in (*row.runs, *row.search)]
+
+    def listed(field: str) -> str:
+        return ", ".join(sorted({getattr(run, field) or "unknown" for run in runs}))
+
+    return f"Commit: {listed('commit')}. Hardware: {listed('hardware')}."
+
+
+def _weighted(sections: list[Section]) -> Report:
+    """Table 6 has no original arm: its difference is between two samplers."""
+    notes = []
+    for section in sections:
+        rows = {row.sampler: row for row in section.rows if row.arm == DROPEDGE}
+        if gap := difference(rows.get("feature"), rows.get("uniform")):
+            gain = cells.gain_with_interval(gap, captions.seeds_stated(section))
+            notes.append(f"On {section.name}, feature less uniform, paired by seed: {gain}.")
+    report = _every(sections)
+    return replace(report, notes=[*notes, *report.notes])
 
 
 def _by_depth(sections: list[Section]) -> Report:
