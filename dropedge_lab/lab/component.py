@@ -41,7 +41,10 @@ def component(group: str, name: str, node: Mapping[str, Any], offered: set[str])
             raise InputError(f"Set {key} at the top level, not as {group}.{key}.")
         if key not in known:
             has = ", ".join(sorted(known.keys() - offered)) or "none"
-            raise InputError(f"{group}={name} has no setting {group}.{key}; it has {has}.")
+            raise InputError(
+                f"{group}={name} has no setting {group}.{key}, which a recipe or config file "
+                f"sets; it has {has}."
+            )
     for key, default in known.items():
         if key in offered:
             continue
