@@ -6,15 +6,15 @@ defaults:
 
 dataset:
   split: full
-depth: 4
-drop_rate: 0.95
+depth: 8
+drop_rate: 0.8
 model:
   batch_norm: false
-  dropout: 0.3
+  dropout: 0.1
   hidden: 128
   self_weight: false
-normalization: aug_norm
+normalization: aug_rwalk
 train:
   epochs: 400
   lr: 0.01
-  weight_decay: 0.0001
+  weight_decay: 0.001

@@ -85,8 +85,8 @@ def test_ours_stands_beside_the_published_figure_and_the_rest_is_not_run():
     # The paper has 85.5 and 87.6, and our interval is 85.475 ± 3.182 · 0.512 / 2.
     assert "| gcn\\_b | 85.5 [84.7, 86.3] (4) | 85.5 [84.7, 86.3] (4) |" in text
     assert finding(text, "The accuracies in Huang").startswith(
-        "holds in part. Our interval reaches 1 of 2 published figures on cora; our means differ"
-        " from them by -1.1 points"
+        "holds in part. Our interval reaches 1 of 2 published figures on cora, and our mean 0;"
+        " our means differ from them by -1.1 points"
     )
     assert "| Original | not run | 85.5 ± 0.5 | not run |" in text
     assert "citeseer, pubmed: not run." in text

@@ -78,10 +78,12 @@ def _reached(sections: list[Section], *, best: bool) -> str:
     if not cells:
         return ""
     reached = sum(is_reached for _, (is_reached, _) in cells)
+    # Few seeds give a wide interval, which reaches a figure more easily.
+    matched = sum(gap > -TOLERANCE for _, (_, gap) in cells)
     verdict = _HOLDS if reached == len(cells) else "holds in part" if reached else "does not hold"
     return (
         f"{verdict}. Our interval reaches {reached} of {plural(len(cells), 'published figure')} on"
-        f" {_graphs(cells)}; our means differ from them by"
+        f" {_graphs(cells)}, and our mean {matched}; our means differ from them by"
         f" {points(fmean(gap for _, (_, gap) in cells))} points on average."
     )
 
