@@ -54,7 +54,7 @@ LONG_EPOCH_SECONDS = 20
 
 def peak_gib(device: torch.device) -> float:
     if device.type == "cuda":
-        return torch.cuda.max_memory_allocated(device) / 2**30
+        return torch.cuda.max_memory_reserved(device) / 2**30
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**30
 
@@ -80,9 +80,11 @@ def measure(file: Path, model: lab.Backbone, side: str, device: torch.device) ->
             step = pyg_epoch(graph, model, DROP_RATE, device, csr=True)
         took = seconds(step)
         if took < LONG_EPOCH_SECONDS:
-            took = min(seconds(step), seconds(step))
+            # A GPU replays a recording from the fourth epoch on.
+            took = min(seconds(step) for _ in range(4 if device.type == "cuda" else 2))
     peak = peak_gib(device)
-    return [f"{value:.2f}" if value else "" for value in (took, peak, peak - before, needed)]
+    sizes = [f"{value:.2f}" if value else "" for value in (peak, peak - before, needed)]
+    return [f"{took:.3g}", *sizes]
 
 
 def main() -> None:

@@ -121,9 +121,10 @@ def test_the_two_paths_agree_on_the_same_draw(model, sampler, other):
 
 @pytest.mark.gpu
 @every_part(drop_rate=0.4)
-def test_trains_on_a_gpu(model, sampler):
+def test_trains_on_a_gpu_the_same_way_every_time(model, sampler):
     result = run(model, sampler, device="cuda")
     assert not result.diverged
+    assert result.history == run(model, sampler, device="cuda").history
     assert all(weight.is_cuda for weight in result.model.parameters())
 
 

@@ -24,18 +24,30 @@ def attend(
     """
     csr = matrix.rows
     row, column = csr.entry_rows(), csr.indices.long()
-    scores = receiver.index_select(0, row) + sender.index_select(0, column)
+    scores = _rows(receiver, row) + _rows(sender, column)
     scores = torch.nn.functional.leaky_relu(scores, _LEAK)
     scores = scores.masked_fill(csr.values[:, None] == 0, -torch.inf)
     highest = torch.segment_reduce(scores.detach(), "max", offsets=csr.indptr, unsafe=True)
     raised = (scores - highest.index_select(0, row)).exp()
-    totals = torch.zeros_like(receiver).index_add(0, row, raised)
+    totals = _sums(receiver, row, raised)
     weights = functional.activate(raised, Activation(dropout=dropout))
     if uses_kernels(z):
         sums = _WeightedSum.apply(weights, z, csr)
     else:
-        sums = torch.zeros_like(z).index_add(0, row, weights[..., None] * z.index_select(0, column))
+        sums = _sums(z, row, weights[..., None] * _rows(z, column))
     return sums / totals[..., None]
+
+
+# Indexing adds in a fixed order on a GPU, and `index_select` and `index_add` do on a CPU.
+def _rows(x: Tensor, index: Tensor) -> Tensor:
+    return x[index] if x.is_cuda else x.index_select(0, index)
+
+
+def _sums(like: Tensor, index: Tensor, terms: Tensor) -> Tensor:
+    zeros = torch.zeros_like(like)
+    if like.is_cuda:
+        return zeros.index_put((index,), terms, accumulate=True)
+    return zeros.index_add(0, index, terms)
 
 
 class _WeightedSum(torch.autograd.Function):

@@ -38,14 +38,15 @@ class _ReluDropout(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, h: Tensor, rate: float) -> Tensor:
-        out = torch.nn.functional.dropout(h, rate).relu()
+        out = torch.nn.functional.dropout(h, rate).relu_()
         ctx.scale = 1 / (1 - rate)
         ctx.save_for_backward(out)
         return out
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return torch.where(ctx.saved_tensors[0] > 0, gradient * ctx.scale, 0), None
+        passed = torch.ops.aten.threshold_backward(gradient, ctx.saved_tensors[0], 0)
+        return passed * ctx.scale, None
 
 
 def activate(h: Tensor, activation: Activation) -> Tensor:

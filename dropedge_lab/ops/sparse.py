@@ -1,14 +1,17 @@
 """A sparse matrix kept together with its transpose, which the backward pass multiplies by."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
+
+from dropedge_lab.remarks import say
 
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -35,7 +38,10 @@ class Csr(NamedTuple):
         return Csr(indptr, self.indices[kept], self.values[kept])
 
     def times(self, dense: Tensor) -> Tensor:
-        """This matrix times `dense`, in PyTorch on any device, with no gradient."""
+        """This matrix times `dense`, on any device, with no gradient."""
+        fits = dense.is_cuda and dense.dtype == torch.float32 and dense.ndim == 2
+        if fits and len(self.indices) and dense.numel() and (product := _gpu_product()):
+            return product(self.indptr, self.indices, self.values.float(), dense)
         shape = len(self.indptr) - 1, len(dense)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
@@ -47,6 +53,23 @@ class Csr(NamedTuple):
                 check_invariants=False,
             )
         return matrix @ dense
+
+
+@cache
+def _gpu_product() -> Callable[..., Tensor] | None:
+    """Our kernel, if it runs here: Triton needs a C compiler and a recent card."""
+    try:
+        from dropedge_lab.ops.kernels.gpu import product
+
+        indptr, one = torch.arange(2, device="cuda").int(), torch.ones(1, 1, device="cuda")
+        product(indptr, indptr[:1], one[0], one)
+    except Exception as error:
+        say(
+            f"Warning: Triton does not run here ({error}). PyTorch's sparse product takes its "
+            "place, which is slower, and may round differently from run to run."
+        )
+        return None
+    return product
 
 
 @dataclass(eq=False)

@@ -19,7 +19,7 @@ from dropedge_lab.ops.sparse import SparseMatrix
 
 # In evaluation, these pass values between nodes only through Â, one hop a product. A subclass
 # may not, so it is left out.
-_LOCAL = (GCN, GCNb, ResGCN, JKNet, IncepGCN, GraphSAGE, APPNP, DAGNN, GCNII, GCNIIStar)
+LOCAL_MODELS = (GCN, GCNb, ResGCN, JKNet, IncepGCN, GraphSAGE, APPNP, DAGNN, GCNII, GCNIIStar)
 # Past this share of the entries, another copy of the matrix costs more than it saves.
 _WORTH_BELOW = 0.75
 
@@ -29,7 +29,9 @@ class Reach:
 
     def __init__(self, model: Backbone, whole: SparseMatrix, nodes: Tensor) -> None:
         self._whole, self._products = whole, 0
-        self._last = _last_matrices(whole, nodes, model.depth) if type(model) in _LOCAL else []
+        self._last = (
+            _last_matrices(whole, nodes, model.depth) if type(model) in LOCAL_MODELS else []
+        )
 
     def adjacency(self) -> Adjacency:
         """For one forward pass, with no gradient. The first pass counts the model's products."""

@@ -20,6 +20,7 @@ from dropedge_lab.samplers.sampler import Sampler
 from dropedge_lab.training.metrics import SCORERS, accuracy
 from dropedge_lab.training.optimizer import Adam
 from dropedge_lab.training.reach import Reach
+from dropedge_lab.training.replay import Replay, is_replayable
 from dropedge_lab.training.settings import TrainSettings
 
 # Below this share of non-zeros, features are multiplied as a sparse matrix.
@@ -94,13 +95,17 @@ class Trainer:
         # A stream of its own, so that runs with and without DropEdge share weights and dropout.
         stream = int(np.random.SeedSequence(seed).generate_state(1)[0])
         self._generator = torch.Generator(device).manual_seed(stream)
+        replayed = device.type == "cuda" and is_replayable(model, sampler)
+        self._replay = Replay(self._generator) if replayed else None
 
     def epoch(self) -> Tensor:
         """Train, then validate: (train loss, validation loss, score, accuracy) on the device."""
-        return torch.cat([self._train_once()[None].double(), self.evaluate("val")])
+        return self._replay.run(self._epoch) if self._replay else self._epoch()
 
     def evaluate(self, part: str) -> Tensor:
         """(loss, score, accuracy) on the `val` or the `test` nodes."""
+        if part == "test":
+            self._replay = None  # Training is over, and the recording holds an epoch's memory.
         nodes, labels = self._held_out[part]
         adjacency = self._reach.adjacency() if part == "val" else Adjacency.fixed(self._whole)
         with torch.no_grad():
@@ -108,6 +113,9 @@ class Trainer:
         loss, correct = cross_entropy(scores, labels), accuracy(scores, labels)
         score = correct if self._score is accuracy else self._score(scores, labels)
         return torch.stack([loss.double(), score, correct])
+
+    def _epoch(self) -> Tensor:
+        return torch.cat([self._train_once()[None].double(), self.evaluate("val")])
 
     def _train_once(self) -> Tensor:
         self.model.train()

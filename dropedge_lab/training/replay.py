@@ -1,0 +1,60 @@
+"""An epoch as one CUDA graph: launching its kernels one by one takes longer than they run."""
+
+from collections.abc import Callable
+from functools import cache
+
+import torch
+from torch import Tensor
+
+from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.gat import GAT
+from dropedge_lab.models.mlp import MLP
+from dropedge_lab.samplers.erdos_renyi import ErdosRenyi
+from dropedge_lab.samplers.feature import FeatureDropEdge
+from dropedge_lab.samplers.glasso import Glasso
+from dropedge_lab.samplers.node import DropNode
+from dropedge_lab.samplers.sampler import Sampler
+from dropedge_lab.samplers.uniform import DropEdge
+from dropedge_lab.training.reach import LOCAL_MODELS
+
+_MODELS = (*LOCAL_MODELS, GAT, MLP)
+_SAMPLERS = (Sampler, DropEdge, FeatureDropEdge, DropNode, ErdosRenyi, Glasso)
+# Kernels must be loaded before recording, and the second validation is the first on fewer rows.
+_EPOCHS_BEFORE = 2
+
+
+def is_replayable(model: Backbone, sampler: Sampler) -> bool:
+    """A replay runs no Python, so it would freeze whatever a subclass decides there."""
+    return type(model) in _MODELS and type(sampler) in _SAMPLERS
+
+
+class Replay:
+    """Runs the first epochs as they are, records the next, and from then on replays that."""
+
+    def __init__(self, generator: torch.Generator) -> None:
+        self._stream = _stream(torch.cuda.current_device())
+        self._generator, self._epochs = generator, 0
+        self._graph = torch.cuda.CUDAGraph()
+
+    def run(self, epoch: Callable[[], Tensor]) -> Tensor:
+        """The epoch's result, which the next call may overwrite."""
+        if self._epochs <= _EPOCHS_BEFORE:
+            self._stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(self._stream):
+                self._result = epoch() if self._epochs < _EPOCHS_BEFORE else self._record(epoch)
+            torch.cuda.current_stream().wait_stream(self._stream)
+        if self._epochs >= _EPOCHS_BEFORE:
+            self._graph.replay()
+        self._epochs += 1
+        return self._result
+
+    def _record(self, epoch: Callable[[], Tensor]) -> Tensor:
+        self._graph.register_generator_state(self._generator)
+        with torch.cuda.graph(self._graph, stream=self._stream, capture_error_mode="thread_local"):
+            return epoch()
+
+
+@cache
+def _stream(device: int) -> torch.cuda.Stream:
+    """Recording needs a stream of its own; cuBLAS keeps a workspace for each, so runs share one."""
+    return torch.cuda.Stream(device)
