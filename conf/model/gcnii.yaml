@@ -7,6 +7,8 @@ model:
   alpha: 0.1
   lamda: 0.5
   conv_weight_decay: 0.01
+train:
+  weight_decay: 1.0e-4
 space:
   model.alpha: choice(0.1, 0.2, 0.5)
   model.lamda: choice(0.5, 1.0, 1.5)

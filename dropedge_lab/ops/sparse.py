@@ -45,6 +45,7 @@ class Csr(NamedTuple):
         shape = len(self.indptr) - 1, len(dense)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+            warnings.filterwarnings("ignore", "Sparse invariant checks are implicitly disabled")
             matrix = torch.sparse_csr_tensor(
                 self.indptr,
                 self.indices,

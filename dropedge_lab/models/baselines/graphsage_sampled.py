@@ -27,7 +27,7 @@ class SampledGraphSAGE(MiniBatch):
         *,
         depth: int,
         hidden: int = 128,
-        dropout: float = 0.5,
+        dropout: float = 0.8,
         batch_size: int = 256,
         input_fanout: int = 25,
         fanout: int = 10,
