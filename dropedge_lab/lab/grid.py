@@ -80,7 +80,7 @@ def _is_selected(
     values: Mapping[str, Any],
     given: Mapping[str, Any],
 ) -> bool:
-    """A data set or model on the command line picks the file's cells that have it, if any do."""
+    """A data set, model or recipe that is given picks the file's cells that have it, if any do."""
 
     def lists(axes: Mapping[str, Any], key: str) -> bool:
         if key in axes:
@@ -88,6 +88,10 @@ def _is_selected(
         recipes = filter(None, _listed(axes.get("recipe")))
         return any(composer.choices({"recipe": name})[key] == values[key] for name in recipes)
 
+    if given.get("recipe") and values.get("recipe"):
+        owners = [axes for axes in file.grid if "recipe" in axes and lists(axes, "recipe")]
+        if owners and block not in owners:
+            return False
     for key in given.keys() & {"dataset", "model"} & values.keys():
         if key not in block and "recipe" not in given and values.get("recipe"):
             if not lists({"recipe": values["recipe"]}, key):

@@ -41,6 +41,11 @@ def test_chens_table_3_searches_only_the_depths_that_have_no_recipe():
     ]
 
 
+def test_a_recipe_picks_the_block_that_lists_it():
+    found = cells("chen_table3", "recipe=cora_public_gcnii", "depth=2,4")
+    assert sources(found) == [("gcnii", depth, "cora_public_gcnii") for depth in (2, 4)]
+
+
 def test_a_recipe_is_for_one_split_and_can_be_declined():
     only = ("dataset=cora", "model=gcn_b", "depth=4", "sampler=uniform")
     assert sources(cells("huang_table6", *only)) == [("gcn_b", 4, "cora_full_gcn_b")]
