@@ -6,15 +6,15 @@ defaults:
 
 dataset:
   split: full
-depth: 4
-drop_rate: 0.7
+depth: 8
+drop_rate: 0.9
 model:
   batch_norm: false
-  dropout: 0.3
+  dropout: 0.8
   hidden: 128
-  self_weight: false
-normalization: bingge
+  self_weight: true
+normalization: aug_norm
 train:
   epochs: 400
-  lr: 0.003
+  lr: 0.002
   weight_decay: 1.0e-05

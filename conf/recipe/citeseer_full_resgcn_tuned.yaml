@@ -6,17 +6,17 @@ defaults:
 
 dataset:
   split: full
-depth: 4
-drop_rate: 0.7
+depth: 8
+drop_rate: 0.3
 model:
   alpha: 1.0
   batch_norm: false
   dropout: 0.3
   hidden: 128
   self_weight: true
-  skip: layer
-normalization: bingge
+  skip: stack
+normalization: aug_norm
 train:
   epochs: 400
-  lr: 0.003
-  weight_decay: 0.001
+  lr: 0.007
+  weight_decay: 1.0e-05
