@@ -6,15 +6,15 @@ defaults:
 
 dataset:
   split: full
-depth: 4
-drop_rate: 0.8
+depth: 2
+drop_rate: 0.2
 model:
   batch_norm: false
-  dropout: 0.5
+  dropout: 0.1
   hidden: 128
-  self_weight: false
+  self_weight: true
 normalization: bingge
 train:
   epochs: 400
-  lr: 0.008
-  weight_decay: 0.005
+  lr: 0.007
+  weight_decay: 1.0e-05

@@ -6,15 +6,15 @@ defaults:
 
 dataset:
   split: full
-depth: 4
-drop_rate: 0.95
+depth: 2
+drop_rate: 0.8
 model:
   batch_norm: false
-  dropout: 0.3
+  dropout: 0.8
   hidden: 128
-  self_weight: true
+  self_weight: false
 normalization: bingge
 train:
   epochs: 400
-  lr: 0.001
-  weight_decay: 1.0e-05
+  lr: 0.004
+  weight_decay: 5.0e-05

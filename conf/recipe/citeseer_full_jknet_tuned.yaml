@@ -6,15 +6,15 @@ defaults:
 
 dataset:
   split: full
-depth: 8
-drop_rate: 0.9
+depth: 16
+drop_rate: 0.8
 model:
   batch_norm: false
-  dropout: 0.8
+  dropout: 0.5
   hidden: 128
   self_weight: true
-normalization: aug_norm
+normalization: aug_rwalk
 train:
   epochs: 400
-  lr: 0.002
-  weight_decay: 1.0e-05
+  lr: 0.008
+  weight_decay: 0.001

@@ -6,15 +6,15 @@ defaults:
 
 dataset:
   split: full
-depth: 8
-drop_rate: 0.3
+depth: 4
+drop_rate: 0.9
 model:
   batch_norm: true
-  dropout: 0.1
+  dropout: 0.5
   hidden: 128
   self_weight: false
 normalization: aug_rwalk
 train:
   epochs: 400
-  lr: 0.01
+  lr: 0.008
   weight_decay: 0.005

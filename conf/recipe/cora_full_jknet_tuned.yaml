@@ -6,15 +6,15 @@ defaults:
 
 dataset:
   split: full
-depth: 8
-drop_rate: 0.8
+depth: 4
+drop_rate: 0.95
 model:
   batch_norm: false
-  dropout: 0.1
+  dropout: 0.3
   hidden: 128
   self_weight: false
-normalization: aug_rwalk
+normalization: aug_norm
 train:
   epochs: 400
   lr: 0.01
-  weight_decay: 0.001
+  weight_decay: 0.0001
