@@ -6,15 +6,15 @@ defaults:
 
 dataset:
   split: full
-depth: 16
-drop_rate: 0.8
+depth: 8
+drop_rate: 0.9
 model:
   batch_norm: false
-  dropout: 0.5
+  dropout: 0.8
   hidden: 128
   self_weight: true
-normalization: aug_rwalk
+normalization: aug_norm
 train:
   epochs: 400
-  lr: 0.008
-  weight_decay: 0.001
+  lr: 0.002
+  weight_decay: 1.0e-05
