@@ -58,7 +58,9 @@ class ClusterWorkers:
 
     def __init__(self, task: Task, options: Options, sources: Mapping[str, bytes]) -> None:
         self._task, self._options, self._sources = task, options, sources
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # We say what went wrong.
+        # We say what went wrong. Dask gives its client's logger a level apart from the parent's.
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
             self._client = Client(
                 options.cluster, timeout=_SECONDS_TO_CONNECT, set_as_default=False

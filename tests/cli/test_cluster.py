@@ -1,5 +1,6 @@
 """`cluster`, against a real Dask scheduler and workers on loopback."""
 
+import logging
 import os
 import shutil
 import sys
@@ -114,3 +115,5 @@ def test_an_absent_scheduler_is_named_and_nothing_is_written(cli, closed_url):
     status, _, error = cli("train", "-m", *TOY, f"cluster={address}")
     assert (status, f"No Dask scheduler answers at {address}" in error) == (1, True)
     assert not list(Path().iterdir())
+    # Its traceback on losing a scheduler comes from a race, which the kills above seldom meet.
+    assert not logging.getLogger("distributed.client").isEnabledFor(logging.ERROR)
