@@ -18,11 +18,11 @@ from types import SimpleNamespace
 
 import torch
 
-from dropedge_lab.lab.composer import Composer
-from dropedge_lab.lab.pruning import Referee, progress
-from dropedge_lab.lab.store import digest
-from dropedge_lab.lab.sweeper import plan
-from dropedge_lab.lab.trial import attempt
+from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.execution.pruning import PruningCallback, progress
+from dropedge_lab.lab.execution.trial import attempt
+from dropedge_lab.lab.sweep.identity import digest
+from dropedge_lab.lab.sweep.sweeper import plan
 
 CELLS = (("gcn_b", 4, 32), ("appnp", 8, 32), ("gcn_b", 16, 32))
 EPOCHS, SEEDS, ORDERS = 400, 5, 100
@@ -59,11 +59,11 @@ def pruned(curves, order):
     """Each trial's curve, as far as it gets when they run in this order."""
     rivals, cut = [], {}
     for number in order:
-        curve, referee = curves[number], Referee(rivals, EPOCHS)
+        curve, pruner = curves[number], PruningCallback(rivals, EPOCHS)
         epochs = (SimpleNamespace(val_score=score, val_loss=loss) for score, loss in curve)
-        end = next((done for done, epoch in enumerate(epochs, 1) if referee(epoch)), len(curve))
+        end = next((done for done, epoch in enumerate(epochs, 1) if pruner(epoch)), len(curve))
         cut[number] = curve[:end]
-        rivals.append(progress([score for score, _ in curve[:end]], EPOCHS, pruned=referee.pruned))
+        rivals.append(progress([score for score, _ in curve[:end]], EPOCHS, pruned=pruner.pruned))
     return cut
 
 

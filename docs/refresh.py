@@ -6,11 +6,11 @@ from typing import Any
 
 import yaml
 
-from dropedge_lab.report.records import DROPEDGE
+from dropedge_lab.records import DROPEDGE
+from dropedge_lab.report.aggregate.rows import OK, Row
+from dropedge_lab.report.papers import results_page
+from dropedge_lab.report.papers.evidence import Evidence
 from dropedge_lab.report.records_file import read_records
-from dropedge_lab.report.results import results_page
-from dropedge_lab.report.results.evidence import Evidence
-from dropedge_lab.report.rows import OK, Row
 
 ROOT = Path(__file__).parents[1]
 _TABLE = re.compile(r"(^\|.*\n)+", re.MULTILINE)

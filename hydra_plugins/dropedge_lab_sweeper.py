@@ -11,7 +11,7 @@ from hydra.types import HydraContext, TaskFunction
 from omegaconf import DictConfig
 
 if TYPE_CHECKING:
-    from dropedge_lab.lab.sweeper import Sweep
+    from dropedge_lab.lab.sweep.sweeper import Sweep
 
 
 class StudySweeper(Sweeper):
@@ -28,7 +28,7 @@ class StudySweeper(Sweeper):
 
     def sweep(self, arguments: list[str]) -> "Sweep":
         """The checked sweep, which the caller prints for a dry run, or runs."""
-        from dropedge_lab.lab.composer import Composer
-        from dropedge_lab.lab.sweeper import plan
+        from dropedge_lab.lab.config.composer import Composer
+        from dropedge_lab.lab.sweep.sweeper import plan
 
         return plan(Composer(self.loader), self.task, self.file, arguments)

@@ -5,10 +5,10 @@ from dataclasses import asdict
 
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output
-from dropedge_lab.datasets.names import listed
+from dropedge_lab.datasets.assembly.names import listed
 from dropedge_lab.datasets.summary import Summary, summarize
-from dropedge_lab.lab.cell import Cell
-from dropedge_lab.lab.composer import Composer
+from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.sweep.cell import Cell
 
 _CLASSES_SHOWN = 20
 

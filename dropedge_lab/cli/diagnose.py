@@ -17,12 +17,12 @@ from dropedge_lab.cli.output import Output
 from dropedge_lab.cli.run_settings import AS_TYPED, read_settings
 from dropedge_lab.errors import InputError, check_count, check_number
 from dropedge_lab.graph import Graph
-from dropedge_lab.lab.cell import Cell
-from dropedge_lab.lab.composer import Composer
-from dropedge_lab.lab.hardware import slots
-from dropedge_lab.lab.prediction import is_reader
-from dropedge_lab.lab.saved import SavedRun, load_run
-from dropedge_lab.lab.schema import Config
+from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.config.schema import Config
+from dropedge_lab.lab.execution.hardware import slots
+from dropedge_lab.lab.runs.prediction import is_reader
+from dropedge_lab.lab.runs.reload import SavedRun, load_run
+from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.remarks import say
 from dropedge_lab.smoothing.diagnosis import Diagnosis, diagnose
 from dropedge_lab.smoothing.dropping import dropping

@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Any
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import aligned, refuse
 from dropedge_lab.errors import InputError, check_choice, check_count
-from dropedge_lab.lab.cell import Cell
-from dropedge_lab.lab.composer import Composer
-from dropedge_lab.lab.destination import FIGURE_EXPERIMENTS
-from dropedge_lab.lab.overrides import Axis, Dimension, Overrides
-from dropedge_lab.lab.schema import OPTIONS
-from dropedge_lab.lab.store import check_writable
+from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.config.overrides import Axis, Dimension, Overrides
+from dropedge_lab.lab.config.schema import OPTIONS
+from dropedge_lab.lab.storage.destination import FIGURE_EXPERIMENTS
+from dropedge_lab.lab.storage.ledger import check_writable
+from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.remarks import say
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from dropedge_lab.lab.sweeper import Sweep
+    from dropedge_lab.lab.sweep.sweeper import Sweep
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ def _cell(name: str, composer: Composer, values: Mapping[str, Any]) -> Cell:
 def _plan(
     name: str, composer: Composer, values: Mapping[str, Any], arguments: list[str]
 ) -> "Sweep":
-    from dropedge_lab.lab.sweeper import multirun
+    from dropedge_lab.lab.sweep.sweeper import multirun
 
     one_seed = [] if isinstance(values.get("seed"), Axis) else ["seeds=1"]
     curves = _TRAINED[name]
@@ -142,7 +142,7 @@ def _draw_small_cora(cell: Cell, folder: Path) -> None:
 def _draw_losses(name: str, sweep: "Sweep", folder: Path) -> int:
     """Returns how many trainings are missing from the picture."""
     from dropedge_lab.figures.losses import draw, table
-    from dropedge_lab.lab.curves import trainings
+    from dropedge_lab.lab.sweep.loss_curves import trainings
 
     curves = _TRAINED[name]
     found, missing = trainings(sweep)

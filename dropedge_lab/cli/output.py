@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from dropedge_lab.errors import InputError, check_choice
-from dropedge_lab.lab.schema import Options
-from dropedge_lab.lab.store import check_writable
+from dropedge_lab.lab.config.schema import Options
+from dropedge_lab.lab.storage.ledger import check_writable
 from dropedge_lab.remarks import say
 
 

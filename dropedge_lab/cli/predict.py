@@ -14,13 +14,13 @@ from dropedge_lab.cache import replacing
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output
 from dropedge_lab.cli.run_settings import AS_TYPED, read_settings
-from dropedge_lab.datasets.folders import data_folders
+from dropedge_lab.datasets.fetch.folders import data_folders
 from dropedge_lab.errors import InputError, check_flag
 from dropedge_lab.graph import UNLABELLED
-from dropedge_lab.lab.cell import Cell
-from dropedge_lab.lab.composer import Composer
-from dropedge_lab.lab.prediction import Prediction, is_reader, predict, source_of
-from dropedge_lab.lab.saved import BEST, SavedRun, load_run
+from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.runs.prediction import Prediction, is_reader, predict, source_of
+from dropedge_lab.lab.runs.reload import BEST, SavedRun, load_run
+from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.remarks import say
 
 _SETTINGS = (

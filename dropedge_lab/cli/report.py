@@ -3,13 +3,13 @@
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output, refuse
 from dropedge_lab.errors import check_choice
-from dropedge_lab.lab.composer import Composer
-from dropedge_lab.lab.destination import Destination
-from dropedge_lab.lab.recorded import Recorded
-from dropedge_lab.lab.schema import Options
+from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.config.schema import Options
+from dropedge_lab.lab.storage.destination import Destination
+from dropedge_lab.lab.storage.experiments import Recorded
 from dropedge_lab.report import FORMATS, TABLES, report
+from dropedge_lab.report.papers import SWEEPS, results_page
 from dropedge_lab.report.records_file import records_csv
-from dropedge_lab.report.results import SWEEPS, results_page
 
 # Filters are names in the store, which need not be config files, or even plain words.
 _LITERAL = ("dataset", "model", "records")

@@ -5,16 +5,16 @@ import time
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output, aligned, refuse
 from dropedge_lab.errors import InputError
-from dropedge_lab.lab.composer import Composer
-from dropedge_lab.lab.estimate import training_seconds
+from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.config.sweep_file import read_sweep
 from dropedge_lab.lab.progress import duration
-from dropedge_lab.lab.recorded import Recorded
-from dropedge_lab.lab.sweeper import Sweep, multirun
-from dropedge_lab.lab.sweepfile import read_sweep
+from dropedge_lab.lab.storage.experiments import Recorded
+from dropedge_lab.lab.sweep.estimate import training_seconds
+from dropedge_lab.lab.sweep.sweeper import Sweep, multirun
 from dropedge_lab.remarks import say
 from dropedge_lab.report import summarize
+from dropedge_lab.report.papers import SWEEPS, results_page
 from dropedge_lab.report.records_file import records_csv
-from dropedge_lab.report.results import SWEEPS, results_page
 
 _OF_ONE_SWEEP = "model depth sampler recipe drop_rate dataset.split protocol metric minutes name"
 _OF_ONE_TABLE = "table baseline format"

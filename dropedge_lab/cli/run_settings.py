@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from dropedge_lab.errors import check_choice
-from dropedge_lab.lab.composer import Composer
+from dropedge_lab.lab.config.composer import Composer
 
 # Run ids and the names in a store need not be words of Hydra's grammar.
 AS_TYPED = ("run", "dataset", "model")

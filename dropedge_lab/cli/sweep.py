@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output, aligned
 from dropedge_lab.errors import InputError, check_choice
-from dropedge_lab.lab.composer import Composer
-from dropedge_lab.lab.overrides import as_argument
+from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.config.overrides import as_argument
+from dropedge_lab.lab.config.sweep_file import read_sweep, shipped_sweeps
 from dropedge_lab.lab.progress import duration
-from dropedge_lab.lab.sweepfile import read_sweep, shipped_sweeps
 from dropedge_lab.remarks import say
 
 if TYPE_CHECKING:
-    from dropedge_lab.lab.sweeper import Sweep
+    from dropedge_lab.lab.sweep.sweeper import Sweep
     from dropedge_lab.report import Row
 
 
@@ -32,7 +32,7 @@ def run(call: Call) -> int:
 
 
 def run_sweep(call: Call, file: str | None) -> int:
-    from dropedge_lab.lab.sweeper import multirun
+    from dropedge_lab.lab.sweep.sweeper import multirun
     from dropedge_lab.report import COMPARING, FORMATS, TABLES, report, summarize
 
     sweep = multirun(Composer.create(call.config_dirs), file, call.arguments)
@@ -77,14 +77,14 @@ def run_sweep(call: Call, file: str | None) -> int:
 def _recommendations(sweep: "Sweep", own: list["Row"], width: int) -> str:
     """One for each graph, from all that the experiment has on it, as `run=best` chooses."""
     from dropedge_lab.report import summarize
+    from dropedge_lab.report.aggregate.selection import comparison_key
     from dropedge_lab.report.recommendation import recommend
-    from dropedge_lab.report.selection import footing
 
     rows, text = summarize(*sweep.experiment), ""
     folders = sweep.cells[0].composer.config_dirs
     places = _store_argument(sweep) + "".join(f" --config-dir {quote(str(f))}" for f in folders)
-    for ground in sorted({footing(row) for row in own if row.n}):
-        advice = recommend([row for row in rows if footing(row) == ground])
+    for key in sorted({comparison_key(row) for row in own if row.n}):
+        advice = recommend([row for row in rows if comparison_key(row) == key])
         text += f"\n{advice.text(width)}"
         if advice.row.study not in {row.study for row in own}:
             text += "It comes from an earlier sweep of this name; name=… keeps sweeps apart.\n"
@@ -109,7 +109,7 @@ def _next_steps(sweep: "Sweep", reports: Path) -> str:
 
 
 def _print_plan(sweep: "Sweep") -> None:
-    from dropedge_lab.lab.estimate import training_seconds
+    from dropedge_lab.lab.sweep.estimate import training_seconds
 
     output = Output(sweep.options, "plan")
     each = training_seconds(sweep.studies, sweep.slots[0])

@@ -2,9 +2,9 @@
 
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output, refuse
-from dropedge_lab.lab.cell import Cell, note_idle_sampler
-from dropedge_lab.lab.composer import Composer
-from dropedge_lab.lab.single import train_once
+from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.runs.train import train_once
+from dropedge_lab.lab.sweep.cell import Cell, note_idle_sampler
 from dropedge_lab.remarks import say
 
 _SWEEP_ONLY = "trials seeds protocol search prune vary_split minutes cluster table baseline"

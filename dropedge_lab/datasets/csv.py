@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dropedge_lab.datasets.edge_layout import EdgeColumns
-from dropedge_lab.datasets.edge_list import read_edges
-from dropedge_lab.datasets.feature_file import read_features
-from dropedge_lab.datasets.node_table import Names, NodeColumns, NodeTable
-from dropedge_lab.datasets.source import Preprocessing, Source, assemble, trained_columns
+from dropedge_lab.datasets.assembly.source import Preprocessing, Source, assemble, trained_columns
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
-from dropedge_lab.datasets.table import Dialect, existing_file
+from dropedge_lab.datasets.tabular.edge_layout import EdgeColumns
+from dropedge_lab.datasets.tabular.edge_list import read_edges
+from dropedge_lab.datasets.tabular.feature_file import read_features
+from dropedge_lab.datasets.tabular.node_table import Names, NodeColumns, NodeTable
+from dropedge_lab.datasets.tabular.text_file import Dialect, existing_file
 from dropedge_lab.errors import InputError, check_flag
 from dropedge_lab.graph import Graph
 

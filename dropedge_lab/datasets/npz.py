@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import scipy.sparse as sp
 
-from dropedge_lab.datasets.archive import read_arrays, read_headers
-from dropedge_lab.datasets.arrays import array_source
-from dropedge_lab.datasets.limits import check_limit
-from dropedge_lab.datasets.names import listed
-from dropedge_lab.datasets.source import Preprocessing, Source, assemble
+from dropedge_lab.datasets.assembly.archive import read_arrays, read_headers
+from dropedge_lab.datasets.assembly.arrays import array_source
+from dropedge_lab.datasets.assembly.limits import check_limit
+from dropedge_lab.datasets.assembly.names import listed
+from dropedge_lab.datasets.assembly.source import Preprocessing, Source, assemble
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
-from dropedge_lab.datasets.table import existing_file
+from dropedge_lab.datasets.tabular.text_file import existing_file
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import SPLIT_PARTS, Graph, whole_numbers
 

@@ -8,13 +8,13 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from dropedge_lab.datasets.arrays import array_source, checked_matrix
-from dropedge_lab.datasets.columns import is_identifier, read_column
-from dropedge_lab.datasets.features import VECTOR, Feature
-from dropedge_lab.datasets.limits import check_limit
-from dropedge_lab.datasets.names import listed, quoted
-from dropedge_lab.datasets.source import Preprocessing, assemble, trained_columns
+from dropedge_lab.datasets.assembly.arrays import array_source, checked_matrix
+from dropedge_lab.datasets.assembly.features import VECTOR, Feature
+from dropedge_lab.datasets.assembly.limits import check_limit
+from dropedge_lab.datasets.assembly.names import listed, quoted
+from dropedge_lab.datasets.assembly.source import Preprocessing, assemble, trained_columns
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
+from dropedge_lab.datasets.tabular.columns import is_identifier, read_column
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import SPLIT_PARTS, Graph, Split
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from dropedge_lab.datasets.planetoid_sources import LINQS_CORA, obtain_files
+from dropedge_lab.datasets.fetch.planetoid_sources import LINQS_CORA, obtain_files
 from dropedge_lab.datasets.splits import random_split, unread_seed
 from dropedge_lab.errors import check_choice, check_count, check_flag
 from dropedge_lab.graph import UNLABELLED, Graph, Split, undirected

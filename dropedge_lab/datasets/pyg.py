@@ -16,9 +16,9 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from dropedge_lab.datasets.arrays import array_source
-from dropedge_lab.datasets.folders import data_folders
-from dropedge_lab.datasets.source import Preprocessing, assemble
+from dropedge_lab.datasets.assembly.arrays import array_source
+from dropedge_lab.datasets.assembly.source import Preprocessing, assemble
+from dropedge_lab.datasets.fetch.folders import data_folders
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
 from dropedge_lab.errors import DropEdgeLabError, InputError
 from dropedge_lab.graph import SPLIT_PARTS, Graph

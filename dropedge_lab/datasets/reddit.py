@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from dropedge_lab.datasets.archive import read_arrays, read_sparse
-from dropedge_lab.datasets.folders import data_folders
+from dropedge_lab.datasets.assembly.archive import read_arrays, read_sparse
+from dropedge_lab.datasets.fetch.folders import data_folders
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import SPLIT_PARTS, UNLABELLED, Graph, Split, undirected, whole_numbers
 

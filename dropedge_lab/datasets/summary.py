@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from dropedge_lab.datasets.features import treatment
+from dropedge_lab.datasets.assembly.features import treatment
 from dropedge_lab.graph import UNLABELLED, Cleaning, Graph
 
 

@@ -15,6 +15,9 @@ class APPNP(MLP):
     teleport: β.
     """
 
+    reads_neighbours_only = True
+    cuda_graph_safe = True
+
     def __init__(
         self,
         *,

@@ -28,6 +28,21 @@ class Backbone(torch.nn.Module):
     sparse_input: ClassVar[bool] = False
     # Replaces the run's normalisation, in a model that is defined with its own.
     normalization: ClassVar[Normalization | None] = None
+    # It has learnt something about particular nodes, so it cannot predict on another graph.
+    tied_to_graph: ClassVar[bool] = False
+
+    # Two promises that make training faster. Each class makes its own: none is inherited.
+    # In evaluation, nodes see each other only through products with Â, one hop a product.
+    # Validation then computes only the rows that its nodes can reach.
+    reads_neighbours_only: ClassVar[bool] = False
+    # Every epoch runs the same operations on the same shapes, and reads no value back from the
+    # device. A GPU then records one epoch as a CUDA graph, and replays it without Python.
+    cuda_graph_safe: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.reads_neighbours_only = vars(cls).get("reads_neighbours_only", False)
+        cls.cuda_graph_safe = vars(cls).get("cuda_graph_safe", False)
 
     def __init__(self, *, depth: int, hidden: int = 128, dropout: float = 0.5) -> None:
         super().__init__()
@@ -55,3 +70,7 @@ class Backbone(torch.nn.Module):
     def weight_decay(self, name: str, default: float) -> float:
         """The weight decay of the parameter with this name."""
         return default
+
+    def relative_cost(self) -> float:
+        """The cost of an epoch, in layers. A sweep guesses its time from this until it has run."""
+        return self.depth

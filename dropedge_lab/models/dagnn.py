@@ -11,6 +11,9 @@ from dropedge_lab.ops.plain import Features
 class DAGNN(MLP):
     """Output = Σₖ sigmoid(Hₖ·w + b)·Hₖ, with Hₖ = ÂᵏZ for k = 0…depth and Z a two-layer MLP's."""
 
+    reads_neighbours_only = True
+    cuda_graph_safe = True
+
     def __init__(
         self, *, depth: int, hidden: int = 64, dropout: float = 0.5, input_dropout: float = 0.5
     ) -> None:

@@ -47,6 +47,7 @@ class GAT(Backbone):
     sparse_input = True
     # Only the pattern of A + I matters.
     normalization = NORMALIZATIONS["aug_rwalk"]
+    cuda_graph_safe = True
 
     def __init__(self, *, depth: int, hidden: int = 64, dropout: float = 0.6, heads: int = 8):
         super().__init__(depth=depth, hidden=hidden, dropout=dropout)

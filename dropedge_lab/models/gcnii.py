@@ -25,6 +25,8 @@ class GCNII(Backbone):
     """
 
     sparse_input = True
+    reads_neighbours_only = True
+    cuda_graph_safe = True
 
     def __init__(
         self,
@@ -78,6 +80,9 @@ class GCNIIStar(GCNII):
 
     This is the authors' code. PyG scales the two terms by 1−α and α before the weights.
     """
+
+    reads_neighbours_only = True
+    cuda_graph_safe = True
 
     def build(self, features: int, classes: int) -> None:
         super().build(features, classes)

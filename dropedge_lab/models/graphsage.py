@@ -8,6 +8,8 @@ class GraphSAGE(GCNb):
     """Hₗ₊₁ = σ(Hₗ·W_self + D⁻¹A·Hₗ·W + b)."""
 
     normalization = NEIGHBOUR_MEAN
+    reads_neighbours_only = True
+    cuda_graph_safe = True
 
     def __init__(
         self, *, depth: int, hidden: int = 128, dropout: float = 0.8, batch_norm: bool = False

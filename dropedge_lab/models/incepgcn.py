@@ -15,6 +15,8 @@ class IncepGCN(Convolutional):
     """
 
     min_depth = 3
+    reads_neighbours_only = True
+    cuda_graph_safe = True
 
     def __init__(
         self,
@@ -51,3 +53,6 @@ class IncepGCN(Convolutional):
                     observed(h, layer)
             outputs.append(h)
         return observed(self.output(outputs, adjacency), self.output)
+
+    def relative_cost(self) -> float:
+        return 2 + (self.depth - 1) * (self.depth - 2) / 2

@@ -11,6 +11,8 @@ class JKNet(Convolutional):
     """Output = Â·[H₁ … Hₗ]·W + b: every earlier layer feeds the output convolution."""
 
     min_depth = 3
+    reads_neighbours_only = True
+    cuda_graph_safe = True
 
     def build(self, features: int, classes: int) -> None:
         self.layers = self.hidden_layers(features, self.depth - 1)

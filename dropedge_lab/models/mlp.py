@@ -17,6 +17,7 @@ class MLP(Backbone):
     """
 
     sparse_input = True
+    cuda_graph_safe = True
 
     def __init__(
         self, *, depth: int, hidden: int = 128, dropout: float = 0.8, input_dropout: float = 0.0

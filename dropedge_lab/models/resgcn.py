@@ -18,6 +18,8 @@ class ResGCN(Convolutional):
     """
 
     min_depth = 3
+    reads_neighbours_only = True
+    cuda_graph_safe = True
 
     def __init__(
         self,

@@ -5,6 +5,10 @@ from dataclasses import replace
 from functools import partial
 
 from dropedge_lab.errors import InputError, check_choice
+from dropedge_lab.records import Curves, Plan, Record
+from dropedge_lab.report.aggregate.rows import Row
+from dropedge_lab.report.aggregate.selection import best_run, narrow, summarize
+from dropedge_lab.report.compare.sections import Section, arrange
 from dropedge_lab.report.formats.data import as_csv, as_json
 from dropedge_lab.report.formats.latex import as_latex
 from dropedge_lab.report.formats.markdown import as_markdown
@@ -13,10 +17,6 @@ from dropedge_lab.report.layouts.best import best_report
 from dropedge_lab.report.layouts.depth import depth_report
 from dropedge_lab.report.layouts.params import params_report
 from dropedge_lab.report.layouts.timing import time_report
-from dropedge_lab.report.records import Curves, Plan, Record
-from dropedge_lab.report.rows import Row
-from dropedge_lab.report.sections import Section, arrange
-from dropedge_lab.report.selection import best_run, narrow, summarize
 from dropedge_lab.report.table import Report
 
 __all__ = ["FORMATS", "TABLES", "Plan", "Record", "Row", "best_run", "report", "summarize"]

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from dropedge_lab.records import DROPEDGE, FAIR, ORIGINAL, Record
+from dropedge_lab.report.aggregate.rows import FAILED, NOT_RUN, PARTIAL, Row
+from dropedge_lab.report.aggregate.selection import CONTROL, best_of_row, best_row
+from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS, Difference, paired_difference
+from dropedge_lab.report.compare.sections import setting_text
 from dropedge_lab.report.layouts.captions import plural, score_name
-from dropedge_lab.report.records import DROPEDGE, FAIR, ORIGINAL, Record
-from dropedge_lab.report.rows import FAILED, NOT_RUN, PARTIAL, Row
-from dropedge_lab.report.sections import setting_text
-from dropedge_lab.report.selection import CONTROL, best_of_row, best_row
-from dropedge_lab.report.statistics import ALPHA, MIN_PAIRS, Difference, paired_difference
 from dropedge_lab.report.table import printable, wrap
 
 _LABEL_WIDTH = 20
@@ -37,7 +37,7 @@ class Recommendation:
 
 
 def recommend(rows: Sequence[Row]) -> Recommendation:
-    """The rows share a footing, and one at least has a run."""
+    """The rows share a comparison key, and one at least has a run."""
     scored = [row for row in rows if row.n]
     best = best_row(scored)
     graphs = [row for row in scored if row.model != CONTROL]
@@ -100,10 +100,10 @@ def _depths(best: Row, graphs: list[Row]) -> str:
     """The best at each other depth, and how far it lies from the recommended."""
     parts = []
     for depth in sorted({row.depth for row in graphs} - {best.depth}):
-        rival = best_row(row for row in graphs if row.depth == depth)
-        if gap := paired_difference(_validation(rival), _validation(best)):
+        other = best_row(row for row in graphs if row.depth == depth)
+        if gap := paired_difference(_validation(other), _validation(best)):
             is_clear = gap.p_value is not None and gap.p_value < ALPHA
-            parts.append(f"{depth}: {100 * gap.mean:+z.1f}{'*' * is_clear} ({rival.model})")
+            parts.append(f"{depth}: {100 * gap.mean:+z.1f}{'*' * is_clear} ({other.model})")
     if not parts:
         return ""
     starred = any("* (" in part for part in parts)

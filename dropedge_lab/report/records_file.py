@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from dropedge_lab.errors import InputError
-from dropedge_lab.report.records import Experiment, Plan, Record
-from dropedge_lab.report.rows import PLACE_SETTINGS
+from dropedge_lab.records import Experiment, Plan, Record
+from dropedge_lab.report.aggregate.rows import PLACE_SETTINGS
 
 _PLAN = "plan"
 _FIRST = ("experiment", "stage")

@@ -8,7 +8,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from dropedge_lab.report.rows import Row
+from dropedge_lab.report.aggregate.rows import Row
 
 _SPARE_SPACE = re.compile(r" (?=[±→])|(?<=[±→]) |(?<=\d,) (?=[-+])")
 

@@ -16,6 +16,8 @@ class ErdosRenyi(Sampler):
     At p = 0 the real graph stays.
     """
 
+    cuda_graph_safe = True
+
     def __init__(self, *, drop_rate: float) -> None:
         super().__init__(drop_rate=drop_rate)
 

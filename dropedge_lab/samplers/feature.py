@@ -23,6 +23,8 @@ class FeatureDropEdge(DropEdge):
     sigma: σ; by default the median of ‖xᵢ−xⱼ‖ over the edges.
     """
 
+    cuda_graph_safe = True
+
     def __init__(
         self,
         *,

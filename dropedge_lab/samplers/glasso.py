@@ -29,6 +29,8 @@ class Glasso(Sampler):
     weight 1. At p = 0 the real graph stays.
     """
 
+    cuda_graph_safe = True
+
     def __init__(self, *, drop_rate: float) -> None:
         super().__init__(drop_rate=drop_rate)
 

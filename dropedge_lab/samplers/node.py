@@ -14,6 +14,8 @@ class DropNode(Sampler):
     place in the loss.
     """
 
+    cuda_graph_safe = True
+
     def keep(self, edges: Edges, generator: torch.Generator) -> Tensor | None:
         if not self.drop_rate:
             return None

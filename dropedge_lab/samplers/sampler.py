@@ -1,5 +1,7 @@
 """What a sampler is."""
 
+from typing import Any, ClassVar
+
 import scipy.sparse as sp
 import torch
 from torch import Tensor
@@ -18,6 +20,13 @@ class Sampler:
 
     # A `rewire` that reuses a stored graph sets this to the time that making the graph took.
     rewire_seconds: float | None = None
+    # `keep` runs the same operations in every epoch, and reads no value back from the device, so a
+    # GPU may replay it without Python. Each class makes this promise itself: it is not inherited.
+    cuda_graph_safe: ClassVar[bool] = True
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.cuda_graph_safe = vars(cls).get("cuda_graph_safe", False)
 
     def __init__(self, *, drop_rate: float, layerwise: bool = False) -> None:
         self.drop_rate = check_number("drop_rate", drop_rate, 0, 1)
@@ -29,6 +38,11 @@ class Sampler:
     def rewire(self, graph: Graph, seed: int) -> sp.csr_array:
         """The symmetric adjacency for the whole run, evaluation included."""
         return graph.adjacency
+
+    @classmethod
+    def replaces_graph(cls) -> bool:
+        """Whether it overrides `rewire`, so that a run never sees the real edges."""
+        return cls.rewire is not Sampler.rewire
 
     def prepare(self, graph: Graph, edges: Edges) -> None:
         """Compute once whatever `keep` needs. The graph has only the training labels."""

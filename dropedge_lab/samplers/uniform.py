@@ -15,6 +15,8 @@ class DropEdge(Sampler):
     symmetric: keep round(E·(1−p)) edges, each in both directions, as the theorems assume.
     """
 
+    cuda_graph_safe = True
+
     def __init__(self, *, drop_rate: float, symmetric: bool = False, layerwise: bool = False):
         super().__init__(drop_rate=drop_rate, layerwise=layerwise)
         self.symmetric = check_flag("sampler.symmetric", symmetric)

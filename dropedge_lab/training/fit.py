@@ -126,7 +126,7 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
 
 def rewired(graph: Graph, sampler: Sampler, seed: int) -> tuple[Graph, float]:
     """The graph that a run with this sampler uses, and the seconds that making it took."""
-    if type(sampler).rewire is Sampler.rewire:
+    if not sampler.replaces_graph():
         return graph, 0.0
     started = time.perf_counter()
     adjacency = sampler.rewire(replace(graph, inductive=False).training_view(), seed)

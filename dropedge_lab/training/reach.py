@@ -5,21 +5,10 @@ from itertools import chain, repeat
 import torch
 from torch import Tensor
 
-from dropedge_lab.models.appnp import APPNP
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.models.dagnn import DAGNN
-from dropedge_lab.models.gcn import GCN, GCNb
-from dropedge_lab.models.gcnii import GCNII, GCNIIStar
-from dropedge_lab.models.graphsage import GraphSAGE
-from dropedge_lab.models.incepgcn import IncepGCN
-from dropedge_lab.models.jknet import JKNet
-from dropedge_lab.models.resgcn import ResGCN
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.sparse import SparseMatrix
 
-# In evaluation, these pass values between nodes only through Â, one hop a product. A subclass
-# may not, so it is left out.
-LOCAL_MODELS = (GCN, GCNb, ResGCN, JKNet, IncepGCN, GraphSAGE, APPNP, DAGNN, GCNII, GCNIIStar)
 # Past this share of the entries, another copy of the matrix costs more than it saves.
 _WORTH_BELOW = 0.75
 
@@ -30,7 +19,7 @@ class Reach:
     def __init__(self, model: Backbone, whole: SparseMatrix, nodes: Tensor) -> None:
         self._whole, self._products = whole, 0
         self._last = (
-            _last_matrices(whole, nodes, model.depth) if type(model) in LOCAL_MODELS else []
+            _last_matrices(whole, nodes, model.depth) if model.reads_neighbours_only else []
         )
 
     def adjacency(self) -> Adjacency:

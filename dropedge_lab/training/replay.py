@@ -7,25 +7,15 @@ import torch
 from torch import Tensor
 
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.models.gat import GAT
-from dropedge_lab.models.mlp import MLP
-from dropedge_lab.samplers.erdos_renyi import ErdosRenyi
-from dropedge_lab.samplers.feature import FeatureDropEdge
-from dropedge_lab.samplers.glasso import Glasso
-from dropedge_lab.samplers.node import DropNode
 from dropedge_lab.samplers.sampler import Sampler
-from dropedge_lab.samplers.uniform import DropEdge
-from dropedge_lab.training.reach import LOCAL_MODELS
 
-_MODELS = (*LOCAL_MODELS, GAT, MLP)
-_SAMPLERS = (Sampler, DropEdge, FeatureDropEdge, DropNode, ErdosRenyi, Glasso)
 # Kernels must be loaded before recording, and the second validation is the first on fewer rows.
 _EPOCHS_BEFORE = 2
 
 
 def is_replayable(model: Backbone, sampler: Sampler) -> bool:
-    """A replay runs no Python, so it would freeze whatever a subclass decides there."""
-    return type(model) in _MODELS and type(sampler) in _SAMPLERS
+    """A replay runs no Python, so it would freeze whatever a class decides there."""
+    return model.cuda_graph_safe and sampler.cuda_graph_safe
 
 
 class Replay:

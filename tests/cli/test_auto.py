@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from dropedge_lab.lab.saved import load_run
-from dropedge_lab.lab.sweeper import plan
-from dropedge_lab.lab.trial import attempt
+from dropedge_lab.lab.execution.trial import attempt
+from dropedge_lab.lab.runs.reload import load_run
+from dropedge_lab.lab.sweep.sweeper import plan
 from dropedge_lab.report import summarize
 from tests.cli import people
 from tests.lab.harness import COMPOSER, planned, tracker

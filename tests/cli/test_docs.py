@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from dropedge_lab.lab.cell import Cell
+from dropedge_lab.lab.sweep.cell import Cell
+from dropedge_lab.report.papers import results_page
+from dropedge_lab.report.papers.evidence import Evidence
 from dropedge_lab.report.records_file import read_records
-from dropedge_lab.report.results import results_page
-from dropedge_lab.report.results.evidence import Evidence
 from tests.lab.harness import COMPOSER
 
 ROOT = Path(__file__).parents[2]

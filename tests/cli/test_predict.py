@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dropedge_lab.lab.cell import Cell
-from dropedge_lab.lab.single import train_once
+from dropedge_lab.lab.runs.train import train_once
+from dropedge_lab.lab.sweep.cell import Cell
 from tests.cli import people
 from tests.lab.harness import COMPOSER
 

@@ -11,8 +11,8 @@ from urllib.request import ProxyHandler, build_opener
 import psutil
 import pytest
 
-from dropedge_lab.lab.saved import load_run
-from dropedge_lab.lab.store import Store
+from dropedge_lab.lab.runs.reload import load_run
+from dropedge_lab.lab.storage.ledger import Store
 from tests.lab.harness import (
     COMPOSER,
     TOY,

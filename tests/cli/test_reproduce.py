@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from dropedge_lab.report.results import SWEEPS
+from dropedge_lab.report.papers import SWEEPS
 
 SMALL = ["dataset=cora", "trials=1", "seeds=1", "train.epochs=1", "workers=2"]
 

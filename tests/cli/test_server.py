@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from dropedge_lab.lab.destination import Destination
-from dropedge_lab.lab.store import Store
-from dropedge_lab.lab.tracking import Tracker
+from dropedge_lab.lab.storage.destination import Destination
+from dropedge_lab.lab.storage.ledger import Store
+from dropedge_lab.lab.storage.tracking import Tracker
 from tests.lab.harness import TOY, answers, free_port, kill_tree, wait_until
 
 pytestmark = pytest.mark.slow

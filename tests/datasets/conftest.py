@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from dropedge_lab.datasets.planetoid_sources import obtain_files
+from dropedge_lab.datasets.fetch.planetoid_sources import obtain_files
 
 
 @pytest.fixture(scope="package")

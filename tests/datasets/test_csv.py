@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse as sp
 
 from dropedge_lab import InputError, load_csv
-from dropedge_lab.datasets.limits import LIMITS
+from dropedge_lab.datasets.assembly.limits import LIMITS
 from dropedge_lab.graph import Cleaning
 from tests.datasets.files import (
     EDGES,

@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from dropedge_lab.datasets import download
-from dropedge_lab.datasets.download import FetchError, Pin, fetch_url
+from dropedge_lab.datasets.fetch import download
+from dropedge_lab.datasets.fetch.download import FetchError, Pin, fetch_url
 
 CONTENT = bytes(range(256)) * 400
 PIN = Pin("part", len(CONTENT), hashlib.sha256(CONTENT).hexdigest())

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 
 from dropedge_lab import InputError, load_npz
-from dropedge_lab.datasets.limits import LIMITS
+from dropedge_lab.datasets.assembly.limits import LIMITS
 from tests.datasets.files import dense, read, weights
 
 SETS = np.array([[0, 0, 0, 0, 1, 1, 2, 2], [2, 2, 1, 1, 0, 0, 0, 0]])

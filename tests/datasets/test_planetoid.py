@@ -10,8 +10,9 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from dropedge_lab.datasets import planetoid, planetoid_sources
-from dropedge_lab.datasets.download import Pin
+from dropedge_lab.datasets import planetoid
+from dropedge_lab.datasets.fetch import planetoid_sources
+from dropedge_lab.datasets.fetch.download import Pin
 from dropedge_lab.datasets.planetoid import NAMES, load_planetoid
 from dropedge_lab.datasets.summary import summarize
 from dropedge_lab.errors import InputError

@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from dropedge_lab.datasets import planetoid_sources
-from dropedge_lab.datasets.download import FetchError, Pin
+from dropedge_lab.datasets.fetch import planetoid_sources
+from dropedge_lab.datasets.fetch.download import FetchError, Pin
+from dropedge_lab.datasets.fetch.planetoid_sources import obtain_files
 from dropedge_lab.datasets.planetoid import load_planetoid
-from dropedge_lab.datasets.planetoid_sources import obtain_files
 from dropedge_lab.errors import InputError
 
 pytest.importorskip("pooch")

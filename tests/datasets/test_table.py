@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dropedge_lab import InputError
-from dropedge_lab.datasets import table
+from dropedge_lab.datasets.tabular import text_file
 from tests.datasets.files import EDGES, NODES, in_file_order, only_column, read, weights
 
 
@@ -140,7 +140,7 @@ def test_the_size_of_a_block_changes_nothing(tmp_path, monkeypatch, block):
     # The column passes for numbers at first, and a cell runs over several lines.
     nodes = only_column("grade", ["1", "1", "01", "b", '"a\n# b\n\nc"', "b", "b", "b"])
     clean = read(tmp_path, nodes=nodes)
-    monkeypatch.setattr(table, "_BLOCK", block)
+    monkeypatch.setattr(text_file, "_BLOCK", block)
     assert read(tmp_path, nodes=nodes + "\n").fingerprint == clean.fingerprint
     with pytest.raises(InputError, match="row 11: node 'dan'"):
         read(tmp_path, EDGES + "# a comment\n\ndan,cy,1\n")
@@ -148,7 +148,7 @@ def test_the_size_of_a_block_changes_nothing(tmp_path, monkeypatch, block):
 
 @pytest.mark.parametrize("length", [0, 4, 20, 200])
 def test_many_ids_over_many_blocks_are_never_cut_or_confused(tmp_path, monkeypatch, length):
-    monkeypatch.setattr(table, "_BLOCK", 2000)
+    monkeypatch.setattr(text_file, "_BLOCK", 2000)
     pairs = np.random.default_rng(0).integers(1000, size=(1500, 2)).astype(str).astype(object)
     pairs[1400:] = "é" * length + pairs[1400:]
     graph = read(tmp_path, "from,to\n" + "\n".join(map(",".join, pairs)), None)

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from dropedge_lab.lab.store import Store
+from dropedge_lab.lab.storage.ledger import Store
 from tests.lab.harness import tracker
 
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import psutil
 
-from dropedge_lab.lab.composer import Composer
-from dropedge_lab.lab.destination import Destination
-from dropedge_lab.lab.store import Store
-from dropedge_lab.lab.sweeper import plan
-from dropedge_lab.lab.tracking import Tracker
-from dropedge_lab.lab.trial import attempt
+from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.execution.trial import attempt
+from dropedge_lab.lab.storage.destination import Destination
+from dropedge_lab.lab.storage.ledger import Store
+from dropedge_lab.lab.storage.tracking import Tracker
+from dropedge_lab.lab.sweep.sweeper import plan
 
 USER = str(Path(__file__).parent / "user")
 COMPOSER = Composer.create([USER])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import kruskal
 
-from dropedge_lab.report.influence import MIN_TRIALS, influences
+from dropedge_lab.report.compare.influence import MIN_TRIALS, influences
 from tests.report.builders import run
 
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 import pytest
 
 from dropedge_lab.errors import InputError
+from dropedge_lab.records import Experiment
 from dropedge_lab.report import report
-from dropedge_lab.report.records import Experiment
+from dropedge_lab.report.papers import results_page
 from dropedge_lab.report.records_file import read_records, records_csv
-from dropedge_lab.report.results import results_page
 from tests.report.builders import cell, paper_sweep, run, runs, searched, split
 
 LOW, HIGH = [0.80, 0.81, 0.805, 0.802], [0.85, 0.862, 0.854, 0.853]

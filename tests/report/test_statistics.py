@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dropedge_lab.report.statistics import Difference, holm, paired_difference, verdicts
+from dropedge_lab.report.aggregate.statistics import Difference, holm, paired_difference, verdicts
 
 
 def paired(first, second):

@@ -55,3 +55,17 @@ def test_a_finished_run_leaves_no_memory_behind():
         trained(lab.GCNb(depth=3), lab.DropEdge(drop_rate=0.5))
         held.append((torch.cuda.memory_allocated(), torch.cuda.memory_reserved()))
     assert held[-1] == held[1]
+
+
+def test_a_class_can_opt_in_and_its_subclass_must_do_so_again():
+    class Mine(lab.Backbone):
+        cuda_graph_safe = reads_neighbours_only = True
+
+    class Steady(lab.Sampler):
+        cuda_graph_safe = True
+
+    class Changed(Mine):
+        pass
+
+    assert is_replayable(Mine(depth=2), Steady(drop_rate=0.5)) and Mine.reads_neighbours_only
+    assert not (Changed.cuda_graph_safe or Changed.reads_neighbours_only)

@@ -34,6 +34,7 @@ class KLED(Backbone):
     # The one whose diagonal, 1/(d+1), gives back A.
     normalization = NORMALIZATIONS["aug_rwalk"]
     labels: Tensor
+    tied_to_graph = True
 
     def __init__(self, *, alpha: float = 0.1) -> None:
         super().__init__(depth=1)

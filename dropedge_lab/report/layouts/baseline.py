@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 
+from dropedge_lab.report.aggregate.rows import Row
+from dropedge_lab.report.compare.sections import BEST, Section, difference
 from dropedge_lab.report.layouts import captions, cells
-from dropedge_lab.report.rows import Row
-from dropedge_lab.report.sections import BEST, Section, difference
 from dropedge_lab.report.table import Group, Table
 
 
-def baseline_table(section: Section, baseline: str, rivals: Mapping[Row, Row]) -> Table:
+def baseline_table(section: Section, baseline: str, baseline_rows: Mapping[Row, Row]) -> Table:
     n, depths = captions.seeds_stated(section), section.depths
     gaps: dict[tuple[str, str], dict[int, str]] = {}
     for line, depth, row in section.shown():
-        if gap := difference(row, rivals.get(row)):
+        if gap := difference(row, baseline_rows.get(row)):
             name = line.name_of(row)
             gaps.setdefault((name, row.arm), {})[depth] = cells.gain_with_interval(gap, n)
     rows = [
@@ -24,11 +24,11 @@ def baseline_table(section: Section, baseline: str, rivals: Mapping[Row, Row]) -
         f"Each model less {baseline}, {'each at its best' if best else 'at equal'} depth and in the"
         " same arm: points, paired by seed, with an uncorrected 95% interval."
     )
-    pairs = [(row, rivals[row]) for row in section.rows if row in rivals]
+    pairs = [(row, baseline_rows[row]) for row in section.rows if row in baseline_rows]
     notes = []
-    if any(rival.arm != row.arm for row, rival in pairs):
+    if any(baseline_row.arm != row.arm for row, baseline_row in pairs):
         notes.append(f"Where {baseline} has no DropEdge arm, its original arm is used.")
-    if not best and any(rival.depth != row.depth for row, rival in pairs):
+    if not best and any(baseline_row.depth != row.depth for row, baseline_row in pairs):
         notes.append(f"The baseline ran at depth {pairs[0][1].depth} only, which serves for all.")
     if not rows:
         notes.append(f"Nothing to compare: no other model shares a cell and seed with {baseline}.")

@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
-from dropedge_lab.report.comparisons import judge, rivals
-from dropedge_lab.report.export import export
+from dropedge_lab.records import ARMS, ORIGINAL
+from dropedge_lab.report.aggregate.rows import Row
+from dropedge_lab.report.aggregate.statistics import TOO_FEW
+from dropedge_lab.report.compare.comparisons import baseline_rows, judge
+from dropedge_lab.report.compare.sections import BEST, Line, Section
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.baseline import baseline_table
+from dropedge_lab.report.layouts.flat import export
 from dropedge_lab.report.published import published
-from dropedge_lab.report.records import ARMS, ORIGINAL
-from dropedge_lab.report.rows import Row
-from dropedge_lab.report.sections import BEST, Line, Section
-from dropedge_lab.report.statistics import TOO_FEW
 from dropedge_lab.report.table import Group, Report, Table
 
 _DEPTH = "In parentheses, the depth with the best mean validation score."
@@ -21,7 +21,7 @@ _DEPTH = "In parentheses, the depth with the best mean validation score."
 def best_report(sections: list[Section], baseline: str | None) -> Report:
     chosen = [section.at_best_depth() for section in sections]
     verdicts = judge(chosen)
-    against = rivals(chosen, baseline) if baseline else None
+    against = baseline_rows(chosen, baseline) if baseline else None
     tables = []
     for section, whole in zip(chosen, sections, strict=True):
         tables.append(replace(_table(section, verdicts), notes=captions.problems(whole)))
@@ -40,7 +40,7 @@ def best_report(sections: list[Section], baseline: str | None) -> Report:
             f"Verdict: paired t-test at 5%, Holm-corrected over {captions.plural(tested, 'row')}."
             " The intervals are not corrected.",
         )
-    return Report(tables, notes, export(chosen, verdicts=verdicts, rivals=against))
+    return Report(tables, notes, export(chosen, verdicts=verdicts, baseline_rows=against))
 
 
 def _table(section: Section, verdicts: Mapping[Line, str]) -> Table:

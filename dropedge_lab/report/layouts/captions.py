@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from textwrap import shorten
 
+from dropedge_lab.records import ARMS, FAIR, NO_SEARCH, PAPER
+from dropedge_lab.report.aggregate.rows import NOT_RUN, PARTIAL, SKIPPED, Row, varying
+from dropedge_lab.report.aggregate.statistics import MIN_PAIRS
+from dropedge_lab.report.compare.sections import BEST, Section
 from dropedge_lab.report.layouts.cells import ARM_NAMES, COLLAPSED, NO_SUCH_DEPTH, usual_n
 from dropedge_lab.report.published import QUOTED, TABLE_4, published
-from dropedge_lab.report.records import ARMS, FAIR, NO_SEARCH, PAPER
-from dropedge_lab.report.rows import NOT_RUN, PARTIAL, SKIPPED, Row, varying
-from dropedge_lab.report.sections import BEST, Section
-from dropedge_lab.report.statistics import MIN_PAIRS
 
 COLLAPSE_NOTE = f"{COLLAPSED} Collapsed: the mean includes runs no better than the majority class."
 _METRICS = {"macro_f1": "macro-F1", "roc_auc": "ROC AUC"}

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from dropedge_lab.records import DROPEDGE, ORIGINAL
+from dropedge_lab.report.aggregate.rows import SKIPPED, Row
+from dropedge_lab.report.aggregate.statistics import Difference
 from dropedge_lab.report.published import Figure
-from dropedge_lab.report.records import DROPEDGE, ORIGINAL
-from dropedge_lab.report.rows import SKIPPED, Row
-from dropedge_lab.report.statistics import Difference
 from dropedge_lab.report.table import LinkedText
 
 ARM_NAMES = {ORIGINAL: "Original", DROPEDGE: "DropEdge"}

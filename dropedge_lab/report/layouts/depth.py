@@ -2,21 +2,21 @@
 
 from itertools import groupby
 
-from dropedge_lab.report.comparisons import rivals
-from dropedge_lab.report.export import export
+from dropedge_lab.records import ARMS, DROPEDGE, NO_SEARCH, ORIGINAL
+from dropedge_lab.report.aggregate.rows import mean
+from dropedge_lab.report.compare.comparisons import baseline_rows
+from dropedge_lab.report.compare.sections import Line, Section
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.baseline import baseline_table
+from dropedge_lab.report.layouts.flat import export
 from dropedge_lab.report.published import published
-from dropedge_lab.report.records import ARMS, DROPEDGE, NO_SEARCH, ORIGINAL
-from dropedge_lab.report.rows import mean
-from dropedge_lab.report.sections import Line, Section
 from dropedge_lab.report.table import Group, Report, Table
 
 _AVERAGE = "Average gain"
 
 
 def depth_report(sections: list[Section], baseline: str | None) -> Report:
-    against = rivals(sections, baseline) if baseline else None
+    against = baseline_rows(sections, baseline) if baseline else None
     tables = []
     for section in sections:
         tables.append(_table(section))
@@ -25,7 +25,7 @@ def depth_report(sections: list[Section], baseline: str | None) -> Report:
     notes = captions.legend(sections)
     if any(table.header[-1] == _AVERAGE for table in tables):
         notes.insert(1, "Average gain: the average improvement over the depths that have one.")
-    return Report(tables, notes, export(sections, rivals=against))
+    return Report(tables, notes, export(sections, baseline_rows=against))
 
 
 def _table(section: Section) -> Table:

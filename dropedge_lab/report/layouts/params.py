@@ -2,10 +2,10 @@
 
 from itertools import groupby
 
-from dropedge_lab.report.export import export
+from dropedge_lab.report.aggregate.rows import Row
+from dropedge_lab.report.compare.sections import Section, setting_text
 from dropedge_lab.report.layouts import captions, cells
-from dropedge_lab.report.rows import Row
-from dropedge_lab.report.sections import Section, setting_text
+from dropedge_lab.report.layouts.flat import export
 from dropedge_lab.report.table import Group, Report, Table
 
 

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from dropedge_lab.report.export import export
+from dropedge_lab.records import DROPEDGE, ORIGINAL
+from dropedge_lab.report.aggregate.rows import SKIPPED, Row, deviation, mean
+from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions, cells
+from dropedge_lab.report.layouts.flat import export
 from dropedge_lab.report.published import published_seconds
-from dropedge_lab.report.records import DROPEDGE, ORIGINAL
-from dropedge_lab.report.rows import SKIPPED, Row, deviation, mean
-from dropedge_lab.report.sections import Section
 from dropedge_lab.report.table import Group, LinkedText, Report, Table
 
 _COLUMNS = ("New graph (s)", "Training (s)", "Epochs", "ms/epoch", "Against Original")

@@ -7,12 +7,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from dropedge_lab import __version__
-from dropedge_lab.report.influence import MIN_TRIALS
+from dropedge_lab.records import Curves
+from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS
+from dropedge_lab.report.compare.influence import MIN_TRIALS
+from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts.cells import ARM_NAMES
 from dropedge_lab.report.page import charts, panels
-from dropedge_lab.report.records import Curves
-from dropedge_lab.report.sections import Section
-from dropedge_lab.report.statistics import ALPHA, MIN_PAIRS
 from dropedge_lab.report.table import Report, printable
 
 

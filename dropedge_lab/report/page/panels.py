@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
-from dropedge_lab.report.influence import Influence, influences
+from dropedge_lab.records import ARMS, Curves
+from dropedge_lab.report.aggregate.rows import Row
+from dropedge_lab.report.aggregate.statistics import mean_interval
+from dropedge_lab.report.compare.influence import Influence, influences
+from dropedge_lab.report.compare.sections import Line, Section
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.page.charts import Chart, Point, curve_chart, depth_chart
-from dropedge_lab.report.records import ARMS, Curves
-from dropedge_lab.report.rows import Row
-from dropedge_lab.report.sections import Line, Section
-from dropedge_lab.report.statistics import mean_interval
 
 # Each curve is a query, and each chart holds two.
 MAX_CURVE_CHARTS = 100

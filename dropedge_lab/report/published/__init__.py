@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-from dropedge_lab.report.records import DROPEDGE, NO_SEARCH, ORIGINAL
-from dropedge_lab.report.rows import NOT_RUN, Row
+from dropedge_lab.records import DROPEDGE, NO_SEARCH, ORIGINAL
+from dropedge_lab.report.aggregate.rows import NOT_RUN, Row
 
 TABLE_4 = "Huang et al. Table 4"
 _WIDTH = {"model.hidden": 128}

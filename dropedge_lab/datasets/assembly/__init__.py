@@ -1,0 +1,1 @@
+"""What the readers of users' graphs share: checks, feature encoding, and building the Graph."""

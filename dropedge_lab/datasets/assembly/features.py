@@ -1,0 +1,175 @@
+"""Raw features to one matrix, by an encoding that is fitted once and kept as JSON values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+
+from dropedge_lab.datasets.assembly.names import listed, quoted, renumbered
+from dropedge_lab.errors import InputError
+
+Matrix: TypeAlias = np.ndarray | sp.sparray
+Encoding = Mapping[str, Any]
+
+NUMBER, VECTOR, CATEGORY = COLUMN_KINDS = ("number", "vector", "category")
+FILE, INDICES, STRUCTURE, MATRIX = "file", "indices", "structure", "matrix"
+# Models compute in float32.
+LARGEST = float(np.finfo(np.float32).max)
+# A column with at most this share of non-zeros is not centred, which would fill it.
+_SPARSE_SHARE = 0.2
+_VALUES_AT_ONCE = 1 << 22
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """One column or file, as it was read.
+
+    kind:   one of COLUMN_KINDS; FILE or INDICES for `dataset.features`; STRUCTURE for degrees;
+            MATRIX for numbers that are used as they are.
+    values: N×k numbers or, for a category, each node's number among `categories`.
+    """
+
+    name: str
+    kind: str
+    values: Matrix
+    categories: Sequence[str] = ()
+
+
+def structure(adjacency: sp.csr_array) -> Feature:
+    """log(1 + degree) of each node, and its mean, least and greatest among the neighbours."""
+    degrees = np.diff(adjacency.indptr)
+    own, linked = np.log1p(degrees), degrees > 0
+    theirs, starts = own[adjacency.indices], adjacency.indptr[:-1][linked]
+    values = np.zeros((own.size, 4))
+    values[:, 0] = own
+    for column, reduction in enumerate((np.add, np.minimum, np.maximum), start=1):
+        values[linked, column] = reduction.reduceat(theirs, starts)
+    values[linked, 1] /= degrees[linked]
+    return Feature("degrees", STRUCTURE, values.round(9))  # Equal means must not differ by noise.
+
+
+def first_unusable(values: Matrix) -> tuple[int, int] | None:
+    """The row and column of a value that is missing, infinite or past float32."""
+    numbers = values if isinstance(values, np.ndarray) else values.data
+    if not numbers.size or -LARGEST <= float(numbers.min()) <= float(numbers.max()) <= LARGEST:
+        return None
+    first = np.argmin(np.abs(numbers) <= np.float64(LARGEST))
+    if isinstance(values, np.ndarray):
+        return divmod(int(first), values.shape[1])
+    entries = sp.coo_array(values)
+    return int(entries.row[first]), int(entries.col[first])
+
+
+def fit_encoding(feature: Feature, train: np.ndarray) -> Encoding:
+    """Categories come from all rows, so that the width is the same for every split."""
+    named: dict[str, Any] = {"name": feature.name, "kind": feature.kind}
+    if feature.kind == CATEGORY:
+        return named | {"width": len(feature.categories), "categories": list(feature.categories)}
+    named["width"] = int(feature.values.shape[1])
+    if feature.kind not in (MATRIX, INDICES):
+        shift, scale = _scaling(feature.values[train])
+        named |= {"shift": shift.tolist()} if shift.any() else {}
+        named |= {"scale": scale.tolist()} if (scale != 1).any() else {}
+    return named
+
+
+def treatment(encoding: Encoding) -> str:
+    """What the encoding does, in a few words."""
+    kind, width = encoding["kind"], encoding["width"]
+    if kind == CATEGORY:
+        return f"one-hot, {width:,} categories"
+    action = "kept as given"
+    if "shift" in encoding:
+        action = "standardised by the training rows"
+    elif "scale" in encoding:
+        action = "scaled by the training rows, zeros kept"
+    if kind == STRUCTURE:
+        return f"{width} values in place of features, {action}"
+    return action if kind == NUMBER else f"{width:,} values, {action}"
+
+
+def encode(
+    features: Sequence[Feature], encodings: Sequence[Encoding], nodes: int, notes: list[str]
+) -> Matrix:
+    """N×F float32, sparse unless most of it is filled. What cannot be encoded is put in `notes`."""
+    given = {(feature.name, feature.kind): feature for feature in features}
+    parts = []
+    for encoding in encodings:
+        feature = given.get((encoding["name"], encoding["kind"]))
+        if feature is None:
+            raise InputError(
+                f"The model was trained with the features {quoted(encoding['name'])} "
+                f"({encoding['kind']}), which this graph lacks; give them in the same form."
+            )
+        convert = _one_hot if feature.kind == CATEGORY else _scaled
+        parts.append(convert(feature, encoding, notes))
+    if not parts:
+        return np.empty((nodes, 0), np.float32)
+    filled = sum(int(np.count_nonzero(p) if isinstance(p, np.ndarray) else p.nnz) for p in parts)
+    if 2 * filled > nodes * sum(part.shape[1] for part in parts):
+        dense = [part if isinstance(part, np.ndarray) else part.toarray() for part in parts]
+        return dense[0] if len(dense) == 1 else np.hstack(dense)
+    if len(parts) == 1:
+        return sp.csr_array(parts[0])
+    return sp.hstack([sp.csc_array(part) for part in parts], format="csc").tocsr()
+
+
+def _scaling(rows: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """Mean 0 and deviation 1; but a 0/1, sparse or constant column only shrinks into [−1, 1]."""
+    if not isinstance(rows, np.ndarray):
+        largest = abs(rows).max(axis=0).toarray().ravel().astype(np.float64)
+        return np.zeros_like(largest), np.maximum(largest, 1)
+    low, high = rows.min(0).astype(np.float64), rows.max(0).astype(np.float64)
+    filled = np.count_nonzero(rows, axis=0)
+    centred = (filled > _SPARSE_SHARE * len(rows)) & (filled > (rows == 1).sum(0)) & (low < high)
+    shift, scale = np.zeros_like(low), np.maximum(np.maximum(high, -low), 1)
+    columns, step = np.flatnonzero(centred), max(1, _VALUES_AT_ONCE // len(rows))
+    for start in range(0, columns.size, step):
+        some = columns[start : start + step]
+        values = np.ascontiguousarray(rows[:, some].T, np.float64)
+        shift[some], scale[some] = values.mean(1), values.std(1)
+    return shift, np.where(scale > 0, scale, 1)
+
+
+def _scaled(feature: Feature, encoding: Encoding, notes: list[str]) -> Matrix:
+    values, width = feature.values, encoding["width"]
+    if feature.kind == INDICES and values.shape[1] != width:
+        values = sp.csr_array(values, copy=True)
+        values.resize(values.shape[0], width)
+        if lost := sp.csr_array(feature.values).nnz - values.nnz:
+            notes.append(f"{lost:,} feature indices above {width - 1:,} are new, and were ignored.")
+    if values.shape[1] != width:
+        raise InputError(
+            f"The model was trained with {width:,} values a node in {quoted(feature.name)}, but "
+            f"this graph has {values.shape[1]:,}; give the same features."
+        )
+    if not {"shift", "scale"} & encoding.keys():
+        return values.astype(np.float32, copy=False)
+    shift = np.array(encoding.get("shift", 0.0))
+    scale = np.array(encoding.get("scale", np.ones(width)))
+    if not isinstance(values, np.ndarray) and not shift.any():
+        rows = sp.csr_array(values)
+        data = (rows.data / scale[rows.indices]).astype(np.float32)
+        return sp.csr_array((data, rows.indices, rows.indptr), rows.shape)
+    result, step = np.empty(values.shape, np.float32), max(1, _VALUES_AT_ONCE // width)
+    for start in range(0, len(result), step):
+        some = values[start : start + step]
+        result[start : start + step] = (
+            (some if isinstance(some, np.ndarray) else some.toarray()) - shift
+        ) / scale
+    return result
+
+
+def _one_hot(feature: Feature, encoding: Encoding, notes: list[str]) -> Matrix:
+    known = encoding["categories"]
+    columns = renumbered(feature.values, feature.categories, known)
+    rows = np.flatnonzero(columns >= 0)
+    if unseen := sorted({*feature.categories} - {*known}):
+        notes.append(
+            f"Column {quoted(feature.name)} has categories that training never saw, encoded as "
+            f"all zeros: {listed(unseen)}."
+        )
+    entries = np.ones(rows.size, np.float32), (rows, columns[rows])
+    return sp.csc_array(entries, shape=(len(columns), len(known)))

@@ -1,0 +1,162 @@
+"""What every reader produces, and the one way from there to a Graph: split, then encode."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from dropedge_lab.datasets.assembly.features import (
+    COLUMN_KINDS,
+    STRUCTURE,
+    Feature,
+    encode,
+    fit_encoding,
+    structure,
+)
+from dropedge_lab.datasets.assembly.limits import check_limit
+from dropedge_lab.datasets.assembly.names import listed, quoted, renumbered
+from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS, random_split, unread_seed
+from dropedge_lab.errors import InputError, check_choice, check_count
+from dropedge_lab.graph import SPLIT_PARTS, UNLABELLED, Cleaning, Graph, Split
+
+Preprocessing = Mapping[str, Any]
+_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A graph as it was read: nothing in it depends on the split.
+
+    origin:   where the labels are, for messages.
+    labels:   numbers among `class_names`; None if there are edges alone.
+    masks:    the source's own splits, K×3×N.
+    left_out: why each column that is not a feature was not used.
+    """
+
+    origin: str
+    adjacency: sp.csr_array
+    cleaning: Cleaning
+    ids: np.ndarray | None = None
+    labels: np.ndarray | None = None
+    class_names: Sequence[str] = ()
+    features: Sequence[Feature] = ()
+    masks: np.ndarray | None = None
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+
+def assemble(
+    source: Source,
+    name: str,
+    *,
+    split: str | None = None,
+    split_index: int = 0,
+    split_seed: int = 0,
+    fractions: Sequence[float] = DEFAULT_FRACTIONS,
+    preprocessing: Preprocessing | None = None,
+) -> Graph:
+    """Fit the preprocessing on the training rows; or apply a saved one, and make no split."""
+    nodes, notes, features = source.adjacency.shape[0], list(source.notes), list(source.features)
+    labels = np.full(nodes, UNLABELLED) if source.labels is None else source.labels
+    nobody = np.empty(0, np.int64)
+    parts = Split(nobody, nobody, nobody, name="none")
+    if preprocessing:
+        if any(encoding["kind"] == STRUCTURE for encoding in _encodings(preprocessing)):
+            features = [structure(source.adjacency)]
+        labels = renumbered(labels, source.class_names, preprocessing["class_names"])
+        if unseen := sorted({*source.class_names} - {*preprocessing["class_names"]}):
+            notes.append(f"Classes that training never saw count as unlabelled: {listed(unseen)}.")
+    elif source.labels is not None:
+        _check_classes(source, labels)
+        if _is_given(source, split):
+            parts = _given_split(source, labels, split_index, notes)
+            notes += unread_seed(parts, split_seed)
+        else:
+            check_count("With a random split, dataset.split_index", split_index, 0, 0)
+            parts = random_split(labels, fractions=fractions, seed=split_seed)
+        features = features or [structure(source.adjacency)]
+        preprocessing = {
+            "version": _VERSION,
+            "class_names": list(source.class_names),
+            "features": [fit_encoding(feature, parts.train) for feature in features],
+            "left_out": dict(source.left_out),
+        }
+    preprocessing = preprocessing or {}
+    matrix = encode(features, preprocessing.get("features", []), nodes, notes)
+    return Graph(
+        source.adjacency,
+        matrix,
+        labels,
+        parts,
+        name=name,
+        class_names=tuple(preprocessing.get("class_names", ())),
+        cleaning=source.cleaning,
+        node_ids=source.ids,
+        preprocessing=preprocessing,
+        notes=tuple(notes),
+    )
+
+
+def _encodings(preprocessing: Preprocessing) -> Sequence[Mapping[str, Any]]:
+    if not isinstance(preprocessing, Mapping) or preprocessing.get("version") != _VERSION:
+        raise InputError(
+            "preprocessing must be a Graph's own `preprocessing`, from this version of "
+            "dropedge-lab or an older one."
+        )
+    return list(preprocessing["features"])
+
+
+def trained_columns(preprocessing: Preprocessing) -> dict[str, str]:
+    """The kind of each column that a saved model takes."""
+    encodings = _encodings(preprocessing)
+    return {each["name"]: each["kind"] for each in encodings if each["kind"] in COLUMN_KINDS}
+
+
+def _check_classes(source: Source, labels: np.ndarray) -> None:
+    fix = "the labels must be classes, not ids or measurements"
+    check_limit(source.origin, "classes", len(source.class_names), fix)
+    present = np.flatnonzero(np.bincount(labels[labels != UNLABELLED]))
+    if present.size < 2:
+        found = f"only one class, {quoted(source.class_names[present[0]])}" if present.size else ""
+        raise InputError(
+            f"{source.origin} has {found or 'no labels'}; label nodes of at least two classes, "
+            "or choose other labels (for dataset=csv, with dataset.label)."
+        )
+
+
+def _is_given(source: Source, split: str | None) -> bool:
+    if split is None:
+        return source.masks is not None
+    given = check_choice("dataset.split", split, ("given", "random")) == "given"
+    if given and source.masks is None:
+        raise InputError(
+            f"{source.origin} comes with no split; set dataset.split=random or, for a node table, "
+            "dataset.split_column."
+        )
+    return given
+
+
+def _given_split(source: Source, labels: np.ndarray, index: int, notes: list[str]) -> Split:
+    assert source.masks is not None
+    masks = source.masks[check_count("dataset.split_index", index, 0, len(source.masks) - 1)]
+    if (shared := np.flatnonzero(masks.sum(0) > 1)).size:
+        sets = " and ".join(np.array(SPLIT_PARTS)[masks[:, shared[0]]])
+        raise InputError(
+            f"{source.origin}: in split {index}, the node in row {shared[0]} is in the {sets} "
+            "sets; put each node in one set at most, or set dataset.split=random."
+        )
+    labelled = masks & (labels != UNLABELLED)
+    for part, members in zip(SPLIT_PARTS, labelled, strict=True):
+        if not members.any():
+            raise InputError(
+                f"{source.origin}: the split has no labelled {part} node; mark some, or set "
+                "dataset.split=random."
+            )
+    if count := masks.sum() - labelled.sum():
+        notes.append(f"{count:,} nodes of the given split have no label, and are in no set.")
+    if len(source.masks) > 1:
+        notes.append(f"The source has {len(source.masks)} splits; dataset.split_index is {index}.")
+    train, val, test = labelled
+    return Split(train, val, test, name="given")

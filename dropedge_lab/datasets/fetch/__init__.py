@@ -1,0 +1,1 @@
+"""Finds the files of named data sets, downloads them and checks their hashes."""

@@ -1,0 +1,76 @@
+"""Numbers as spreadsheets write them: 1,5 and 1,234.5 and $12 and 40%."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from dropedge_lab.datasets.assembly.names import quoted
+from dropedge_lab.datasets.tabular.text_file import Table
+from dropedge_lab.errors import InputError
+
+# Makes the error for the first row that holds the text at this place.
+Complaint = Callable[[int, str], InputError]
+
+_FORM = r"[-+]?(?:[1-9]\d{{0,2}}(?:{group}\d{{3}})+|\d*)(?:{mark}\d*)?(?:[eE][-+]?\d+)?"
+NOTATIONS = {
+    ".": re.compile(_FORM.format(group=",", mark=r"\.")),
+    ",": re.compile(_FORM.format(group=r"\.", mark=",")),
+}
+_UNITS = re.compile(r"[$€£¥%]|(?<=\d)[ \xa0\u202f'’](?=\d{3})")
+
+
+def as_number(text: str) -> float:
+    """NaN if it is none. Python's own `float` would read the code 1_2 as twelve."""
+    try:
+        return math.nan if "_" in text else float(text)
+    except ValueError:
+        return math.nan
+
+
+def plain_numbers(table: Table, cells: np.ndarray) -> np.ndarray | None:
+    """The quick way, if every cell is a finite number that has only one reading."""
+    if table.dialect.decimal == "," or table.separator == ";":
+        return None
+    try:
+        values = cells.astype(np.float64)
+    except ValueError:
+        return None
+    return values if np.isfinite(values).all() and "_" not in "".join(cells) else None
+
+
+def read_numbers(texts: Sequence[str], table: Table | None, complain: Complaint) -> np.ndarray:
+    """The value of each of a column's texts, or NaN."""
+    bare = [_UNITS.sub("", text).replace("−", "-").strip() for text in texts]
+    mark = (table and table.dialect.decimal) or _decimal_mark(bare, table, complain)
+    notation, group = NOTATIONS[mark], "," if mark == "." else "."
+    return np.array(
+        [
+            as_number(text.replace(group, "").replace(mark, "."))
+            if notation.fullmatch(text)
+            else math.nan
+            for text in bare
+        ]
+    )
+
+
+def _decimal_mark(texts: list[str], table: Table | None, complain: Complaint) -> str:
+    """The mark that some text of the column proves, or that the file's separator implies."""
+    separator, doubtful, found = table.separator if table else ",", None, "."
+    for place, text in enumerate(texts):
+        if "," in text or "." in text:
+            marks = [mark for mark, notation in NOTATIONS.items() if notation.fullmatch(text)]
+            if marks == ["."]:
+                return "."
+            if marks == [","]:
+                found = ","
+            elif marks and (separator == ";" or ("," in text and separator != ",")):
+                doubtful = place
+    if doubtful is not None and found == ".":
+        raise complain(
+            doubtful,
+            f"{quoted(texts[doubtful])} could have a decimal mark or a thousands mark; set "
+            "dataset.decimal=. or dataset.decimal=, to the decimal one.",
+        )
+    return found

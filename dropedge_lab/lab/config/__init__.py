@@ -1,0 +1,1 @@
+"""Turns the command line and YAML files into typed settings."""

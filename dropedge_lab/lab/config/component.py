@@ -1,0 +1,145 @@
+"""A class or function named by a YAML's `_target_`, with its arguments."""
+
+import hashlib
+import inspect
+import pkgutil
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from dropedge_lab.errors import InputError
+
+_PLAIN = (bool, int, float, str, type(None))
+
+
+@dataclass(frozen=True)
+class Component:
+    """Plain data, so that it can travel to a worker and be built there."""
+
+    name: str
+    target: str
+    arguments: Mapping[str, Any]
+
+    def build(self, **offered: Any) -> Any:
+        """Call the target, adding those of the `offered` arguments that it takes."""
+        taken = {key: value for key, value in offered.items() if key in parameters(self.target)}
+        return locate(self.target)(**self.arguments, **taken)
+
+
+def component(group: str, name: str, node: Mapping[str, Any], offered: set[str]) -> Component:
+    """The component of a config node, with its defaults written out so that they are recorded."""
+    arguments = dict(node)
+    target = target_of(group, name, arguments)
+    del arguments["_target_"]
+    known = parameters(target)
+    for key in arguments:
+        if key in offered:
+            raise InputError(f"Set {key} at the top level, not as {group}.{key}.")
+        if key not in known:
+            has = ", ".join(sorted(known.keys() - offered)) or "none"
+            raise InputError(
+                f"{group}={name} has no setting {group}.{key}, which a recipe or config file "
+                f"sets; it has {has}."
+            )
+    for key, default in known.items():
+        if key in offered:
+            continue
+        if key not in arguments and default is inspect.Parameter.empty:
+            raise InputError(f"{group}={name} needs a value for {group}.{key}.")
+        if isinstance(default, _PLAIN):
+            value = arguments.setdefault(key, default)
+            if type(default) is float and type(value) is int:
+                arguments[key] = float(value)  # So that 0 and 0.0 name the same study.
+    return Component(name, target, arguments)
+
+
+def target_of(group: str, name: str, node: Mapping[str, Any]) -> str:
+    target = node.get("_target_")
+    if not isinstance(target, str):
+        raise InputError(f"{group}/{name}.yaml needs a line `_target_: module.Name`.")
+    return target
+
+
+@cache
+def locate(target: str) -> Callable[..., Any]:
+    try:
+        found = pkgutil.resolve_name(target)
+    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
+        raise InputError(
+            f"Cannot import {target}: {error}. Your own Python files go in the --config-dir folder."
+        ) from error
+    if not callable(found):
+        raise InputError(f"_target_ must name a class or function; {target} is neither.")
+    return found
+
+
+@cache
+def parameters(target: str) -> dict[str, Any]:
+    return parameters_of(locate(target))
+
+
+def parameters_of(found: Callable[..., Any]) -> dict[str, Any]:
+    """Each argument's default, following `**kwargs` up through the base classes."""
+    callables = [found]
+    if inspect.isclass(found):
+        callables = [vars(base)["__init__"] for base in found.__mro__ if "__init__" in vars(base)]
+    defaults: dict[str, Any] = {}
+    for function in callables:
+        listed = inspect.signature(function).parameters.values()
+        for parameter in listed:
+            named = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
+            if named and parameter.name != "self":
+                defaults.setdefault(parameter.name, parameter.default)
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in listed):
+            break
+    return defaults
+
+
+@cache
+def source_hash(target: str) -> str:
+    """A hash of a user's module and the neighbours it imports; empty for this package's own."""
+    module = sys.modules[locate(target).__module__]
+    if module.__name__.partition(".")[0] == "dropedge_lab":
+        return ""
+    folder = Path(inspect.getfile(module)).parent
+    sources: dict[str, bytes] = {}
+
+    def visit(current: ModuleType | None) -> None:
+        file = getattr(current, "__file__", None)
+        if current is None or not file or current.__name__ in sources:
+            return
+        if current is not module and not _is_neighbour(Path(file), folder):
+            return
+        sources[current.__name__] = source = Path(file).read_bytes()
+        for value in list(vars(current).values()):
+            visit(inspect.getmodule(value))
+        # `from neighbour import CONSTANT` leaves no trace among the values.
+        for name in list(sys.modules):
+            if f"from {name} import".encode() in source:
+                visit(sys.modules[name])
+
+    visit(module)
+    return hashlib.sha256(repr(sorted(sources.items())).encode()).hexdigest()[:16]
+
+
+def user_sources(folders: Sequence[Path]) -> dict[str, bytes]:
+    """The Python files in the user's folders, and in each subfolder that has been imported from."""
+    files = (getattr(module, "__file__", None) for module in list(sys.modules.values()))
+    loaded = [Path(file) for file in files if isinstance(file, str)]
+    sources = {}
+    for folder in reversed(folders):
+        for parent in {folder, *(file.parent for file in loaded if _is_neighbour(file, folder))}:
+            for file in parent.glob("*.py"):
+                sources[file.relative_to(folder).as_posix()] = file.read_bytes()
+    return sources
+
+
+def _is_neighbour(file: Path, folder: Path) -> bool:
+    # The folder may hold a virtual environment, or a checkout of this package.
+    return file.is_relative_to(folder) and not {"site-packages", "dropedge_lab"} & set(
+        file.relative_to(folder).parts
+    )

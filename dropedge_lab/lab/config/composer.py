@@ -1,0 +1,167 @@
+"""From overrides to a typed `Config`: Hydra composes the groups, then values are merged in."""
+
+import copy
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, cast
+
+import yaml
+from hydra.core.config_loader import ConfigLoader
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf.errors import ConfigKeyError, MissingMandatoryValue, OmegaConfBaseException
+
+from dropedge_lab.errors import InputError, check_choice
+from dropedge_lab.lab.config.component import parameters, target_of
+from dropedge_lab.lab.config.folders import config_loader, shipped, user_folders
+from dropedge_lab.lab.config.overrides import LITERAL, Overrides, parse
+from dropedge_lab.lab.config.schema import COMPONENTS, SETTINGS, Config
+
+# Groups that also take a plain number.
+_NUMERIC = ("depth", "drop_rate")
+_EXPECTED = {"Integer": "a whole number", "Float": "a number", "bool": "true or false"}
+
+
+class Composer:
+    """Composing is slow and merging is quick, so each choice of groups is composed only once."""
+
+    def __init__(self, loader: ConfigLoader) -> None:
+        self.loader = loader
+        self.config_dirs = user_folders(loader)
+        self.groups = {*loader.list_groups("")} - {"hydra"}
+        self._composed: dict[tuple[str, ...], tuple[DictConfig, dict[str, str]]] = {}
+
+    @classmethod
+    def create(cls, config_dirs: Sequence[str] = ()) -> "Composer":
+        """A composer over the shipped groups and the user's, whose modules become importable."""
+        folders = [Path(given).expanduser().resolve() for given in config_dirs]
+        for given, folder in zip(config_dirs, folders, strict=True):
+            if not folder.is_dir():
+                raise InputError(f"--config-dir must name a folder; {given} is not one.")
+            sys.path.append(str(folder))
+        return cls(config_loader(folders))
+
+    def options(self, group: str) -> list[str]:
+        return self.loader.get_group_options(group) if group in self.groups else []
+
+    def parse(self, arguments: Iterable[str]) -> dict[str, Any]:
+        return parse(arguments, self.options)
+
+    def parse_fixed(self, arguments: Iterable[str], advice: str) -> dict[str, Any]:
+        """The overrides of a command that takes one value for each setting."""
+        overrides = Overrides.of(self.parse(arguments))
+        for key in (*overrides.grid, *overrides.space):
+            raise InputError(f"{key} has several values; {advice}.")
+        return overrides.fixed
+
+    def choices(self, values: Mapping[str, Any]) -> dict[str, str]:
+        """The file chosen in each group, such as {"model": "gcn_b"}."""
+        return self._compose(values)[1]
+
+    def takes(self, values: Mapping[str, Any], key: str) -> bool:
+        """False if `key` is an argument that the chosen data set, model or sampler lacks."""
+        group, dot, rest = key.partition(".")
+        if not dot or group not in COMPONENTS:
+            return True
+        return f"{group}.{rest.partition('.')[0]}" in self._arguments(values, group)
+
+    def takers(self, key: str) -> list[str]:
+        """The files of its group that have this argument."""
+        group = key.partition(".")[0]
+        return [option for option in self.options(group) if self.takes({group: option}, key)]
+
+    def unknown(self, values: Mapping[str, Any], key: str) -> InputError:
+        """The error for a setting that does not exist, with the nearest that does."""
+        known = [*SETTINGS, *sorted(self.groups)]
+        for group in COMPONENTS:
+            known += self._arguments(values, group)
+        leaf = key.rpartition(".")[2]
+        nearest = [name for name in known if name.rpartition(".")[2] == leaf]
+        nearest += get_close_matches(key.lower(), known, n=1, cutoff=0.7)
+        group, dot, _ = key.partition(".")
+        owner = ""
+        if dot and group in COMPONENTS:
+            owner = f" for {group}={self.choices(values)[group]}"
+            known = self._arguments(values, group)
+        listing = f"It has {', '.join(known)}." if owner else "See dropedge-lab --help."
+        hint = f"Did you mean {nearest[0]}?" if nearest else listing
+        if owner and group == "dataset" and (takers := self.takers(key)):
+            hint = f"It goes with dataset={' or '.join(takers)}."
+        return InputError(f"There is no setting {key}{owner}. {hint}")
+
+    def config(self, values: Mapping[str, Any]) -> Config:
+        """The typed settings: defaults, then groups, then the recipe, then `values`."""
+        config = copy.deepcopy(self._compose(values)[0])
+        try:
+            for key, value in values.items():
+                if self._selects(key, value):
+                    continue
+                is_argument = key.partition(".")[0] in COMPONENTS
+                if not (self.takes(values, key) if is_argument else key in SETTINGS):
+                    raise self.unknown(values, key)
+                if key in LITERAL and isinstance(value, str):
+                    value = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)  # Not an interpolation.
+                OmegaConf.update(config, key, value, force_add=is_argument)
+            return cast(Config, OmegaConf.to_object(config))
+        except OmegaConfBaseException as error:
+            raise _explained(error) from error
+
+    def _selects(self, key: str, value: Any) -> bool:
+        return key in self.groups and (key not in _NUMERIC or isinstance(value, str))
+
+    def _arguments(self, values: Mapping[str, Any], group: str) -> list[str]:
+        config, choices = self._compose(values)
+        target = target_of(group, choices[group], config[group])
+        # An argument named like a top-level setting is that setting; but a graph has its own name.
+        own = (name for name in parameters(target) if name not in SETTINGS or name == "name")
+        return [f"{group}.{name}" for name in own]
+
+    def _compose(self, values: Mapping[str, Any]) -> tuple[DictConfig, dict[str, str]]:
+        selected = {key: value for key, value in values.items() if self._selects(key, value)}
+        signature = tuple(sorted(map(repr, selected.items())))
+        if signature not in self._composed:
+            chosen = [pair for pair in selected.items() if pair != ("recipe", None)]
+            overrides = [self._selection(key, value) for key, value in chosen]
+            self._composed[signature] = self._load(overrides)
+        return self._composed[signature]
+
+    def _selection(self, group: str, value: Any) -> str:
+        options = self.options(group)
+        if group in _NUMERIC and value not in options:
+            raise InputError(f"{group} must be a number, or {' or '.join(options)}; got {value!r}.")
+        check_choice(group, str(value), options)
+        added = "" if (shipped("conf") / group).is_dir() else "+"
+        return f"{added}{group}='{value}'"
+
+    def _load(self, overrides: list[str]) -> tuple[DictConfig, dict[str, str]]:
+        try:
+            composed = self.loader.load_configuration("config", overrides, RunMode.RUN)
+            choices = {key: name for key, name in composed.hydra.runtime.choices.items() if name}
+            with open_dict(composed):
+                del composed["hydra"]
+            OmegaConf.set_struct(composed, False)
+            typed = OmegaConf.merge(OmegaConf.structured(Config), composed)
+        except OmegaConfBaseException as error:
+            raise _explained(error) from error
+        except (HydraException, yaml.YAMLError, ValueError) as error:
+            cause = " ".join(str(error).split("\n\n")[0].split())
+            raise InputError(f"Cannot compose {' '.join(overrides)}: {cause}") from error
+        return cast(DictConfig, typed), choices
+
+
+def _explained(error: OmegaConfBaseException) -> InputError:
+    key, cause = error.full_key, str(error).splitlines()[0]
+    if isinstance(error, MissingMandatoryValue):
+        return InputError(f"{key} needs a value: add {key}=…")
+    if isinstance(error, ConfigKeyError):
+        nearest = get_close_matches(str(key), SETTINGS, n=1)
+        hint = f" Did you mean {nearest[0]}?" if nearest else ""
+        return InputError(f"A config file sets {key}, which is not a setting.{hint}")
+    for word, expected in _EXPECTED.items():
+        if cause.endswith(word) or f"is not a valid {word}" in cause:
+            return InputError(f"{key} must be {expected}; got {error.value!r}.")
+    return InputError(f"Cannot set {key}: {cause}.")

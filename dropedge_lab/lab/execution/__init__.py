@@ -1,0 +1,1 @@
+"""Runs trainings: in this process, in worker processes, or on a Dask cluster."""

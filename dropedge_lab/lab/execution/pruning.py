@@ -1,0 +1,87 @@
+"""Stopping hopeless trials. The worker decides, from the trials that had ended when it began."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dropedge_lab.training.fit import Epoch
+
+# A trial's best validation score so far, at each checkpoint that it reached.
+Progress = Sequence[float]
+
+MAX_EARLIER_TRIALS = 200
+_CHECKPOINTS = 20
+# A trial is credited with a multiple of its gain over the last checkpoint or, since a climb can
+# pause, over the last few.
+_WINDOW = 3
+_CREDITS = {1: 3, _WINDOW: 0.5}
+# A deep model's score can lie flat for long while its loss creeps down. Such a trial, still under
+# this share of the leader's score, is spared during this share of the epochs.
+_UNSTARTED, _GRACE = 0.75, 0.35
+_LEAST_FALL = 0.002
+
+
+def checkpoints(epochs: int) -> list[int]:
+    """The numbers of epochs after which a trial is judged."""
+    return sorted({epochs * step // _CHECKPOINTS for step in range(1, _CHECKPOINTS)} - {0})
+
+
+def progress(scores: Sequence[float], epochs: int, *, pruned: bool) -> list[float]:
+    """One that ended early of its own accord stands at its best for the rest of the way."""
+    reached = [end for end in checkpoints(epochs) if not pruned or end <= len(scores)]
+    return [max(scores[:end]) for end in reached] if scores else []
+
+
+class PruningCallback:
+    """An `on_epoch` callback that stops a trial which, at its pace, would not catch the leader.
+
+    Optuna's percentile pruner judges, but is told the trial's prospect and not its score: on scores
+    alone it would keep whichever starts fastest.
+    """
+
+    def __init__(self, earlier: Sequence[Progress], epochs: int) -> None:
+        import optuna
+
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        pruner = optuna.pruners.PercentilePruner(0, n_startup_trials=1)
+        self._study = optuna.create_study(direction="maximize", pruner=pruner)
+        self._earlier = [curve for curve in earlier if curve]
+        for curve in self._earlier:
+            steps = dict(enumerate(curve))
+            self._study.add_trial(optuna.create_trial(value=curve[-1], intermediate_values=steps))
+        self._epochs, self._checkpoints = epochs, {*checkpoints(epochs)}
+        self._done, self._score, self._loss = 0, 0.0, math.inf
+        self._scores: list[float] = []
+        self._losses: list[float] = []
+        self.pruned = False
+
+    def __call__(self, epoch: "Epoch") -> bool:
+        self._done += 1
+        self._score = max(self._score, epoch.val_score)
+        self._loss = min(self._loss, epoch.val_loss)
+        if self._done in self._checkpoints:
+            self._scores.append(self._score)
+            self._losses.append(self._loss)
+            self.pruned = self._is_hopeless(len(self._scores) - 1)
+        return self.pruned
+
+    def _is_hopeless(self, step: int) -> bool:
+        if not step:  # It has no pace yet.
+            return False
+        back = max(step - _WINDOW, 0)
+        leader = max((curve[step] for curve in self._earlier if step < len(curve)), default=0)
+        is_starting = (
+            self._done < _GRACE * self._epochs
+            and self._score < _UNSTARTED * leader
+            and self._loss < self._losses[back] - _LEAST_FALL
+        )
+        if is_starting:
+            return False
+        credit = max(
+            multiple * (self._score - self._scores[max(step - steps, 0)])
+            for steps, multiple in _CREDITS.items()
+        )
+        trial = self._study.ask()
+        trial.report(self._score + credit, step)
+        return bool(trial.should_prune())

@@ -1,0 +1,171 @@
+"""One training, as a worker sees it: a `Trial` in, an `Outcome` out.
+
+PyTorch is imported only inside functions, so that commands which train nothing start quickly.
+"""
+
+import re
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice, check_count
+from dropedge_lab.lab.config.component import Component, source_hash
+from dropedge_lab.lab.execution.pruning import Progress, PruningCallback
+
+if TYPE_CHECKING:
+    from dropedge_lab.graph import Graph
+    from dropedge_lab.models.backbone import Backbone
+    from dropedge_lab.samplers.sampler import Sampler
+    from dropedge_lab.training.settings import TrainSettings
+
+_NO_MEMORY = re.compile("^OutOfMemoryError|can't allocate memory|CUDA error: out of memory")
+_CURVES = ("train_loss", "val_loss", "val_score")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """With the graph, all that determines a result. A search trial never scores the test set.
+
+    earlier: the progress of the search's earlier trials; with none, this one is never pruned.
+    """
+
+    model: Component
+    sampler: Component
+    depth: int
+    drop_rate: float
+    normalization: str
+    train: "TrainSettings"
+    seed: int
+    score_test: bool = True
+    earlier: tuple[Progress, ...] = ()
+
+    def check(self) -> None:
+        """Raise what training would raise for a wrong setting, without any data."""
+        from dropedge_lab.models.backbone import Backbone
+        from dropedge_lab.ops.normalization import NORMALIZATIONS
+        from dropedge_lab.samplers.sampler import Sampler
+
+        check_choice("normalization", self.normalization, NORMALIZATIONS)
+        check_count("seed", self.seed, low=0, high=2**31)
+        check_count("depth", self.depth)
+        for part, base in ((self.sampler, Sampler), (self.model, Backbone)):
+            if not isinstance(part.build(depth=self.depth, drop_rate=self.drop_rate), base):
+                raise InputError(f"{part.target} must subclass dropedge_lab.{base.__name__}.")
+
+    def build_model(self) -> "Backbone":
+        """The model with its settings, and no layers yet."""
+        model: Backbone = self.model.build(depth=self.depth, drop_rate=self.drop_rate)
+        return model
+
+    def build_sampler(self) -> "Sampler | None":
+        """The sampler, or None at drop rate 0, where none runs."""
+        offered = {"depth": self.depth, "drop_rate": self.drop_rate}
+        return self.sampler.build(**offered) if self.drop_rate else None
+
+    def settings(self) -> dict[str, Any]:
+        """Flat and dotted, under the names that the command line takes."""
+        train = asdict(self.train)
+        settings = {
+            "depth": self.depth,
+            "drop_rate": self.drop_rate,
+            "normalization": self.normalization,
+            "metric": train.pop("metric"),
+            "seed": self.seed,
+            **{f"train.{key}": value for key, value in train.items()},
+        }
+        for group, part in (("model", self.model), ("sampler", self.sampler)):
+            settings[group] = part.name
+            settings |= {f"{group}.{key}": value for key, value in part.arguments.items()}
+            if code := source_hash(part.target):
+                settings[f"{group}_code"] = f"{part.target}@{code}"
+        return settings
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a training ended: with `metrics`, or with the `reason` that it failed.
+
+    transient: the failure came from the machine, so the next command tries the trial again.
+    weights:   the kept epoch's, as a safetensors file. A search trial has none.
+    """
+
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    curves: Mapping[str, list[float]] = field(default_factory=dict)
+    environment: Mapping[str, str] = field(default_factory=dict)
+    reason: str = ""
+    details: str = ""
+    transient: bool = False
+    diverged: bool = False
+    pruned: bool = False
+    weights: bytes = field(default=b"", repr=False)
+    ended: float = field(default_factory=time.time)
+
+
+Task = Callable[[Trial, "Graph", str], Outcome]
+
+
+def train(
+    trial: Trial, graph: "Graph", device: str, on_epoch: Callable[[Any], Any] | None = None
+) -> Outcome:
+    import torch
+
+    from dropedge_lab.lab.execution.provenance import provenance
+    from dropedge_lab.training.fit import fit
+
+    result = fit(
+        graph,
+        trial.build_model(),
+        sampler=trial.build_sampler(),
+        normalization=trial.normalization,
+        settings=trial.train,
+        seed=trial.seed,
+        device=device,
+        score_test=trial.score_test,
+        on_epoch=on_epoch,
+    )
+    metrics = {key: value for key, value in vars(result).items() if _is_number(value)}
+    return Outcome(
+        metrics=metrics,
+        curves={key: [getattr(epoch, key) for epoch in result.history] for key in _CURVES},
+        environment={"threads": str(torch.get_num_threads()), **provenance(device)},
+        diverged=result.diverged,
+        weights=_weights(result.model) if trial.score_test else b"",
+    )
+
+
+def attempt(trial: Trial, graph: "Graph", device: str) -> Outcome:
+    """Train, and turn any failure into an outcome, so that the sweep goes on."""
+    try:
+        if not trial.earlier:
+            return train(trial, graph, device)
+        pruner = PruningCallback(trial.earlier, trial.train.epochs)
+        outcome = train(trial, graph, device, pruner)
+        return replace(outcome, pruned=pruner.pruned)
+    except Exception as error:
+        return failure(error)
+
+
+def failure(error: Exception) -> Outcome:
+    ours = isinstance(error, DropEdgeLabError)
+    reason = str(error) if ours else f"{type(error).__name__}: {error}"
+    # PyTorch has a class for a full GPU, and only a message for a full machine.
+    no_memory = isinstance(error, MemoryError) or bool(_NO_MEMORY.search(reason))
+    return Outcome(
+        reason=f"Out of memory. {reason}" if no_memory else reason,
+        details="" if ours else "".join(traceback.format_exception(error)),
+        transient=no_memory or isinstance(error, OSError),
+    )
+
+
+def _weights(model: "Backbone") -> bytes:
+    from safetensors.torch import save
+
+    # Copies, since safetensors refuses tensors that share memory, as tied weights do.
+    state = model.state_dict()
+    return save({name: value.cpu().contiguous().clone() for name, value in state.items()})
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)

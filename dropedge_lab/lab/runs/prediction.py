@@ -1,0 +1,153 @@
+"""A saved run's class for every node, of its own graph or of another with the same features."""
+
+from collections.abc import Mapping
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from dropedge_lab.errors import InputError
+from dropedge_lab.graph import SPLIT_PARTS, Graph, Split
+from dropedge_lab.lab.config.component import parameters
+from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.execution.hardware import slots, usable_cores
+from dropedge_lab.lab.runs.reload import SavedRun
+from dropedge_lab.lab.sweep.cell import Cell
+from dropedge_lab.ops.device import tuned_cpu
+from dropedge_lab.training.fit import seeded
+from dropedge_lab.training.trainer import class_scores
+
+_NOBODY = np.empty(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """
+    graph:         its split is the run's, or empty where that says nothing of these nodes.
+    is_own:        it is the graph that the run was trained on.
+    probabilities: N×C. `classes` is from the scores, which tie less often.
+    """
+
+    graph: Graph
+    is_own: bool
+    classes: np.ndarray
+    probabilities: np.ndarray
+
+    def accuracy(self, nodes: np.ndarray) -> float:
+        return float(np.mean(self.classes[nodes] == self.graph.labels[nodes]))
+
+    def table(self) -> pd.DataFrame:
+        graph = self.graph
+        split = np.full(graph.num_nodes, "", object)
+        for part in SPLIT_PARTS:
+            split[getattr(graph.split, part)] = part
+        named = {
+            "id": graph.ids.astype(object),
+            "prediction": np.array(graph.class_names, object)[self.classes],
+            "split": split,
+        }
+        shares = pd.DataFrame(self.probabilities, columns=[f"prob_{n}" for n in graph.class_names])
+        return pd.concat([pd.DataFrame(named), shares], axis=1)
+
+
+def is_reader(composer: Composer, name: str) -> bool:
+    """Whether `dataset=name` reads any graph, as `csv` does, and so names none in a store."""
+    return name in composer.options("dataset") and composer.takes(
+        {"dataset": name}, "dataset.preprocessing"
+    )
+
+
+def source_of(run: SavedRun, given: Mapping[str, Any]) -> Cell:
+    """The run's data settings, changed by `given`. Another `dataset` inherits none of them."""
+    values = run.cell.values
+    if given.get("dataset", values["dataset"]) != values["dataset"]:
+        values = {key: value for key, value in values.items() if not key.startswith("dataset.")}
+    return replace(run.cell, values={**values, **given})
+
+
+def predict(run: SavedRun, source: Cell) -> Prediction:
+    graph = _trained_graph(run, source) or _other_graph(run, source)
+    is_own = graph.fingerprint == run.entry.tags["data_hash"]
+    if not is_own:
+        _check_carries_over(run)
+    device, trial = _as_in_training(run), run.trial
+    model = run.model(graph)
+    with tuned_cpu() if device.type == "cpu" else nullcontext(), seeded(trial.seed, device):
+        scores = class_scores(run.rewired(graph), model, trial.normalization, device).cpu()
+    probabilities = scores.softmax(1).numpy()
+    for node in np.flatnonzero(np.isnan(probabilities).any(1))[:1]:
+        raise InputError(
+            f"The scores of node {graph.ids[node]!r} overflow; check that its features and its "
+            "neighbours' are in the units that the model was trained on."
+        )
+    return Prediction(graph, is_own, scores.argmax(1).numpy(), probabilities)
+
+
+def _trained_graph(run: SavedRun, source: Cell) -> Graph | None:
+    """The graph in `source`, if it reads as it did in training. A new one may not read at all."""
+    with suppress(InputError):
+        if source.graph.fingerprint == run.entry.tags["data_hash"]:
+            return source.graph
+    return None
+
+
+def _other_graph(run: SavedRun, source: Cell) -> Graph:
+    saved, config = run.entry.saved, source.config
+    preprocessing = saved.get("preprocessing")
+    if bool(preprocessing) != ("preprocessing" in parameters(source.dataset.target)):
+        raise InputError(
+            f"dataset={source.names['dataset']} does not prepare features as "
+            f"dataset={run.cell.names['dataset']} did for run {run.run_id}; train on the new graph."
+        )
+    if preprocessing:
+        graph = source.dataset.build(
+            data_dir=config.data_dir, download=config.download, preprocessing=preprocessing
+        )
+    else:
+        graph = source.graph
+    if (graph.num_features, [*graph.class_names]) != (saved["features"], saved["class_names"]):
+        raise InputError(
+            f"Run {run.run_id} takes {saved['features']:,} features and has {saved['classes']:,} "
+            f"classes, which are not those of {graph.name}; train on the new graph."
+        )
+    earlier = _trained_graph(run, run.cell) if source.dataset != run.cell.dataset else None
+    return replace(graph, split=_inherited_split(earlier, graph), inductive=False)
+
+
+def _inherited_split(earlier: Graph | None, graph: Graph) -> Split:
+    """Only a graph with all the earlier nodes and labels has grown; others reuse ids by chance."""
+    if earlier:
+        places = pd.Index(graph.ids.astype(object)).get_indexer(earlier.ids.astype(object))
+        parts = [getattr(earlier.split, part) for part in SPLIT_PARTS]
+        members = np.concatenate(parts)
+        if places.min() >= 0 and (graph.labels[places] == earlier.labels)[members].all():
+            train, val, test = (places[part] for part in parts)
+            return Split(train, val, test, earlier.split.name)
+    return Split(_NOBODY, _NOBODY, _NOBODY, "none")
+
+
+def _check_carries_over(run: SavedRun) -> None:
+    trial = run.trial
+    model, sampler = trial.build_model(), trial.build_sampler()
+    if model.tied_to_graph:
+        reason = f"{type(model).__name__} holds what it learnt about the nodes that it trained on"
+    elif sampler and sampler.replaces_graph():
+        reason = f"sampler={trial.sampler.name} made a graph of its own for it to train on"
+    else:
+        return
+    raise InputError(
+        f"Run {run.run_id} cannot predict on a new or changed graph: {reason}. Train on this one."
+    )
+
+
+def _as_in_training(run: SavedRun) -> torch.device:
+    """Rounding depends on the device and the threads, so they are the run's unless given."""
+    config, tags = run.cell.config, run.entry.tags
+    device = "cpu" if config.device == "auto" and tags.get("device") == "cpu" else config.device
+    threads = config.threads or min(int(tags.get("threads", 1)), usable_cores())
+    (slot,) = slots(device, 1, threads)
+    torch.set_num_threads(slot.threads)
+    return torch.device(slot.device)

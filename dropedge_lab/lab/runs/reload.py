@@ -1,0 +1,132 @@
+"""A single or confirming run, back from the store: its settings, its graph and its model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+
+from dropedge_lab.errors import InputError
+from dropedge_lab.graph import Graph
+from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.config.schema import COMPONENTS
+from dropedge_lab.lab.execution.trial import Trial
+from dropedge_lab.lab.storage.destination import Destination
+from dropedge_lab.lab.storage.experiments import open_tracker
+from dropedge_lab.lab.storage.ledger import Entry, StoreError
+from dropedge_lab.lab.sweep.cell import Cell
+from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.remarks import say
+from dropedge_lab.report import best_run
+from dropedge_lab.training.fit import rewired, seeded
+
+BEST = "best"
+_FILTERS = ("dataset", "model")
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    """
+    cell:  the run's settings; `cell.config` also has the caller's options, such as `output`.
+    entry: its name, `metrics`, `curves` (each epoch's) and `tags`, as MLflow has them.
+    """
+
+    run_id: str
+    cell: Cell
+    entry: Entry
+    weights: Path
+
+    @cached_property
+    def trial(self) -> Trial:
+        return self.cell.trial()
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The data that it was trained on, read again."""
+        if self.cell.graph.fingerprint != self.entry.tags["data_hash"]:
+            raise InputError(
+                f"The data set {self.cell.graph.name} has changed since run {self.run_id} was "
+                "trained; restore its files, or train again."
+            )
+        return self.cell.graph
+
+    def model(self, graph: Graph | None = None) -> Backbone:
+        """The kept epoch's model, on the CPU and in evaluation mode, for its graph or another."""
+        trial, saved = self.trial, self.entry.saved
+        model = trial.build_model()
+        model.build(saved["features"], saved["classes"])
+        model.prepare(self.rewired(graph).training_view())
+        try:
+            model.load_state_dict(load_file(self.weights))
+        except (OSError, SafetensorError) as error:
+            raise StoreError(f"Cannot read the weights {self.weights}: {error}") from error
+        except RuntimeError as error:
+            raise InputError(
+                f"The weights of run {self.run_id} do not fit {trial.model.target} as it is now; "
+                "restore the class, or train again."
+            ) from error
+        return model.eval()
+
+    def rewired(self, graph: Graph | None = None) -> Graph:
+        """The graph as the model sees it: a few samplers replace the edges, in evaluation too."""
+        graph, trial = graph or self.graph, self.trial
+        if not (sampler := trial.build_sampler()):
+            return graph
+        with seeded(trial.seed, torch.device("cpu")):
+            return rewired(graph, sampler, trial.seed)[0]
+
+
+def load_run(composer: Composer, run: str, given: Mapping[str, Any]) -> SavedRun:
+    """The run with this id, or the `best` of an experiment.
+
+    given: the caller's other settings. `store`, `tracking_uri` and `name` say where to look, and
+           `dataset` and `model` narrow `best`. The rest, such as `data_dir` or `dataset.edges`,
+           replace the run's own.
+    """
+    values = {key: value for key, value in given.items() if key not in _FILTERS}
+    options = composer.config({key: value for key, value in values.items() if "." not in key})
+    destination = Destination.of(options)
+    filters = {key: str(given[key]) for key in _FILTERS if key in given}
+    if run == BEST:
+        records, plans = open_tracker(destination).read(options.name)
+        run = best_run(records, plans, **filters).run_id
+    store = destination.store
+    entry = store.entry_of_run(run)
+    if entry is None:
+        raise InputError(f"{store.folder} has no run {run}; give a run's whole id, or set store.")
+    if not entry.saved:
+        raise InputError(
+            f"Run {run} has no weights: only single and confirming runs that finished keep them."
+        )
+    for key, name in filters.items():
+        if name != (own := entry.params[key]):
+            raise InputError(f"{key}={name} only narrows run=best; this run's is {own}.")
+    cell = Cell(composer, {**entry.saved["settings"], **values})
+    _check_classes(cell, run, entry)
+    return SavedRun(run, cell, entry, store.folder / entry.tags["weights"])
+
+
+def _check_classes(cell: Cell, run: str, entry: Entry) -> None:
+    # The store names config files and never code, so opening someone else's imports nothing new.
+    for group in COMPONENTS:
+        if cell.values[group] not in cell.composer.options(group):
+            raise _needs_config_dir(cell, run, entry, group)
+    settings = cell.trial().settings()
+    for group in ("model", "sampler"):
+        now, then = settings.get(f"{group}_code"), entry.params.get(f"{group}_code")
+        if then and not now:  # A later release has shipped a file of the same name.
+            raise _needs_config_dir(cell, run, entry, group)
+        if now != then:
+            say(f"The code of {group}={cell.names[group]} has changed since run {run} was trained.")
+
+
+def _needs_config_dir(cell: Cell, run: str, entry: Entry, group: str) -> InputError:
+    folders = ", ".join(entry.saved["config_dirs"]) or "not recorded"
+    return InputError(
+        f"Run {run} has its own {group}={cell.values[group]}; add its --config-dir "
+        f"(then: {folders})."
+    )

@@ -1,0 +1,1 @@
+"""Keeps results: first in the store's ledger, then in MLflow."""

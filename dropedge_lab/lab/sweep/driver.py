@@ -1,0 +1,172 @@
+"""The sweep's loop: keep the workers fed, and write down each result as it comes."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from statistics import fmean
+
+from dropedge_lab.lab.execution.pool import Workers
+from dropedge_lab.lab.execution.trial import Outcome
+from dropedge_lab.lab.progress import Bar
+from dropedge_lab.lab.storage.sync import MlflowSync
+from dropedge_lab.lab.sweep.entries import Job, plans_entry, training_entry
+from dropedge_lab.lab.sweep.study import Study
+from dropedge_lab.remarks import say
+
+# A training's recorded time leaves out its setting up, and a winner tends to stop later than most.
+_OVERHEAD = 1.15
+
+
+class Driver:
+    """The only writer. Workers train, and the sync talks to MLflow in the background.
+
+    essential: studies that get a trial and a rerun even after the deadline.
+    """
+
+    def __init__(
+        self,
+        sweep: str,
+        studies: Sequence[Study],
+        workers: Workers,
+        sync: MlflowSync,
+        deadline: float,
+        essential: Collection[Study] = (),
+    ) -> None:
+        self._studies, self._workers, self._sync = studies, workers, sync
+        self._deadline, self._essential = deadline, essential
+        self._turns = _turns(studies)
+        # Not if a trial should be chosen at the last moment, or `workers` caps a cluster.
+        self._timed = math.isfinite(deadline)
+        self._queues = not self._timed and not any(
+            study.adaptive or study.cell.config.cluster for study in studies
+        )
+        self._sweep = sweep
+        self._running: dict[Future[Outcome], tuple[Study, Job]] = {}
+        self._done = sum(study.reused for study in studies)
+        self._reasons: set[str] = set()
+        self._note = ""
+        self._last_result = time.monotonic()
+        self.failures = 0
+
+    @property
+    def left(self) -> int:
+        waiting = sum(study.trials_left + study.reruns_left for study in self._studies)
+        return waiting + len(self._running)
+
+    def run(self) -> None:
+        """Train until all is done or, after the deadline, until what has begun has ended."""
+        store, address = self._sync.store, self._sync.address
+        store.set_generations((study.identity, study.generation) for study in self._studies)
+        self._announce(self._studies)
+        store.queue_studies(address, (study.key for study in self._studies))
+        with Bar("trainings") as bar:
+            self._feed()
+            while self._running:
+                left = self._seconds(_trainings_left)
+                bar.update(self._done, self._done + self.left, left, self._note)
+                ended, _ = wait(self._running, timeout=1, return_when=FIRST_COMPLETED)
+                for future in ended:
+                    self._record(*self._running.pop(future), future.result())
+                self._feed()
+
+    def _feed(self) -> None:
+        remaining = self._deadline - time.monotonic()
+        if self._timed and self._searches_must_end(remaining):
+            self._end_searches()
+        # Each worker has its next trial queued, so none waits while a result is being written.
+        while len(self._running) < self._workers.size * (2 if self._queues else 1):
+            ready = [study for study in self._studies if study.has_job]
+            if remaining <= 0:
+                ready = [s for s in ready if s in self._essential and not s.reruns_begun]
+            if not ready:
+                return
+            study = min(ready, key=self._urgency)
+            job = study.next_job()
+            self._running[self._workers.submit(job.trial, job.cell.graph)] = study, job
+
+    def _urgency(self, study: Study) -> tuple[int, ...]:
+        # TPE and pruning learn from ended trials, so few of one study should run at once.
+        crowding = study.running * study.adaptive
+        if not self._timed:
+            # A first trial of every study shows faults and costs early. After that, finishing
+            # cell by cell makes a part of the table.
+            return crowding, min(study.started, 1)
+        # Time is shared out in rounds. A first rerun waits for none, since it makes a result.
+        if study.trials_left:
+            return crowding, 1, study.trials_begun, self._turns[study]
+        return crowding, 2 if study.reruns_begun else 0, study.reruns_begun, self._turns[study]
+
+    def _searches_must_end(self, remaining: float) -> bool:
+        """Only the reruns make a table, so they get the rest of the time."""
+        searching = [study for study in self._studies if study.trials_left]
+        if remaining <= 0:
+            return any(study in self._essential and not study.reruns_begun for study in searching)
+        if all(study.searched for study in searching):
+            needed = self._seconds(lambda study: study.reruns_left)
+        else:
+            # Untried studies' times are guesses, too rough to end every search by unless dire.
+            needed = self._seconds(lambda study: min(_trainings_left(study), 2))
+        return bool(searching) and _OVERHEAD * (needed or 0) >= remaining
+
+    def _end_searches(self) -> None:
+        """Both arms of a cell end with the same number of trials, and with one at least."""
+        most: Counter[int] = Counter()
+        for study in self._studies:
+            most[id(study.cell)] = max(most[id(study.cell)], study.trials_begun, 1)
+        cut = [s for s in self._studies if s.trials_left and s.trials > most[id(s.cell)]]
+        for study in cut:
+            study.cut_short(most[id(study.cell)])
+        if cut:
+            self._announce(cut)
+
+    def _record(self, study: Study, job: Job, outcome: Outcome) -> None:
+        summary, winner = study.summary(job, outcome), study.winner
+        entry = training_entry(job, outcome, self._sweep)
+        study.finish(job, self._sync.post(entry, study.key, summary, outcome.weights))
+        if study.winner != winner:
+            self._announce([study])
+        self._done += 1
+        self._last_result = time.monotonic()
+        if outcome.reason:
+            self.failures += 1
+            if outcome.reason not in self._reasons:
+                self._reasons.add(outcome.reason)
+                say(f"{job.name} failed: {outcome.reason}")
+        else:
+            self._note = f"{job.name}: val {outcome.metrics['val_score']:.1%}"
+
+    def _announce(self, studies: Sequence[Study]) -> None:
+        plans = [plan for study in studies for plan in study.plans()]
+        self._sync.post(plans_entry(self._sweep, self._sync.address.experiment, plans))
+
+    def _seconds(self, count: Callable[[Study], float]) -> float | None:
+        """The time that the running jobs and `count` more of each study will take."""
+        measured = {study: fmean(study.seconds) for study in self._studies if study.seconds}
+        if not measured:
+            return None
+        rate = sum(measured.values()) / sum(map(_size, measured))
+        costs = {study: measured.get(study, rate * _size(study)) for study in self._studies}
+        total = sum(count(study) * cost for study, cost in costs.items())
+        total += sum(costs[study] for study, _ in self._running.values())
+        return max(total / self._workers.size - (time.monotonic() - self._last_result), 0)
+
+
+def _turns(studies: Sequence[Study]) -> dict[Study, int]:
+    """Each model's first cell comes before any model's second."""
+    cells: dict[str, dict[int, int]] = {}
+    turns = {}
+    for study in studies:
+        own = cells.setdefault(study.cell.names["model"], {})
+        turns[study] = own.setdefault(id(study.cell), len(own))
+    return turns
+
+
+def _size(study: Study) -> float:
+    """A guess at the relative cost of a training, for studies that have not had one."""
+    return study.cell.epoch_cost * study.cell.config.train.epochs
+
+
+def _trainings_left(study: Study) -> float:
+    return study.trials_left * study.trial_share + study.reruns_left

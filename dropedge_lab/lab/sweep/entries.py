@@ -1,0 +1,152 @@
+"""Turns trainings and plans into ledger entries, which become MLflow runs."""
+
+import json
+import time
+import uuid
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from dropedge_lab.lab.execution.trial import Outcome, Trial
+from dropedge_lab.lab.storage.ledger import Entry, weights_path
+from dropedge_lab.lab.storage.run_tags import PLAN_TAG, RECORD_TAG, SEARCH_DATA_TAG
+from dropedge_lab.lab.sweep.cell import Cell
+from dropedge_lab.lab.sweep.identity import digest, identifying_settings
+from dropedge_lab.records import (
+    NO_SEARCH,
+    SEARCH,
+    Plan,
+)
+
+# Search trials are many and short; logging their every epoch would cost more than it tells.
+SEARCH_CURVE_POINTS = 50
+_CODE_HASHES = ("model_code", "sampler_code")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """A trial, and where its result belongs. `point` is what it adds to the cell's values.
+
+    search_data_hash: if `cell` has a varied split, the hash of the data as it was searched.
+    """
+
+    key: str
+    cell: Cell
+    trial: Trial
+    point: Mapping[str, Any]
+    stage: str
+    arm: str
+    protocol: str = NO_SEARCH
+    study: str = ""
+    number: int | None = None
+    winner: str = ""
+    search_data_hash: str = ""
+
+    @property
+    def name(self) -> str:
+        """Such as `gcn_b-4 drop=0.3 seed=1 cora`: the dashboard cuts names off at the right."""
+        trial, graph = self.trial, self.cell.graph
+        which = f"trial={self.number}" if self.stage == SEARCH else f"seed={trial.seed}"
+        return (
+            f"{trial.model.name}-{trial.depth} drop={trial.drop_rate:.3g} {which} "
+            f"{graph.name}/{graph.split.name}"
+        )
+
+
+def training_entry(job: Job, outcome: Outcome, parent: str = "") -> Entry:
+    cell, trial = job.cell, job.trial
+    threads = outcome.environment.get("threads")
+    command = cell.command({**job.point, "seed": trial.seed}) + (
+        f" threads={threads}" if threads else ""
+    )
+    record = {
+        **cell.place(),
+        "protocol": job.protocol,
+        "axes": {} if job.protocol == NO_SEARCH else cell.axes,
+        "arm": job.arm,
+        "study": job.study,
+        "winner": job.winner,
+        "time": outcome.ended,
+        "seed": trial.seed,
+        "drop_rate": trial.drop_rate,
+        "settings": identifying_settings(cell, trial),
+    }
+    params = {f"dataset.{key}": value for key, value in cell.dataset.arguments.items()}
+    params |= trial.settings() | cell.place()
+    if "recipe" in cell.names:
+        params["recipe"] = cell.names["recipe"]
+    tags = {
+        "stage": job.stage,
+        "arm": job.arm,
+        "protocol": job.protocol,
+        "study": job.study,
+        "trial": job.winner if job.number is None else str(job.number),
+        "data_hash": cell.graph.fingerprint,
+        SEARCH_DATA_TAG: job.search_data_hash,
+        "command": command,
+        "diverged": "true" if outcome.diverged else "",
+        "search": cell.config.search if job.stage == SEARCH else "",
+        "pruned": "true" if outcome.pruned else "",
+        "weights": weights_path(outcome.weights) if outcome.weights else "",
+        "reason": outcome.reason[:1000],
+        "traceback": outcome.details[-4000:],
+        RECORD_TAG: json.dumps(record),
+        **outcome.environment,
+    }
+    # Under a key of its own, a transient failure does not count as this job having been done.
+    key = uuid.uuid4().hex if outcome.transient else job.key
+    curves = {
+        f"curve/{name.replace('score', trial.train.metric)}": _curve(values, job.stage == SEARCH)
+        for name, values in outcome.curves.items()
+    }
+    return Entry(
+        key=key,
+        run=key,
+        parent=parent,
+        name=job.name,
+        started=outcome.ended - outcome.metrics.get("seconds", 0),
+        ended=outcome.ended,
+        failed=bool(outcome.reason),
+        params={key: _text(value) for key, value in params.items()},
+        tags={key: value for key, value in tags.items() if value},
+        metrics=dict(outcome.metrics),
+        curves=curves,
+        saved=_saved(job) if outcome.weights else {},
+    )
+
+
+def plans_entry(sweep: str, name: str, plans: Iterable[Plan]) -> Entry:
+    """An addition to the sweep's own run, with a tag for each plan."""
+    tags = {}
+    for plan in plans:
+        fields = asdict(plan)
+        slot = digest({**fields, "winner": "", "time": 0, "trials": 0, "seeds": 0})
+        tags[PLAN_TAG + slot] = json.dumps(fields)
+    now = time.time()
+    return Entry(
+        key=uuid.uuid4().hex, run=sweep, name=f"sweep {name}", started=now, ended=now, tags=tags
+    )
+
+
+def _saved(job: Job) -> dict[str, Any]:
+    """Every setting is written out, so that later defaults cannot change what is rebuilt."""
+    cell = job.cell
+    settings = {k: v for k, v in job.trial.settings().items() if k not in _CODE_HASHES}
+    return {
+        "settings": cell.data_source() | settings,
+        "config_dirs": [str(folder) for folder in cell.composer.config_dirs],
+        "features": cell.graph.num_features,
+        "classes": cell.graph.num_classes,
+        "class_names": cell.graph.class_names,
+        "preprocessing": cell.graph.preprocessing,
+    }
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _curve(values: list[float], thin: bool) -> list[tuple[int, float]]:
+    stride = -(-len(values) // SEARCH_CURVE_POINTS) if thin else 1
+    steps = sorted({*range(0, len(values), stride), len(values) - 1}) if values else []
+    return [(step, float(f"{values[step]:.6g}")) for step in steps]

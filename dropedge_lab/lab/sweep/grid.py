@@ -1,0 +1,227 @@
+"""From a sweep file and the command line to cells, each checked before anything is trained."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from itertools import product
+from typing import Any
+
+from dropedge_lab.errors import DepthError, InputError, check_count
+from dropedge_lab.graph import Graph
+from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.config.overrides import Axis, Dimension, Interval, Overrides
+from dropedge_lab.lab.config.schema import OPTIONS
+from dropedge_lab.lab.config.sweep_file import SweepFile, read_space
+from dropedge_lab.lab.sweep.cell import Cell, note_idle_sampler
+from dropedge_lab.remarks import say
+
+MAX_CELLS = 10_000
+# A table has its own column for each of these.
+_PLACED = ("dataset", "dataset.split", "model", "depth", "sampler", "metric", "recipe")
+
+
+def expand(
+    composer: Composer, file: SweepFile, given: Mapping[str, Any], *, many_seeds: bool
+) -> list[Cell]:
+    """The cells. `many_seeds` says whether one with no search runs `seeds` times, or once."""
+    if isinstance(given.get("seed"), Axis) and "seeds" in given:
+        raise InputError("Give either a list of seeds as seed=a,b or their number as seeds=n.")
+    blocks = [Overrides.of({**file.settings, **block, **given}) for block in file.grid]
+    sizes = (math.prod(len(v) for k, v in block.grid.items() if k != "seed") for block in blocks)
+    if (size := sum(sizes)) > MAX_CELLS:
+        raise InputError(f"The grid has {size:,} cells; split it into sweeps of {MAX_CELLS:,}.")
+    for key in {key for axes in file.grid for key in axes} & {*OPTIONS}:
+        raise InputError(f"{key} applies to a whole sweep; move it from grid to settings.")
+
+    graphs: dict[str, Graph] = {}
+    cells: dict[str, Cell] = {}
+    lacking: dict[str, dict[str, Cell]] = {}
+    used: set[str] = set()
+    for block, written in zip(blocks, file.grid, strict=True):
+        for values in _points(block):
+            if not _is_selected(composer, file, written, values, given):
+                continue
+            if file.use_recipes and "recipe" not in values:
+                values |= _recipe(composer, values)
+            values = {k: v for k, v in values.items() if k != "recipe" or v is not None}
+            space = _space(composer, file, block, values)
+            lacks = {key for key in (*values, *space) if not composer.takes(values, key)}
+            used |= {*values, *space} - lacks
+            kept = {key: value for key, value in values.items() if key not in lacks}
+            space = {key: dimension for key, dimension in space.items() if key not in lacks}
+            cell = Cell(composer, kept, space, graphs=graphs)
+            cell.seeds = _seeds(cell, block, many_seeds)
+            cells.setdefault(repr((sorted(kept.items()), space)), cell)
+            for key in lacks:
+                lacking.setdefault(key, {})[cell.names[key.partition(".")[0]]] = cell
+    for key, owners in lacking.items():
+        # A shared space may have a dimension that none of today's models has, but not a typo.
+        if key not in used and not (key in file.space and composer.takers(key)):
+            raise composer.unknown(next(iter(owners.values())).values, key)
+
+    result = list(cells.values())
+    if not result:
+        raise InputError(f"No recipe of {file.name} is for that dataset and model.")
+    _check(result)
+    _label(result, file, given)
+    if "trials" in given and not any(cell.space for cell in result):
+        say("Nothing is searched, so trials is not read; search with choice() or interval().")
+    note_idle_sampler(given, result)
+    for key, owners in lacking.items():
+        if key in given:
+            say(f"{key} does not apply to {', '.join(owners)}.")
+    return result
+
+
+def _is_selected(
+    composer: Composer,
+    file: SweepFile,
+    block: Mapping[str, Any],
+    values: Mapping[str, Any],
+    given: Mapping[str, Any],
+) -> bool:
+    """A data set, model or recipe that is given picks the file's cells that have it, if any do."""
+
+    def lists(axes: Mapping[str, Any], key: str) -> bool:
+        if key in axes:
+            return values[key] in _listed(axes[key])
+        recipes = filter(None, _listed(axes.get("recipe")))
+        return any(composer.choices({"recipe": name})[key] == values[key] for name in recipes)
+
+    if given.get("recipe") and values.get("recipe"):
+        owners = [axes for axes in file.grid if "recipe" in axes and lists(axes, "recipe")]
+        if owners and block not in owners:
+            return False
+    for key in given.keys() & {"dataset", "model"} & values.keys():
+        if key not in block and "recipe" not in given and values.get("recipe"):
+            if not lists({"recipe": values["recipe"]}, key):
+                return False
+        elif key in block and not lists(block, key):
+            if any(lists(other, key) for other in file.grid):
+                return False
+            if key == "model" and _is_tailored(block) and not all(map(_is_tailored, file.grid)):
+                return False
+    return True
+
+
+def _is_tailored(block: Mapping[str, Any]) -> bool:
+    """Whether the block is for one model, and sets some of its arguments."""
+    is_for_one = "model" in block and len(_listed(block["model"])) == 1
+    return is_for_one and any(key.startswith("model.") for key in block)
+
+
+def _listed(value: Any) -> tuple[Any, ...]:
+    return value.values if isinstance(value, Axis) else (value,)
+
+
+def _recipe(composer: Composer, values: Mapping[str, Any]) -> dict[str, str]:
+    """The recipe of the cell's data set, split and model, unless that is for another depth."""
+    groups = _groups(composer, values)
+    names, config = composer.choices(groups), composer.config(groups)
+    split = values.get("dataset.split", config.dataset.get("split"))
+    name = f"{names['dataset']}_{split}_{names['model']}"
+    if name not in composer.options("recipe"):
+        return {}
+    fits = "depth" not in values or composer.config({"recipe": name}).depth == config.depth
+    return {"recipe": name} if fits else {}
+
+
+def _groups(composer: Composer, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The choice of groups, with the data set's settings: some, such as a path, have no default."""
+    return {
+        key: value
+        for key, value in values.items()
+        if key in composer.groups or (key.startswith("dataset.") and composer.takes(values, key))
+    }
+
+
+def _points(block: Overrides) -> Iterator[dict[str, Any]]:
+    for key in (*block.grid, *block.space):
+        if key in OPTIONS:
+            raise InputError(f"{key} takes one value for the whole sweep.")
+    axes = {key: values for key, values in block.grid.items() if key != "seed"}
+    for point in product(*axes.values()):
+        yield block.fixed | dict(zip(axes, point, strict=True))
+
+
+def _space(
+    composer: Composer, file: SweepFile, block: Overrides, values: Mapping[str, Any]
+) -> dict[str, Dimension]:
+    space: dict[str, Dimension] = {}
+    if not values.get("recipe"):  # A recipe is the result of a search.
+        space |= file.space
+        if file.model_space:
+            space |= read_space(composer.config(_groups(composer, values)).space)
+    space = {key: dimension for key, dimension in space.items() if key not in values} | block.space
+    for key in space:
+        is_group = key in composer.groups and key != "drop_rate"
+        if is_group or key in ("seed", "metric", *OPTIONS) or key.startswith("dataset."):
+            raise InputError(f"{key} cannot be searched; list its values as {key}=a,b instead.")
+    return space
+
+
+def _seeds(cell: Cell, block: Overrides, many_seeds: bool) -> tuple[int, ...]:
+    if "seed" in block.grid:
+        return tuple(check_count("seed", seed, low=0, high=2**31) for seed in block.grid["seed"])
+    count = cell.config.seeds if many_seeds or cell.space or "seeds" in block.fixed else 1
+    return tuple(range(cell.config.seed, cell.config.seed + count))
+
+
+def _check(cells: list[Cell]) -> None:
+    checked = set()
+    refusal: InputError | None = None
+    notes: dict[str, None] = {}
+    for cell in cells:
+        try:
+            cell.trial().check()
+        except DepthError as error:
+            cell.skipped, refusal = True, error
+            continue
+        for key, dimension in cell.space.items():
+            case = repr((cell.names["model"], cell.names["sampler"], key, dimension))
+            if case not in checked:
+                checked.add(case)
+                _check_dimension(cell, key, dimension)
+    # Data is read only once every setting has passed.
+    for cell in cells:
+        if not cell.skipped and (sampler_error := cell.sampler_error()):
+            cell.skipped, refusal = True, sampler_error
+            notes[str(sampler_error)] = None
+    if refusal and all(cell.skipped for cell in cells):
+        raise refusal
+    for note in dict.fromkeys(n for cell in cells if not cell.skipped for n in cell.graph.notes):
+        say(note)
+    for note in notes:
+        say(f"Skipping: {note}")
+
+
+def _check_dimension(cell: Cell, key: str, dimension: Dimension) -> None:
+    try:
+        for value in dimension.values:
+            cell.trial({key: value}).check()
+    except InputError as error:
+        if isinstance(dimension, Interval) and "whole number" in str(error):
+            raise InputError(f"{error} Search whole numbers with int(interval(a,b)).") from error
+        raise
+
+
+def _label(cells: list[Cell], file: SweepFile, given: Mapping[str, Any]) -> None:
+    """Give each cell the axes that keep its rows apart from every other cell's."""
+    keys = {key for block in file.grid for key in block}
+    keys |= {key for key, value in given.items() if isinstance(value, Axis)}
+    varying = [
+        key
+        for key in sorted(keys - {*_PLACED})
+        if len({repr(cell.values[key]) for cell in cells if key in cell.values}) > 1
+    ]
+    for cell in cells:
+        cell.axes = {key: cell.values[key] for key in varying if key in cell.values}
+    # Two recipes, or blocks that set different keys, can still meet in one place.
+    places = defaultdict(list)
+    for cell in cells:
+        places[repr((cell.place(), cell.axes))].append(cell)
+    for neighbours in places.values():
+        for key in sorted(keys - {*_PLACED} | {"recipe"}):
+            if len({repr(cell.values.get(key)) for cell in neighbours}) > 1:
+                for cell in neighbours:
+                    cell.axes = {**cell.axes, key: cell.values.get(key)}

@@ -1,0 +1,112 @@
+"""Optuna's samplers, made resumable.
+
+In a random search, trial n's point depends on n and not on who ran first. TPE's also depends on
+the scores that were in when it was asked.
+"""
+
+import json
+import math
+from collections.abc import Mapping
+from itertools import count
+from typing import Any
+
+import optuna
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+from optuna.trial import TrialState
+
+from dropedge_lab.lab.config.overrides import Choice, Dimension
+from dropedge_lab.lab.sweep.identity import digest
+
+optuna.logging.set_verbosity(optuna.logging.WARNING)
+
+_RANDOM_BEFORE_TPE = 10
+# TPE favours good points, tried or not; after this many repeats, a random one takes its turn.
+_TPE_PROPOSALS = 8
+
+
+class Search:
+    """Proposes points, never the same one twice.
+
+    The Optuna study lives in memory. The store's ledger is the one durable account of trials, and
+    a resumed sweep replays it here, so a kill can leave no trial half-recorded.
+    """
+
+    def __init__(
+        self, space: Mapping[str, Dimension], seed: object, method: str = "random"
+    ) -> None:
+        # With the drop rate drawn last, the two arms of a fair comparison try the same values of
+        # everything else, and luck in the search favours neither.
+        self._space = {
+            key: space[key] for key in sorted(space, key=lambda k: (k == "drop_rate", k))
+        }
+        self._distributions = {key: _distribution(value) for key, value in self._space.items()}
+        self._seed, self._method = seed, method
+        self._study = optuna.create_study(direction="maximize")
+        self._asked: dict[int, optuna.Trial] = {}
+        self._seen: set[str] = set()
+        self.size = math.prod(map(_size, self._space.values()))
+
+    def ask(self, number: int) -> dict[str, Any]:
+        seed = int(digest(self._seed, number)[:8], 16)
+        guided = self._method == "tpe" and number >= _RANDOM_BEFORE_TPE
+        random = optuna.samplers.RandomSampler(seed)
+        first = optuna.samplers.TPESampler(seed=seed, n_startup_trials=1) if guided else random
+        for repeats in count():
+            self._study.sampler = first if repeats < _TPE_PROPOSALS else random
+            trial = self._study.ask(self._distributions)
+            point = {key: self._value(key, drawn) for key, drawn in trial.params.items()}
+            if _identity(point) not in self._seen:
+                break
+            self._study.tell(trial, state=TrialState.FAIL)
+        self._seen.add(_identity(point))
+        self._asked[number] = trial
+        return point
+
+    def tell(self, number: int, score: float | None) -> None:
+        """A failure counts as the worst score: TPE would ignore it, and keep going back."""
+        self._study.tell(self._asked.pop(number), score or 0.0)
+
+    def replay(self, point: Mapping[str, Any], score: float | None) -> None:
+        """Note a trial of an earlier command."""
+        self._seen.add(_identity(point))
+        if self._method == "tpe":
+            drawn = {key: self._drawn(key, value) for key, value in point.items()}
+            self._study.add_trial(
+                optuna.create_trial(
+                    params=drawn, distributions=self._distributions, value=score or 0.0
+                )
+            )
+
+    def _drawn(self, key: str, value: Any) -> Any:
+        dimension = self._space[key]
+        if isinstance(dimension, Choice):
+            return [*map(_identity, dimension.values)].index(_identity(value))
+        return value
+
+    def _value(self, key: str, drawn: Any) -> Any:
+        dimension = self._space[key]
+        return dimension.values[drawn] if isinstance(dimension, Choice) else drawn
+
+
+def _identity(value: object) -> str:
+    return json.dumps(value, sort_keys=True)
+
+
+def _distribution(dimension: Dimension) -> BaseDistribution:
+    if isinstance(dimension, Choice):
+        # By position, since Optuna's choices cannot be lists.
+        return CategoricalDistribution(range(len(dimension.values)))
+    if isinstance(dimension.low, int):
+        return IntDistribution(dimension.low, int(dimension.high), log=dimension.log)
+    return FloatDistribution(dimension.low, dimension.high, log=dimension.log)
+
+
+def _size(dimension: Dimension) -> float:
+    if isinstance(dimension, Choice):
+        return len(dimension.values)
+    return dimension.high - dimension.low + 1 if isinstance(dimension.low, int) else math.inf

@@ -1,0 +1,169 @@
+"""A Hydra multirun from end to end: plan the studies, drive them, read the results back."""
+
+import math
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from hydra._internal.callbacks import Callbacks
+from hydra.core.plugins import Plugins
+from hydra.types import HydraContext, RunMode
+
+from dropedge_lab.cache import locked
+from dropedge_lab.errors import InputError
+from dropedge_lab.lab.config.component import user_sources
+from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.config.schema import Options
+from dropedge_lab.lab.config.sweep_file import SweepFile, read_sweep
+from dropedge_lab.lab.execution.hardware import slots
+from dropedge_lab.lab.execution.pool import LocalWorkers, Workers
+from dropedge_lab.lab.execution.trial import Task, attempt
+from dropedge_lab.lab.progress import duration
+from dropedge_lab.lab.storage.destination import Destination
+from dropedge_lab.lab.storage.sync import MlflowSync
+from dropedge_lab.lab.sweep.cell import Cell
+from dropedge_lab.lab.sweep.driver import Driver
+from dropedge_lab.lab.sweep.grid import expand
+from dropedge_lab.lab.sweep.identity import sweep_key
+from dropedge_lab.lab.sweep.reports import publish
+from dropedge_lab.lab.sweep.study import Study, studies_of
+from dropedge_lab.ops.warmup import load_kernels
+from dropedge_lab.records import ORIGINAL, Plan, Record
+from dropedge_lab.remarks import say
+from dropedge_lab.report.aggregate.selection import CONTROL
+
+
+@dataclass
+class Sweep:
+    """A sweep that has been planned and checked. Until `run`, nothing has been written.
+
+    experiment: after `run`, the records and plans of every sweep under its name.
+    """
+
+    options: Options
+    name: str
+    cells: list[Cell]
+    destination: Destination
+    task: Task
+    began: float
+    recommend: bool = False
+    experiment: tuple[Sequence[Record], Sequence[Plan]] = ((), ())
+
+    def __post_init__(self) -> None:
+        self.studies = self._studies()
+        self._sync = MlflowSync(self.destination, self.name)
+        options = self.options
+        # A cluster's workers choose among their own devices.
+        device = "auto" if options.cluster else options.device
+        self.slots = slots(device, options.workers, options.threads)
+
+    @property
+    def key(self) -> str:
+        """Names the sweep's own run."""
+        return sweep_key(study.key for study in self.studies)
+
+    def run(self) -> tuple[list[Record], list[Plan]]:
+        """Do what is missing; then read this sweep's records and plans back from MLflow."""
+        store, sync = self.destination.store, self._sync
+        deadline = self.began + 60 * (self.options.minutes or math.inf)
+        lock = store.folder / "locks" / sweep_key(study.identity for study in self.studies)
+        with closing(self._workers()) as workers:
+            store.create()
+            with locked(lock, "running this sweep"):
+                self.studies = self._studies()  # Another command may have done some by now.
+                self._read_splits()
+                essential = self._essential() if self.recommend else []
+                driver = Driver(self.key, self.studies, workers, sync, deadline, essential)
+                say(self._outline(driver.left))
+                if driver.left and not self.options.cluster and self.slots[0].device == "cpu":
+                    load_kernels()  # So that on a new install the workers do not each compile them.
+                sync.start()
+                try:
+                    driver.run()
+                except BaseException:
+                    workers.close()
+                    sync.stop(patience=2)
+                    raise
+        records, plans = self.experiment = sync.flush().read(self.name)
+        failed = f"; {driver.failures} failed" if driver.failures else ""
+        took = duration(time.monotonic() - self.began)
+        if driver.left:
+            say(f"Out of time after {took}{failed}; the same command does the other {driver.left}.")
+        else:
+            say(f"Finished in {took}{failed}.")
+        keys = {study.key for study in self.studies}
+        return [r for r in records if r.study in keys], [p for p in plans if p.study in keys]
+
+    def curve(self, record: Record) -> list[tuple[int, float]]:
+        return self._sync.flush().curve(record)
+
+    def publish(self, records: list[Record], plans: list[Plan]) -> Path:
+        """Write every report of what `run` returned, and give their folder."""
+        return publish(self._sync, self.key, records, plans, self.options.baseline)
+
+    def _studies(self) -> list[Study]:
+        studies = (
+            study for cell in self.cells for study in studies_of(cell, self.destination.store)
+        )
+        return [*{study.key: study for study in studies}.values()]
+
+    def _read_splits(self) -> None:
+        """Now, so that a file that is edited during the sweep cannot reach its reruns."""
+        waiting = {
+            repr((study.cell.dataset, study.cell.seeds)): study.cell
+            for study in self.studies
+            if study.reruns_left and study.cell.varies_split
+        }
+        for cell in waiting.values():
+            for seed in cell.seeds:
+                cell.of_seed(seed).graph.check_trainable()
+
+    def _essential(self) -> list[Study]:
+        """The least that makes a recommendation: the control, and one model that reads edges."""
+        usable = [s for s in self.studies if ORIGINAL in s.arms and not s.cell.skipped]
+        firsts = {study.cell.names["model"] == CONTROL: study for study in reversed(usable)}
+        return list(firsts.values())
+
+    def _workers(self) -> Workers:
+        if not self.options.cluster:
+            return LocalWorkers(self.task, self.slots)
+        if not find_spec("distributed"):
+            raise InputError("cluster needs Dask: pip install 'dropedge-lab[cluster]'.")
+        from dropedge_lab.lab.execution.cluster import ClusterWorkers
+
+        sources = user_sources(self.cells[0].composer.config_dirs)
+        return ClusterWorkers(self.task, self.options, sources)
+
+    def _outline(self, left: int) -> str:
+        cells = len({id(study.cell) for study in self.studies if not study.cell.skipped})
+        reused = sum(study.reused for study in self.studies)
+        devices = ", ".join(dict.fromkeys(slot.device for slot in self.slots))
+        where = self.options.cluster or f"workers {len(self.slots)} on {devices}"
+        return f"{self.name}: cells {cells}, trainings to do {left}, done before {reused}; {where}."
+
+
+def multirun(composer: Composer, file: str | None, arguments: Sequence[str]) -> Sweep:
+    """Hand the overrides to the sweeper that the config names.
+
+    Hydra's own entry point would first apply them, and it refuses `depth=4` and literal paths.
+    """
+    config = composer.loader.load_configuration("config", [], RunMode.MULTIRUN)
+    sweeper = Plugins.instance().instantiate_sweeper(
+        hydra_context=HydraContext(composer.loader, Callbacks(config)),
+        task_function=attempt,  # type: ignore[arg-type]
+        config=config,
+    )
+    sweeper.file = file  # type: ignore[attr-defined]
+    return sweeper.sweep(list(arguments))
+
+
+def plan(composer: Composer, task: Task, file: str | None, arguments: Sequence[str]) -> Sweep:
+    began = time.monotonic()
+    definition = read_sweep(file) if file else SweepFile("multirun")
+    cells = expand(composer, definition, composer.parse(arguments), many_seeds=bool(file))
+    options = cells[0].config
+    name = options.name or definition.name
+    return Sweep(options, name, cells, Destination.of(options), task, began, definition.recommend)

@@ -1,0 +1,112 @@
+"""What tables are made from: a `Record` for each training, and a `Plan` for each arm of a cell.
+
+Records say what happened; plans say what was asked for, and so which records are current.
+Both hold only JSON values: `Record(**json.loads(json.dumps(asdict(record))))` gives it back.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+ORIGINAL, DROPEDGE = ARMS = ("original", "dropedge")
+SINGLE, SEARCH, CONFIRM = "single", "search", "confirm"
+FAIR, PAPER, NO_SEARCH = "fair", "paper", "none"
+FINISHED, FAILED, PRUNED = "finished", "failed", "pruned"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Place:
+    """Where in a table something belongs.
+
+    split:    tells splits apart, such as `full`, `public` or `given-3`.
+    sampler:  the cell's, the same in both arms.
+    protocol: `fair` or `paper`; `none` for a plain grid and for single runs.
+    axes:     the cell's other grid axes, such as {"normalization": "sym"}: the same in both arms,
+              and never the seed. Under `none` they may be left out, as the settings show them.
+    arm:      under `none` it is not read: drop rate 0 is the original arm.
+    study:    names the search, and changes with the data, the space, the fixed settings and
+              `fresh`. Under `paper` both arms name the same one. Not read under `none`.
+    winner:   names one winner within the study, such as its trial number. Empty until chosen.
+    time:     seconds since 1970; of two for the same place, the later one counts.
+    """
+
+    dataset: str
+    split: str
+    model: str
+    depth: int
+    sampler: str = "uniform"
+    protocol: str = NO_SEARCH
+    metric: str = "accuracy"
+    axes: Mapping[str, Any] = field(default_factory=dict)
+    arm: str = DROPEDGE
+    study: str = ""
+    winner: str = ""
+    time: float = 0.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record(Place):
+    """One training that has ended. Scores are fractions, in `metric`.
+
+    stage:        `single` (a plain grid's runs too), `search`, or `confirm` (a winner's rerun).
+    status:       `finished`, `pruned`, or `failed` with its `reason`.
+    majority_acc: the validation accuracy of always answering the commonest class.
+    seconds:      the time of all `epochs` that were run. `rewire_seconds` is apart from it: the
+                  time to build a graph that replaces the real one.
+    settings:     flat and dotted, such as {"train.lr": 0.01}: all that determines the result,
+                  the hash of a user's own class included, and nothing else (no store, workers or
+                  name). Single runs pool only if these agree; `seed` among them is ignored.
+    command:      the shell command that repeats this training.
+    varied_split: it had its seed's own random split; `data_hash` is still that of the cell's.
+    """
+
+    run_id: str
+    stage: str
+    seed: int
+    drop_rate: float
+    status: str = FINISHED
+    reason: str = ""
+    val_score: float | None = None
+    test_score: float | None = None
+    val_acc: float | None = None
+    majority_acc: float | None = None
+    seconds: float | None = None
+    rewire_seconds: float | None = None
+    epochs: int | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    command: str = ""
+    data_hash: str = ""
+    varied_split: bool = False
+    commit: str = ""
+    hardware: str = ""
+
+
+# A finished run's (epoch, validation score) pairs; none if they were not kept.
+Curves = Callable[[Record], Sequence[tuple[int, float]]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan(Place):
+    """What a sweep asked of one arm of one cell. The latest plan for an arm replaces the others.
+
+    A sweep writes it on starting, and again with `winner` once that is chosen. Only `confirm`
+    records with the plan's `study`, `arm` and `winner` enter the cell's mean.
+    A plain grid writes one for each drop rate, so that skipped and unfinished cells show.
+
+    trials, seeds: the budget, in total.
+    drop_rate:     a plain grid's; None where a search decides.
+    skipped:       the backbone has no such depth.
+    setup:         like `study`, but the same for all of a backbone's depths and arms. Cells of
+                   different setups are neither compared nor averaged.
+    """
+
+    trials: int = 0
+    seeds: int = 0
+    drop_rate: float | None = None
+    skipped: bool = False
+    setup: str = ""
+
+
+class Experiment(NamedTuple):
+    records: list[Record]
+    plans: list[Plan]

@@ -1,0 +1,84 @@
+"""Rows of plain grids and single runs: trainings that differ in nothing but the seed."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
+
+from dropedge_lab.records import DROPEDGE, NO_SEARCH, ORIGINAL, Place, Plan, Record
+from dropedge_lab.report.aggregate.rows import (
+    NOT_RUN,
+    PLACE_SETTINGS,
+    SKIPPED,
+    Row,
+    frozen,
+    own_settings,
+    position,
+    tally,
+    varying,
+)
+
+
+def plain_rows(records: Sequence[Record], plans: Sequence[Plan]) -> list[Row]:
+    """One row for each distinct setting, run or planned. Both arguments are in order of time."""
+    backbones: dict[Hashable, tuple[list[Record], list[Plan]]] = defaultdict(lambda: ([], []))
+    for record in records:
+        backbones[_backbone(record)][0].append(record)
+    for plan in plans:
+        backbones[_backbone(plan)][1].append(plan)
+    return [row for backbone in backbones.values() for row in _rows(*backbone)]
+
+
+def _rows(records: list[Record], plans: list[Plan]) -> Iterator[Row]:
+    """One backbone's rows. Its axes are those planned, and whatever tells a cell's runs apart."""
+    pools: dict[Hashable, list[Record]] = defaultdict(list)
+    cells: dict[Hashable, list[dict[str, Any]]] = defaultdict(list)
+    for record in records:
+        settings = own_settings(record)
+        pool = pools[_spot(record, settings), record.data_hash]
+        if not pool:
+            cells[record.depth, record.sampler].append(settings)
+        pool.append(record)
+    names = set().union(*map(varying, cells.values()), *map(_axes, plans))
+
+    latest = {_spot(plan, _axes(plan)): plan for plan in plans}
+    shapes = {frozenset(_axes(plan)) for plan in plans}
+    unstarted = dict(latest)
+    variants: dict[str, dict[Hashable, dict[str, Any]]] = defaultdict(dict)
+    for pool in pools.values():
+        last = pool[-1]
+        settings = own_settings(last)
+        spots = [_spot(last, {name: settings.get(name) for name in shape}) for shape in shapes]
+        seeds = max((latest[spot].seeds for spot in spots if spot in latest), default=0)
+        for spot in spots:
+            unstarted.pop(spot, None)
+        axes = {name: value for name, value in settings.items() if name in names}
+        variants[last.sampler][frozen(axes)] = axes
+        yield _row(last, axes, data_hash=last.data_hash, **tally(pool, seeds))
+    for plan in unstarted.values():
+        # A plan that names no axes skips its depth on each of the backbone's lines.
+        lines = variants[plan.sampler].values() if plan.skipped and not _axes(plan) else ()
+        for axes in lines or [_axes(plan)]:
+            yield _row(plan, axes, status=SKIPPED if plan.skipped else NOT_RUN)
+
+
+def _row(source: Record | Plan, axes: dict[str, Any], **state: Any) -> Row:
+    return Row(
+        **{**position(source), "protocol": NO_SEARCH},
+        **state,
+        axes=axes,
+        arm=DROPEDGE if source.drop_rate else ORIGINAL,
+        drop_rate=source.drop_rate,
+        time=source.time,
+    )
+
+
+def _axes(plan: Plan) -> dict[str, Any]:
+    return {name: value for name, value in plan.axes.items() if name not in PLACE_SETTINGS}
+
+
+def _backbone(place: Place) -> Hashable:
+    return place.dataset, place.split, place.model, place.metric
+
+
+def _spot(source: Record | Plan, settings: dict[str, Any]) -> Hashable:
+    return source.depth, source.sampler, source.drop_rate, frozen(settings)

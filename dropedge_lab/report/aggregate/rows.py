@@ -1,0 +1,182 @@
+"""A row: the current state of one arm of one cell, and the runs that count towards it."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean, stdev
+from typing import Any
+
+from dropedge_lab.records import FAILED, FINISHED, Place, Record
+from dropedge_lab.report.aggregate.statistics import TOLERANCE
+
+OK, PARTIAL, NOT_RUN, SKIPPED = "ok", "partial", "not run", "skipped"
+# Settings that a row shows by its position, or pools.
+PLACE_SETTINGS = frozenset(
+    {"dataset", "split", "model", "depth", "sampler", "metric", "drop_rate", "seed"}
+)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Row(Place):
+    """One arm of one cell.
+
+    status: `ok`, `partial` (some seeds are missing), `failed`, `not run` or `skipped`.
+    reason: what failed, if anything did.
+    runs:   one finished training for each seed, in order of seed.
+    search: the search trials that have ended.
+    budget: if known, how many of them the winner was chosen from.
+    """
+
+    status: str
+    reason: str = ""
+    runs: tuple[Record, ...] = ()
+    drop_rate: float | None = None
+    search: tuple[Record, ...] = ()
+    budget: int = 0
+    data_hash: str = ""
+
+    # Rows key dictionaries by identity; the inherited comparison would fail on `axes`.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    @property
+    def n(self) -> int:
+        return len(self.runs)
+
+    @property
+    def trials(self) -> int:
+        return min(len(self.search), self.budget) if self.budget else len(self.search)
+
+    @cached_property
+    def test_scores(self) -> dict[int, float]:
+        return {run.seed: run.test_score for run in self.runs if run.test_score is not None}
+
+    @cached_property
+    def val_mean(self) -> float | None:
+        return mean(run.val_score for run in self.runs)
+
+    @property
+    def test_mean(self) -> float | None:
+        return mean(self.test_scores.values())
+
+    @cached_property
+    def test_std(self) -> float | None:
+        return deviation(self.test_scores.values())
+
+    @cached_property
+    def varies_split(self) -> bool:
+        """Whether each seed has a random split of its own."""
+        return any(run.varied_split for run in self.runs)
+
+    @property
+    def collapsed(self) -> int:
+        """How many runs are no better, on validation, than always giving the commonest class."""
+        return sum(map(_has_collapsed, self.runs))
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """The runs' settings, without those that the row's place shows."""
+        return own_settings(self.runs[0]) if self.runs else {}
+
+
+def mean(values: Iterable[float | None]) -> float | None:
+    """The mean of the values that are known."""
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
+def deviation(values: Iterable[float | None]) -> float | None:
+    """The sample standard deviation of the values that are known; one value has none."""
+    known = [value for value in values if value is not None]
+    return stdev(known) if len(known) > 1 else None
+
+
+def best_by_validation(rows: Iterable[Row]) -> Row:
+    """The row with the best mean validation score; of equals, the shallowest.
+
+    If none has a score, the one that best explains why.
+    """
+    rows = list(rows)
+    ease = _ease_of_splits([row for row in rows if row.varies_split])
+
+    def rank(row: Row) -> tuple[float, int, int]:
+        luck = fmean(ease.get(run.seed, 0) for run in row.runs) if row.varies_split else 0
+        score = -math.inf if row.val_mean is None else round(row.val_mean - luck, 7)
+        return -score, {FAILED: 1, NOT_RUN: 2, SKIPPED: 3}.get(row.status, 0), row.depth
+
+    return min(rows, key=rank)
+
+
+def tally(records: Iterable[Record], seeds: int) -> dict[str, Any]:
+    """The `runs`, `status` and `reason` of a row that wants `seeds` seeds of these trainings."""
+    by_seed: dict[int, Record] = {}
+    for record in sorted(records, key=lambda each: (_is_scored(each), each.time, each.run_id)):
+        by_seed[record.seed] = record
+    counted = [by_seed[seed] for seed in sorted(by_seed)]
+    runs = tuple(filter(_is_scored, counted))
+    failures = [record for record in counted if not _is_scored(record)]
+    if not runs:
+        status = FAILED if failures else NOT_RUN
+    else:
+        status = PARTIAL if failures or len(runs) < seeds else OK
+    reason = ""
+    if failures:
+        cause = failures[0].reason or "no finite score"
+        reason = f"{len(failures)} of {len(counted)} seeds failed: {cause}"
+    return {"runs": runs, "status": status, "reason": reason}
+
+
+def position(place: Place) -> dict[str, Any]:
+    """The fields that put a record or plan in a cell, but for its axes."""
+    names = ("dataset", "split", "model", "depth", "sampler", "protocol", "metric")
+    return {name: getattr(place, name) for name in names}
+
+
+def own_settings(record: Record) -> dict[str, Any]:
+    """A record's settings and axes, without those that its place shows."""
+    merged = {**record.axes, **record.settings}
+    return {name: merged[name] for name in sorted(merged.keys() - PLACE_SETTINGS)}
+
+
+def varying(settings: Iterable[Mapping[str, Any]]) -> set[str]:
+    """The names on which these settings do not all agree."""
+    pairs = [{(name, frozen(value)) for name, value in each.items()} for each in settings]
+    return {name for name, _ in set.union(*pairs) - set.intersection(*pairs)} if pairs else set()
+
+
+def frozen(value: Any) -> Hashable:
+    """A JSON value as a dictionary key, in which the order of names does not matter."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Mapping):
+        return frozenset((name, frozen(each)) for name, each in value.items())
+    return tuple(map(frozen, value))
+
+
+def _ease_of_splits(rows: list[Row]) -> dict[int, float]:
+    """How far each seed's split lifts a score, so that missing the hard ones cannot win."""
+    if not rows:
+        return {}
+    seeds = max(([run.seed for run in row.runs] for row in rows), key=len)
+    complete = [row.runs for row in rows if [run.seed for run in row.runs] == seeds]
+    levels = [fmean(run.val_score or 0 for run in runs) for runs in zip(*complete, strict=True)]
+    usual = fmean(levels)
+    return {seed: level - usual for seed, level in zip(seeds, levels, strict=True)}
+
+
+def _is_scored(record: Record) -> bool:
+    scores = (record.val_score, record.test_score)
+    return record.status == FINISHED and all(s is not None and math.isfinite(s) for s in scores)
+
+
+def _has_collapsed(run: Record) -> bool:
+    if run.metric == "roc_auc":
+        # A good ranking of unbalanced classes can have the majority's accuracy.
+        score, trivial = run.val_score, 0.5
+    elif run.majority_acc is None:
+        return False
+    else:
+        score = run.val_score if run.metric == "accuracy" else run.val_acc
+        trivial = run.majority_acc
+    return score is not None and score <= trivial + TOLERANCE

@@ -1,0 +1,90 @@
+"""Rows of searched cells: the reruns of each arm's current winner, and never its trials."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+from dropedge_lab.records import CONFIRM, FAILED, SEARCH, Place, Plan, Record
+from dropedge_lab.report.aggregate.rows import OK, PARTIAL, SKIPPED, Row, frozen, position, tally
+
+
+def searched_rows(records: Sequence[Record], plans: Sequence[Plan]) -> list[Row]:
+    """One row for each arm's latest plan. Both arguments are in order of time."""
+    trials: dict[Hashable, list[Record]] = defaultdict(list)
+    reruns: dict[Hashable, list[Record]] = defaultdict(list)
+    for record in records:
+        if record.stage == SEARCH:
+            trials[_cell(record), record.study].append(record)
+        elif record.stage == CONFIRM:
+            reruns[_cell(record), record.study, record.arm, record.winner].append(record)
+
+    # Reruns that come with no plan, as from an exported file, stand for their own.
+    implied = sorted((runs[-1] for runs in reruns.values()), key=lambda run: run.time)
+    current: dict[Hashable, Plan] = {}
+    winners: dict[Hashable, str] = {}
+    for plan in [*map(_implied_plan, implied), *plans]:
+        current[_cell(plan), plan.arm] = plan
+        if plan.winner:
+            winners[_cell(plan), plan.study, plan.arm] = plan.winner
+
+    rows = []
+    for plan in _label_setups(list(current.values())):
+        search = (_cell(plan), plan.study)
+        # While a search is being extended, its last winner stands.
+        winner = winners.get((*search, plan.arm), "")
+        rows.append(_row(plan, winner, trials[search], reruns[*search, plan.arm, winner]))
+    return rows
+
+
+def _row(plan: Plan, winner: str, trials: list[Record], reruns: list[Record]) -> Row:
+    state = tally(reruns, plan.seeds)
+    if plan.skipped:
+        state = {"status": SKIPPED}
+    elif not reruns and trials and all(trial.status == FAILED for trial in trials):
+        state = {"status": FAILED, "reason": f"every trial failed: {trials[0].reason}"}
+    elif state["status"] == OK and winner != plan.winner and len(trials) < plan.trials:
+        state["status"] = PARTIAL
+    sample = trials[0] if trials else min(reruns, key=lambda run: run.seed, default=None)
+    return Row(
+        **position(plan),
+        **state,
+        axes={**plan.axes, "setup": plan.setup} if plan.setup else plan.axes,
+        arm=plan.arm,
+        study=plan.study,
+        winner=winner,
+        time=max([plan.time, *(run.time for run in reruns)]),
+        drop_rate=reruns[0].drop_rate if reruns else None,
+        search=tuple(trials),
+        budget=plan.trials if plan.winner else 0,
+        data_hash=sample.data_hash if sample else "",
+    )
+
+
+def _label_setups(plans: list[Plan]) -> list[Plan]:
+    """Blank each backbone's latest setup, and name its others `earlier-1`, `earlier-2`…
+
+    A depth that runs a recipe does not outdate the depths that are searched, nor they it.
+    """
+    setups: dict[Hashable, dict[str, str]] = defaultdict(dict)
+    labelled = []
+    for plan in sorted(plans, key=lambda each: -each.time):
+        labels = setups[_cell(replace(plan, depth=0)), plan.trials > 0]
+        if not plan.skipped:
+            labels.setdefault(plan.setup, f"earlier-{len(labels)}" if labels else "")
+        labelled.append(replace(plan, setup="" if plan.skipped else labels[plan.setup]))
+    return labelled
+
+
+def _implied_plan(run: Record) -> Plan:
+    return Plan(
+        **position(run),
+        axes=run.axes,
+        arm=run.arm,
+        study=run.study,
+        winner=run.winner,
+        time=run.time,
+    )
+
+
+def _cell(place: Place) -> Hashable:
+    return *position(place).values(), frozen(place.axes)

@@ -1,0 +1,89 @@
+"""From everything recorded to the rows that are current, and to the one best run."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from operator import attrgetter
+
+from dropedge_lab.errors import InputError, check_choice
+from dropedge_lab.records import NO_SEARCH, ORIGINAL, SINGLE, Plan, Record
+from dropedge_lab.report.aggregate.grids import plain_rows
+from dropedge_lab.report.aggregate.rows import Row, best_by_validation
+from dropedge_lab.report.aggregate.searches import searched_rows
+
+# The model that reads no edges.
+CONTROL = "mlp"
+
+
+def summarize(records: Iterable[Record], plans: Iterable[Plan] = ()) -> list[Row]:
+    """One row for each arm of each cell, in no set order."""
+    unique = {record.run_id: record for record in records}
+    ended = sorted(unique.values(), key=attrgetter("time", "run_id"))
+    asked = sorted(plans, key=lambda plan: (plan.time, bool(plan.winner)))
+    rows = searched_rows(
+        [record for record in ended if record.stage != SINGLE],
+        [plan for plan in asked if plan.protocol != NO_SEARCH],
+    ) + plain_rows(
+        [record for record in ended if record.stage == SINGLE],
+        [plan for plan in asked if plan.protocol == NO_SEARCH],
+    )
+    # A cell with no runs belongs with the latest data of its name.
+    rows.sort(key=attrgetter("time"))
+    latest = {(r.dataset, r.split, r.protocol): r.data_hash for r in rows if r.data_hash}
+    return [
+        row
+        if row.data_hash
+        else replace(row, data_hash=latest.get((row.dataset, row.split, row.protocol), ""))
+        for row in rows
+    ]
+
+
+def narrow(rows: list[Row], **wanted: str | Iterable[str] | None) -> list[Row]:
+    """The rows with the given names, such as `model="gcn,gcn_b"`. An absent name is an error."""
+    if not rows:
+        raise InputError("There are no results yet; run `dropedge-lab train` or `sweep` first.")
+    for field, given in wanted.items():
+        if given is None:
+            continue
+        present = sorted({getattr(row, field) for row in rows})
+        if isinstance(given, str):
+            given = [given] if given in present else given.split(",")
+        names = {check_choice(field, name, present) for name in given}
+        rows = [row for row in rows if getattr(row, field) in names]
+    return rows
+
+
+def best_run(
+    records: Iterable[Record],
+    plans: Iterable[Plan] = (),
+    *,
+    dataset: str | None = None,
+    model: str | None = None,
+) -> Record:
+    """The run with the best validation score, in the row with the best mean validation score.
+
+    Scores on other splits, metrics or data cannot be compared, so only the latest take part.
+    """
+    rows = [row for row in narrow(summarize(records, plans), dataset=dataset, model=model) if row.n]
+    if not rows:
+        raise InputError("No training has finished, so there is no best run yet.")
+    datasets = sorted({row.dataset for row in rows})
+    if len(datasets) > 1:
+        raise InputError(f"There are runs on {', '.join(datasets)}; choose one with dataset=.")
+    latest = comparison_key(max(rows, key=attrgetter("time")))
+    return best_of_row(best_row(row for row in rows if comparison_key(row) == latest))
+
+
+def comparison_key(row: Row) -> tuple[str, ...]:
+    """What rows must share for their scores to be compared."""
+    return row.dataset, row.split, row.metric, row.data_hash
+
+
+def best_row(rows: Iterable[Row]) -> Row:
+    """By validation. A tie goes to the simpler: shallower, then no graph, then no dropping."""
+    return best_by_validation(
+        sorted(rows, key=lambda row: (row.model != CONTROL, row.arm != ORIGINAL, row.model))
+    )
+
+
+def best_of_row(row: Row) -> Record:
+    return max(row.runs, key=attrgetter("val_score"))
