@@ -1,1 +1,1 @@
-"""The backbones, one to a file, over the layers in `layers`."""
+"""The models, one to a file. Each is a `Backbone`, built from the layers in `layers`."""

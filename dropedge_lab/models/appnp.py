@@ -9,10 +9,18 @@ from dropedge_lab.ops.plain import Features
 
 
 class APPNP(MLP):
-    """Hₗ₊₁ = (1−β)·Â·Hₗ + β·H₀, Eq. 4 of Huang et al., on a two-layer perceptron's class scores.
+    """APPNP: a two-layer perceptron, whose class scores H₀ spread by personalised PageRank.
+
+    Hₗ₊₁ = (1−β)·Â·Hₗ + β·H₀ (Eq. 4 of Huang et al.).
 
     depth:    the number of propagation steps.
-    teleport: β.
+    teleport: β, the share of H₀ in each step.
+    hidden, dropout, input_dropout: see `MLP`.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> model = lab.APPNP(depth=10, teleport=0.2)
+    >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
     reads_neighbours_only = True

@@ -1,4 +1,4 @@
-"""What a backbone is."""
+"""The base class of every model."""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -16,11 +16,30 @@ MAX_HIDDEN = 65_536
 
 
 class Backbone(torch.nn.Module):
-    """A model that scores the classes of every node.
+    """The base class of every model: it scores the classes of each node of a graph.
 
-    The constructor only takes settings. A subclass makes its layers in `build`, which `fit` calls
-    on a copy and under the run's seed, and defines `forward(x, adjacency)`: N×F features and Â in,
-    N×C class scores out.
+    The constructor only stores settings. A subclass makes its layers in `build`, which `fit` calls
+    on a copy and under the run's seed, and defines `forward(x, adjacency)`, which takes the N×F
+    features and the normalised adjacency Â, and returns N×C class scores (logits).
+
+    In the models' equations, Hₗ is layer l's output, Wₗ and bₗ are its weights and bias, σ is ReLU,
+    and A and D are the adjacency and degree matrices.
+
+    depth:   the number of layers.
+    hidden:  the width of the hidden layers.
+    dropout: the dropout rate, at least 0 and below 1.
+
+    >>> import dropedge_lab as lab
+    >>> class SGC(lab.Backbone):
+    ...     def build(self, features, classes):
+    ...         self.linear = lab.Linear(features, classes)
+    ...
+    ...     def forward(self, x, adjacency):
+    ...         for _ in range(self.depth):
+    ...             x = adjacency @ x
+    ...         return self.linear(x)
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> result = lab.fit(graph, SGC(depth=2), settings=lab.TrainSettings(epochs=5))
     """
 
     min_depth: ClassVar[int] = 1
@@ -28,12 +47,12 @@ class Backbone(torch.nn.Module):
     sparse_input: ClassVar[bool] = False
     # Replaces the run's normalisation, in a model that is defined with its own.
     normalization: ClassVar[Normalization | None] = None
-    # It has learnt something about particular nodes, so it cannot predict on another graph.
+    # Whether it stores something about particular nodes, and so cannot predict on another graph.
     tied_to_graph: ClassVar[bool] = False
 
-    # Two promises that make training faster. Each class makes its own: none is inherited.
-    # In evaluation, nodes see each other only through products with Â, one hop a product.
-    # Validation then computes only the rows that its nodes can reach.
+    # Two declarations that allow faster training. A subclass does not inherit them.
+    # In evaluation, nodes exchange values only through products with Â, each of which is one hop.
+    # Validation then computes only the rows that the validation nodes depend on.
     reads_neighbours_only: ClassVar[bool] = False
     # Every epoch runs the same operations on the same shapes, and reads no value back from the
     # device. A GPU then records one epoch as a CUDA graph, and replays it without Python.
@@ -55,22 +74,22 @@ class Backbone(torch.nn.Module):
             )
 
     def build(self, features: int, classes: int) -> None:
-        """Make the layers."""
+        """Make the layers, for this many input features and classes."""
         raise NotImplementedError
 
     def prepare(self, graph: Graph) -> None:
-        """See the training graph, with only the training labels, once after `build`."""
+        """Precompute from the training graph, once after `build`. Only training labels are set."""
 
     def losses(
         self, x: Any, adjacency: Adjacency, nodes: Tensor, labels: Tensor
     ) -> Iterator[Tensor]:
-        """One epoch's losses on the training nodes; the optimiser steps after each."""
+        """Yield one epoch's losses on the training nodes. The optimiser steps after each."""
         yield torch.nn.functional.cross_entropy(self(x, adjacency).index_select(0, nodes), labels)
 
     def weight_decay(self, name: str, default: float) -> float:
-        """The weight decay of the parameter with this name."""
+        """The weight decay of the parameter with this name. `default` is the run's."""
         return default
 
     def relative_cost(self) -> float:
-        """The cost of an epoch, in layers. A sweep guesses its time from this until it has run."""
+        """An epoch's cost in layers, from which a sweep estimates its time before any run ends."""
         return self.depth

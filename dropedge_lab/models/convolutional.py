@@ -10,10 +10,12 @@ from dropedge_lab.models.layers import GraphConv
 
 
 class Convolutional(Backbone):
-    """`depth` counts the convolutions from input to output, both included.
+    """The base class of the models that stack `GraphConv` layers.
 
-    self_weight: add H·W_self to every layer (the authors' `withloop`).
-    batch_norm:  normalise every layer, the last one too (their `withbn`).
+    depth:       the number of convolutions from input to output, both included.
+    hidden, dropout: see `Backbone`.
+    self_weight: add H·W_self to every layer (`withloop` in the DropEdge authors' code).
+    batch_norm:  apply batch normalisation in every layer, the last one too (their `withbn`).
     """
 
     sparse_input = True
@@ -38,6 +40,7 @@ class Convolutional(Backbone):
         return nn.ModuleList(self._layer(width, self.hidden, hidden=True) for width in widths)
 
     def output_layer(self, inputs: int, classes: int) -> GraphConv:
+        """The last convolution, with no ReLU or dropout."""
         return self._layer(inputs, classes, hidden=False)
 
     def _layer(self, inputs: int, outputs: int, *, hidden: bool) -> GraphConv:

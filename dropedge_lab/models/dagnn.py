@@ -9,7 +9,18 @@ from dropedge_lab.ops.plain import Features
 
 
 class DAGNN(MLP):
-    """Output = Σₖ sigmoid(Hₖ·w + b)·Hₖ, with Hₖ = ÂᵏZ for k = 0…depth and Z a two-layer MLP's."""
+    """DAGNN: propagates a two-layer perceptron's class scores Z, and learns to weigh each hop.
+
+    Output = Σₖ sigmoid(Hₖ·w + b)·Hₖ, with Hₖ = ÂᵏZ for k = 0…depth.
+
+    depth: the number of propagation steps.
+    hidden, dropout, input_dropout: see `MLP`.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> model = lab.DAGNN(depth=10)
+    >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
+    """
 
     reads_neighbours_only = True
     cuda_graph_safe = True

@@ -14,15 +14,16 @@ from dropedge_lab.ops.plain import Features
 
 
 class GraphAttention(nn.Module):
-    """For each head, Σⱼ softmaxⱼ(leaky_relu(a·zᵢ + a′·zⱼ))·zⱼ + b, with Z = dropout(H)·W.
+    """One layer of multi-head graph attention, with the heads concatenated.
 
-    j runs over node i and its neighbours. The heads are concatenated.
+    Each head gives node i Σⱼ softmaxⱼ(leaky_relu(a·zᵢ + a′·zⱼ))·zⱼ + b, where Z = dropout(H)·W,
+    and j runs over i and its neighbours.
     """
 
     def __init__(self, inputs: int, heads: int, width: int, dropout: float) -> None:
         super().__init__()
         self.drop = Dropout(dropout)
-        # Glorot's bounds, for each head's own matrices.
+        # Glorot initialisation, with the fan-in and fan-out of a single head.
         self.weight = uniform((6 / (inputs + width)) ** 0.5, inputs, heads * width)
         self.receiver = uniform((6 / (1 + width)) ** 0.5, heads, width)
         self.sender = uniform((6 / (1 + width)) ** 0.5, heads, width)
@@ -36,16 +37,23 @@ class GraphAttention(nn.Module):
 
 
 class GAT(Backbone):
-    """`depth` attention layers with ELU between them; the last has one head.
+    """A graph attention network, with ELU between its layers.
 
     Attention replaces the edges' weights and their normalisation.
 
-    hidden:  the width of all heads together.
-    dropout: the rate on each layer's input and on its attention.
+    depth:   the number of attention layers.
+    hidden:  the width of all heads together: a multiple of `heads`.
+    dropout: the dropout rate of each layer's input and of its attention coefficients.
+    heads:   the number of heads in each layer but the last, which has one.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> model = lab.GAT(depth=2, hidden=32, heads=4)
+    >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
     sparse_input = True
-    # Only the pattern of A + I matters.
+    # Attention uses only where A + I is non-zero, so any normalisation with self-loops would do.
     normalization = NORMALIZATIONS["aug_rwalk"]
     cuda_graph_safe = True
 

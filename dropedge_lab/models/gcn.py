@@ -8,7 +8,17 @@ from dropedge_lab.ops.plain import Features
 
 
 class GCNb(Convolutional):
-    """Hₗ₊₁ = σ(Â·Hₗ·Wₗ + bₗ): Eq. 2 of Huang et al., and most papers' "GCN"."""
+    """A graph convolutional network with biases, which is what most papers call "GCN".
+
+    Hₗ₊₁ = σ(Â·Hₗ·Wₗ + bₗ) (Eq. 2 of Huang et al.).
+
+    depth, hidden, dropout, self_weight, batch_norm: see `Convolutional`.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> model = lab.GCNb(depth=4, hidden=64)
+    >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
+    """
 
     reads_neighbours_only = True
     cuda_graph_safe = True
@@ -24,7 +34,17 @@ class GCNb(Convolutional):
 
 
 class GCN(GCNb):
-    """Hₗ₊₁ = σ(Â·Hₗ·Wₗ): Eq. 1 of Huang et al."""
+    """A graph convolutional network without biases. `GCNb` has them.
+
+    Hₗ₊₁ = σ(Â·Hₗ·Wₗ) (Eq. 1 of Huang et al.).
+
+    depth, hidden, dropout, self_weight, batch_norm: see `Convolutional`.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> model = lab.GCN(depth=2)
+    >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
+    """
 
     has_bias = False
     reads_neighbours_only = True

@@ -15,13 +15,22 @@ from dropedge_lab.ops.plain import Activation, Features
 
 
 class GCNII(Backbone):
-    """Hₗ₊₁ = σ(((1−α)·Â·Hₗ + α·H₀)·((1−βₗ)·I + βₗ·Wₗ)), between two linear layers.
+    """GCNII: a GCN that can be deep, since each layer mixes in H₀ and keeps W near the identity.
 
-    Dropout comes before every layer; the H₀ that the layers mix in is not dropped.
+    Hₗ₊₁ = σ(((1−α)·Â·Hₗ + α·H₀)·((1−βₗ)·I + βₗ·Wₗ)). One linear layer makes H₀ from the features,
+    and another gives the class scores.
 
-    alpha:             α.
+    depth:             the number of convolutions, without the two linear layers.
+    hidden:            see `Backbone`.
+    dropout:           the dropout rate before every layer. The H₀ that is mixed in has none.
+    alpha:             α, the share of H₀ in each layer.
     lamda:             λ in βₗ = log(λ/l + 1), spelt as in the authors' code.
-    conv_weight_decay: the decay of the Wₗ; the two linear layers take the run's.
+    conv_weight_decay: the weight decay of the Wₗ. The two linear layers take the run's.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> model = lab.GCNII(depth=16, alpha=0.1, lamda=0.5)
+    >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
     sparse_input = True
@@ -59,13 +68,16 @@ class GCNII(Backbone):
         self, h: Tensor, start: Tensor, adjacency: Adjacency, activation: Activation
     ) -> Tensor:
         residual = self.alpha * start
-        for mapping in self._mappings(self.weights, 1):
+        for mapping in self._identity_mappings(self.weights, 1):
             support = adjacency.mix(h, 1 - self.alpha, residual)
             h = observed(functional.linear(support, mapping, activation=activation), mapping)
         return h
 
-    def _mappings(self, weights: Tensor, share: float) -> Sequence[Tensor]:
-        """share·(1−βₗ)·I + βₗ·Wₗ for every l: folding I into W saves a pass over the nodes."""
+    def _identity_mappings(self, weights: Tensor, share: float) -> Sequence[Tensor]:
+        """Each layer's identity mapping, share·(1−βₗ)·I + βₗ·Wₗ.
+
+        Adding I to W, and not H to H·W, saves a pass over the nodes.
+        """
         numbers = torch.arange(1, self.depth + 1, dtype=weights.dtype, device=weights.device)
         beta = torch.log1p(self.lamda / numbers)[:, None, None]
         identity = torch.eye(self.hidden, dtype=weights.dtype, device=weights.device)
@@ -76,9 +88,17 @@ class GCNII(Backbone):
 
 
 class GCNIIStar(GCNII):
-    """GCNII*: Hₗ₊₁ = σ(βₗ·(Â·Hₗ·Wₗ + H₀·W′ₗ) + (1−βₗ)·((1−α)·Â·Hₗ + α·H₀)).
+    """GCNII*: GCNII with separate weights for the propagated term and for H₀.
 
-    This is the authors' code. PyG scales the two terms by 1−α and α before the weights.
+    Hₗ₊₁ = σ(βₗ·(Â·Hₗ·Wₗ + H₀·W′ₗ) + (1−βₗ)·((1−α)·Â·Hₗ + α·H₀)). This follows the authors' code;
+    PyG differs, and scales the two terms by 1−α and α before the weights.
+
+    depth, hidden, dropout, alpha, lamda, conv_weight_decay: see `GCNII`.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> model = lab.GCNIIStar(depth=16)
+    >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
     reads_neighbours_only = True
@@ -91,8 +111,8 @@ class GCNIIStar(GCNII):
     def _convolve(
         self, h: Tensor, start: Tensor, adjacency: Adjacency, activation: Activation
     ) -> Tensor:
-        mappings = self._mappings(self.weights, 1 - self.alpha)
-        start_mappings = self._mappings(self.start_weights, self.alpha)
+        mappings = self._identity_mappings(self.weights, 1 - self.alpha)
+        start_mappings = self._identity_mappings(self.start_weights, self.alpha)
         for mapping, start_mapping in zip(mappings, start_mappings, strict=True):
             messages, anchor = (
                 functional.linear(h, mapping),

@@ -5,7 +5,18 @@ from dropedge_lab.ops.normalization import NEIGHBOUR_MEAN
 
 
 class GraphSAGE(GCNb):
-    """Hₗ₊₁ = σ(Hₗ·W_self + D⁻¹A·Hₗ·W + b)."""
+    """GraphSAGE in full batch: each layer combines a node with the mean of all its neighbours.
+
+    Hₗ₊₁ = σ(Hₗ·W_self + D⁻¹A·Hₗ·W + b), whatever the run's normalisation. `SampledGraphSAGE` trains
+    on mini-batches instead.
+
+    depth, hidden, dropout, batch_norm: see `Convolutional`.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> model = lab.GraphSAGE(depth=2)
+    >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
+    """
 
     normalization = NEIGHBOUR_MEAN
     reads_neighbours_only = True

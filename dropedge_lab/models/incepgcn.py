@@ -1,4 +1,4 @@
-"""Parallel branches of every length (Rong et al. 2020)."""
+"""Inception GCN: parallel branches of different lengths (Rong et al. 2020)."""
 
 from torch import Tensor, nn
 
@@ -9,9 +9,18 @@ from dropedge_lab.ops.plain import Features
 
 
 class IncepGCN(Convolutional):
-    """The input layer's output, and branches of 1…depth−2 layers on it, feed the output layer.
+    """Inception GCN: parallel branches of 1…depth−2 convolutions, between two shared layers.
 
-    The number of layers is quadratic in `depth`.
+    Every branch starts from the input layer's output. The output layer reads that output and all
+    the branches', concatenated.
+
+    depth: the length of the longest path, at least 3. The number of layers is quadratic in it.
+    hidden, dropout, self_weight, batch_norm: see `Convolutional`.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> model = lab.IncepGCN(depth=4)
+    >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
     min_depth = 3

@@ -8,7 +8,17 @@ from dropedge_lab.ops.plain import Features
 
 
 class JKNet(Convolutional):
-    """Output = Â·[H₁ … Hₗ]·W + b: every earlier layer feeds the output convolution."""
+    """A jumping knowledge network: a GCN whose output layer reads every earlier layer.
+
+    Output = Â·[H₁ … Hₗ]·W + b. The depth must be at least 3.
+
+    depth, hidden, dropout, self_weight, batch_norm: see `Convolutional`.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> model = lab.JKNet(depth=8)
+    >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
+    """
 
     min_depth = 3
     reads_neighbours_only = True

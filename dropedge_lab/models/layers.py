@@ -1,4 +1,4 @@
-"""The layers that the backbones share. Each accepts sparse features, and takes the fast path."""
+"""The layers that the models share. Each accepts sparse features, and uses the fast kernels."""
 
 from collections.abc import Sequence
 
@@ -11,10 +11,11 @@ from dropedge_lab.ops.plain import NO_ACTIVATION, Activation, Features
 
 
 def uniform(bound: float, *shape: int) -> nn.Parameter:
+    """A parameter of this shape, drawn from U(−bound, bound)."""
     return nn.Parameter(torch.empty(shape).uniform_(-bound, bound))
 
 
-class _Activated(nn.Module):
+class _ReluDropoutLayer(nn.Module):
     def __init__(self, relu: bool, dropout: float) -> None:
         super().__init__()
         self.relu, self.dropout = relu, dropout
@@ -24,8 +25,16 @@ class _Activated(nn.Module):
         return Activation(self.relu, self.dropout if self.training else 0.0)
 
 
-class Dropout(_Activated):
-    """Dropout that leaves sparse features sparse."""
+class Dropout(_ReluDropoutLayer):
+    """Dropout that also accepts sparse features, and leaves them sparse.
+
+    rate: the probability of zeroing a value in training.
+
+    >>> import torch
+    >>> import dropedge_lab as lab
+    >>> lab.Dropout(0.5)(torch.ones(100, 16)).unique()
+    tensor([0., 2.])
+    """
 
     def __init__(self, rate: float) -> None:
         super().__init__(relu=False, dropout=rate)
@@ -34,8 +43,22 @@ class Dropout(_Activated):
         return functional.dropout(x, self.activation.dropout)
 
 
-class Linear(_Activated):
-    """dropout(relu(H·W + b)), drawn from U(±1/√inputs) as in torch.nn.Linear."""
+class Linear(_ReluDropoutLayer):
+    """A linear layer with optional ReLU and dropout: dropout(relu(H·W + b)).
+
+    Parameters are drawn from U(±1/√inputs), as in torch.nn.Linear.
+
+    inputs:  the width of H, which is N×inputs and may be the sparse features.
+    outputs: the width of the result, which is N×outputs.
+    bias:    whether to add b.
+    relu:    whether to apply ReLU.
+    dropout: the dropout rate of the result.
+
+    >>> import torch
+    >>> import dropedge_lab as lab
+    >>> lab.Linear(16, 4, relu=True)(torch.ones(100, 16)).shape
+    torch.Size([100, 4])
+    """
 
     def __init__(
         self,
@@ -54,11 +77,22 @@ class Linear(_Activated):
         return functional.linear(x, self.weight, self.bias, self.activation)
 
 
-class GraphConv(_Activated):
-    """dropout(relu(batch_norm(Â·H·W + H·W_self + b))).
+class GraphConv(_ReluDropoutLayer):
+    """A graph convolution: dropout(relu(batch_norm(Â·H·W + H·W_self + b))).
 
-    Parameters are drawn from U(±1/√outputs), as in the DropEdge authors' code; deep plain GCNs
-    are sensitive to this. A list of inputs is treated as their concatenation.
+    Call it with H and an `Adjacency`. A list of inputs is treated as their concatenation.
+    Parameters are drawn from U(±1/√outputs), as in the DropEdge authors' code; deep plain GCNs are
+    sensitive to this.
+
+    inputs, outputs, bias, relu, dropout: see `Linear`.
+    self_weight: whether to add H·W_self.
+    batch_norm:  whether to apply batch normalisation.
+
+    >>> import torch
+    >>> import dropedge_lab as lab
+    >>> adjacency = lab.Adjacency.of(lab.make_sbm(nodes=200, edges=500))
+    >>> lab.GraphConv(16, 4, relu=True)(torch.ones(200, 16), adjacency).shape
+    torch.Size([200, 4])
     """
 
     def __init__(

@@ -11,9 +11,18 @@ from dropedge_lab.ops.plain import Features
 
 
 class MLP(Backbone):
-    """Hₗ₊₁ = σ(Hₗ·Wₗ + bₗ), with no graph: the control that shows whether the edges help.
+    """A multi-layer perceptron that ignores the graph: a baseline that shows whether edges help.
 
+    Hₗ₊₁ = σ(Hₗ·Wₗ + bₗ).
+
+    depth, hidden: see `Backbone`.
+    dropout:       the dropout rate of the hidden layers.
     input_dropout: the dropout rate of the features.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> model = lab.MLP(depth=2)
+    >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
     sparse_input = True
@@ -29,6 +38,7 @@ class MLP(Backbone):
         self.perceptron = self.linear_layers(features, classes, self.depth)
 
     def linear_layers(self, features: int, classes: int, count: int) -> nn.Sequential:
+        """Input dropout, then `count` linear layers with ReLU and dropout between them."""
         *widths, last = [features, *[self.hidden] * (count - 1)]
         hidden = (Linear(width, self.hidden, relu=True, dropout=self.dropout) for width in widths)
         return nn.Sequential(Dropout(self.input_dropout), *hidden, Linear(last, classes))

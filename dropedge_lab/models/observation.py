@@ -1,7 +1,7 @@
-"""Shows an observer each layer's output, at no cost to a model that nobody is watching.
+"""Pass each layer's output to a callback, which is how `diagnose` measures a model.
 
-By default a layer is a `GraphConv` or a product with Â, so a backbone need do nothing. One whose
-layers are more than that, or less, passes the output of each through `observed`.
+By default every `GraphConv` and every product with Â counts as a layer, so most models need do
+nothing. A model whose layers are something else passes the output of each through `observed`.
 """
 
 from collections.abc import Callable
@@ -21,14 +21,17 @@ _observer: ContextVar[Observer | None] = ContextVar("observer", default=None)
 
 
 def observed(h: Tensor, source: nn.Module | Tensor | None = None) -> Tensor:
-    """Return `h`, a layer's output. `source` is the layer's W, or the module with that `weight`."""
+    """Report `h` as a layer's output to the observer, if there is one, and return it.
+
+    source: the layer's weight matrix W, or the module that has it as `weight`.
+    """
     if observer := _observer.get():
         observer(h, source.get_parameter("weight") if isinstance(source, nn.Module) else source)
     return h
 
 
 def observe(model: nn.Module, x: Features, adjacency: Adjacency, observer: Observer) -> Tensor:
-    """The class scores. `observer` sees each layer as it is computed, and the scores last."""
+    """Run the model, and return its class scores. `observer` gets each layer, the scores last."""
     last: object = None
 
     def see(h: Tensor, weight: Tensor | None) -> None:
@@ -39,7 +42,7 @@ def observe(model: nn.Module, x: Features, adjacency: Adjacency, observer: Obser
     with ExitStack() as stack:
         stack.callback(_observer.reset, _observer.set(see))
         scores = model(x, adjacency)
-        if last is None:
+        if last is None:  # The model reported no layer, so run it again with the default ones.
             del scores
             for layer in model.modules():
                 if isinstance(layer, GraphConv):

@@ -10,11 +10,19 @@ from dropedge_lab.ops.plain import Features
 
 
 class ResGCN(Convolutional):
-    """Hₗ₊₁ = σ(Â·Hₗ·Wₗ + bₗ) + α·Hₗ: Eq. 3 of Huang et al. Dropout spares the skip.
+    """A GCN with residual (skip) connections, to which dropout is not applied.
 
-    alpha: α.
+    Hₗ₊₁ = σ(Â·Hₗ·Wₗ + bₗ) + α·Hₗ (Eq. 3 of Huang et al.). The depth must be at least 3.
+
+    depth, hidden, dropout, self_weight, batch_norm: see `Convolutional`.
+    alpha: α, the weight of the skip connection.
     skip:  `layer` for a skip around every hidden-to-hidden layer, as in the equation;
            `stack` for one around them all, as in the authors' scripts.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> model = lab.ResGCN(depth=8, alpha=0.5)
+    >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
     min_depth = 3

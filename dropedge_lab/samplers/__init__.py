@@ -1,1 +1,1 @@
-"""Ways of dropping edges, one to a file."""
+"""The samplers, one to a file: DropEdge, and the other ways of choosing a run's edges."""

@@ -7,14 +7,21 @@ from dropedge_lab.errors import InputError, check_flag, check_number
 
 
 class EdgeDropout(nn.Module):
-    """In training, keeps exactly round(n·(1−p)) of the n columns that are not self-loops.
+    """DropEdge as a layer, for your own model that takes PyTorch Geometric's `edge_index`.
 
-    Self-loops stay, as in Â, and so does everything in evaluation mode. The layers that follow
-    must normalise anew on each call: no `cached=True`.
+    In training, it keeps exactly round(n·(1−p)) of the n columns that are not self-loops, and all
+    the self-loops. In evaluation mode it keeps everything. The layers that follow must normalise
+    anew on each call, so do not give them `cached=True`.
 
-    drop_rate: p.
+    drop_rate: p, the share of edges to drop.
     symmetric: count and drop pairs of nodes, so that both directions stay or go together.
-    generator: on the edges' device; by default, PyTorch's own.
+    generator: the random generator, on the edges' device. Default: PyTorch's own.
+
+    >>> import torch
+    >>> import dropedge_lab as lab
+    >>> edge_index = torch.tensor([[0, 1, 1, 2], [1, 0, 2, 1]])
+    >>> lab.EdgeDropout(drop_rate=0.5)(edge_index).shape
+    torch.Size([2, 2])
     """
 
     def __init__(
@@ -28,7 +35,10 @@ class EdgeDropout(nn.Module):
     def forward(
         self, edge_index: Tensor, *values: Tensor | None
     ) -> Tensor | tuple[Tensor | None, ...]:
-        """The kept 2×E′ columns; with `values`, such as weights, a tuple with their kept rows."""
+        """Return the kept columns of a 2×E `edge_index`.
+
+        With `values` of E rows each, such as weights, return a tuple that adds their kept rows.
+        """
         shape = tuple(getattr(edge_index, "shape", ()))
         if len(shape) != 2 or shape[0] != 2 or edge_index.dtype not in (torch.int32, torch.int64):
             raise InputError(f"edge_index must be a 2×E tensor of integers; got shape {shape}.")

@@ -6,14 +6,22 @@ import scipy.sparse as sp
 from dropedge_lab.graph import Graph, undirected
 from dropedge_lab.samplers.sampler import Sampler
 
-# Keeps the draws apart from those of a graph or split that was made with the same seed.
-_STREAM = 1959
+# Joined to the seed, so that the draws differ from those of a graph or split with the same seed.
+_SEED_SALT = 1959
 
 
 class ErdosRenyi(Sampler):
-    """One graph for the whole run, uniform among those with N nodes and round(E·(1−p)) edges.
+    """Replaces the graph with a random one: a baseline that shows whether the real edges matter.
 
-    At p = 0 the real graph stays.
+    One graph serves the whole run, evaluation included. It is drawn uniformly among those with N
+    nodes and round(E·(1−p)) edges.
+
+    drop_rate: p. At 0 the real graph stays.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> lab.ErdosRenyi(drop_rate=0.8).rewire(graph, seed=0).nnz // 2
+    100
     """
 
     cuda_graph_safe = True
@@ -25,8 +33,8 @@ class ErdosRenyi(Sampler):
         if not self.drop_rate:
             return graph.adjacency
         nodes, count = graph.num_nodes, self.kept_count(graph.num_edges)
-        rng = np.random.default_rng([seed, _STREAM])
+        rng = np.random.default_rng([seed, _SEED_SALT])
         pairs = rng.choice(nodes * (nodes - 1) // 2, count, replace=False, shuffle=False)
-        # With the nodes on a ring, the pairs one step apart are numbered first, then two, and on.
+        # Number the pairs with the nodes on a ring: first those one step apart, then two, etc.
         steps, source = np.divmod(pairs, nodes)
         return undirected(nodes, source, (source + steps + 1) % nodes)[0]

@@ -15,12 +15,19 @@ _BLOCK = 2**17
 
 
 class FeatureDropEdge(DropEdge):
-    """Keeps as many entries as DropEdge, but prefers those that join similar nodes.
+    """DropEdge that prefers to keep the edges between nodes with similar features.
 
-    They are drawn one after another without replacement, each in proportion to
-    exp(−‖xᵢ−xⱼ‖²/2σ²).
+    It keeps as many entries as `DropEdge`. They are drawn one after another without replacement,
+    each with probability proportional to exp(−‖xᵢ−xⱼ‖²/2σ²).
 
-    sigma: σ; by default the median of ‖xᵢ−xⱼ‖ over the edges.
+    drop_rate, symmetric, layerwise: see `DropEdge`.
+    sigma: σ. A smaller one prefers similar nodes more. Default: the edges' median ‖xᵢ−xⱼ‖.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> sampler = lab.FeatureDropEdge(drop_rate=0.5)
+    >>> settings = lab.TrainSettings(epochs=5)
+    >>> result = lab.fit(graph, lab.GCNb(depth=4), sampler=sampler, settings=settings)
     """
 
     cuda_graph_safe = True
@@ -45,7 +52,7 @@ class FeatureDropEdge(DropEdge):
         entries = graph.adjacency.tocoo()
         upper = entries.row < entries.col
         distances = _distances(graph.features, entries.row[upper], entries.col[upper])
-        sigma = self.sigma or _typical(distances)
+        sigma = self.sigma or _default_sigma(distances)
         # Logarithms, since the weight of a far pair underflows and would tie with a farther one.
         of_edge = torch.as_tensor(-0.5 * (distances / sigma) ** 2, device=edges.device)
         self._log_weight = of_edge if self.symmetric else of_edge[edge_of_entry(edges)]
@@ -74,8 +81,8 @@ def _distances(
     return np.sqrt(squares)
 
 
-def _typical(distances: np.ndarray) -> float:
-    """The median or, where most edges join equal rows, the median of the other edges."""
+def _default_sigma(distances: np.ndarray) -> float:
+    """The median distance or, if that is 0, the median of the distances above 0."""
     if not distances.any():
         return 1.0
     return float(np.median(distances) or np.median(distances[distances > 0]))

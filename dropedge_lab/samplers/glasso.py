@@ -23,10 +23,18 @@ _METHOD_VERSION = 1
 
 
 class Glasso(Sampler):
-    """One graph of round(E·(1−p)) edges for the whole run, from the sign-constrained GLASSO.
+    """Replaces the graph with one learnt from the features by the graphical lasso (GLASSO).
 
-    It depends on neither the seed nor the labels, and is kept in the user's cache. Its edges have
-    weight 1. At p = 0 the real graph stays.
+    One graph of round(E·(1−p)) edges, each of weight 1, serves the whole run, evaluation included.
+    It depends on neither the seed nor the labels, and is saved in the user's cache. The graph may
+    have at most 5,000 nodes.
+
+    drop_rate: p. At 0 the real graph stays.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> lab.Glasso(drop_rate=0.8).rewire(graph, seed=0).nnz // 2
+    100
     """
 
     cuda_graph_safe = True
@@ -50,7 +58,7 @@ class Glasso(Sampler):
         count = self.kept_count(graph.num_edges)
         if not count:
             return undirected(graph.num_nodes, [], [])[0]
-        learnt = _cached(graph.features, count)
+        learnt = _cached_graph(graph.features, count)
         if learnt.source.size < count:
             raise InputError(
                 f"sampler=glasso needs {count:,} edges, but {graph.name}'s features give only "
@@ -60,9 +68,9 @@ class Glasso(Sampler):
         return undirected(graph.num_nodes, learnt.source[:count], learnt.target[:count])[0]
 
 
-def _cached(features: np.ndarray | sp.csr_array, count: int) -> LearntGraph:
-    """Of several processes that want the same graph, one learns it and the others read it."""
-    path = cache_folder() / "glasso" / f"{_key(features)}-{count}.npz"
+def _cached_graph(features: np.ndarray | sp.csr_array, count: int) -> LearntGraph:
+    """Read the graph from the cache, or learn and save it while other processes wait."""
+    path = cache_folder() / "glasso" / f"{_cache_key(features)}-{count}.npz"
     if learnt := _read(path):
         return learnt
     with ExitStack() as stack:
@@ -76,7 +84,7 @@ def _cached(features: np.ndarray | sp.csr_array, count: int) -> LearntGraph:
         return learnt
 
 
-def _key(features: np.ndarray | sp.csr_array) -> str:
+def _cache_key(features: np.ndarray | sp.csr_array) -> str:
     matrix = sp.csr_array(features)
     digest = hashlib.sha256(repr((_METHOD_VERSION, *map(int, matrix.shape))).encode())
     for part in (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data):
@@ -85,7 +93,7 @@ def _key(features: np.ndarray | sp.csr_array) -> str:
 
 
 def _read(path: Path) -> LearntGraph | None:
-    """None if the file is missing or damaged: the archive's checksums show that."""
+    """The cached graph, or None if the file is missing or fails its checksums."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
             figures = {name: float(stored[name]) for name in ("alpha", "violation", "seconds")}

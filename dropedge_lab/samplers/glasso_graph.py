@@ -9,7 +9,8 @@ import scipy.sparse as sp
 from dropedge_lab.errors import DropEdgeLabError, InputError
 from dropedge_lab.samplers.glasso_solver import KKT_TOLERANCE, kkt_violation, solve
 
-# α falls from its ceiling by these factors until there are enough edges, and is then refined.
+# α falls from its upper bound by these factors until there are enough edges. It is then refined
+# until it is known to within _RESOLUTION, or the extra edges are at most the share _SURPLUS.
 _DESCENT = (0.999, 0.9, 0.8, 0.65, 0.5, 0.3, 0.1, 0.01, 0.001)
 _RESOLUTION = 1e-3
 _SURPLUS = 0.002
@@ -19,10 +20,10 @@ _MAX_TIES_PER_NODE = 20
 
 @dataclass(frozen=True)
 class LearntGraph:
-    """Every edge of the optimal Θ at `alpha`, strongest partial correlation first.
+    """The edges of the precision matrix Θ at `alpha`, strongest partial correlation first.
 
-    violation: of the optimality conditions; see `kkt_violation`.
-    seconds:   from the features to the checked graph, without compiling.
+    violation: how far Θ is from optimal; see `kkt_violation`.
+    seconds:   the time to learn and check the graph, without compiling the solver.
     """
 
     source: np.ndarray
@@ -33,11 +34,11 @@ class LearntGraph:
 
 
 def learn_graph(features: np.ndarray | sp.csr_array, count: int) -> LearntGraph:
-    """The solution with `count` ≥ 1 edges or just over, or with fewer if no α gives so many."""
+    """Learn a graph with `count` ≥ 1 edges or just over, or with fewer if no α gives so many."""
     solve(np.ones((2, 2)), 0.5)  # Compiles before the clock starts.
     started = time.perf_counter()
     covariance = node_covariance(features)
-    alpha, precision = _search(covariance, count)
+    alpha, precision = _search_alpha(covariance, count)
     violation = kkt_violation(covariance, alpha, precision)
     if not violation <= KKT_TOLERANCE:
         raise DropEdgeLabError(
@@ -51,7 +52,7 @@ def learn_graph(features: np.ndarray | sp.csr_array, count: int) -> LearntGraph:
 
 
 def node_covariance(features: np.ndarray | sp.csr_array) -> np.ndarray:
-    """N×N: each node is a variable, and each of the F features one observation of them all."""
+    """The N×N covariance of the nodes, with each of the F features as one observation."""
     values, width = features.astype(np.float64), max(1, features.shape[1])
     products = values @ values.T
     covariance = products if isinstance(products, np.ndarray) else products.toarray()
@@ -59,16 +60,18 @@ def node_covariance(features: np.ndarray | sp.csr_array) -> np.ndarray:
     mean = values.sum(axis=1) / width
     size = np.sqrt(covariance.diagonal())
     covariance -= np.outer(mean, mean)
-    # What rounding leaves of an exact 0, as for a constant row, must not become an edge.
+    # Zero the rounding errors, as of a constant row, so that they do not become edges.
     covariance[np.abs(covariance) < np.outer(1e-12 * size, size)] = 0
     return covariance
 
 
-def _search(covariance: np.ndarray, count: int) -> tuple[float, sp.csr_array]:
+def _search_alpha(covariance: np.ndarray, count: int) -> tuple[float, sp.csr_array]:
+    """An α that gives `count` edges or just over, and its Θ."""
+
     def edges(precision: sp.csr_array) -> int:
         return (precision.nnz - len(covariance)) // 2
 
-    # `low` gives enough edges, and `high` too few: only `at_high`.
+    # α = `low` gives enough edges. α = `high` gives `at_high` edges, which is too few.
     high, *descent = _penalties(covariance, count)
     at_high = 0
     for low in descent:
@@ -79,7 +82,7 @@ def _search(covariance: np.ndarray, count: int) -> tuple[float, sp.csr_array]:
     most = count * (1 + _SURPLUS)
     while edges(best) > most and high > low * (1 + _RESOLUTION):
         share = (edges(best) - (count + most) / 2) / (edges(best) - at_high)
-        # Ties make the count jump, and interpolation alone would then creep.
+        # Clamp the interpolation, which converges slowly where ties make the count jump.
         middle = low * (high / low) ** min(max(share, 0.2), 0.8)
         precision = solve(covariance, middle)
         if edges(precision) >= count:

@@ -27,7 +27,7 @@ _BAND = 32
 
 
 def solve(covariance: np.ndarray, alpha: float) -> sp.csr_array:
-    """Θ for an N×N covariance S and α > 0. S may be singular, and may have rows of zeros."""
+    """The optimal Θ for an N×N covariance S and α > 0. S may be singular, or have zero rows."""
     candidate = covariance > alpha
     np.fill_diagonal(candidate, False)
     has_candidate = candidate.any(axis=1)
@@ -35,11 +35,11 @@ def solve(covariance: np.ndarray, alpha: float) -> sp.csr_array:
     if not has_candidate.any():
         return alone
     linked = np.flatnonzero(has_candidate)
-    block = _ascend(covariance[np.ix_(linked, linked)], alpha).tocoo()
+    block = _coordinate_ascent(covariance[np.ix_(linked, linked)], alpha).tocoo()
     return alone + sp.csr_array((block.data, (linked[block.row], linked[block.col])), alone.shape)
 
 
-def _ascend(covariance: np.ndarray, alpha: float) -> sp.csr_array:
+def _coordinate_ascent(covariance: np.ndarray, alpha: float) -> sp.csr_array:
     # W starts as S + αI, which is positive definite and at least K; every step keeps it both.
     inverse, bound = covariance.copy(), covariance - alpha
     scale = (covariance.diagonal() + alpha) ** -0.5
@@ -56,7 +56,7 @@ def _ascend(covariance: np.ndarray, alpha: float) -> sp.csr_array:
         diagonal = 1 / (1 - np.vecdot(coefficients, inverse))
         weights = sp.csr_array(coefficients) * (diagonal * scale)[:, None] * scale
         precision = sp.csr_array(sp.diags_array(diagonal * scale**2) - weights.minimum(weights.T))
-        # A small step proves little if S is ill-conditioned, so only this ends the ascent.
+        # Stop on the optimality conditions: a small step proves little if S is ill-conditioned.
         if kkt_violation(covariance, alpha, precision) <= KKT_TOLERANCE / 2:
             return precision
         check_below = change / 10
@@ -92,7 +92,7 @@ def _sweep(bound: Any, inverse: Any, coefficients: Any) -> float:
     """Give each row of W its best value, given the others, and return the largest change."""
     size, change = len(bound), 0.0
     row, members = np.empty(size), np.empty(size, np.int64)
-    # Writing down one column misses the cache at every entry, so a band's columns go together.
+    # Columns are written _BAND at a time, since writing one alone misses the cache at every entry.
     for first in range(0, size, _BAND):
         end = min(first + _BAND, size)
         for node in range(first, end):
@@ -114,7 +114,8 @@ def _best_row(
 ) -> None:
     """Set `row` to Wβ, where β ≥ 0 minimises ½βᵀWβ − βᵀk for the node's row k of K, `target`.
 
-    The members are the nodes whose β may be positive. W's columns from `first` to `node` are stale.
+    `members` is the active set: the nodes whose β may be positive. W's columns from `first` to
+    `node` are not yet up to date.
     """
     size = len(row)
     count = 0
@@ -126,7 +127,7 @@ def _best_row(
         for member in members[:count]:
             for other in range(first, node):
                 inverse[member, other] = inverse[other, member]
-        count = _regress(inverse, target, beta, members, count)
+        count = _solve_nonnegative(inverse, target, beta, members, count)
         for other in range(size):
             row[other] = 0
         for member in members[:count]:
@@ -134,13 +135,13 @@ def _best_row(
             for other in range(size):
                 row[other] += weight * source[other]
         row[node] = 1
-        before, count = count, _admit(target, row, beta, members, count)
+        before, count = count, _grow_active_set(target, row, beta, members, count)
         if count == before:
             break
 
 
 @njit
-def _admit(target: Any, row: Any, beta: Any, members: Any, count: int) -> int:
+def _grow_active_set(target: Any, row: Any, beta: Any, members: Any, count: int) -> int:
     """Add the nodes where `row` falls furthest below `target`, at most doubling the members."""
     end = count
     for other in range(len(row)):
@@ -150,18 +151,18 @@ def _admit(target: Any, row: Any, beta: Any, members: Any, count: int) -> int:
     limit = min(end, 2 * count + 4)
     if limit < end:
         for place in range(count, limit):
-            for rival in range(place + 1, end):
-                first, second = members[place], members[rival]
+            for later in range(place + 1, end):
+                first, second = members[place], members[later]
                 if target[second] - row[second] > target[first] - row[first]:
-                    members[place], members[rival] = second, first
+                    members[place], members[later] = second, first
     return limit
 
 
 @njit
-def _regress(inverse: Any, target: Any, beta: Any, members: Any, count: int) -> int:
+def _solve_nonnegative(inverse: Any, target: Any, beta: Any, members: Any, count: int) -> int:
     """Move β to its optimum over the members, dropping each that reaches 0 (Lawson and Hanson)."""
     while count:
-        free = _unconstrained(inverse, target, members[:count])
+        free = _solve_unconstrained(inverse, target, members[:count])
         # The share of the way to `free` at which each coefficient would turn negative.
         room, step = np.empty(count), 1.0
         for i in range(count):
@@ -184,7 +185,7 @@ def _regress(inverse: Any, target: Any, beta: Any, members: Any, count: int) -> 
 
 
 @njit(fastmath={"reassoc", "contract"}, error_model="numpy")
-def _unconstrained(inverse: Any, target: Any, members: Any) -> Any:
+def _solve_unconstrained(inverse: Any, target: Any, members: Any) -> Any:
     """Solve Wβ = k on the members, by Cholesky. Numba's own solver takes seconds to compile."""
     count = len(members)
     factor, solution = np.empty((count, count)), np.empty(count)

@@ -8,10 +8,19 @@ from dropedge_lab.samplers.sampler import Sampler
 
 
 class DropNode(Sampler):
-    """Keeps exactly round(N·(1−p)) nodes, uniformly, and the edges between them.
+    """DropNode: train each epoch on the edges within a new random subset of the nodes.
 
-    About (1−p)² of the edges stay. A dropped node is isolated: it keeps its features and its
-    place in the loss.
+    It keeps exactly round(N·(1−p)) nodes, uniformly, so about (1−p)² of the edges stay. A dropped
+    node is only isolated: it keeps its features, and still counts in the loss.
+
+    drop_rate: p, the share of nodes to drop.
+    layerwise: see `Sampler`.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> sampler = lab.DropNode(drop_rate=0.2)
+    >>> settings = lab.TrainSettings(epochs=5)
+    >>> result = lab.fit(graph, lab.GCNb(depth=4), sampler=sampler, settings=settings)
     """
 
     cuda_graph_safe = True

@@ -1,4 +1,4 @@
-"""What a sampler is."""
+"""The base class of every sampler."""
 
 from typing import Any, ClassVar
 
@@ -12,16 +12,30 @@ from dropedge_lab.ops.edges import Edges
 
 
 class Sampler:
-    """Chooses the edges that training sees. A subclass overrides `keep`, or `rewire`.
+    """The base class of every sampler: it chooses the edges that training sees.
 
-    drop_rate: p, the share of edges dropped.
-    layerwise: draw anew for each layer, not once an epoch.
+    A subclass overrides `keep` to drop edges anew in each epoch, or `rewire` to replace the graph
+    for the whole run. The base class keeps every edge. A graph of E undirected edges has 2E
+    entries in its adjacency A, one for each direction.
+
+    drop_rate: p, the share of edges to drop, from 0 to 1.
+    layerwise: draw anew for each layer, and not once an epoch.
+
+    >>> import torch
+    >>> import dropedge_lab as lab
+    >>> class CoinFlip(lab.Sampler):
+    ...     def keep(self, edges, generator):
+    ...         chance = torch.rand(len(edges), generator=generator, device=edges.device)
+    ...         return chance >= self.drop_rate
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> sampler, settings = CoinFlip(drop_rate=0.5), lab.TrainSettings(epochs=5)
+    >>> result = lab.fit(graph, lab.GCNb(depth=4), sampler=sampler, settings=settings)
     """
 
     # A `rewire` that reuses a stored graph sets this to the time that making the graph took.
     rewire_seconds: float | None = None
     # `keep` runs the same operations in every epoch, and reads no value back from the device, so a
-    # GPU may replay it without Python. Each class makes this promise itself: it is not inherited.
+    # GPU may replay it as a CUDA graph. A subclass does not inherit this declaration.
     cuda_graph_safe: ClassVar[bool] = True
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -33,10 +47,10 @@ class Sampler:
         self.layerwise = check_flag("sampler.layerwise", layerwise)
 
     def check(self, graph: Graph) -> None:
-        """Raise InputError if this sampler cannot work on `graph`. Quick: no training has begun."""
+        """Raise InputError if this sampler cannot work on `graph`. It is called before training."""
 
     def rewire(self, graph: Graph, seed: int) -> sp.csr_array:
-        """The symmetric adjacency for the whole run, evaluation included."""
+        """Return the symmetric N×N adjacency that the whole run uses, evaluation included."""
         return graph.adjacency
 
     @classmethod
@@ -48,7 +62,7 @@ class Sampler:
         """Compute once whatever `keep` needs. The graph has only the training labels."""
 
     def keep(self, edges: Edges, generator: torch.Generator) -> Tensor | None:
-        """One draw: a boolean for each of the `len(edges)` entries, or None to keep them all."""
+        """Draw the entries to keep: `len(edges)` booleans, or None to keep them all."""
         return None
 
     def kept_count(self, total: int) -> int:

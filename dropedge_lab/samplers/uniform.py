@@ -10,9 +10,19 @@ from dropedge_lab.samplers.sampler import Sampler
 
 
 class DropEdge(Sampler):
-    """Keeps exactly round(2E·(1−p)) of A's 2E entries, uniformly and without replacement.
+    """DropEdge: train each epoch on a new random subset of the edges. Evaluation uses them all.
 
+    It keeps exactly round(2E·(1−p)) of the adjacency's 2E entries, uniformly and without
+    replacement, so an edge may stay in one direction only.
+
+    drop_rate, layerwise: see `Sampler`.
     symmetric: keep round(E·(1−p)) edges, each in both directions, as the theorems assume.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> sampler = lab.DropEdge(drop_rate=0.5)
+    >>> settings = lab.TrainSettings(epochs=5)
+    >>> result = lab.fit(graph, lab.GCNb(depth=4), sampler=sampler, settings=settings)
     """
 
     cuda_graph_safe = True
@@ -33,7 +43,7 @@ class DropEdge(Sampler):
         return kept[self._edge_of_entry] if self.symmetric else kept
 
     def choose(self, total: int, generator: torch.Generator) -> Tensor:
-        """Which of `total` entries, or edges if symmetric, stay."""
+        """A boolean mask of the entries, or of the edges if symmetric, that stay out of `total`."""
         return choose(total, self.kept_count(total), generator)
 
 

@@ -26,7 +26,20 @@ _DEFAULT_SETTINGS = TrainSettings()
 
 @dataclass(frozen=True)
 class Epoch:
-    """One epoch's figures. `index` counts from 0; the training loss includes the dropping."""
+    """The losses and validation scores of one epoch of training.
+
+    index:      the epoch's number, from 0.
+    train_loss: the training loss, with dropout and the sampler's dropped edges in effect.
+    val_loss:   the cross-entropy on the validation nodes.
+    val_score:  the validation score by `TrainSettings.metric`, from 0 to 1.
+    val_acc:    the validation accuracy, whatever the metric.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> result = lab.fit(graph, lab.GCNb(depth=2), settings=lab.TrainSettings(epochs=3))
+    >>> [epoch.index for epoch in result.history]
+    [0, 1, 2]
+    """
 
     index: int
     train_loss: float
@@ -37,11 +50,24 @@ class Epoch:
 
 @dataclass(frozen=True)
 class Result:
-    """The kept epoch's model and figures.
+    """What `fit` returns: the model at its best epoch by validation, and its scores.
 
-    majority_val_acc: what always answering the validation set's commonest class would score.
+    model:            the trained model, with the best epoch's weights.
+    val_acc, val_score, val_loss: those of the best epoch; see `Epoch`.
+    test_acc, test_score: the same on the test nodes; None if there are none, or none was scored.
+    majority_val_acc: the accuracy of always answering the validation set's commonest class.
+    best_epoch:       the best epoch's index, from 0.
+    epochs:           the number of epochs that were trained.
+    seconds:          the time to build, train and score the model.
     rewire_seconds:   the time to make the sampler's own graph, which `seconds` leaves out.
-    diverged:         the loss stopped being finite, and training ended there.
+    diverged:         whether training ended because the loss stopped being finite.
+    history:          an `Epoch` for each epoch.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> result = lab.fit(graph, lab.GCNb(depth=2), settings=lab.TrainSettings(epochs=20))
+    >>> result.history[result.best_epoch].val_acc == result.val_acc
+    True
     """
 
     model: Backbone = field(repr=False)
@@ -71,12 +97,29 @@ def fit(
     score_test: bool = True,
     on_epoch: Callable[[Epoch], bool | None] | None = None,
 ) -> Result:
-    """Train a fresh copy of `model`, and score the test set once, with the kept epoch.
+    """Train a fresh copy of `model`, keep its best epoch by validation, and test that once.
 
-    The same seed, device and thread count give the same result. `on_epoch` sees each epoch, and
-    stops the training by returning True.
+    The same seed, device and thread count give the same result.
+
+    graph:         the graph, with its labels and split.
+    model:         a `Backbone`, such as `GCNb(depth=4)`. It is left unchanged.
+    sampler:       a `Sampler`, such as `DropEdge(drop_rate=0.5)`; None keeps every edge.
+    normalization: how the adjacency becomes Â, unless the model has its own way: `aug_norm`,
+                   `first_order`, `bingge`, `aug_rwalk` or `sym`. `Adjacency.of` defines them.
+    settings:      the learning rate, the number of epochs and the other `TrainSettings`.
+    seed:          seeds the initial weights, dropout and the sampler.
+    device:        `cpu`, `cuda`, `cuda:N`, or `auto` for a GPU if there is one.
+    score_test:    False leaves the test set unscored, as in a search of hyper-parameters.
+    on_epoch:      called with each `Epoch`. It stops the training by returning True.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500, classes=2)
+    >>> sampler, settings = lab.DropEdge(drop_rate=0.5), lab.TrainSettings(epochs=20)
+    >>> result = lab.fit(graph, lab.GCNb(depth=4), sampler=sampler, settings=settings)
+    >>> result.test_acc > 0.6
+    True
     """
-    _check(graph, model, normalization, settings, seed)
+    _check_arguments(graph, model, normalization, settings, seed)
     device = resolve_device(device)
     model, sampler = copy.deepcopy(model), copy.deepcopy(sampler) or Sampler(drop_rate=0)
     sampler.check(graph)
@@ -137,7 +180,7 @@ def rewired(graph: Graph, sampler: Sampler, seed: int) -> tuple[Graph, float]:
 def _train(
     trainer: Trainer, settings: TrainSettings, on_epoch: Callable[[Epoch], bool | None] | None
 ) -> tuple[Epoch, list[Epoch], bool]:
-    """Run the epochs, and leave the model at the best one."""
+    """Train, and restore the best epoch's weights. Returns (best, history, diverged)."""
 
     def merit(epoch: Epoch) -> tuple[float, float]:
         return (epoch.val_score if settings.select_by == "val_score" else 0), -epoch.val_loss
@@ -171,7 +214,7 @@ def _copy(targets: list[torch.Tensor], sources: list[torch.Tensor]) -> None:
         target.copy_(source)
 
 
-def _check(
+def _check_arguments(
     graph: Graph, model: Backbone, normalization: str, settings: TrainSettings, seed: int
 ) -> None:
     if not isinstance(model, Backbone):

@@ -1,4 +1,4 @@
-"""Scores of n×C class scores against n labels, as tensors that stay on their device."""
+"""The metrics. Each takes n×C class scores and n labels, and returns a scalar on their device."""
 
 import torch
 from torch import Tensor
@@ -17,7 +17,7 @@ def macro_f1(scores: Tensor, labels: Tensor) -> Tensor:
 
 
 def roc_auc(scores: Tensor, labels: Tensor) -> Tensor:
-    """The mean, over the classes that occur, of the area for that class against the rest."""
+    """The one-against-rest area under the ROC curve, averaged over the classes that occur."""
     # Log-probabilities rank as probabilities do, and saturate later.
     confidence = scores.double().log_softmax(1).T.contiguous()
     ordered = confidence.sort(1).values

@@ -1,4 +1,4 @@
-"""How to train, apart from the model and the sampler."""
+"""The optimiser's settings, early stopping, and the choice of the best epoch."""
 
 from dataclasses import dataclass
 
@@ -10,11 +10,19 @@ MAX_EPOCHS = 1_000_000
 
 @dataclass(frozen=True, kw_only=True)
 class TrainSettings:
-    """Adam with coupled weight decay.
+    """The settings with which `fit` trains a model. The optimiser is Adam.
 
-    patience:  stop after this many epochs without a better one; None never stops early.
-    select_by: keep the epoch with the best `val_score` (ties by loss), or the lowest `val_loss`.
-    metric:    what the score is: `accuracy`, `macro_f1` or `roc_auc`.
+    lr:           the learning rate.
+    weight_decay: the L2 penalty, added to the gradient as in torch.optim.Adam, and not AdamW.
+    epochs:       the largest number of epochs.
+    patience:     stop after this many epochs without a better one; None never stops early.
+    select_by:    keep the epoch with the best `val_score` (ties by loss), or the lowest `val_loss`.
+    metric:       what the score is: `accuracy`, `macro_f1` or `roc_auc`.
+
+    >>> import dropedge_lab as lab
+    >>> settings = lab.TrainSettings(lr=0.005, epochs=20, patience=5, metric="macro_f1")
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> result = lab.fit(graph, lab.GCNb(depth=2), settings=settings)
     """
 
     lr: float = 0.01

@@ -17,20 +17,31 @@ from dropedge_lab.ops.sparse import SparseMatrix
 
 @dataclass(frozen=True, kw_only=True)
 class _AdaptiveBlock(Block):
-    """For each source u, `norms` is ‖Â[targets,u]‖, and `chance` is q(u) with its gradient."""
+    """A `Block` with what AS-GCN's variance term needs.
+
+    norms:  ‖Â[targets,u]‖ for each source u.
+    chance: q(u), the probability of drawing u, with its gradient.
+    """
 
     norms: Tensor
     chance: Tensor
 
 
 class ASGCN(MiniBatch):
-    """GCN-b, with each layer's nodes drawn among the neighbours of the layer above.
+    """AS-GCN: `GCNb` trained on mini-batches, with a learnt sampler of each layer's nodes.
 
-    q(u) ∝ ‖Â[targets,u]‖·(1 + relu(xᵤ·w)). The second factor stands in for the size of u's
+    A layer's nodes are drawn among the neighbours of the layer above (the targets), with
+    probability q(u) ∝ ‖Â[targets,u]‖·(1 + relu(xᵤ·w)). The second factor estimates the size of u's
     message, which would give the least variance but is not known until u is computed.
 
-    samples:         the draws for each layer.
+    depth, hidden, dropout, batch_size: see `MiniBatch`.
+    samples:         the number of nodes drawn for each layer, with replacement.
     variance_weight: λ in cross-entropy + λ·(variance of the class scores). Only this term trains w.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> model = lab.ASGCN(depth=2, samples=64)
+    >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
     def __init__(
@@ -57,7 +68,7 @@ class ASGCN(MiniBatch):
             reach, candidates = Entries.of_rows(matrix, targets).compact()
             norms = squared_column_norms(reach.matrix()).sqrt()
             importance = norms * (1 + self.score(take_rows(x, candidates))[:, 0])
-            # A diverged run must reach its loss, which reports it.
+            # Replace NaN, so that a diverged run gets as far as its loss, where it is detected.
             columns = ColumnSampler(importance.detach().nan_to_num(1.0))
             entries, drawn = columns.sample(reach, self.samples).compact()
             return _AdaptiveBlock(

@@ -16,10 +16,19 @@ from dropedge_lab.ops.normalization import NEIGHBOUR_MEAN
 
 
 class DCNN(Backbone):
-    """Σₖ tanh(wₖ ⊙ PᵏX)·Wₖ + b over k = 0…depth, with P = D⁻¹A and one wₖ entry for each feature.
+    """A diffusion-convolutional network: it classifies from the features' random-walk averages.
 
-    dropout:    after the tanh.
-    batch_size: the most training nodes in a step.
+    Output = Σₖ tanh(wₖ ⊙ PᵏX)·Wₖ + b over k = 0…depth, with P = D⁻¹A and one entry of wₖ for each
+    feature.
+
+    depth:      the number of steps.
+    dropout:    the dropout rate after the tanh.
+    batch_size: the largest number of training nodes in a mini-batch.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> model = lab.DCNN(depth=2)
+    >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
     normalization = NEIGHBOUR_MEAN

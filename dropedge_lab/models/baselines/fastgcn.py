@@ -11,11 +11,19 @@ from dropedge_lab.ops.sparse import SparseMatrix
 
 
 class FastGCN(MiniBatch):
-    """GCN-b, with each layer's nodes drawn independently from the whole graph: q(u) ∝ ‖Â[:,u]‖².
+    """FastGCN: `GCNb` trained on mini-batches, with each layer's nodes drawn from the whole graph.
 
-    samples:     the draws for each layer.
+    The layers draw independently, with probability q(u) ∝ ‖Â[:,u]‖².
+
+    depth, hidden, dropout, batch_size: see `MiniBatch`.
+    samples:     the number of nodes drawn for each layer, with replacement.
     exact_input: the first layer reads all of its nodes' neighbours. This equals the authors'
                  precomputed Â·X, which DropEdge would change every epoch.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> model = lab.FastGCN(depth=2, samples=100)
+    >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
     def __init__(

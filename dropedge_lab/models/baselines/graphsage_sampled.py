@@ -14,10 +14,18 @@ MAX_FANOUT = 2**31 - 1
 
 
 class SampledGraphSAGE(MiniBatch):
-    """Hₗ₊₁ = σ(Hₗ·W_self + D⁻¹A·Hₗ·W + b), each node's mean taken over a sample of its neighbours.
+    """`GraphSAGE` trained on mini-batches, in which a node averages a sample of its neighbours.
 
-    input_fanout: the most neighbours that a node draws in the layer that reads the features.
+    Hₗ₊₁ = σ(Hₗ·W_self + D⁻¹A·Hₗ·W + b).
+
+    depth, hidden, dropout, batch_size: see `MiniBatch`.
+    input_fanout: the largest number of neighbours that a node draws in the first layer.
     fanout:       the same in every later layer.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> model = lab.SampledGraphSAGE(depth=2, input_fanout=5, fanout=3)
+    >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
     normalization = NEIGHBOUR_MEAN
@@ -42,18 +50,19 @@ class SampledGraphSAGE(MiniBatch):
         fanout = self.fanout if layer else self.input_fanout
 
         def sample(targets: Tensor) -> Block:
-            entries, sources = _thinned(Entries.of_rows(matrix, targets), fanout).compact(targets)
+            drawn = _sample_neighbours(Entries.of_rows(matrix, targets), fanout)
+            entries, sources = drawn.compact(targets)
             own = torch.searchsorted(sources, targets)
             return Block(matrix=entries.matrix(), sources=sources, own=own)
 
         return sample
 
 
-def _thinned(entries: Entries, fanout: int) -> Entries:
-    """At most `fanout` entries of each row, without replacement, divided by their chance."""
+def _sample_neighbours(entries: Entries, fanout: int) -> Entries:
+    """Draw at most `fanout` entries of each row without replacement, rescaled to be unbiased."""
     row = entries.row
     degree = row.bincount(minlength=entries.shape[0])
-    # Sorting by row, and within it at random, permutes each row's places among themselves.
+    # Sorting by row, and then by a random key, shuffles the entries within each row.
     place = (row * 2**32 + torch.randint_like(row, 2**32)).argsort(stable=True)
     rank = place - (degree.cumsum(0) - degree)[row]
     return entries.scaled((degree / fanout).clamp(min=1)[row]).where(rank < fanout)

@@ -1,4 +1,4 @@
-"""Estimating a product from some of its matrix's columns, drawn with unequal chances."""
+"""Importance sampling of a matrix's columns, to estimate its product with another."""
 
 import torch
 from torch import Tensor
@@ -9,16 +9,16 @@ MAX_SAMPLES = 10_000_000
 
 
 class ColumnSampler:
-    """Draws columns with replacement, with chance q proportional to `importance`."""
+    """Draws columns with replacement, with probability q proportional to `importance`."""
 
     def __init__(self, importance: Tensor) -> None:
-        # In float32, a running sum over millions of nodes would pass over the rare ones.
+        # float64, since a float32 running sum over millions of nodes would lose the smallest terms.
         self._columns = importance.nonzero()[:, 0]
         self._chance = importance.double() / importance.sum(dtype=torch.float64)
         self._bounds = self._chance[self._columns].cumsum(0)[:-1]
 
     def sample(self, entries: Entries, draws: int) -> Entries:
-        """The entries of the drawn columns, each times (its column's count) / (draws·q)."""
+        """Keep the entries of the drawn columns, each scaled by (times drawn) / (draws·q)."""
         if not len(self._columns):
             return entries
         points = torch.rand(draws, dtype=torch.float64, device=self._bounds.device)

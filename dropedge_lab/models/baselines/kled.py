@@ -17,21 +17,28 @@ from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.plain import Features
 from dropedge_lab.ops.sparse import SparseMatrix
 
-# α times the largest degree, which is about the number of sparse products.
+# The limit on α times the largest degree, which is about the number of sparse products needed.
 MAX_RATE = 100_000
-# Keeps the loss finite where none of a class reaches a node.
+# Added before the logarithm, to keep the loss finite where no heat of a class reaches a node.
 _LEAST_SHARE = 1e-6
 
 
 class KLED(Backbone):
-    """exp(−αL)·Y, with L = D − A and Y the class indicators of the training nodes.
+    """KLED: label propagation by heat diffusion, with no features, parameters or depth.
 
-    A node's scores are the logarithms of its shares of that heat or, if none reaches it, of the
-    training set. There are no features, parameters or depth: the labels are the model's state.
+    The heat is exp(−αL)·Y, with L = D − A and Y the one-hot labels of the training nodes. A node's
+    scores are the logarithms of each class's share of its heat or, if no heat reaches it, of the
+    training set. The model stores the labels, so it predicts only on the graph it was trained on.
+
+    alpha: α, the diffusion time. A larger one spreads the labels further.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> result = lab.fit(graph, lab.KLED(alpha=0.5), settings=lab.TrainSettings(epochs=1))
     """
 
     sparse_input = True
-    # The one whose diagonal, 1/(d+1), gives back A.
+    # A can be recovered from this Â, whose diagonal is 1/(d+1).
     normalization = NORMALIZATIONS["aug_rwalk"]
     labels: Tensor
     tied_to_graph = True
@@ -66,7 +73,7 @@ class KLED(Backbone):
         return (heat / heat.sum(1, keepdim=True) + _LEAST_SHARE).log()
 
     def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *args: Any) -> None:
-        # `build` does not know the number of nodes.
+        # Resize the buffer first, since `build` does not know the number of nodes.
         self.labels = self.labels.new_empty(state.get(f"{prefix}labels", self.labels).shape)
         super()._load_from_state_dict(state, prefix, *args)
 
@@ -94,7 +101,7 @@ def _diffused(matrix: SparseMatrix, heat: Tensor, alpha: float) -> Tensor:
 
 
 def _lazy_walk(matrix: SparseMatrix) -> tuple[SparseMatrix, float]:
-    """I − L/c and c, from (D+I)⁻¹(A+I)."""
+    """The lazy random walk I − L/c, and the largest degree c, from `matrix` = (D+I)⁻¹(A+I)."""
     nodes = matrix.shape[0]
     entries = Entries.of_rows(matrix, torch.arange(nodes, device=matrix.values.device))
     diagonal = entries.row == entries.column

@@ -19,9 +19,11 @@ from dropedge_lab.ops.sparse import SparseMatrix
 
 @dataclass(frozen=True, kw_only=True)
 class Block:
-    """One layer's sample: matrix·H[sources] is an unbiased estimate of (Â·H)[targets].
+    """The sampled part of Â for one layer, whose output nodes are the targets.
 
-    own: each target's place among the sources, for a layer with a self weight.
+    matrix:  targets×sources; matrix·H[sources] is an unbiased estimate of (Â·H)[targets].
+    sources: the nodes whose rows of H the layer reads.
+    own:     each target's index among the sources, for a layer with a self weight.
     """
 
     matrix: SparseMatrix
@@ -33,18 +35,20 @@ BlockSampler = Callable[[Tensor], Block]
 
 
 def batches(nodes: Tensor, labels: Tensor, size: int) -> Iterator[tuple[Tensor, Tensor]]:
-    """Every node once, shuffled. Batches are even, so that no step rests on a few left over."""
+    """Shuffle the nodes into batches of at most `size`, all about equal, so that none is tiny."""
     shuffled = torch.randperm(len(nodes), device=nodes.device)
     for batch in shuffled.tensor_split(-(-len(nodes) // size)):
         yield nodes[batch], labels[batch]
 
 
 class MiniBatch(GCNb):
-    """A step samples from the batch down to the input, and computes only the sampled rows.
+    """The base class of the GCNs that train on mini-batches with sampled layers.
 
-    A subclass says how to sample one layer. `forward` is the full product.
+    A step samples from the batch down to the input, and computes only the sampled rows. A subclass
+    says how to sample one layer, in `block_sampler`. Evaluation uses the whole graph.
 
-    batch_size: the most training nodes in a step.
+    depth, hidden, dropout, self_weight: see `Convolutional`.
+    batch_size: the largest number of training nodes in a mini-batch.
     """
 
     def __init__(
@@ -54,13 +58,13 @@ class MiniBatch(GCNb):
         self.batch_size = check_count("model.batch_size", batch_size)
 
     def block_sampler(self, matrix: SparseMatrix, x: Features, layer: int) -> BlockSampler:
-        """From target nodes to their block, for one epoch's Â. Layer 0 reads the features."""
+        """A function that samples a `Block` of `matrix` for given targets. Layer 0 is the first."""
         raise NotImplementedError
 
     def losses(
         self, x: Features, adjacency: Adjacency, nodes: Tensor, labels: Tensor
     ) -> Iterator[Tensor]:
-        # A draw costs the whole graph, so the batches of an epoch share it.
+        # Dropping edges takes a pass over the whole graph, so an epoch's batches share one draw.
         samplers = [self.block_sampler(adjacency.draw(), x, layer) for layer in range(self.depth)]
         for targets, batch_labels in batches(nodes, labels, self.batch_size):
             blocks = []
