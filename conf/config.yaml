@@ -22,16 +22,16 @@ train:
   patience: null
   select_by: val_score
 
-# A model's own search dimensions; its file fills this in.
+# The hyper-parameters to search for one model. Each model's file fills this in.
 space: {}
 
 # Sweeps
-trials: 32
-seeds: 10
-protocol: fair
+trials: 32  # sets of hyper-parameters that each search tries
+seeds: 10  # reruns of the best set
+protocol: fair  # tune with and without DropEdge; paper tunes only with it
 search: random  # or tpe
 prune: false
-vary_split: false  # where the split is random, each seed's reruns draw their own
+vary_split: false  # give each seed its own split, if the split is random
 minutes: null
 dry_run: false
 fresh: false

@@ -1,4 +1,4 @@
-description: A model, depth and drop rate for your own graph, with a recommendation
+description: Find and recommend a model, depth and drop rate for your own graph
 recommend: true
 settings:
   protocol: fair
@@ -8,14 +8,14 @@ settings:
   model.hidden: 64
   train.epochs: 300
   train.patience: 50
-# The likeliest to do well on any graph come first, in case time runs out.
-# Another model, named on the command line, joins only the blocks that have no `model.*` setting.
+# The models most likely to do well come first, in case time runs out.
+# A model that is not listed here, such as model=jknet, runs in the blocks with no `model.*` setting.
 grid:
   - {model: mlp, depth: 2, drop_rate: 0, model.input_dropout: 0.0}
-  # These two weigh a node apart from its neighbours, so they work where neighbours differ in class.
+  # These two give a node's own features separate weights, which suits heterophilous graphs.
   - {model: graphsage, depth: [2, 4]}
   - {model: resgcn, depth: [4, 8], model.self_weight: true}
-  # These smooth, which is best where neighbours agree and labels are few.
+  # These average over neighbours, which suits homophilous graphs with few labels.
   - {model: gcn_b, depth: 2}
   - {model: appnp, depth: 8, model.teleport: 'choice(0.1, 0.2, 0.5)'}
   - model: gcnii
@@ -23,7 +23,7 @@ grid:
     model.alpha: choice(0.1, 0.5)
     model.lamda: choice(0.5, 1.5)
     model.conv_weight_decay: choice(5e-4, 0.01)
-# Narrow, so that even a search of one trial trains a sound model.
+# The space is narrow, so that even a search of one trial trains a sound model.
 space:
   drop_rate: choice(0.1, 0.2, 0.4, 0.6, 0.8)
   model.dropout: choice(0.1, 0.3, 0.5)

@@ -1,4 +1,4 @@
-description: Table 2 of Huang et al. with the original arm tuned as hard as DropEdge
+description: Table 2 of Huang et al. with each model also tuned without DropEdge
 extends: backbones
 settings:
   protocol: fair

@@ -9,7 +9,7 @@ grid:
   - {dataset: [cora, citeseer], model: incepgcn, depth: [2, 4, 8, 16, 32, 64]}
   # The paper ran out of memory at the two greater depths.
   - {dataset: pubmed, model: incepgcn, depth: [2, 4, 8, 16]}
-  # One recipe serves at every depth.
+  # GCNII uses the same recipe at every depth.
   - recipe:
       - cora_public_gcnii
       - cora_public_gcnii_star

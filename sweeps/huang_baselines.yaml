@@ -10,7 +10,7 @@ grid:
     model: dagnn
     depth: [2, 4, 8, 16, 32, 64]
     drop_rate: choice(0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
-# Ours: the paper quotes these rows from others. It holds each model's defaults.
+# The paper quotes these rows from others, so this space is ours. It includes each model's defaults.
 space:
   model.dropout: choice(0.1, 0.3, 0.5, 0.6, 0.8)
   train.lr: choice(0.001, 0.005, 0.01, 0.05)

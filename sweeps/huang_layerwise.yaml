@@ -1,4 +1,4 @@
-description: Section 5.3.2 of Huang et al., one draw of edges an epoch against one for each layer
+description: Section 5.3.2 of Huang et al., dropping edges once per epoch or anew in each layer
 extends: huang_dropout
 grid:
   dataset: [cora, citeseer]

@@ -1,5 +1,5 @@
 # @package _global_
-depth: 1  # not read
+depth: 1  # KLED ignores it
 model:
   _target_: dropedge_lab.models.baselines.kled.KLED
   alpha: 0.1

@@ -43,17 +43,25 @@ usage: dropedge-lab COMMAND [--config-dir FOLDER] [key=value ...]
   reproduce  Redo both papers      reproduce dry_run=true
   ui         Open the dashboard    ui port=5000
 
-A comma list or range() is a grid axis; choice() and interval() are searched in each cell.
-A stopped sweep goes on where it was when you run it again.
+depth=2,4 or seed=range(5) runs every value; choice(...) or interval(...) searches for the best.
+A sweep tunes each model at each depth with and without DropEdge, then reruns the best settings
+on several seeds. If it is stopped, run the same command again to resume.
 
+Settings (`train dry_run=true` prints a training's values):
   Training   dataset dataset.split model depth drop_rate sampler normalization recipe metric seed
              model.{hidden,dropout,...} train.{lr,weight_decay,epochs,patience,select_by}
-  Sweeps     trials seeds protocol search prune vary_split minutes dry_run fresh
+  Sweeps     trials=32       how many sets of hyper-parameters each search tries
+             seeds=10        how many times the best set is rerun
+             protocol=fair   tune with and without DropEdge; paper tunes only with it
+             search prune vary_split minutes dry_run fresh
   Hardware   device workers threads cluster
   Places     name store tracking_uri data_dir download
-  Output     table baseline format output spreadsheet
+  Output     table=best|depth|params|time  format=text|markdown|latex|html|csv|json
+             baseline output spreadsheet
 
-  --config-dir FOLDER   Your own config groups, and the Python files that they name
+  --config-dir FOLDER   Add your own models, samplers, data sets and recipes
+
+Start with docs/tutorial.md; docs/commands.md explains the settings.
 """
 
 
