@@ -12,19 +12,19 @@ from dropedge_lab.remarks import say
 
 
 def cache_folder() -> Path:
-    """It may not exist yet, and may not be writable."""
+    """The package's folder in the user's cache. It may be missing or read-only."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "dropedge-lab")
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Let readers see all of `content` or none of it."""
+    """Write `content` to `path` so that readers see all of it or none of it."""
     with replacing(path) as partial:
         partial.write_bytes(content)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` unless an error comes first."""
+    """Yield a temporary path to write to, and move it to `path` if the block raises no error."""
     # A temporary folder, since a temporary file would be unreadable to others who share `path`.
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
         partial = Path(folder, path.name)
@@ -34,7 +34,10 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def locked(path: Path, activity: str) -> Iterator[None]:
-    """One process works while the others wait. The system frees the lock if its holder dies."""
+    """Hold a file lock, and say so if it takes a wait. The lock is freed if its holder dies.
+
+    activity: what the holder is doing, for the waiting process's message.
+    """
     lock = FileLock(path)
     try:
         held = lock.acquire(timeout=1)

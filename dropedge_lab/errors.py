@@ -7,15 +7,33 @@ from numbers import Integral, Real
 
 
 class DropEdgeLabError(Exception):
-    """Root of every error raised on purpose. The message names the cause and the fix."""
+    """The base class of every error that the package raises on purpose.
+
+    The message names the cause and the fix.
+
+    >>> import dropedge_lab as lab
+    >>> try:
+    ...     lab.JKNet(depth=2)
+    ... except lab.DropEdgeLabError as error:
+    ...     print(error)
+    JKNet needs a depth of at least 3; got 2.
+    """
 
 
 class InputError(DropEdgeLabError, ValueError):
-    """A setting, file or argument is wrong."""
+    """A setting, file or argument is wrong. It is also a ValueError.
+
+    >>> import dropedge_lab as lab
+    >>> try:
+    ...     lab.DropEdge(drop_rate=80)
+    ... except lab.InputError as error:
+    ...     print(error)
+    drop_rate must be a number, at least 0 and at most 1; got 80.
+    """
 
 
 class DepthError(InputError):
-    """This backbone has no such depth, though others may: a grid skips the cell."""
+    """The model cannot have this depth. A sweep skips that combination, and runs the others."""
 
 
 class TooLargeError(InputError, MemoryError):
@@ -23,7 +41,18 @@ class TooLargeError(InputError, MemoryError):
 
 
 class DivergedError(DropEdgeLabError):
-    """Training gave no epoch with a finite loss."""
+    """Training gave no epoch with a finite loss, so `fit` has no model to return.
+
+    A run that diverges later returns its best epoch, with `Result.diverged` set.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> try:
+    ...     lab.fit(graph, lab.GCNb(depth=4), settings=lab.TrainSettings(lr=1e30, epochs=5))
+    ... except lab.DivergedError as error:
+    ...     print(error)
+    No epoch had a finite loss. Lower the depth or train.lr, ...
+    """
 
 
 def check_number(

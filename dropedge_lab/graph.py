@@ -20,7 +20,7 @@ MAX_CLASSES = 100_000
 
 @dataclass(frozen=True)
 class Cleaning:
-    """What was merged or removed to make the input's edges a simple undirected graph."""
+    """How many self-loops, repeated edges and reversed edges were removed from the input."""
 
     self_loops: int = 0
     duplicates: int = 0
@@ -29,9 +29,15 @@ class Cleaning:
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Disjoint sets of nodes, given as indices or boolean masks and kept as sorted indices.
+    """The training, validation and test nodes of a graph. No node may be in two sets.
 
-    Results on splits of different `name` are never pooled.
+    train, val, test: node indices or a boolean mask, each kept as sorted indices.
+    name: the split's name in tables. Results on splits of different names are never pooled.
+
+    >>> import dropedge_lab as lab
+    >>> split = lab.Split(train=[3, 0], val=[1], test=[False, False, True, False])
+    >>> split.train, split.test
+    (array([0, 3]), array([2]))
     """
 
     train: np.ndarray
@@ -61,16 +67,28 @@ class Split:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph:
-    """A simple undirected graph for node classification.
+    """A simple undirected graph with node features, labels and a split: what `fit` trains on.
 
-    adjacency: N×N, symmetric, with positive weights and an empty diagonal; see `undirected`.
-    features:  N×F, dense or sparse.
-    labels:    N class indices, −1 where unknown.
-    inductive: whether training sees only the subgraph of the training nodes.
-    node_ids:  the source's own name for each node, if it has any; see `ids`.
+    The loaders and `from_scipy`, `from_networkx` and `from_pyg` make one for you.
+
+    adjacency:     N×N, symmetric, with positive weights and an empty diagonal; see `undirected`.
+    features:      N×F, dense or sparse.
+    labels:        N class indices, −1 where unknown.
+    split:         the `Split` into training, validation and test nodes.
+    name:          the graph's name in tables and messages.
+    class_names:   a name for each class. Default: their numbers.
+    inductive:     whether training sees only the subgraph of the training nodes.
+    cleaning:      how many self-loops and repeated edges `undirected` removed.
+    node_ids:      the source's own name for each node, if it has any; see `ids`.
     preprocessing: how a loader encoded the features and classes, as JSON values. Given back to the
-               loader, it encodes another graph in the same way.
-    notes:     what the loader assumed or left out, in sentences.
+                   loader, it encodes another graph in the same way.
+    notes:         what the loader assumed or left out, in sentences.
+
+    >>> import numpy as np
+    >>> import dropedge_lab as lab
+    >>> adjacency, _ = lab.undirected(4, [0, 1, 2], [1, 2, 3])
+    >>> lab.Graph(adjacency, np.eye(4), [0, 0, 1, 1], lab.Split([0, 3], [1], [2]), name="path")
+    Graph('path', nodes=4, edges=3, features=4, classes=2, split='given')
     """
 
     adjacency: sp.csr_array
@@ -89,8 +107,8 @@ class Graph:
         features = self.features
         labels = whole_numbers("Labels", self.labels)
         fields = {
-            "adjacency": _canonical(self.adjacency),
-            "features": _canonical(features)
+            "adjacency": _canonical_csr(self.adjacency),
+            "features": _canonical_csr(features)
             if sp.issparse(features)
             else np.ascontiguousarray(features, dtype=np.float32),
             "labels": labels,
@@ -108,7 +126,7 @@ class Graph:
 
     @property
     def num_edges(self) -> int:
-        """Undirected edges: half the adjacency's entries."""
+        """The number of undirected edges, which is half the adjacency's entries."""
         return int(self.adjacency.nnz // 2)
 
     @property
@@ -129,7 +147,7 @@ class Graph:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of everything that a result depends on, and not of names."""
+        """A hash of everything that a result depends on. Names and ids are left out."""
         sizes = (self.num_nodes, self.num_features, self.num_classes, bool(self.inductive))
         digest = hashlib.sha256(repr(sizes).encode())
         parts = [self.labels, *(getattr(self.split, part) for part in SPLIT_PARTS)]
@@ -144,6 +162,7 @@ class Graph:
         return digest.hexdigest()[:16]
 
     def check_trainable(self) -> None:
+        """Raise InputError unless there are labels, a training node and a validation node."""
         if not self.num_classes:
             raise InputError(
                 f"{self.name} has edges but no labels, so it can be described but not trained on; "
@@ -153,7 +172,7 @@ class Graph:
             raise InputError("Training needs at least one training node and one validation node.")
 
     def training_view(self) -> "Graph":
-        """What training may see: no label outside the training set and, if inductive, no node."""
+        """A copy with only the training labels or, if inductive, only the training nodes."""
         train, nothing = self.split.train, np.empty(0, np.int64)
         if self.inductive:
             return replace(
@@ -208,9 +227,23 @@ class Graph:
 def undirected(
     num_nodes: int, source: ArrayLike, target: ArrayLike, weight: ArrayLike | None = None
 ) -> tuple[sp.csr_array, Cleaning]:
-    """The adjacency of an edge list, without self-loops, and what was cleaned to make it.
+    """Turn an edge list into the symmetric N×N adjacency that `Graph` takes.
 
-    Repeated and reversed edges merge into one, which takes the largest of their weights.
+    Self-loops are removed. Repeated and reversed edges merge into one, which takes the largest of
+    their weights. Returns the adjacency, and the counts of what was removed.
+
+    num_nodes:      N.
+    source, target: the ends of each of E edges, as numbers from 0 to N−1.
+    weight:         E weights, none negative; 0 makes no edge. Default: all 1.
+
+    >>> import dropedge_lab as lab
+    >>> adjacency, cleaning = lab.undirected(3, source=[0, 1, 1, 2], target=[1, 0, 2, 2])
+    >>> adjacency.toarray()
+    array([[0., 1., 0.],
+           [1., 0., 1.],
+           [0., 1., 0.]], dtype=float32)
+    >>> cleaning
+    Cleaning(self_loops=1, duplicates=0, reversed=1)
     """
     tails, heads = whole_numbers("Edge sources", source), whole_numbers("Edge targets", target)
     if any(ends.size and (ends.min() < 0 or ends.max() >= num_nodes) for ends in (tails, heads)):
@@ -231,8 +264,8 @@ def undirected(
     starts = np.flatnonzero(np.diff(keys, prepend=-1))
     merged = np.maximum.reduceat(weights[~loops][order], starts)
     shape = (num_nodes, num_nodes)
-    directed = _canonical(sp.coo_array((merged, np.divmod(keys[starts], num_nodes)), shape))
-    adjacency = _canonical(directed.maximum(directed.T))
+    directed = _canonical_csr(sp.coo_array((merged, np.divmod(keys[starts], num_nodes)), shape))
+    adjacency = _canonical_csr(directed.maximum(directed.T))
     return adjacency, Cleaning(
         self_loops=self_loops,
         duplicates=tails.size - starts.size - self_loops,
@@ -241,7 +274,7 @@ def undirected(
 
 
 def whole_numbers(name: str, values: ArrayLike) -> np.ndarray:
-    """`values` as a flat int64 array. A plain cast would turn 1.5 into 1, and NaN into anything."""
+    """`values` as a 1-D int64 array. Unlike a plain cast, it refuses 1.5 and NaN."""
     given = np.asarray(values)
     if given.ndim != 1:
         raise InputError(f"{name} must be one-dimensional; got shape {given.shape}.")
@@ -282,7 +315,7 @@ def _check_weights(weights: np.ndarray) -> None:
         raise InputError("Edge weights must be finite and not negative.")
 
 
-def _canonical(matrix: sp.sparray) -> sp.csr_array:
+def _canonical_csr(matrix: sp.sparray) -> sp.csr_array:
     """Sorted float32 CSR with no stored zeros and the narrowest indices, copied only if need be."""
     result = sp.csr_array(matrix, dtype=np.float32)
     if not result.has_canonical_format or not result.data.all():

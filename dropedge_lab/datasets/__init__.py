@@ -1,1 +1,1 @@
-"""Where graphs come from, and what they look like."""
+"""The loaders, one file for each source of graphs; and random splits and summary statistics."""

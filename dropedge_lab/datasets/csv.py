@@ -44,10 +44,37 @@ def load_csv(
     name: str | None = None,
     preprocessing: Preprocessing | None = None,
 ) -> Graph:
-    """The graph in these files, with its nodes sorted by id; docs/reading.md has each setting.
+    r"""Read a `Graph` from an edge list and a node table, with its nodes sorted by id.
 
-    Without `nodes`, it has no features, labels or split. With another graph's `preprocessing`, it
-    has that graph's features and classes, and needs no labels.
+    Numeric columns are scaled, and repeated text is one-hot encoded. The graph's `notes` say what
+    was assumed. A setting left at None is inferred from the files; docs/reading.md has the rules.
+
+    edges:          the edge list: a source, a target and perhaps a weight in each row.
+    nodes:          the node table, with a header. Without it there are no labels or features.
+    features:       more features: a .npy, a sparse .npz, or a JSON map from id to feature indices.
+    id, label:      the table's columns of ids and classes. A node with no label is one to predict.
+    columns:        its feature columns. Default: all the others.
+    categorical:    columns to one-hot encode whatever they look like, such as postcodes.
+    split_column:   a column of `train`, `val`, `test` or nothing.
+    source, target: the edge list's columns of ends, by name or by number from 1.
+    weight:         its column of weights, likewise; False ignores the weights.
+    separator:      `comma`, `tab`, `semicolon`, `pipe`, `space` or one character.
+    header:         whether the edge list's first row is a header.
+    decimal:        the decimal mark, `.` or `,`.
+    comments:       whether a line that begins with # is a comment.
+    feature_rows:   whether a matrix in `features` is in the order of the `table`, or of each `id`.
+    split:          `given` or `random`. Default: `given` if the node table has one.
+    split_seed, fractions, name, preprocessing: see `from_scipy`.
+
+    >>> import tempfile
+    >>> from pathlib import Path
+    >>> import dropedge_lab as lab
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     edges, nodes = Path(folder, "edges.csv"), Path(folder, "nodes.csv")
+    ...     _ = edges.write_text("source,target\na,b\nb,c\nc,d\n")
+    ...     _ = nodes.write_text("id,age,topic\na,31,art\nb,45,art\nc,27,art\nd,52,law\ne,38,law\n")
+    ...     lab.load_csv(edges, nodes, label="topic", fractions=(0.4, 0.3, 0.3), name="people")
+    Graph('people', nodes=5, edges=3, features=1, classes=2, split='random')
     """
     trained = trained_columns(preprocessing) if preprocessing else None
     if nodes is None and (features or (not preprocessing and (label or columns or split_column))):
@@ -70,7 +97,7 @@ def load_csv(
         _latest[key] = files.read()
     return assemble(
         _latest[key],
-        str(name or _name(files.edges)),
+        str(name or _graph_name(files.edges)),
         split=split,
         split_seed=split_seed,
         fractions=fractions,
@@ -89,7 +116,7 @@ class _Files:
     feature_rows: str | None
 
     def key(self) -> str:
-        """By content: a file's time and size can stay the same through an edit."""
+        """Hash the files' content: a file's time and size can stay the same through an edit."""
         key = repr(self)
         for path in filter(None, (self.edges, self.nodes, self.features)):
             with path.open("rb") as file:
@@ -126,7 +153,7 @@ def _text(value: object) -> str | None:
     return None if value is None else str(value)
 
 
-def _name(edges: Path) -> str:
+def _graph_name(edges: Path) -> str:
     """`PTBR` for PTBR_edges.csv, and the folder's name for edges.csv and out1_graph_edges.txt."""
     stem = Path(edges.name.removesuffix(".gz")).stem
     name = re.sub(r"(?i)(^|[\W_]+)edges?([\W_]?list)?$|^edges[\W_]+", "", stem)

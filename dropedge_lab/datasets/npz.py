@@ -30,7 +30,24 @@ def load_npz(
     name: str | None = None,
     preprocessing: Preprocessing | None = None,
 ) -> Graph:
-    """The graph in an archive, with its features as they are. Nothing is unpickled."""
+    """Read a `Graph` from a NumPy archive, with its features as they are. Nothing is unpickled.
+
+    path:        a .npz with `edges` (E×2), `node_features` (N×F) and `node_labels` (N), and
+                 perhaps `train_masks`, `val_masks` and `test_masks` (K×N); or one in the layout of
+                 gnn-benchmark, which docs/reading.md describes.
+    split:       `given` or `random`. Default: `given` if the data has masks.
+    split_index: which of the data's K splits to use.
+    split_seed, fractions, name, preprocessing: see `from_scipy`.
+
+    >>> import tempfile
+    >>> import numpy as np
+    >>> import dropedge_lab as lab
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path, edges = f"{folder}/chain.npz", [(node, node + 1) for node in range(9)]
+    ...     np.savez(path, edges=edges, node_features=np.eye(10), node_labels=[0, 1] * 5)
+    ...     lab.load_npz(path)
+    Graph('chain', nodes=10, edges=9, features=10, classes=2, split='random')
+    """
     archive = _Archive(existing_file("dataset.path", path))
     if "edges" in archive.headers:
         source = _from_edges(archive)
@@ -72,6 +89,7 @@ class _Archive:
         return self.array(name) if name in self.headers else None
 
     def names(self, name: str) -> np.ndarray | None:
+        """An optional array of names. A pickled one is skipped with a note, and is not an error."""
         if name in self.headers and self.headers[name][1].hasobject:
             self.notes.append(f"{name} is pickled, so it was not read; numbers stand in.")
             return None

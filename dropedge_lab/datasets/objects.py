@@ -31,9 +31,25 @@ def from_scipy(
     name: str = "graph",
     preprocessing: Preprocessing | None = None,
 ) -> Graph:
-    """A graph from an N×N matrix of weights, sparse or dense, and N×F features used as they are.
+    """Make a `Graph` from an adjacency matrix and arrays.
 
-    labels: numbers or names; None, NaN, "" or a negative number for a node to predict.
+    adjacency:     N×N edge weights, sparse or dense. It is made symmetric, without self-loops.
+    features:      N×F, sparse or dense, used as they are. Default: four statistics of the degrees.
+    labels:        N numbers or names; None, NaN, "" or a negative number for a node to predict.
+    ids:           a name for each node. Default: its number.
+    split:         a `Split`. Default: a `random_split`.
+    split_seed:    the seed of a random split.
+    fractions:     the training, validation and test shares of a random split.
+    name:          the graph's name in tables and messages.
+    preprocessing: another graph's `preprocessing`, to predict with a model trained on it. The
+                   features and classes are then encoded as there, and no split is made.
+
+    >>> import numpy as np
+    >>> import scipy.sparse as sp
+    >>> import dropedge_lab as lab
+    >>> chain = sp.eye_array(10, k=1)
+    >>> lab.from_scipy(chain, features=np.eye(10), labels=["art"] * 5 + ["law"] * 5)
+    Graph('graph', nodes=10, edges=9, features=10, classes=2, split='random')
     """
     matrix = adjacency if sp.issparse(adjacency) else np.asarray(adjacency)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind not in "biuf":
@@ -66,11 +82,19 @@ def from_networkx(
     name: str | None = None,
     preprocessing: Preprocessing | None = None,
 ) -> Graph:
-    """A graph from any NetworkX graph, with its nodes in the same order.
+    """Make a `Graph` from a NetworkX graph, with its nodes in the same order.
 
+    graph:    any NetworkX graph. Its edges are made undirected.
     label:    the node attribute with the classes; a node without it is one to predict.
-    features: node attributes, encoded as a node table's columns are. Default: all the others.
-    weight:   the edge attribute, 1 where it is absent; None ignores the weights.
+    features: node attributes, encoded as `load_csv` encodes columns. Default: all the others.
+    weight:   the edge attribute with the weights, 1 where it is absent; None ignores them.
+    split, split_seed, fractions, name, preprocessing: see `from_scipy`.
+
+    >>> import networkx as nx
+    >>> import dropedge_lab as lab
+    >>> graph = lab.from_networkx(nx.karate_club_graph(), label="club")
+    >>> graph.num_nodes, graph.class_names
+    (34, ('Mr. Hi', 'Officer'))
     """
     if not (hasattr(graph, "nodes") and hasattr(graph, "edges")):
         raise InputError(f"from_networkx takes a NetworkX graph; got {type(graph).__name__}.")
@@ -103,7 +127,7 @@ def from_networkx(
         masks=_masks(split, len(number)),
     )
     chosen = features is not None
-    read = {key: _attribute(name, key, kind, records, chosen) for key, kind in kinds.items()}
+    read = {key: _read_attribute(name, key, kind, records, chosen) for key, kind in kinds.items()}
     found = [each for each in read.values() if isinstance(each, Feature)]
     one_hot = sum(len(each.categories) for each in found)
     check_limit(name, "one-hot features", one_hot, "list fewer attributes in features")
@@ -115,9 +139,11 @@ def from_networkx(
     )
 
 
-def _attribute(
+def _read_attribute(
     name: str, key: str, kind: str | None, records: dict[Any, Any], chosen: bool
 ) -> Feature | str:
+    """One node attribute as a feature, or the reason why it is left out."""
+
     def error(place: int, message: str) -> InputError:
         message = message.replace("dataset.columns", "features").replace("column", "attribute")
         return InputError(f"{name}, node {quoted(list(records)[place])}: {message}")

@@ -33,7 +33,7 @@ CORA_CLASSES = (
 
 @dataclass(frozen=True)
 class _Citations:
-    """What either file format gives: N×F words, N labels, M×2 links and the test nodes.
+    """A citation graph from either file format: N×F words, N labels, M×2 links, the test nodes.
 
     Each citation is one link, smaller node first. The test nodes follow all other labelled ones.
     """
@@ -52,12 +52,18 @@ def load_planetoid(
     data_dir: str | Path | None = None,
     download: bool = True,
 ) -> Graph:
-    """A citation graph with sparse, row-normalised features.
+    """Load Cora, Citeseer or Pubmed: a citation graph with sparse, row-normalised features.
 
-    name:     cora, citeseer or pubmed.
-    split:    full (Huang et al.), public (Chen et al.), or random (60/20/20, by `split_seed`).
-    data_dir: holds `planetoid/`; by default $DROPEDGE_LAB_DATA, else the user's cache.
-    download: whether missing files may be fetched.
+    name:       cora, citeseer or pubmed.
+    split:      `full` trains on all labelled nodes but 500 for validation and 1,000 for testing
+                (Huang et al.); `public` on 20 of each class (Chen et al.); `random` is 60/20/20.
+    split_seed: the seed of the random split.
+    data_dir:   the folder with `planetoid/`. Default: $DROPEDGE_LAB_DATA, else the user's cache.
+    download:   whether missing files may be downloaded.
+
+    >>> import dropedge_lab as lab
+    >>> lab.load_planetoid("cora", split="public")  # doctest: +SKIP
+    Graph('cora', nodes=2708, edges=5278, features=1433, classes=7, split='public')
     """
     name = check_choice("dataset", name.lower() if isinstance(name, str) else name, NAMES)
     check_choice("dataset.split", split, SPLITS)
@@ -128,7 +134,7 @@ def _read_linqs(files: dict[str, bytes]) -> _Citations:
     papers = Path(__file__).with_name("cora_order.txt").read_bytes().split()
     lines = dict(line.split(b"\t", 1) for line in files["cora.content"].splitlines())
     flags, classes = zip(*(lines[paper].rsplit(b"\t", 1) for paper in papers), strict=True)
-    # Every flag is one character, so every other byte is one.
+    # Each flag is one character followed by a tab, so take every second byte.
     words = np.array([np.frombuffer(row, np.uint8)[::2] for row in flags]) == ord("1")
     labels = np.array([CORA_CLASSES.index(label.decode()) for label in classes])
     node_of = {paper: node for node, paper in enumerate(papers)}

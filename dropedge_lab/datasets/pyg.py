@@ -34,7 +34,18 @@ def from_pyg(
     name: str = "graph",
     preprocessing: Preprocessing | None = None,
 ) -> Graph:
-    """A graph from a `Data`'s edge_index and, if it has them, edge_weight, x, y and three masks."""
+    """Make a `Graph` from a PyTorch Geometric `Data`.
+
+    data: a homogeneous `Data` with `edge_index` (2×E) and, optionally, `edge_weight`, `x` (N×F),
+          `y` (N), and all three of `train_mask`, `val_mask` and `test_mask` (N, or N×K).
+    split, split_index: see `load_npz`.
+    split_seed, fractions, name, preprocessing: see `from_scipy`.
+
+    >>> from torch_geometric.datasets import KarateClub
+    >>> import dropedge_lab as lab
+    >>> lab.from_pyg(KarateClub()[0], name="karate")
+    Graph('karate', nodes=34, edges=78, features=34, classes=4, split='random')
+    """
     if hasattr(data, "node_types") or getattr(data, "edge_index", None) is None:
         raise InputError(
             f"{name} must be one homogeneous Data with an edge_index; got {type(data).__name__}."
@@ -67,7 +78,17 @@ def from_pyg(
 
 
 def to_pyg(graph: Graph) -> Any:
-    """A `Data` with dense x, each edge in both directions, edge_weight, y and the three masks."""
+    """Convert a `Graph` to a PyTorch Geometric `Data`.
+
+    It has a dense `x`, each edge in both directions, `edge_weight`, `y` and the three masks.
+
+    graph: the graph. If it has no labels, the `Data` has no `y`.
+
+    >>> import dropedge_lab as lab
+    >>> data = lab.to_pyg(lab.make_sbm(nodes=200, edges=500))
+    >>> data.x.shape, data.edge_index.shape
+    (torch.Size([200, 64]), torch.Size([2, 1000]))
+    """
     entries, features = graph.adjacency.tocoo(), graph.features
     masks = {
         f"{part}_mask": torch.tensor(
@@ -134,7 +155,7 @@ def _pyg(module: str) -> ModuleType:
 
 
 def _dataset_class(name: str) -> type:
-    """Only PyG's own classes: a stored setting must never name other code."""
+    """Find a class of torch_geometric.datasets. A stored setting must never name other code."""
     classes = {
         key.lower(): kind for key, kind in vars(_pyg("datasets")).items() if isinstance(kind, type)
     }
@@ -158,6 +179,8 @@ def _root(data_dir: str | Path | None, name: str) -> Path:
 
 
 def _offline(kind: type) -> type:
+    """A subclass of this data set that raises InputError where it would download."""
+
     def refuse(dataset: Any) -> None:
         raise InputError(
             f"{kind.__name__}'s files are not in {dataset.raw_dir}, and download=false; put them "
@@ -170,7 +193,7 @@ def _offline(kind: type) -> type:
 
 def _only_graph(kind: type, arguments: dict[str, Any], title: str) -> Any:
     try:
-        with _repeatable(), redirect_stdout(sys.stderr):
+        with _fixed_seeds(), redirect_stdout(sys.stderr):
             dataset = kind(**arguments)
             count = len(dataset)
             data = dataset[0] if count == 1 else None
@@ -191,8 +214,8 @@ def _only_graph(kind: type, arguments: dict[str, Any], title: str) -> Any:
 
 
 @contextmanager
-def _repeatable() -> Iterator[None]:
-    """Generated data sets and random splits draw from the global generators."""
+def _fixed_seeds() -> Iterator[None]:
+    """Seed the global generators, which PyG's generated data sets and splits use; then restore."""
     python, numpy = random.getstate(), np.random.get_state()
     try:
         with torch.random.fork_rng([]):

@@ -11,7 +11,17 @@ from dropedge_lab.graph import SPLIT_PARTS, UNLABELLED, Graph, Split, undirected
 
 
 def load_reddit(*, data_dir: str | Path | None = None) -> Graph:
-    """The graph of Huang et al., from FastGCN's files."""
+    """Load the Reddit graph that Huang et al. use, from FastGCN's files. It is inductive.
+
+    The features are standardised by the training nodes. The files are not downloaded for you: they
+    are linked from github.com/matenure/FastGCN.
+
+    data_dir: the folder with `reddit/reddit_adj.npz` and `reddit/reddit.npz`. Default:
+              $DROPEDGE_LAB_DATA, else the user's cache.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.load_reddit(data_dir="~/data")  # doctest: +SKIP
+    """
     source = "the Reddit data linked from github.com/matenure/FastGCN"
     edges, nodes = _find(data_dir, "reddit_adj.npz", "reddit.npz", source=source)
     (features,) = read_arrays(nodes, ["feats"])
@@ -27,7 +37,17 @@ def load_reddit(*, data_dir: str | Path | None = None) -> Graph:
 
 
 def load_reddit_dgl(*, data_dir: str | Path | None = None) -> Graph:
-    """DGL's and PyG's graph, which has five times as many edges."""
+    """Load the Reddit graph of DGL and PyG, with five times the edges of `load_reddit`'s.
+
+    It is inductive, with features standardised by the training nodes. The files are not downloaded
+    for you: they are in https://data.dgl.ai/dataset/reddit.zip.
+
+    data_dir: the folder with `reddit/reddit_graph.npz` and `reddit/reddit_data.npz`. Default:
+              $DROPEDGE_LAB_DATA, else the user's cache.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.load_reddit_dgl(data_dir="~/data")  # doctest: +SKIP
+    """
     source = "https://data.dgl.ai/dataset/reddit.zip"
     edges, nodes = _find(data_dir, "reddit_graph.npz", "reddit_data.npz", source=source)
     features, labels, kinds = read_arrays(nodes, ["feature", "label", "node_types"])
@@ -54,7 +74,7 @@ def _graph(
     if entries.shape != (len(features),) * 2:
         raise InputError(f"{edges} has shape {entries.shape}, for {len(features):,} nodes.")
     adjacency, cleaning = undirected(len(features), entries.row, entries.col)
-    # By the training rows alone: an inductive model may know nothing of the others.
+    # Standardise by the training rows alone: an inductive model may know nothing of the others.
     features = features.astype(np.float32, copy=False)
     seen = features[train]
     spread = seen.std(0, dtype=np.float64)

@@ -9,7 +9,7 @@ from dropedge_lab.graph import Graph, undirected
 MAX_NODES = 50_000_000
 MAX_EDGES = 1_000_000_000
 MAX_FEATURE_VALUES = 20_000_000_000
-# Reddit's proportions.
+# The training, validation and test shares, which are Reddit's.
 _FRACTIONS = (0.66, 0.1, 0.24)
 _PARETO_SHAPE = 2.0
 _BATCH = 1 << 22
@@ -27,11 +27,22 @@ def make_sbm(
     graph_seed: int = 0,
     split_seed: int = 0,
 ) -> Graph:
-    """Exactly `edges` edges, each end drawn in proportion to a node's Pareto-distributed weight.
+    """Generate a graph from a stochastic block model with skewed degrees, for tests and timings.
 
-    homophily: the share of draws whose second end is taken from the first end's class; the
-               others take it from all nodes.
-    signal:    the length of a class's mean feature vector, against unit Gaussian noise.
+    Each end of an edge is drawn in proportion to a node's Pareto-distributed weight. The split is
+    random, 66/10/24.
+
+    nodes, edges, features, classes: the exact number of each.
+    homophily:  the share of edges whose second end is drawn from the first end's class; the others
+                draw it from all nodes.
+    signal:     the length of a class's mean feature vector, against unit Gaussian noise.
+    inductive:  see `Graph`.
+    graph_seed: seeds the edges, features and labels.
+    split_seed: seeds the split.
+
+    >>> import dropedge_lab as lab
+    >>> lab.make_sbm(nodes=200, edges=500, classes=4)
+    Graph('sbm', nodes=200, edges=500, features=64, classes=4, split='random')
     """
     check_count("dataset.nodes", nodes, 10, MAX_NODES)
     check_count("dataset.features", features, 1, MAX_FEATURE_VALUES // nodes)
@@ -47,7 +58,7 @@ def make_sbm(
             "Raise dataset.nodes or lower dataset.edges."
         )
     rng = np.random.default_rng(check_count("dataset.graph_seed", graph_seed, low=0))
-    # Shuffled, since neighbours that lie together in memory would flatter a benchmark.
+    # Shuffled, since neighbours that lie together in memory would make a benchmark too fast.
     labels = rng.permutation(nodes) % classes
     adjacency, _ = undirected(nodes, *_draw_edges(labels, edges, homophily, rng))
     means = rng.standard_normal((classes, features), dtype=np.float32)
@@ -62,7 +73,8 @@ def _draw_edges(
     labels: np.ndarray, count: int, homophily: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     nodes = len(labels)
-    # A node holds tickets in proportion to its weight; each class's tickets lie together.
+    # `tickets` repeats each node in proportion to its weight, sorted by class, so that a uniform
+    # draw from all of it, or from one class's slice, is a weighted draw of a node.
     weights = np.minimum(1 + rng.pareto(_PARETO_SHAPE, nodes), nodes**0.5)
     by_class = np.argsort(labels, kind="stable")
     tickets = np.repeat(by_class.astype(np.int32), (4 * weights).astype(int))

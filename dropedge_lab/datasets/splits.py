@@ -15,10 +15,18 @@ DEFAULT_FRACTIONS = (0.6, 0.2, 0.2)
 def random_split(
     labels: ArrayLike, *, fractions: Sequence[float] = DEFAULT_FRACTIONS, seed: int = 0
 ) -> Split:
-    """Share out each class among training, validation and test in the given `fractions`.
+    """Split the labelled nodes at random, with each class divided in the same proportions.
 
-    Every class has a training node, so a class of one is only trained on. Nodes labelled −1 are
-    in no set, and neither is the remainder if the fractions add up to less than 1.
+    Every class has a training node, so a class of one is only trained on.
+
+    labels:    N class indices. Nodes labelled −1 are in no set.
+    fractions: the training, validation and test shares. Any remainder below 1 is in no set.
+    seed:      the same seed gives the same split.
+
+    >>> import dropedge_lab as lab
+    >>> split = lab.random_split([0] * 10 + [1] * 10, fractions=(0.5, 0.2, 0.3))
+    >>> split.train.size, split.val.size, split.test.size
+    (10, 4, 6)
     """
     shares = _check_fractions(fractions)
     seed = check_count("dataset.split_seed", seed, low=0)
@@ -48,14 +56,14 @@ def random_split(
 
 
 def unread_seed(split: Split, seed: int) -> list[str]:
-    """A note, if a seed was given for a split that has none: its variants would all be the same."""
+    """A note for the user if a seed was given for a fixed split, on which it has no effect."""
     if not seed or split.name == "random":
         return []
     return [f"The {split.name} split is fixed; dataset.split_seed needs dataset.split=random."]
 
 
 def _apportion(sizes: np.ndarray, share: float) -> np.ndarray:
-    """`share` of each size. Rounding the running total keeps small classes from all losing out."""
+    """`share` of each size, rounded by the running total so that small classes do not all get 0."""
     return np.diff(np.floor(np.cumsum(sizes) * share + 0.5).astype(np.int64), prepend=0)
 
 

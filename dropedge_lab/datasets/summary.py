@@ -1,4 +1,4 @@
-"""The figures that describe a graph, in time linear in its size."""
+"""Summary statistics of a graph, computed in time linear in its size."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from dropedge_lab.graph import UNLABELLED, Cleaning, Graph
 
 @dataclass(frozen=True)
 class Degrees:
-    """Neighbours of a node, whatever the edges' weights."""
+    """Statistics of the nodes' numbers of neighbours, whatever the edges' weights."""
 
     min: int
     median: float
@@ -21,7 +21,7 @@ class Degrees:
 
 @dataclass(frozen=True)
 class Summary:
-    """Plain Python values, so that `dataclasses.asdict` gives JSON.
+    """A graph's statistics, as plain Python values so that `dataclasses.asdict` gives JSON.
 
     edges:          undirected edges.
     components:     connected components, each isolated node being one.

@@ -1,1 +1,1 @@
-"""Pictures of plain data. Each module makes a table, and draws that table and nothing else."""
+"""The figures. Each module computes a table of numbers, and draws from that table alone."""

@@ -10,7 +10,7 @@ from dropedge_lab.cache import replacing
 from dropedge_lab.report.formats.data import as_csv
 from dropedge_lab.report.table import Report, printable
 
-# Okabe and Ito's, which colour-blind readers can tell apart. Lines differ in their dashes too.
+# Okabe and Ito's palette, which colour-blind readers can tell apart. Lines differ in dashes too.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#666666"
 _DASHES = ("-", "--", "-.", ":")
@@ -19,11 +19,12 @@ _DOTS_PER_INCH = 125
 
 
 def style(number: int) -> dict[str, str]:
+    """The colour and dashes of a panel's line with this number."""
     return {"color": COLOURS[number % len(COLOURS)], "linestyle": _DASHES[number % len(_DASHES)]}
 
 
 def literal(text: str) -> str:
-    """A user's text, which Matplotlib would read as a formula between two dollar signs."""
+    """Escape a user's text, so that Matplotlib does not read a formula between dollar signs."""
     return printable(text).replace("$", r"\$")
 
 

@@ -1,4 +1,4 @@
-"""A diagnosis, layer by layer."""
+"""Plot a diagnosis's measures against the layer."""
 
 from dataclasses import asdict
 
@@ -36,7 +36,7 @@ _PANELS = {
 
 
 def draw(diagnosis: Diagnosis, title: str) -> Figure:
-    """Zeros have no place on a logarithmic axis, and are left out."""
+    """Draw four panels on logarithmic axes, which leave out any zeros."""
     data = pd.DataFrame(map(asdict, diagnosis.layers), dtype=float)
     figure, grid = panels(2, 2, title)
     figure.set_size_inches(9, 6.5)

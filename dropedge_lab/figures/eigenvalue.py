@@ -1,4 +1,4 @@
-"""Figure 3 of Huang et al.: λ(p) within its bounds; and beside it, what samples do instead."""
+"""Figure 3 of Huang et al.: λ and its bounds against the drop rate, beside sampled graphs' λ."""
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -8,7 +8,7 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.smoothing.dropping import SAMPLES, dropping
 from dropedge_lab.smoothing.theory import Smoothing
 
-# Closer together near 1, where the lower bound does all its rising.
+# The drop rates are closer together near 1, where the lower bound rises steeply.
 _RATES = [*(step / 20 for step in range(20)), 0.97, 0.98, 0.99, 1.0]
 
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from dropedge_lab.figures.canvas import literal, panels, style
 
 _NOT_SETTINGS = ("loss", "epoch", "seeds", "mean", "min", "max")
-# A spike would otherwise flatten every curve.
+# The y axis ends at most this factor above the typical loss, or a spike would flatten every curve.
 _HEADROOM = 1.5
 
 
@@ -18,7 +18,7 @@ _HEADROOM = 1.5
 class Training:
     """One run's `training` and `validation` losses, as (epoch, loss) pairs.
 
-    settings: those that may tell it from other runs of the figure, and never the seed.
+    settings: those that may differ between the figure's runs, without the seed.
     """
 
     settings: Mapping[str, Any]
@@ -41,7 +41,10 @@ def table(trainings: Iterable[Training], losses: Sequence[str]) -> pd.DataFrame:
 
 
 def draw(data: pd.DataFrame, title: str, rows: Sequence[str], columns: Sequence[str]) -> Figure:
-    """A panel for each value of `rows` and `columns`, and a line for each of what else varies."""
+    """Draw a grid of panels by the settings in `rows` and `columns`.
+
+    Each combination of the other settings that vary gets a line.
+    """
     others = [key for key in data if key not in (*rows, *columns, *_NOT_SETTINGS)]
     varying = [key for key in others if data[key].nunique(dropna=False) > 1]
     row, column, line = (_labels(data, keys) for keys in (rows, columns, varying))

@@ -24,26 +24,33 @@ _RATES, _SHOWN_RATE, _SHOWN_DEPTHS = (0.0, 0.5, 0.7), 0.5, (10, 100, DEPTH)
 
 
 def models_table(graph: Graph, seed: int) -> pd.DataFrame:
-    """Rows with a `distance` make the curves, and rows with a `node` the scatter plots."""
+    """The numbers of Figure 4, which compares four models.
+
+    Rows with a `distance` make the curves, and rows with a `node` the scatter plots.
+    """
     parts = [
-        _dynamics(graph, model, 0.0, seed, (0, DEPTH) if model == "GCN" else (DEPTH,))
+        _simulate(graph, model, 0.0, seed, (0, DEPTH) if model == "GCN" else (DEPTH,))
         for model in _MODELS
     ]
     return pd.concat(parts, ignore_index=True)
 
 
 def dropedge_table(graph: Graph, seed: int) -> pd.DataFrame:
-    """One draw of edges serves all layers, and the distance is to that draw's own subspace."""
+    """The numbers of Figure 5, which compares drop rates.
+
+    One draw of edges serves all layers, and the distance is to that draw's own subspace.
+    """
     parts = [
-        _dynamics(graph, "GCN", rate, seed, _SHOWN_DEPTHS if rate == _SHOWN_RATE else ())
+        _simulate(graph, "GCN", rate, seed, _SHOWN_DEPTHS if rate == _SHOWN_RATE else ())
         for rate in _RATES
     ]
     return pd.concat(parts, ignore_index=True)
 
 
-def _dynamics(
+def _simulate(
     graph: Graph, model: str, drop_rate: float, seed: int, shown: Collection[int]
 ) -> pd.DataFrame:
+    """Run DEPTH random layers: d_M at every depth, and the nodes' outputs at the `shown` ones."""
     smoothing = Smoothing(graph).sampled(drop_rate, seed)
     bias, alpha, teleport = (_MODELS[model].get(key, 0.0) for key in ("bias", "alpha", "teleport"))
     weights = ortho_group.rvs(2, DEPTH, np.random.default_rng(seed))

@@ -14,7 +14,10 @@ from dropedge_lab.smoothing.theory import Contraction, Smoothing
 
 
 def uncovered(model: Backbone, normalization: str) -> list[str]:
-    """What puts this model, in evaluation mode, outside Theorem 2. A subclass may do anything."""
+    """The reasons why Theorem 2 does not cover this model in evaluation mode; none if it does.
+
+    A subclass is never covered, since its `forward` may do anything.
+    """
     if type(model) not in (GCN, GCNb, ResGCN, APPNP):
         return [f"{type(model).__name__} is none of GCN, GCN-b, ResGCN and APPNP"]
     departures = {

@@ -1,4 +1,4 @@
-"""Why a model did or did not learn: its layers beside Theorem 2, and a verdict."""
+"""Diagnose why a model did or did not learn, from measurements of its layers."""
 
 import copy
 import math
@@ -30,11 +30,15 @@ from dropedge_lab.smoothing.verdict import (
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """
-    verdict:    the first of `findings`.
+    """What `diagnose` found.
+
+    verdict:    the first of `findings`: `diverged`, `over-smoothed`, `vanishing gradients`,
+                `under-fitted`, `over-fitted` or `healthy`.
     from_layer: where over-smoothing starts, if that is the verdict.
-    findings:   each verdict that holds, the gravest first, with its evidence in words.
+    findings:   each verdict that holds, the most serious first, with its evidence in words.
     covered:    whether Theorem 2's assumptions hold, so that the layers have bounds.
+    notes:      other remarks, in sentences.
+    layers:     the measurements of each layer.
     """
 
     verdict: str
@@ -52,10 +56,22 @@ def diagnose(
     normalization: str = "aug_norm",
     history: Sequence[Losses] = (),
 ) -> Diagnosis:
-    """Measure a copy of a trained model, on the CPU, in evaluation mode and on the whole graph.
+    """Check a trained model for over-smoothing, vanishing gradients, and under- or over-fitting.
 
+    It measures each layer of a copy of the model, on the CPU, in evaluation mode and on the whole
+    graph. The `Diagnosis` has the `verdict`, the evidence in `findings`, and the measured `layers`.
+
+    graph:         the graph that the model was trained on.
+    model:         a trained model, such as `Result.model`.
     normalization: the one that it was trained with.
-    history:       the training's epochs, which show over-fitting after the kept one.
+    history:       `Result.history`, to detect over-fitting after the best epoch.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> result = lab.fit(graph, lab.GCN(depth=32, hidden=16), settings=lab.TrainSettings(epochs=5))
+    >>> diagnosis = lab.diagnose(graph, result.model, history=result.history)
+    >>> "vanishing gradients" in diagnosis.findings, len(diagnosis.layers)
+    (True, 32)
     """
     check_choice("normalization", normalization, NORMALIZATIONS)
     if not (isinstance(model, Backbone) and model.state_dict()):
@@ -71,9 +87,9 @@ def diagnose(
     if departures:
         notes = [f"Theorem 2 does not cover this model: {'; '.join(departures)}."]
     else:
-        layers = _bounded(layers, graph, model, smoothing)
-        notes = _on_contraction(layers)
-    # Rows can be alike with no edge in use, but nothing has smoothed them.
+        layers = _with_bounds(layers, graph, model, smoothing)
+        notes = _contraction_notes(layers)
+    # A model that uses no edges cannot over-smooth, even if its nodes' outputs are alike.
     smoothed = smoothed_layers(layers) if graph.num_edges and type(model) is not MLP else []
     found = dict(findings(layers, smoothed, _scores(graph, scores), history))
     verdict = next(iter(found))
@@ -83,7 +99,7 @@ def diagnose(
     return Diagnosis(verdict, start, found, not departures, tuple(notes), tuple(layers))
 
 
-def _bounded(
+def _with_bounds(
     layers: list[Layer], graph: Graph, model: Backbone, smoothing: Smoothing
 ) -> list[Layer]:
     first, steps = contractions(model, graph, smoothing)
@@ -94,7 +110,7 @@ def _bounded(
     ]
 
 
-def _on_contraction(layers: list[Layer]) -> list[str]:
+def _contraction_notes(layers: list[Layer]) -> list[str]:
     count = sum(layer.radius is None for layer in layers)
     note = (
         f"v is 1 or more in {count} of {len(layers)} layers. There Theorem 2's bound still holds, "

@@ -10,7 +10,11 @@ SAMPLES = 5
 
 @dataclass(frozen=True)
 class Dropping:
-    """Theorem 3's bounds are on `lambda_expected_signed`. The sampled figures are means."""
+    """λ and the number of components at one drop rate, in the expected graph and in samples.
+
+    lambda_lower, lambda_upper: Theorem 3's bounds on `lambda_expected_signed`.
+    lambda_sampled, components_sampled: means over SAMPLES draws.
+    """
 
     drop_rate: float
     lambda_expected: float

@@ -26,7 +26,7 @@ _CPU = torch.device("cpu")
 class Layer(Measures):
     """The measures of one layer's output H. Layers count from 1, and the last gives the scores.
 
-    singular_value:  s, the largest of the layer's W.
+    singular_value:  s, the largest singular value of the layer's W.
     gradient:        the norm of the training loss's gradient with respect to H.
     weight_gradient: the same for W.
     bound, factor, radius: Theorem 2's v·d_M(the layer before) + c, its v, and its r.
@@ -54,7 +54,10 @@ def features_for(graph: Graph, model: Backbone) -> Features:
 def measure_layers(
     graph: Graph, model: Backbone, normalization: str, smoothing: Smoothing
 ) -> tuple[list[Layer], Tensor]:
-    """Each layer, without its bound, and the class scores. The model's gradients are changed."""
+    """Measure each layer, and return the layers, without bounds, and the class scores.
+
+    The backward pass changes the model's gradients.
+    """
     chosen = model.normalization or NORMALIZATIONS[normalization]
     adjacency = Adjacency.fixed(Edges(graph.adjacency, _CPU).normalized(chosen))
     recorder = _Recorder(smoothing)
@@ -69,7 +72,7 @@ def measure_layers(
 
 @dataclass
 class _Recorder:
-    """Keeps numbers and no tensors, so a diagnosis needs little more memory than an epoch."""
+    """Records each layer's measures. It keeps no tensor, so it needs little memory of its own."""
 
     smoothing: Smoothing
     rows: list[dict[str, float]] = field(default_factory=list)
@@ -81,8 +84,8 @@ class _Recorder:
             row["singular_value"] = spectral_norm(weight)
         for key, tensor in (("gradient", h), ("weight_gradient", weight)):
             if tensor is not None and tensor.requires_grad:
-                tensor.register_hook(partial(_note_norm, row, key))
+                tensor.register_hook(partial(_record_norm, row, key))
 
 
-def _note_norm(row: dict[str, float], key: str, gradient: Tensor) -> None:
+def _record_norm(row: dict[str, float], key: str, gradient: Tensor) -> None:
     row[key] = torch.linalg.vector_norm(gradient, dtype=torch.float64).item()

@@ -14,10 +14,10 @@ from dropedge_lab.smoothing.subspace import Subspace, norm
 
 @dataclass(frozen=True)
 class Measures:
-    """All are 0 if H is zero, and NaN if it is not finite.
+    """Measures of how smooth an N×C matrix H is. All are 0 if H is zero, and NaN if not finite.
 
     norm:              ‖H‖, the Frobenius norm.
-    distance:          d_M(H).
+    distance:          d_M(H), the distance to the subspace M in which H is fully smoothed.
     relative_distance: d_M(H)/‖H‖.
     dirichlet_energy:  tr(Hᵀ(I − Â)H)/‖H‖².
     mad:               the mean cosine distance over the edges between non-zero rows.
@@ -58,7 +58,7 @@ def measure(
     unit = h / size
     residual = subspace.residual(unit)
     relative = norm(residual)
-    # I − Â is zero on M, so the residual has all the energy, and nothing large cancels.
+    # I − Â is zero on M, so the residual has the same energy as H, with less rounding error.
     energy = max(float(np.vdot(residual, residual - propagation @ residual)), 0.0)
     rank = spectral_norm(unit) ** -2
     return Measures(size, size * relative, relative, energy, _mad(unit, adjacency), rank)

@@ -6,10 +6,10 @@ from scipy.linalg import eigh_tridiagonal
 
 from dropedge_lab.smoothing.subspace import Subspace
 
-# On the residual; the eigenvalue's own error is about its square over the gap to the next.
+# The tolerance on the residual. The eigenvalue's error is about its square over the spectral gap.
 _TOLERANCE = 1e-8
-# Only chain-like graphs, whose eigenvalues crowd towards 1, get this far, within about 1e-7.
-_MOST_STEPS = 4000
+# Only chain-like graphs, whose eigenvalues crowd towards 1, need so many; the error is about 1e-7.
+_MAX_STEPS = 4000
 _STEPS_BETWEEN_CHECKS = 10
 
 
@@ -29,28 +29,28 @@ def extreme_eigenvalue(matrix: sp.csr_array, subspace: Subspace, *, absolute: bo
     """
     vector = subspace.residual(np.random.default_rng(0).standard_normal(matrix.shape[0]))
     vector /= _dot(vector, vector) ** 0.5
-    previous, diagonal, beside = np.zeros_like(vector), list[float](), [0.0]
-    for step in range(1, _MOST_STEPS + 1):
-        product = matrix @ vector - beside[-1] * previous
+    previous, diagonal, off_diagonal = np.zeros_like(vector), list[float](), [0.0]
+    for step in range(1, _MAX_STEPS + 1):
+        product = matrix @ vector - off_diagonal[-1] * previous
         diagonal.append(_dot(product, vector))
         product = subspace.residual(product - diagonal[-1] * vector)
-        beside.append(_dot(product, product) ** 0.5)
-        if beside[-1] < _TOLERANCE or step % _STEPS_BETWEEN_CHECKS == 0:
-            ends = [_ritz(diagonal, beside, end) for end in [step - 1, 0][: 1 + absolute]]
+        off_diagonal.append(_dot(product, product) ** 0.5)
+        if off_diagonal[-1] < _TOLERANCE or step % _STEPS_BETWEEN_CHECKS == 0:
+            ends = [_ritz(diagonal, off_diagonal, end) for end in [step - 1, 0][: 1 + absolute]]
             ends = [(abs(value) if absolute else value, error) for value, error in ends]
             found = max(value for value, _ in ends)
             if all(value + error <= found + _TOLERANCE for value, error in ends):
                 break
-        previous, vector = vector, product / beside[-1]
+        previous, vector = vector, product / off_diagonal[-1]
     return min(found, 1.0)
 
 
-def _ritz(diagonal: list[float], beside: list[float], index: int) -> tuple[float, float]:
+def _ritz(diagonal: list[float], off_diagonal: list[float], index: int) -> tuple[float, float]:
     """An eigenvalue of the tridiagonal matrix, and how far it may be from one of the whole."""
     values, vectors = eigh_tridiagonal(
-        diagonal, beside[1:-1], select="i", select_range=(index, index)
+        diagonal, off_diagonal[1:-1], select="i", select_range=(index, index)
     )
-    return float(values[0]), beside[-1] * abs(float(vectors[-1, 0]))
+    return float(values[0]), off_diagonal[-1] * abs(float(vectors[-1, 0]))
 
 
 def _dot(one: np.ndarray, other: np.ndarray) -> float:

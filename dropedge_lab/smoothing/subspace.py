@@ -5,7 +5,7 @@ import scipy.sparse as sp
 
 
 class Subspace:
-    """The span of Ê, which has one unit column for each component: √degree on it, 0 elsewhere.
+    """M, the span of Ê, which has a unit column for each component: ∝ √degree on it, else 0.
 
     component: each node's component, counted from 0.
     degree:    each node's degree, with its self-loop if the matrix has one. An isolated node's may
@@ -19,15 +19,15 @@ class Subspace:
         self._transposed = self.basis.T.tocsr()
 
     def residual(self, h: np.ndarray) -> np.ndarray:
-        """H − ÊÊᵀH."""
+        """The part of H outside M: H − ÊÊᵀH."""
         return h - self.basis @ (self._transposed @ h)
 
     def distance(self, h: np.ndarray | sp.csr_array) -> float:
         """d_M(H), the residual's Frobenius norm."""
         if isinstance(h, np.ndarray):
             return norm(self.residual(h))
-        # The residual would be dense. This form cancels below 1e-8·‖H‖, but only input features
-        # are sparse, and they are nowhere near M.
+        # Use Pythagoras, since the residual would be dense. That is inexact below 1e-8·‖H‖, but
+        # only input features are sparse, and they are far from M.
         whole, within = norm(h.data), norm((self._transposed @ h).data)
         return max((whole - within) * (whole + within), 0) ** 0.5
 

@@ -24,7 +24,7 @@ class Contraction:
 
     @property
     def radius(self) -> float | None:
-        """r = c/(1 − v), which such layers bring d_M within. There is none unless v < 1."""
+        """r = c/(1 − v), the limit of the bound over many such layers; None unless v < 1."""
         return self.offset / (1 - self.factor) if self.factor < 1 else None
 
     def bound(self, distance: float) -> float:
@@ -33,7 +33,22 @@ class Contraction:
 
 
 class Smoothing:
-    """What Â = (D+I)^-½ (A+I) (D+I)^-½ does to signals on a graph. Sparse, and in float64."""
+    """Measures how quickly graph convolutions over-smooth on a graph, with or without DropEdge.
+
+    Repeated products with Â = (D+I)^-½ (A+I) (D+I)^-½ bring any N×C matrix H towards a subspace M,
+    in which a node's row depends only on its degree and its connected component. Each product
+    multiplies H's distance to M, d_M(H), by at most λ. Everything is sparse, and in float64.
+
+    graph: the graph. Only its edges are used.
+
+    >>> import dropedge_lab as lab
+    >>> graph = lab.make_sbm(nodes=200, edges=500)
+    >>> smoothing, h = lab.Smoothing(graph), graph.features
+    >>> smoothing.distance(smoothing.propagate(h)) <= smoothing.lambda_ * smoothing.distance(h)
+    True
+    >>> smoothing.expected(drop_rate=0.5).lambda_ > smoothing.lambda_  # DropEdge slows it down.
+    True
+    """
 
     def __init__(self, graph: Graph) -> None:
         if not isinstance(graph, Graph):
@@ -88,8 +103,11 @@ class Smoothing:
     ) -> Contraction:
         """Theorem 2 for H ← σ((1−β)·Â·H·W + b) + α·H + β·H₀, where σ is ReLU or nothing.
 
-        s: W's largest singular value; bias: the vector b; alpha: ResGCN's α; teleport and start:
-        APPNP's β and H₀.
+        s:        W's largest singular value.
+        bias:     the vector b.
+        alpha:    ResGCN's α.
+        teleport: APPNP's β.
+        start:    APPNP's H₀.
         """
         check_number("teleport", teleport, 0, 1)
         factor = (1 - teleport) * check_number("s", s) * self.lambda_ + check_number("alpha", alpha)
@@ -105,10 +123,10 @@ class Smoothing:
     def expected(self, drop_rate: float) -> "Smoothing":
         """The expected graph under DropEdge, (1−p)·A, whose λ is Theorem 3's λ(p)."""
         kept = 1 - check_number("drop_rate", drop_rate, 0, 1)
-        return self._of(kept * self._adjacency) if drop_rate else self
+        return self._with_adjacency(kept * self._adjacency) if drop_rate else self
 
     def sampled(self, drop_rate: float, seed: int = 0) -> "Smoothing":
-        """One draw of round(E·(1−p)) edges, each in both directions.
+        """The graph after one draw of DropEdge: round(E·(1−p)) edges, each in both directions.
 
         With the same seed, a higher rate keeps a subset of a lower rate's edges.
         """
@@ -118,10 +136,10 @@ class Smoothing:
             return self
         upper = sp.triu(self._adjacency, format="csr")
         upper.data *= rng.permutation(upper.nnz) < round(upper.nnz * (1 - drop_rate))
-        return self._of(upper + upper.T)
+        return self._with_adjacency(upper + upper.T)
 
     def bounds(self, drop_rate: float) -> tuple[float, float]:
-        """Theorem 3: `expected(drop_rate).signed_lambda` lies between these."""
+        """Theorem 3's lower and upper bounds on `expected(drop_rate).signed_lambda`."""
         kept = 1 - check_number("drop_rate", drop_rate, 0, 1)
         degree = kept * self._degree[self._degree > 0]
         if not degree.size:
@@ -129,7 +147,7 @@ class Smoothing:
         lower, upper = (1 - self._gap * d / (d + 1) for d in (degree.max(), degree.min()))
         return float(lower), float(upper)
 
-    def _of(self, adjacency: sp.csr_array) -> "Smoothing":
+    def _with_adjacency(self, adjacency: sp.csr_array) -> "Smoothing":
         other = object.__new__(Smoothing)
         adjacency.eliminate_zeros()
         other._adjacency = adjacency
@@ -149,7 +167,7 @@ class Smoothing:
 
     @cached_property
     def _component(self) -> np.ndarray:
-        # The same as the weak ones in a symmetric matrix, and found without a transposed copy.
+        # In a symmetric matrix, strong components equal weak ones, and need no transposed copy.
         return connected_components(self._adjacency, connection="strong")[1]
 
     @cached_property
@@ -163,7 +181,7 @@ class Smoothing:
 
     @cached_property
     def _distance_of_ones(self) -> float:
-        """A bias adds constant columns, which lie in M only where degrees are equal."""
+        """d_M of a constant column, such as a bias adds. It is in M only if degrees are equal."""
         return self.distance(np.ones(self._degree.size))
 
     @cached_property

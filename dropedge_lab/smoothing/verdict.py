@@ -1,4 +1,4 @@
-"""What a model's numbers say is wrong with it. The thresholds are conventions, not theory."""
+"""The rules that turn a model's measurements into a verdict. Their thresholds are conventions."""
 
 import math
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _LAST_EPOCHS = 10
 
 
 class Losses(Protocol):
-    """One epoch's."""
+    """One epoch's losses, as in `Epoch`."""
 
     @property
     def train_loss(self) -> float: ...
@@ -32,7 +32,7 @@ class Losses(Protocol):
 
 @dataclass(frozen=True)
 class Scores:
-    """The model's, on the whole graph, and those of guessing from the training classes' shares."""
+    """A model's losses and accuracies, beside those of guessing by the training class shares."""
 
     train_loss: float
     train_acc: float
@@ -42,7 +42,10 @@ class Scores:
 
     @property
     def fit(self) -> float:
-        """The share of guessing's errors, or of its loss if more, that the model removes."""
+        """How well the model fits the training set, from 0 (as guessing does) to 1.
+
+        It is the share of guessing's errors, or of its loss if more, that the model removes.
+        """
         if self.guess_acc == 1:
             return self.train_acc
         accuracy = (self.train_acc - self.guess_acc) / (1 - self.guess_acc)
@@ -55,7 +58,7 @@ class Finding(NamedTuple):
 
 
 def smoothed_layers(layers: Sequence[Layer]) -> list[int]:
-    """The longest stretch of layers whose nodes are all but alike.
+    """The numbers of the longest run of layers whose nodes have almost the same output.
 
     It need not reach the output: with a bias, later layers tell nodes apart again by degree alone.
     MAD is needed beside d_M since a bias's constant rows are alike, and yet outside M.
@@ -64,14 +67,18 @@ def smoothed_layers(layers: Sequence[Layer]) -> list[int]:
         layers, lambda layer: layer.mad < SMOOTH_MAD or layer.relative_distance < SMOOTH_DISTANCE
     )
     numbers = [[layer.layer for layer in stretch] for smooth, stretch in stretches if smooth]
-    # Class scores alone are alike whenever one class is predicted throughout, whatever the cause.
+    # The output layer alone does not count: it is smooth whenever a single class is predicted.
     return max((each for each in numbers if each[0] < len(layers)), key=len, default=[])
 
 
 def findings(
     layers: Sequence[Layer], smoothed: Sequence[int], scores: Scores, history: Sequence[Losses]
 ) -> list[Finding]:
-    """All that hold, the gravest first. A model that fits is not blamed for layers it bypasses."""
+    """Every verdict that holds, the most serious first.
+
+    Smoothed layers and vanishing gradients count only if the fit is poor: a model that fits well
+    may be bypassing those layers.
+    """
     if not math.isfinite(scores.train_loss):
         return [Finding(DIVERGED, "The training loss is not finite.")]
     fit = (

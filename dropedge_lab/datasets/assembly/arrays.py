@@ -1,4 +1,4 @@
-"""A graph that comes as arrays, checked with messages that name the array and the row."""
+"""Check a graph that is given as arrays. Errors name the array and the row."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -29,7 +29,9 @@ def array_source(
     masks: Sequence[ArrayLike] | None = None,
     notes: Sequence[str] = (),
 ) -> Source:
-    """
+    """Check the arrays of a graph, and collect them in a `Source`.
+
+    where:    the graph's name or file, for messages.
     ends:     the edges' sources, and their targets.
     features: used as they are.
     masks:    for training, validation and test; each N or K×N.
@@ -69,7 +71,7 @@ def array_source(
 
 
 def checked_matrix(where: str, given: Any, nodes: int) -> Matrix:
-    """N×F finite numbers, dense or CSR."""
+    """Return `given` as a dense or CSR matrix, if it is N×F finite numbers."""
     matrix = given if sp.issparse(given) else np.asarray(given)
     if matrix.ndim == 1:
         matrix = matrix.reshape(-1, 1)
@@ -93,7 +95,7 @@ def _numbers(where: str, values: Matrix) -> Matrix:
     return values.astype(np.result_type(values.dtype, np.float32), copy=False)
 
 
-def _one_each(where: str, what: str, given: ArrayLike, nodes: int) -> np.ndarray:
+def _one_per_node(where: str, what: str, given: ArrayLike, nodes: int) -> np.ndarray:
     # As objects, since NumPy would turn the NaN in a list of names into the name "nan".
     values = np.array(given, object) if isinstance(given, list | tuple) else np.asarray(given)
     if values.shape not in ((nodes,), (nodes, 1)):
@@ -106,7 +108,8 @@ def _one_each(where: str, what: str, given: ArrayLike, nodes: int) -> np.ndarray
 def _classes(
     where: str, given: ArrayLike, names: ArrayLike | None, nodes: int
 ) -> tuple[np.ndarray, list[str]]:
-    labels = _one_each(where, "label", given, nodes)
+    """Each node's class index, −1 if it has none, and the names of the classes."""
+    labels = _one_per_node(where, "label", given, nodes)
     missing = pd.isna(labels)
     kind = pd.api.types.infer_dtype(labels[~missing]) if labels.dtype.kind != "T" else "string"
     if kind not in ("integer", "floating", "mixed-integer-float"):
@@ -128,7 +131,7 @@ def _classes(
 
 
 def _ids(where: str, given: ArrayLike, nodes: int) -> np.ndarray:
-    ids = as_text(_one_each(where, "id", given, nodes))
+    ids = as_text(_one_per_node(where, "id", given, nodes))
     for row in np.flatnonzero(pd.Index(ids.astype(object)).duplicated())[:1]:
         raise InputError(
             f"{where}: rows {np.argmax(ids == ids[row])} and {row} have the same id "

@@ -1,4 +1,4 @@
-"""Raw features to one matrix, by an encoding that is fitted once and kept as JSON values."""
+"""Encode raw features as one matrix. The encoding is fitted once, and kept as JSON values."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class Feature:
 
 
 def structure(adjacency: sp.csr_array) -> Feature:
-    """log(1 + degree) of each node, and its mean, least and greatest among the neighbours."""
+    """Features for a graph with none: log(1 + degree), and its neighbours' mean, min and max."""
     degrees = np.diff(adjacency.indptr)
     own, linked = np.log1p(degrees), degrees > 0
     theirs, starts = own[adjacency.indices], adjacency.indptr[:-1][linked]
@@ -47,7 +47,7 @@ def structure(adjacency: sp.csr_array) -> Feature:
     for column, reduction in enumerate((np.add, np.minimum, np.maximum), start=1):
         values[linked, column] = reduction.reduceat(theirs, starts)
     values[linked, 1] /= degrees[linked]
-    return Feature("degrees", STRUCTURE, values.round(9))  # Equal means must not differ by noise.
+    return Feature("degrees", STRUCTURE, values.round(9))  # Rounded, so equal means are equal.
 
 
 def first_unusable(values: Matrix) -> tuple[int, int] | None:
@@ -63,7 +63,10 @@ def first_unusable(values: Matrix) -> tuple[int, int] | None:
 
 
 def fit_encoding(feature: Feature, train: np.ndarray) -> Encoding:
-    """Categories come from all rows, so that the width is the same for every split."""
+    """Choose how to encode a feature: its scaling, from the `train` rows, or its categories.
+
+    Categories come from all rows, so that the width is the same for every split.
+    """
     named: dict[str, Any] = {"name": feature.name, "kind": feature.kind}
     if feature.kind == CATEGORY:
         return named | {"width": len(feature.categories), "categories": list(feature.categories)}
@@ -93,7 +96,10 @@ def treatment(encoding: Encoding) -> str:
 def encode(
     features: Sequence[Feature], encodings: Sequence[Encoding], nodes: int, notes: list[str]
 ) -> Matrix:
-    """N×F float32, sparse unless most of it is filled. What cannot be encoded is put in `notes`."""
+    """Apply the encodings, to give N×F float32 features: sparse unless most are non-zero.
+
+    Values that cannot be encoded are reported in `notes`.
+    """
     given = {(feature.name, feature.kind): feature for feature in features}
     parts = []
     for encoding in encodings:
@@ -117,7 +123,10 @@ def encode(
 
 
 def _scaling(rows: Matrix) -> tuple[np.ndarray, np.ndarray]:
-    """Mean 0 and deviation 1; but a 0/1, sparse or constant column only shrinks into [−1, 1]."""
+    """Each column's shift and scale, to mean 0 and standard deviation 1.
+
+    A 0/1, sparse or constant column is not shifted, and is only scaled down into [−1, 1].
+    """
     if not isinstance(rows, np.ndarray):
         largest = abs(rows).max(axis=0).toarray().ravel().astype(np.float64)
         return np.zeros_like(largest), np.maximum(largest, 1)

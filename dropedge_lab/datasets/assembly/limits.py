@@ -1,4 +1,4 @@
-"""The largest graph that is read: well above what one machine trains in full batch."""
+"""Limits on the size of an input graph, set well above what one machine trains in full batch."""
 
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import MAX_CLASSES

@@ -1,4 +1,4 @@
-"""Ids, class names, categories and headers: text, whose order must not depend on the rows'."""
+"""Sort, match and quote names: node ids, classes, categories and column headers."""
 
 import re
 import unicodedata
@@ -13,7 +13,7 @@ _LISTED = 12
 
 
 def natural_order(names: np.ndarray) -> np.ndarray:
-    """The stable sort of `names`: by length first if all are digits, so that 9 is before 10."""
+    """The indices that sort `names` stably; by length first if all are digits, so 9 precedes 10."""
     text = as_text(names)
     order = np.argsort(text, kind="stable")
     if (np.strings.isdigit(text) | (text == "")).all():
@@ -22,7 +22,10 @@ def natural_order(names: np.ndarray) -> np.ndarray:
 
 
 def distinct(cells: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """Each cell's number among the sorted texts that occur, or −1 if it is empty; and the texts."""
+    """Encode text cells as (codes, sorted distinct texts). An empty cell's code is −1.
+
+    Sorting makes the codes independent of the order of the rows.
+    """
     codes, found = pd.factorize(cells)
     merged, names = pd.factorize(np.array([_tidy(text) for text in found], object))
     order = natural_order(names)
@@ -33,23 +36,23 @@ def distinct(cells: np.ndarray) -> tuple[np.ndarray, list[str]]:
 
 
 def _tidy(text: str) -> str:
-    """Two classes or categories must not differ only in what cannot be seen."""
+    """Normalise Unicode and spaces, so that two names that look the same are the same."""
     return unicodedata.normalize("NFC", text).replace("\xa0", " ").strip()
 
 
 def likeness(name: str) -> str:
-    """Equal for ids that a spreadsheet or a typist may have made of one: 007, 7 and 7.0."""
+    """A key that is equal for ids that may be one id written differently: 007, 7 and 7.0."""
     return unicodedata.normalize("NFKC", name).casefold().removesuffix(".0").lstrip("0")
 
 
 def renumbered(codes: np.ndarray, names: Sequence[str], known: Sequence[str]) -> np.ndarray:
-    """Numbers among `names` as numbers among `known`; −1 for none, and for a name not known."""
+    """Convert indices into `names` to indices into `known`; −1 for none, or for an unknown name."""
     number = {name: index for index, name in enumerate(known)}
     return np.array([*(number.get(name, -1) for name in names), -1])[codes]
 
 
 def plain(header: str) -> str:
-    """A header without its case, spaces and punctuation: `Node ID` is `node_id`."""
+    """A header without its case, spaces and punctuation, so that `Node ID` matches `node_id`."""
     return re.sub(r"[\W_]", "", header.casefold())
 
 

@@ -1,4 +1,4 @@
-"""What every reader produces, and the one way from there to a Graph: split, then encode."""
+"""`Source`, which every reader produces, and `assemble`, which makes a `Graph` of it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ class Source:
     """A graph as it was read: nothing in it depends on the split.
 
     origin:   where the labels are, for messages.
-    labels:   numbers among `class_names`; None if there are edges alone.
+    labels:   indices into `class_names`; None if there are only edges.
     masks:    the source's own splits, K×3×N.
     left_out: why each column that is not a feature was not used.
     """
@@ -57,7 +57,10 @@ def assemble(
     fractions: Sequence[float] = DEFAULT_FRACTIONS,
     preprocessing: Preprocessing | None = None,
 ) -> Graph:
-    """Fit the preprocessing on the training rows; or apply a saved one, and make no split."""
+    """Split the nodes, fit the features' encoding on the training rows, and build the `Graph`.
+
+    Given a saved `preprocessing`, apply that instead, and make no split.
+    """
     nodes, notes, features = source.adjacency.shape[0], list(source.notes), list(source.features)
     labels = np.full(nodes, UNLABELLED) if source.labels is None else source.labels
     nobody = np.empty(0, np.int64)
@@ -70,7 +73,7 @@ def assemble(
             notes.append(f"Classes that training never saw count as unlabelled: {listed(unseen)}.")
     elif source.labels is not None:
         _check_classes(source, labels)
-        if _is_given(source, split):
+        if _uses_given_split(source, split):
             parts = _given_split(source, labels, split_index, notes)
             notes += unread_seed(parts, split_seed)
         else:
@@ -109,7 +112,7 @@ def _encodings(preprocessing: Preprocessing) -> Sequence[Mapping[str, Any]]:
 
 
 def trained_columns(preprocessing: Preprocessing) -> dict[str, str]:
-    """The kind of each column that a saved model takes."""
+    """The name and kind of each column that a saved model was trained with."""
     encodings = _encodings(preprocessing)
     return {each["name"]: each["kind"] for each in encodings if each["kind"] in COLUMN_KINDS}
 
@@ -126,7 +129,7 @@ def _check_classes(source: Source, labels: np.ndarray) -> None:
         )
 
 
-def _is_given(source: Source, split: str | None) -> bool:
+def _uses_given_split(source: Source, split: str | None) -> bool:
     if split is None:
         return source.masks is not None
     given = check_choice("dataset.split", split, ("given", "random")) == "given"

@@ -1,4 +1,4 @@
-"""Files of known content: check them, fetch them by HTTP or pip, and store them atomically."""
+"""Download a file by HTTP or pip, and check it against its known size and hash."""
 
 import hashlib
 import io
@@ -14,7 +14,7 @@ from typing import Any
 
 from dropedge_lab.errors import DropEdgeLabError
 
-# A server is given up when it sends fewer than STALL_BYTES in STALL_SECONDS.
+# A download is abandoned when the server sends fewer than STALL_BYTES in STALL_SECONDS.
 STALL_SECONDS = 5.0
 STALL_BYTES = 10_000
 PIP_SILENCE_SECONDS = 8
@@ -22,19 +22,19 @@ PIP_TOTAL_SECONDS = 600
 
 
 class FetchError(DropEdgeLabError):
-    """A source could not give the right file."""
+    """A download failed, or a file does not have the expected content."""
 
 
 @dataclass(frozen=True)
 class Pin:
-    """The one content that a file may have."""
+    """The name, size and SHA-256 hash that a file must have."""
 
     name: str
     size: int
     sha256: str
 
     def check(self, content: bytes, origin: object) -> bytes:
-        """Return `content` if it is the pinned one; otherwise say what is at `origin` instead."""
+        """Return `content` if its hash is right; otherwise raise an error that names `origin`."""
         if hashlib.sha256(content).hexdigest() == self.sha256:
             return content
         start = content[:1024].lower()
@@ -54,7 +54,7 @@ class Pin:
 
 
 def fetch_url(folder_url: str, pin: Pin) -> bytes:
-    """The checked content of `<folder_url>/<pin.name>`. Errors omit the URL and its password."""
+    """Download and check `<folder_url>/<pin.name>`. Errors omit the URL and its password."""
     try:
         import pooch
     except ImportError as error:
@@ -70,8 +70,8 @@ def fetch_url(folder_url: str, pin: Pin) -> bytes:
         except Exception as error:
             outcome.set_exception(error)
 
-    # A socket's timeout bounds neither the name look-up nor a trickle, and restarts for each of
-    # the host's addresses, so the transfer is watched from outside.
+    # Download in a thread, and time it from here: a socket's timeout covers neither the DNS look-up
+    # nor a very slow reply, and restarts for each of the host's addresses.
     threading.Thread(target=receive, daemon=True).start()
     with received:
         before = 0
@@ -110,7 +110,7 @@ def fetch_wheel(arguments: Sequence[str], pin: Pin) -> bytes:
 
 
 class _CappedBuffer(io.BytesIO):
-    """Ends a transfer that has outgrown the expected file."""
+    """A buffer that aborts the download once it holds more than the expected size."""
 
     def __init__(self, size: int) -> None:
         super().__init__()

@@ -34,9 +34,12 @@ PINS = {name: Pin(name, int(size), sha256) for name, size, sha256 in map(str.spl
 
 
 def obtain_files(name: str, data_dir: str | Path | None, download: bool) -> dict[str, bytes]:
-    """Checked contents by file name: `ind.<name>.*` or, for Cora, possibly the LINQS pair."""
+    """Find or download a graph's files, and return their checked contents by file name.
+
+    They are `ind.<name>.*` or, for Cora, possibly LINQS's `cora.content` and `cora.cites`.
+    """
     folders = data_folders(data_dir, "planetoid")
-    files, damaged = _search(name, folders)
+    files, damaged = _read_local(name, folders)
     if not _complete(name, files) and not download:
         problems = [f"{fault}." for fault in damaged.values()] or ["Its files are missing."]
         raise InputError(
@@ -48,12 +51,12 @@ def obtain_files(name: str, data_dir: str | Path | None, download: bool) -> dict
     if _complete(name, files):
         return files
 
-    # A file of the user's own is never replaced, even a wrong one; the cache, last, is ours.
+    # Never overwrite a file in the user's data_dir, even a damaged one: use the cache instead.
     spoiled = {path.parent for path in damaged}
     target = _first_writable([*(f for f in folders[:-1] if f not in spoiled), folders[-1]])
 
     with locked(target / LOCK, f"fetching into {target}"):
-        files, _ = _search(name, folders)  # Another process may have fetched them meanwhile.
+        files, _ = _read_local(name, folders)  # Another process may have fetched them meanwhile.
         if _complete(name, files):
             return files
         failures = _fetch(name, files, target)
@@ -77,8 +80,8 @@ def _missing(name: str, files: dict[str, bytes]) -> list[str]:
     return [file for file in _file_sets(name)[0] if file not in files]
 
 
-def _search(name: str, folders: list[Path]) -> tuple[dict[str, bytes], dict[Path, str]]:
-    """The sound files on this machine, and what is wrong with the others."""
+def _read_local(name: str, folders: list[Path]) -> tuple[dict[str, bytes], dict[Path, str]]:
+    """The contents of the valid files in `folders`, and what is wrong with each of the others."""
     files: dict[str, bytes] = {}
     damaged: dict[Path, str] = {}
     for folder in folders:

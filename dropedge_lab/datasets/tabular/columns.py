@@ -1,4 +1,4 @@
-"""What a column of text holds: numbers, joined numbers, categories, or nothing to learn from."""
+"""Infer what a column holds: numbers, comma-joined vectors, categories or free text."""
 
 import math
 import re
@@ -37,14 +37,15 @@ def read_column(
     kind: str | None = None,
     table: Table | None = None,
 ) -> Feature | str:
-    """The feature that `cells` hold, of this `kind` if one is given; or why there is none.
+    """Read a column as a feature, or return the reason why it is left out.
 
-    error: makes the error for the cell at a place.
+    error: makes the error for the cell at an index.
+    kind:  how to read the column. By default it is inferred.
     """
     if cells.dtype.kind == "f":
         feature = Feature(name, NUMBER, cells[:, None])
         if bad := first_unusable(feature.values):
-            raise error(bad[0], f"column {quoted(name)} {_unusable(str(cells[bad[0]]))}")
+            raise error(bad[0], f"column {quoted(name)} {_bad_cell_message(str(cells[bad[0]]))}")
         return feature
     codes, texts = distinct(cells)
 
@@ -54,8 +55,8 @@ def read_column(
     if not texts and kind is None:
         return "empty"
     values = None
-    if kind == VECTOR or (kind is None and _is_joined(name, texts, table, complain)):
-        kind, values = VECTOR, _joined(texts, np.bincount(codes[codes >= 0]), complain)
+    if kind == VECTOR or (kind is None and _is_vector_column(name, texts, table, complain)):
+        kind, values = VECTOR, _parse_vectors(texts, np.bincount(codes[codes >= 0]), complain)
     elif kind != CATEGORY:
         numbers = _numbers(texts, table, complain)
         counts = np.bincount(codes[codes >= 0], minlength=len(texts))
@@ -66,20 +67,20 @@ def read_column(
     usable = np.ones(len(texts), bool) if values is None else (np.abs(values) <= LARGEST).all(1)
     if not (fine := np.append(usable, False)[codes]).all():
         place = int(np.argmin(fine))
-        raise error(place, f"column {quoted(name)} {_unusable(cells[place].strip())}")
+        raise error(place, f"column {quoted(name)} {_bad_cell_message(cells[place].strip())}")
     if values is None:
         return Feature(name, CATEGORY, codes, texts)
     return Feature(name, kind or NUMBER, values[codes])
 
 
 def is_identifier(name: str, cells: np.ndarray) -> bool:
-    """A second id, or a saved row number: named like one, and different in every row."""
+    """Whether a column is an id or a row number: named like one, and different in every row."""
     words = re.sub(r"(?<=[a-z])(?=I[dD])", " ", name).lower()
     named = re.search(r"(^|[\W_])(id|idx|index)$|^unnamed|^(user|node)id$|^#?$", words)
     return bool(named) and len({*cells.tolist()}) == len(cells)
 
 
-def _unusable(text: str) -> str:
+def _bad_cell_message(text: str) -> str:
     fix = "or list the columns to use in dataset.columns"
     if not text:
         return f"is empty; fill in a value, {fix}."
@@ -98,7 +99,7 @@ def _numbers(texts: list[str], table: Table | None, complain: Complaint) -> np.n
 
 
 def _is_numeric(texts: list[str], numbers: np.ndarray, counts: np.ndarray) -> bool:
-    """Mostly numbers, not counting the cells that say that one is missing."""
+    """Whether most cells are numbers, not counting those such as NA that mark a missing one."""
     known = ~np.isnan(numbers)
     if not known.any():
         return False
@@ -107,7 +108,7 @@ def _is_numeric(texts: list[str], numbers: np.ndarray, counts: np.ndarray) -> bo
 
 
 def _is_free_text(texts: list[str], counts: np.ndarray) -> bool:
-    """Nothing repeats; or most cells differ, and they are many or are sentences."""
+    """Whether no cell repeats, cells are long, or most differ and are many or are sentences."""
     cells = counts.sum()
     if len(texts) == cells:
         return True
@@ -119,7 +120,10 @@ def _is_free_text(texts: list[str], counts: np.ndarray) -> bool:
     )
 
 
-def _is_joined(name: str, texts: list[str], table: Table | None, complain: Complaint) -> bool:
+def _is_vector_column(
+    name: str, texts: list[str], table: Table | None, complain: Complaint
+) -> bool:
+    """Whether the cells are lists such as `1,0,2`, and not numbers with a comma in them."""
     sample = [text.strip("[]()").split(",") for text in texts[:: len(texts) // _SAMPLE + 1]]
     lists = sum(
         len(parts) > 1 and not any(math.isnan(as_number(part)) for part in parts[:_SAMPLE])
@@ -153,7 +157,7 @@ def _is_joined(name: str, texts: list[str], table: Table | None, complain: Compl
     )
 
 
-def _joined(texts: list[str], counts: np.ndarray, complain: Complaint) -> np.ndarray:
+def _parse_vectors(texts: list[str], counts: np.ndarray, complain: Complaint) -> np.ndarray:
     lengths = np.array([text.count(",") + 1 for text in texts], np.int64)
     usual = int(np.bincount(lengths, counts, minlength=2).argmax())
     if (odd := np.flatnonzero(lengths != usual)).size:

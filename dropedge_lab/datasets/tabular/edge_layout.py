@@ -30,7 +30,7 @@ class EdgeColumns:
     header: bool | None = None
 
     def is_header(self, row: Row) -> bool:
-        """Whether a row names both ends."""
+        """Whether a row names both the source column and the target column."""
         names = [plain(cell) for cell in row.cells]
         given = [name for name in (self.source, self.target) if name and not name.isdigit()]
         if given:
@@ -41,7 +41,10 @@ class EdgeColumns:
 
 @dataclass(frozen=True)
 class Layout:
-    """The edges are below line `after`, in rows of `width` cells."""
+    """Where an edge list's data is: below line `after`, in rows of `width` cells.
+
+    source, target, weight: the columns' indices, from 0.
+    """
 
     after: int
     width: int
@@ -53,6 +56,10 @@ class Layout:
 def find_layout(
     table: Table, names: EdgeColumns, ids: Container[str] | None, notes: list[str]
 ) -> Layout:
+    """Infer the layout from the first rows, and add each assumption to `notes`.
+
+    ids: the node table's ids, if there is one.
+    """
     if names.header is not False:
         table.check_header_is_whole()
     first, is_header = _first_row(table, names, ids)
@@ -80,7 +87,7 @@ def find_layout(
 
 
 def _first_row(table: Table, names: EdgeColumns, ids: Container[str] | None) -> tuple[Row, bool]:
-    """The header and True, or the first edge and False."""
+    """Skip any title, and return (the header, True) or (the first edge, False)."""
 
     def joins_nodes(row: Row) -> bool:
         if ids is None:
@@ -95,21 +102,23 @@ def _first_row(table: Table, names: EdgeColumns, ids: Container[str] | None) -> 
     if len(below) > 1 and all(map(joins_nodes, below[1:])) and not joins_nodes(first):
         second = below[0]  # A title may have as many cells as the header under it.
         has_node = ids is not None and any(cell in ids for cell in first.cells + second.cells)
-        if not (has_node or _resembles(second, table)):
+        if not (has_node or _resembles_rows_below(second, table)):
             first, *below = below if fits(second) else below[1:]
     known = table.header
     if names.header is not None:
         return (known or first) if names.header else first, names.header
     if known and not any(joins_nodes(row) for row in table.rows if row.number <= known.number):
-        if ids is not None or not _resembles(known, table):
+        if ids is not None or not _resembles_rows_below(known, table):
             return known, True
         first = known
-    elif joins_nodes(first) or _resembles(first, table):
+    elif joins_nodes(first) or _resembles_rows_below(first, table):
         return first, False
     elif ids is not None:
         return first, not any(cell in ids for cell in first.cells)
     else:
-        if table.width < 2 or (below and _has_numbers(below) and _resembles(below[0], table)):
+        if table.width < 2 or (
+            below and _has_numbers(below) and _resembles_rows_below(below[0], table)
+        ):
             return first, True
         if len(below) == 1 and _has_numbers(below):
             return first, True
@@ -119,14 +128,16 @@ def _first_row(table: Table, names: EdgeColumns, ids: Container[str] | None) -> 
     )
 
 
-def _shape(cell: str) -> str:
-    """A cell with its digits levelled, so that n7 is like n12 and unlike `source`."""
+def _digit_pattern(cell: str) -> str:
+    """A cell with each number replaced by 0, so that n7 matches n12 but not `source`."""
     return "0" if not math.isnan(as_number(cell.replace(",", "."))) else re.sub(r"\d+", "0", cell)
 
 
-def _resembles(row: Row, table: Table) -> bool:
-    below = {_shape(c) for other in table.rows if other.number > row.number for c in other.cells}
-    return any(_shape(cell) in below for cell in row.cells if cell)
+def _resembles_rows_below(row: Row, table: Table) -> bool:
+    below = {
+        _digit_pattern(c) for other in table.rows if other.number > row.number for c in other.cells
+    }
+    return any(_digit_pattern(cell) in below for cell in row.cells if cell)
 
 
 def _has_numbers(rows: list[Row]) -> bool:
@@ -173,5 +184,5 @@ def _columns(
         raise InputError("dataset.source, dataset.target and dataset.weight must all differ.")
     if weighted and not header and width == 3 and free:
         last = table.rows[-1].cells
-        weight = free[0] if _shape(last[min(free[0], len(last) - 1)]) == "0" else None
+        weight = free[0] if _digit_pattern(last[min(free[0], len(last) - 1)]) == "0" else None
     return source, target, weight

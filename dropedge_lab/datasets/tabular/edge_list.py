@@ -21,7 +21,7 @@ from dropedge_lab.graph import Cleaning, as_text, undirected
 def read_edges(
     path: Path, dialect: Dialect, names: EdgeColumns, nodes: NodeTable | None, notes: list[str]
 ) -> tuple[sp.csr_array, Cleaning, np.ndarray]:
-    """The adjacency, what was cleaned, and the ids in their sorted order, which is the nodes'."""
+    """Read an edge list, and return its adjacency, what was cleaned, and the sorted node ids."""
     ids = None if nodes is None else nodes.ids[nodes.order]
     if ids is not None and dialect.comments is None and not np.strings.startswith(ids, "#").any():
         dialect = replace(dialect, comments=True)
@@ -31,16 +31,16 @@ def read_edges(
     table.check_length("edges")
 
     pairs, weights, count = [np.empty((0, 2), np.int32)], [np.empty(0, np.float32)], 0
-    marks = _Weights(table)
+    weight_reader = _WeightReader(table)
     for rows, cells in table.blocks(layout.after, layout.width, packed=True):
         named = cells[:, [layout.source, layout.target]].ravel()
         ends = numbers.nodes_of(named)
         if ends.min() == UNKNOWN:
             first = int(ends.argmin())
-            raise table.error(rows[first // 2], _unknown(decoded(named), first, nodes))
+            raise table.error(rows[first // 2], _unknown_node_message(decoded(named), first, nodes))
         pairs.append(ends.reshape(-1, 2))
         if layout.weight is not None:
-            weights.append(marks.read(rows, decoded(cells[:, layout.weight])))
+            weights.append(weight_reader.read(rows, decoded(cells[:, layout.weight])))
         check_limit(path, "edges", count := count + len(rows))
         check_limit(path, "nodes", len(numbers))
 
@@ -60,17 +60,17 @@ def read_edges(
     return *undirected(len(ids), edges[:, 0], edges[:, 1], weighted), ids
 
 
-def _unknown(named: np.ndarray, place: int, nodes: NodeTable | None) -> str:
+def _unknown_node_message(named: np.ndarray, place: int, nodes: NodeTable | None) -> str:
     name = named[place].strip()
     if not name:
         return "an end of the edge is empty; fill it in, or remove the row."
     if nodes is None or "\n" in name:
-        return f"the id {quoted(name)} runs over a line's end; close its quotation marks."
+        return f"the id {quoted(name)} runs over a line's end; close its quotation weight_reader."
     advice = nodes.id_advice(name, map(str.strip, named[:200]))
     return f"node {quoted(name)} is not in {nodes.path}; {advice}."
 
 
-class _Weights:
+class _WeightReader:
     """Reads the weight column, with one decimal mark for all its blocks."""
 
     def __init__(self, table: Table) -> None:

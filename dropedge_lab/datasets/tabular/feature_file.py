@@ -23,7 +23,7 @@ NAME = "dataset.features"
 
 
 def read_features(path: Path, nodes: NodeTable, rows: str | None) -> Feature:
-    """One row for each node, in the order of the sorted ids."""
+    """Read a feature file, with one row for each node in the order of the sorted ids."""
     name = path.name.lower()
     if name.endswith((".json", ".json.gz")):
         return Feature(NAME, INDICES, _index_lists(path, nodes))
@@ -38,6 +38,7 @@ def read_features(path: Path, nodes: NodeTable, rows: str | None) -> Feature:
 
 
 def _follows_table(path: Path, nodes: NodeTable, rows: str | None) -> bool:
+    """Whether the matrix's rows are in the node table's order, and not in the order of the ids."""
     numbered = (nodes.ids[nodes.order] == as_text(np.arange(len(nodes.ids)))).all()
     if rows is None and numbered and (np.diff(nodes.order) != 1).any():
         raise InputError(

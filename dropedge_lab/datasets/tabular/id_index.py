@@ -1,4 +1,4 @@
-"""From the ids in an edge list to node numbers, at the speed of arrays."""
+"""Map the ids in an edge list to node numbers, a whole array at a time."""
 
 import numpy as np
 
@@ -10,10 +10,10 @@ _MULTIPLIERS = np.random.PCG64(0).random_raw(LONGEST_PACKED // 4)
 
 
 class IdIndex(dict[str, int]):
-    """Each id's node. Without a node table's `ids`, a new id is a new node.
+    """A dict from each id to its node's number. Without a node table's `ids`, new ids are added.
 
-    A dict of a million ids waits for memory several times in each look-up, so a cache stands in
-    front of it: the hash of a cell's bytes guesses the node, and the node's own bytes confirm it.
+    Look-ups in a dict of a million ids miss the CPU's cache, so a hash table of arrays is tried
+    first: the hash of a cell's bytes gives a candidate node, whose own bytes confirm the match.
     """
 
     def __init__(self, ids: list[str] | None) -> None:
@@ -22,7 +22,7 @@ class IdIndex(dict[str, int]):
         self._guesses, self._spellings = np.zeros(0, np.int32), np.zeros(0, "S1")
 
     def nodes_of(self, cells: np.ndarray) -> np.ndarray:
-        """The node of each cell, packed or text; or UNKNOWN."""
+        """The node of each cell, or UNKNOWN. Cells are text, or packed bytes of one length."""
         if cells.dtype.kind != "S":
             return np.fromiter(map(self.__getitem__, cells), np.int32, cells.size)
         self._make_room(len(self) + cells.size * self._grows, cells.dtype)

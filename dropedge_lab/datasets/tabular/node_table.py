@@ -54,7 +54,7 @@ class NodeColumns:
 
 
 class NodeTable:
-    """Its arrays are in the order of the rows; `order` sorts them by id."""
+    """Reads a node table. Its arrays are in the order of the rows; `order` sorts them by id."""
 
     def __init__(self, path: Path, dialect: Dialect, names: NodeColumns) -> None:
         self.path, self._names = path, names
@@ -91,6 +91,7 @@ class NodeTable:
         self.features, self.left_out = self._features(kinds, roles)
 
     def notes(self) -> Iterator[str]:
+        """Yield what was assumed, and what looks like a mistake."""
         if self._table.rows[0].number < (first := self._header.number):
             yield f"{self.path.name}: rows above row {first} were taken as a title."
         if text := [name for name, reason in self.left_out.items() if reason == FREE_TEXT]:
@@ -110,7 +111,10 @@ class NodeTable:
             )
 
     def id_advice(self, missing: str, others: Iterable[str]) -> str:
-        """How to fix an edge to the node `missing`; some other ends help to find the id column."""
+        """Say how to fix an edge to the unknown node `missing`.
+
+        others: some other ids from the edge list, to see whether another column holds them all.
+        """
         wanted = {missing, *others}
         for place, cells in self._cells.items():
             found = {f"{cell:.0f}" if isinstance(cell, float) else cell for cell in cells.tolist()}
@@ -159,7 +163,7 @@ class NodeTable:
         return label
 
     def _split_columns(self, taken: set[int | None]) -> list[int]:
-        """One column of set names, three of masks, or none."""
+        """The columns that give the split: one of set names, three of masks, or none."""
         if self._names.trained is not None:
             return []
         column = self._column("dataset.split_column", self._names.split, ["split"])
@@ -171,7 +175,7 @@ class NodeTable:
                 return [places[0] for places in masks]
         return []
 
-    def _places(self, setting: str, names: Names) -> list[int]:
+    def _column_indices(self, setting: str, names: Names) -> list[int]:
         if isinstance(names, str):
             whole = "," in names and names in self._header.cells
             names = [names] if whole else re.sub(r"^\[(.*)\]$", r"\1", names).split(",")
@@ -184,8 +188,8 @@ class NodeTable:
         if names.trained is not None:
             setting = "the features that the model was trained with"
             return {find(self._header, setting, name): kind for name, kind in names.trained.items()}
-        chosen = self._places("dataset.columns", names.features)
-        categorical = self._places("dataset.categorical", names.categorical)
+        chosen = self._column_indices("dataset.columns", names.features)
+        categorical = self._column_indices("dataset.categorical", names.categorical)
         for place in roles.intersection([*chosen, *categorical]):
             raise InputError(
                 f"Column {quoted(self._name(place))} of {self.path} is the id, label or split, so "
@@ -201,7 +205,11 @@ class NodeTable:
         return kinds | dict.fromkeys(categorical, CATEGORY)
 
     def _read(self, text: set[int], rest: set[int]) -> tuple[np.ndarray, dict[int, np.ndarray]]:
-        """Row numbers and columns. Plain numbers are kept as floats, an eighth of the room."""
+        """Read the row numbers, and the cells of each column.
+
+        text: the columns to keep as text.
+        rest: those to keep as floats, in an eighth of the memory, if they hold only plain numbers.
+        """
         table, rows, late = self._table, [], set()
         parts: dict[int, list[np.ndarray]] = {place: [] for place in text | rest}
         numeric = set(rest)
@@ -215,7 +223,7 @@ class NodeTable:
             rows.append(numbers)
         if not rows:
             raise table.error(self._header.number, "there are no nodes below this header.")
-        if late:  # Their first cells passed for numbers, and are needed as they were written.
+        if late:  # A column that began with numbers is text after all, so read it again as text.
             parts.clear()
             return self._read(text | (rest - numeric), numeric)
         check_limit(self.path, "nodes", sum(map(len, rows)))
@@ -243,14 +251,18 @@ class NodeTable:
             return None
         if len(columns) == 1:
             fix = "write one of train, val and test, or nothing; a node is in one set at most"
-            return self._looked_up(columns[0], _SETS, -1, fix) == np.arange(3)[:, None]
-        masks = np.array([self._looked_up(at, _MARKS, False, "write 1 or 0") for at in columns])
+            return self._read_split_column(columns[0], _SETS, -1, fix) == np.arange(3)[:, None]
+        masks = np.array(
+            [self._read_split_column(at, _MARKS, False, "write 1 or 0") for at in columns]
+        )
         if (shared := np.flatnonzero(masks.sum(0) > 1)).size:
             sets = " and ".join(np.array(SPLIT_PARTS)[masks[:, shared[0]]])
             raise self._error(shared[0], f"the node is in the {sets} sets; keep it in one at most.")
         return masks
 
-    def _looked_up(self, place: int, known: Mapping[str, int], empty: int, fix: str) -> np.ndarray:
+    def _read_split_column(
+        self, place: int, known: Mapping[str, int], empty: int, fix: str
+    ) -> np.ndarray:
         codes, texts = distinct(self._cells[place])
         for code, text in enumerate(texts):
             if text.lower() not in known:

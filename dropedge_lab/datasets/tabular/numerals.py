@@ -10,7 +10,7 @@ from dropedge_lab.datasets.assembly.names import quoted
 from dropedge_lab.datasets.tabular.text_file import Table
 from dropedge_lab.errors import InputError
 
-# Makes the error for the first row that holds the text at this place.
+# Given an index into a column's distinct texts and a message, makes the error for its first row.
 Complaint = Callable[[int, str], InputError]
 
 _FORM = r"[-+]?(?:[1-9]\d{{0,2}}(?:{group}\d{{3}})+|\d*)(?:{mark}\d*)?(?:[eE][-+]?\d+)?"
@@ -22,7 +22,7 @@ _UNITS = re.compile(r"[$€£¥%]|(?<=\d)[ \xa0\u202f'’](?=\d{3})")
 
 
 def as_number(text: str) -> float:
-    """NaN if it is none. Python's own `float` would read the code 1_2 as twelve."""
+    """Parse a number, or return NaN. Unlike `float`, it does not read the code 1_2 as twelve."""
     try:
         return math.nan if "_" in text else float(text)
     except ValueError:
@@ -30,7 +30,7 @@ def as_number(text: str) -> float:
 
 
 def plain_numbers(table: Table, cells: np.ndarray) -> np.ndarray | None:
-    """The quick way, if every cell is a finite number that has only one reading."""
+    """Convert cells to floats quickly, or return None unless all are finite and unambiguous."""
     if table.dialect.decimal == "," or table.separator == ";":
         return None
     try:
@@ -41,7 +41,7 @@ def plain_numbers(table: Table, cells: np.ndarray) -> np.ndarray | None:
 
 
 def read_numbers(texts: Sequence[str], table: Table | None, complain: Complaint) -> np.ndarray:
-    """The value of each of a column's texts, or NaN."""
+    """Parse a column's texts, with any units and thousands marks. NaN where one is no number."""
     bare = [_UNITS.sub("", text).replace("−", "-").strip() for text in texts]
     mark = (table and table.dialect.decimal) or _decimal_mark(bare, table, complain)
     notation, group = NOTATIONS[mark], "," if mark == "." else "."
@@ -56,7 +56,7 @@ def read_numbers(texts: Sequence[str], table: Table | None, complain: Complaint)
 
 
 def _decimal_mark(texts: list[str], table: Table | None, complain: Complaint) -> str:
-    """The mark that some text of the column proves, or that the file's separator implies."""
+    """Infer a column's decimal mark, from an unambiguous cell or else the file's separator."""
     separator, doubtful, found = table.separator if table else ",", None, "."
     for place, text in enumerate(texts):
         if "," in text or "." in text:

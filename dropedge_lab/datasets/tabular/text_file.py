@@ -1,4 +1,4 @@
-"""A delimited text file as people save it: its separator, its first rows, and its cells as text.
+"""Read a delimited text file: detect its separator and header, and give its cells as text.
 
 Rows are numbered as an editor or a spreadsheet shows them, titles and empty rows included.
 """
@@ -42,7 +42,7 @@ _FORMS: tuple[Callable[[str], str], ...] = (str.strip, str.casefold, plain)
 
 @dataclass(frozen=True)
 class Dialect:
-    """The settings that overrule what a file seems to be; None lets the file decide."""
+    """The user's settings for a file's format. Each that is None is inferred from the file."""
 
     separator: str | None = None
     decimal: str | None = None
@@ -73,7 +73,7 @@ class Row:
     fields: int
 
     def matching(self, name: str) -> list[int]:
-        """The places of `name`: as it is, or else in any case, or else in any spelling."""
+        """The columns called `name`: exactly, or else in any case, or else in any punctuation."""
         found = (self._places.get((form, form(name))) for form in _FORMS if form(name))
         return next(filter(None, found), [])
 
@@ -86,30 +86,31 @@ class Row:
 
 
 class Table:
-    """
+    """A delimited file, whose format is inferred from its first rows. `blocks` reads the rest.
+
     rows:   the first rows that are neither empty nor comments.
     width:  how many cells most of them have.
     fields: the same, counting empty cells at their ends.
-    header: the one in which `is_header` knows most names, if any. It may be written as a comment.
+    header: the row in which `is_header` recognises most names, if any. It may be a comment line.
     """
 
     def __init__(self, path: Path, dialect: Dialect, is_header: Callable[[Row], int]) -> None:
         self.path, self.dialect, self._is_header = path, dialect, is_header
         lines, comment = self._first_lines()
         self.separator = self._separator(lines, is_header)
-        self.rows = _split(lines, self.separator)
+        self.rows = _split_lines(lines, self.separator)
         if not self.rows:
             hint = " Set dataset.comments=false if its ids begin with #." if comment else ""
             raise InputError(f"{path} has no rows.{hint}")
         self.width = _commonest([len(row.cells) for row in self.rows])
         self.fields = _commonest([row.fields for row in self.rows])
-        self.header = self._known_header(_split(comment, self.separator), is_header)
+        self.header = self._known_header(_split_lines(comment, self.separator), is_header)
 
     def error(self, row: int, message: str) -> InputError:
         return InputError(f"{self.path}, row {row}: {message}")
 
     def find(self, header: Row, setting: str, name: str) -> int:
-        """The place of the column called `name`, in any letter case."""
+        """The index of the column called `name`, in any letter case."""
         places = header.matching(name)
         if len(places) == 1:
             return places[0]
@@ -123,7 +124,10 @@ class Table:
         )
 
     def check_header_is_whole(self) -> None:
-        """R's write.table names no column for its row names, so the header passes for a title."""
+        """Refuse a header that is one cell short, which would otherwise be taken for a title.
+
+        R's write.table writes one: it gives the column of row names no name.
+        """
         if self.header:
             return
         body = [*dropwhile(lambda row: row.fields != self.fields, self.rows)]
@@ -149,7 +153,7 @@ class Table:
     def blocks(
         self, after: int, width: int, *, packed: bool = False
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The numbers and the n×width cells of the rows below line `after`, some at a time.
+        """Yield the rows below line `after` in blocks, as (row numbers, n×width cells).
 
         packed: give short cells as UTF-8 bytes of one length, which are far quicker to make.
         """
@@ -162,7 +166,7 @@ class Table:
                 text += more
                 cells = self._parse(text, done, width, packing, last=len(more) < size)
                 while packing and cells is not None and np.strings.str_len(cells).max() == packing:
-                    packing = 2 * packing if packing < LONGEST_PACKED else 0  # One may be cut.
+                    packing = 2 * packing if packing < LONGEST_PACKED else 0  # One may be cut off.
                     cells = self._parse(text, done, width, packing, last=True)
                 if cells is None:
                     continue
@@ -212,7 +216,7 @@ class Table:
         return np.asarray(frame.to_numpy()[1:], kind)
 
     def _uncommented(self, text: str, done: int, width: int) -> str:
-        """pandas' own `comment` would also cut a row at the # of `C#`."""
+        """Blank the comment lines. pandas' own `comment` would also cut a row at the # of `C#`."""
         if self.dialect.comments is False or "#" not in text:
             return text
 
@@ -221,7 +225,7 @@ class Table:
             if line is None:
                 return match[0]
             could_be_row = self.dialect.comments is None and re.match(r"#[^\s#]", line)
-            if could_be_row and _split([line], self.separator)[0].fields == width:
+            if could_be_row and _split_lines([line], self.separator)[0].fields == width:
                 raise self.error(
                     done + text.count("\n", 0, match.start()) + 1,
                     f"{quoted(line)} could be a comment or a row whose id begins with #; set "
@@ -246,7 +250,10 @@ class Table:
         return line
 
     def _first_lines(self) -> tuple[list[str], list[str]]:
-        """The first lines without comments; and the last comment above them, on its own line."""
+        """The first lines with comments blanked, and the last comment above them.
+
+        The comment may be the header, so it comes after blank lines that keep its line number.
+        """
         lines, comment, rows, size = list[str](), list[str](), 0, 0
         with open_text(self.path) as file:
             while rows < (_PREVIEW_ROWS if size < _PREVIEW_SIZE else 3) and (
@@ -262,10 +269,10 @@ class Table:
         return lines, comment
 
     def _separator(self, lines: list[str], is_header: Callable[[Row], int]) -> str:
-        """The one that gives the most rows the same number of cells, and best a known header."""
+        """Choose the separator that gives a known header, or else most rows of equal length."""
         given, merits = self.dialect.separator, {}
         for separator in filter(None, dict.fromkeys([given, *_SEPARATORS.values()])):
-            rows = _split(lines, separator)
+            rows = _split_lines(lines, separator)
             fields = _commonest([row.fields for row in rows] or [0])
             alike = [row for row in rows if row.fields == fields]
             if fields < 2:
@@ -330,8 +337,8 @@ def _not_text(path: Path) -> InputError:
     )
 
 
-def _split(lines: list[str], separator: str) -> list[Row]:
-    """The rows of a few lines. pandas would pad them to one length, or refuse."""
+def _split_lines(lines: list[str], separator: str) -> list[Row]:
+    """Split a few lines into rows of any length. pandas would pad them to one, or refuse."""
     if separator == SPACE:
         lines = [line.replace("\t", SPACE).strip() + "\n" for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -349,5 +356,5 @@ def _split(lines: list[str], separator: str) -> list[Row]:
 
 
 def _commonest(counts: list[int]) -> int:
-    """In a tie, the latest: titles come first."""
+    """The commonest count. In a tie the last one wins, since titles come first."""
     return Counter(reversed(counts)).most_common(1)[0][0]
