@@ -1,4 +1,4 @@
-"""Write all that derives from results.csv: the page, the README's table and the tuned recipes."""
+"""Regenerate results.md, the README's first table and the tuned recipes from results.csv."""
 
 import re
 from pathlib import Path
@@ -28,6 +28,7 @@ defaults:
 
 
 def recipe(row: Row) -> str:
+    """The YAML recipe that repeats a row's winning hyper-parameters."""
     tree: dict[str, Any] = {"depth": row.depth, "drop_rate": row.drop_rate}
     for key, value in row.settings.items():
         if not key.startswith(_UNSET):

@@ -1,4 +1,4 @@
-"""Which model to use, and whether the graph and DropEdge helped: by validation scores alone."""
+"""Recommends a model, and says whether the graph and DropEdge helped, from validation scores."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,18 +10,19 @@ from dropedge_lab.report.aggregate.rows import FAILED, NOT_RUN, PARTIAL, Row
 from dropedge_lab.report.aggregate.selection import CONTROL, best_of_row, best_row
 from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS, Difference, paired_difference
 from dropedge_lab.report.compare.sections import setting_text
+from dropedge_lab.report.layouts import cells
 from dropedge_lab.report.layouts.captions import plural, score_name
 from dropedge_lab.report.table import printable, wrap
 
 _LABEL_WIDTH = 20
 # With this share of the nodes in one class, accuracy is mostly that class's.
-_LOPSIDED = 0.75
+_IMBALANCED = 0.75
 _FEW_TRIALS = 4
 
 
 @dataclass(frozen=True)
 class Recommendation:
-    """The best row and its best run; `findings` has a few sentences under each heading."""
+    """The recommended row and its best run. `findings` has a few sentences under each heading."""
 
     row: Row
     run: Record
@@ -37,7 +38,7 @@ class Recommendation:
 
 
 def recommend(rows: Sequence[Row]) -> Recommendation:
-    """The rows share a comparison key, and one at least has a run."""
+    """Recommend the best of `rows`, which must be comparable and hold a finished run."""
     scored = [row for row in rows if row.n]
     best = best_row(scored)
     graphs = [row for row in scored if row.model != CONTROL]
@@ -53,40 +54,47 @@ def recommend(rows: Sequence[Row]) -> Recommendation:
 
 
 def _graph(graphs: list[Row], controls: list[Row]) -> str:
+    """Compare the best model that reads the edges with the best that does not."""
     if not (graphs and controls):
         lacking = f"the control, model={CONTROL}" if graphs else "a model that reads edges"
         return f"Not known: there is no result from {lacking}."
-    return _compared(graphs, "With the edges", controls, "without")
+    return _compared(graphs, controls, "the edges")
 
 
 def _dropedge(graphs: list[Row]) -> str:
-    """Only cells with both arms count, so that each side has as many chances to be the best."""
+    """Compare the best model with DropEdge and the best without.
+
+    Only cells that ran both arms count, so that each side has as many chances to be the best.
+    """
     fair = [row for row in graphs if row.protocol == FAIR]
     dropped, whole = ([row for row in fair if row.arm == arm] for arm in (DROPEDGE, ORIGINAL))
     shared = {*map(_cell, dropped)} & {*map(_cell, whole)}
     if not shared:
         return "Not known: no model has a result both with and without it under protocol=fair."
     dropped, whole = ([row for row in side if _cell(row) in shared] for side in (dropped, whole))
-    return _compared(dropped, "With it", whole, "without")
+    return _compared(dropped, whole, "DropEdge")
 
 
-def _compared(treated: list[Row], with_it: str, others: list[Row], without: str) -> str:
+def _compared(treated: list[Row], others: list[Row], treatment: str) -> str:
+    """Give a verdict on the best of `treated` against the best of `others`, and the figures."""
     ours, theirs = best_row(treated), best_row(others)
     gap = paired_difference(_validation(ours), _validation(theirs))
     if gap is None:
         return "Not known: the best with it and the best without have no seed in common."
-    interval = (
-        f" [{100 * gap.interval[0]:+.1f}, {100 * gap.interval[1]:+.1f}]" if gap.interval else ""
-    )
+    interval = f", with a 95% interval of {cells.interval(gap)}" if gap.interval else ""
     return (
-        f"{_verdict(gap, len(treated if gap.mean > 0 else others))} {with_it} the best is "
-        f"{_named(ours)}, and {without} {_named(theirs)}: {100 * gap.mean:+z.1f} points{interval} "
-        f"over {plural(gap.n, 'seed')}."
+        f"{_verdict(gap, len(treated if gap.mean > 0 else others))} The best model with {treatment}"
+        f" is {_named(ours)}, and the best without is {_named(theirs)}. The difference is"
+        f" {cells.points(gap.mean)} points over {plural(gap.n, 'seed')}{interval}."
     )
 
 
 def _verdict(gap: Difference, candidates: int) -> str:
-    """The side ahead was the best of `candidates` on these same scores, which flatters it."""
+    """Say in a word whether the difference is real.
+
+    The side that is ahead was chosen from `candidates` rows on these same scores, which flatters
+    it. So a sure answer needs the p-value to survive Bonferroni's correction for that choice.
+    """
     if gap.p_value is None:
         return f"Too little evidence: a verdict takes {MIN_PAIRS} seeds."
     if gap.p_value >= ALPHA:
@@ -97,28 +105,31 @@ def _verdict(gap: Difference, candidates: int) -> str:
 
 
 def _depths(best: Row, graphs: list[Row]) -> str:
-    """The best at each other depth, and how far it lies from the recommended."""
+    """List the best model at each other depth, and its distance from the recommended one."""
     parts = []
     for depth in sorted({row.depth for row in graphs} - {best.depth}):
         other = best_row(row for row in graphs if row.depth == depth)
         if gap := paired_difference(_validation(other), _validation(best)):
             is_clear = gap.p_value is not None and gap.p_value < ALPHA
-            parts.append(f"{depth}: {100 * gap.mean:+z.1f}{'*' * is_clear} ({other.model})")
+            parts.append(
+                f"{cells.points(gap.mean)}{'*' * is_clear} at depth {depth} ({other.model})"
+            )
     if not parts:
         return ""
-    starred = any("* (" in part for part in parts)
-    note = "* is beyond the seeds' noise" if starred else "none is beyond the seeds' noise"
+    starred = any("* at " in part for part in parts)
+    note = "A star marks a clear difference" if starred else "No difference is clear"
     if best.n < MIN_PAIRS:
-        note = "too few seeds to judge them"
-    return f"{', '.join(parts)}, in points; {note}."
+        note = "There are too few seeds to judge these"
+    return f"Points against the recommended model: {', '.join(parts)}. {note}."
 
 
 def _evidence(best: Row, rows: Sequence[Row]) -> str:
+    """Say how much work stands behind the recommendation, and what is missing."""
     seeds = plural(best.n, "seed")
     splits = (
         "each with its own random split" if best.varies_split and best.n > 1 else "on one split"
     )
-    text = f"{plural(best.trials, 'trial')} and {seeds}, {splits}."
+    text = f"{plural(best.trials, 'search trial')} and {seeds}, {splits}."
     statuses = Counter(row.status for row in rows)
     words = {NOT_RUN: "not run", PARTIAL: "unfinished", FAILED: "failed"}
     missing = [f"{statuses[status]} {word}" for status, word in words.items() if statuses[status]]
@@ -130,10 +141,11 @@ def _evidence(best: Row, rows: Sequence[Row]) -> str:
 
 
 def _caution(best: Row) -> str:
+    """Warn if the best score says little; otherwise return an empty string."""
     if best.collapsed == best.n:
         return "This does no better than always answering the commonest class."
     commonest = fmean(run.majority_acc or 0 for run in best.runs)
-    if best.metric == "accuracy" and commonest >= _LOPSIDED:
+    if best.metric == "accuracy" and commonest >= _IMBALANCED:
         return (
             f"One class has {commonest:.0%} of the validation nodes, so accuracy says little; try "
             "metric=roc_auc or metric=macro_f1."
@@ -155,7 +167,8 @@ def _score(row: Row) -> str:
 
 
 def _named(row: Row) -> str:
-    return f"{row.model}-{row.depth}" + (f" drop={row.drop_rate:.3g}" if row.drop_rate else "")
+    dropping = f", drop rate {row.drop_rate:.3g}" if row.drop_rate else ""
+    return f"{row.model} (depth {row.depth}{dropping})"
 
 
 def _cell(row: Row) -> tuple[str, int]:

@@ -1,4 +1,4 @@
-"""What every format draws: tables of plain text, and the same results as flat data."""
+"""`Table` and `Report`: what a layout builds and a format draws."""
 
 import re
 import textwrap
@@ -14,7 +14,7 @@ _SPARE_SPACE = re.compile(r" (?=[±→])|(?<=[±→]) |(?<=\d,) (?=[-+])")
 
 
 class LinkedText(str):
-    """A cell's text, with the row that it sums up, so that a format can link to its runs."""
+    """A score's text that remembers its `Row`, so that HTML can link it to the runs behind it."""
 
     row: Row
 
@@ -34,7 +34,9 @@ class Group:
 
 @dataclass(frozen=True)
 class Table:
-    """All strings are plain text, and may hold users' names: each format escapes them.
+    """One table, with its title, caption and notes.
+
+    Every string is plain text that may hold a user's names, so each format must escape it.
 
     labels:   how many columns, from the left, name the row rather than hold a result.
     right:    whether the other columns are aligned right.
@@ -55,7 +57,7 @@ class Table:
         return [row for group in self.groups for row in group.rows]
 
     def with_columns(self, columns: Sequence[int]) -> "Table":
-        """Only these columns, and only the rows that have something in them."""
+        """Keep only these columns, and drop the rows that are then empty."""
         groups = []
         for group in self.groups:
             rows = [[row[column] for column in columns] for row in group.rows]
@@ -64,13 +66,14 @@ class Table:
         return replace(self, header=[self.header[column] for column in columns], groups=groups)
 
     def without_blanks(self) -> "Table":
+        """Drop the empty columns and rows."""
         rows, columns = self.rows, range(len(self.header))
         return self.with_columns(
             [c for c in columns if c < self.labels or any(row[c] for row in rows)]
         )
 
     def with_text(self, convert: Callable[[str], str]) -> "Table":
-        """The table with every string converted, except the commands themselves."""
+        """Apply `convert` to every string, except the shell commands themselves."""
         return replace(
             self,
             title=convert(self.title),
@@ -85,7 +88,7 @@ class Table:
         )
 
     def tightened(self) -> "Table":
-        """Without the spaces inside results such as `86.4 ± 0.3` and `[-0.1, +0.7]`."""
+        """Remove the spaces inside results such as `86.4 ± 0.3` and `[-0.1, +0.7]`."""
 
         def tighten(row: Sequence[str]) -> list[str]:
             results = (_SPARE_SPACE.sub("", text) for text in row[self.labels :])
@@ -105,13 +108,17 @@ class Table:
         return widths
 
     def panels(self, widths: Sequence[int], room: int) -> list[list[int]]:
-        """The columns, in runs of about equal width that fit in `room`, each with the labels."""
-        panels = self._filled(widths, room)
-        while len(panels) > 1 and room and len(even := self._filled(widths, room)) == len(panels):
+        """Split the columns into even panels that fit in `room`. Each repeats the labels."""
+        panels = self._greedy_panels(widths, room)
+        while (
+            len(panels) > 1
+            and room
+            and len(even := self._greedy_panels(widths, room)) == len(panels)
+        ):
             panels, room = even, room - 1
         return panels
 
-    def _filled(self, widths: Sequence[int], room: int) -> list[list[int]]:
+    def _greedy_panels(self, widths: Sequence[int], room: int) -> list[list[int]]:
         labels = list(range(self.labels))
         panels = [labels.copy()]
         for column in range(self.labels, len(self.header)):
@@ -123,7 +130,10 @@ class Table:
 
 @dataclass(frozen=True)
 class Report:
-    """`notes` hold for all the tables. `data` is what JSON and CSV give, one item a row."""
+    """The tables of one `table=`, with the notes that they share.
+
+    data: the same results for JSON and CSV, with a dictionary for each row.
+    """
 
     tables: Sequence[Table]
     notes: Sequence[str] = ()
@@ -131,7 +141,7 @@ class Report:
 
 
 def wrap(text: str, width: int, indent: str = "") -> list[str]:
-    """Lines broken at spaces only, so that no number or name is cut."""
+    """Break text into lines, at spaces only, so that no number or name is cut."""
     if len(text) <= width:
         return [text] if text else []
     return textwrap.wrap(
@@ -140,7 +150,7 @@ def wrap(text: str, width: int, indent: str = "") -> list[str]:
 
 
 def printable(text: str) -> str:
-    """Text on one line, with any control character spelt out, as in `\\n`."""
+    """Put text on one line, with any control character spelt out, as in `\\n`."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -37,7 +37,7 @@ def test_the_setting_that_matters_is_found_across_depths_of_different_levels():
     ]
     first, *others = influences(searches)
     assert (first.setting, first.p_value < 0.001, first.share > 0.6) == ("lr", True, True)
-    assert [level.standing for level in first.levels] == sorted(v.standing for v in first.levels)
+    assert [level.mean_rank for level in first.levels] == sorted(v.mean_rank for v in first.levels)
     assert [level.trials for level in first.levels] == [11, 10, 11]
     assert {each.setting for each in others} == {"norm", "flag", "dropout"}
 
@@ -59,7 +59,7 @@ def test_failed_and_pruned_trials_rank_last():
     trials += [run(val=None, status="failed", settings={"lr": 1}) for _ in range(3)]
     trials += [run(val=0.99, status="pruned", settings={"lr": 1}) for _ in range(3)]
     (found,) = influences([trials])
-    assert [(level.name, level.standing > 0.5) for level in found.levels] == [
+    assert [(level.name, level.mean_rank > 0.5) for level in found.levels] == [
         ("0.01", True),
         ("1", False),
     ]

@@ -74,6 +74,18 @@ def test_verdicts_are_corrected_across_data_sets():
     assert rows(items, "best")[1]["verdict"] == "no evidence"
 
 
+@pytest.mark.parametrize("format", ["text", "markdown", "latex", "html"])
+def test_an_interval_that_excludes_zero_beside_no_evidence_is_explained(format):
+    marginal = [0.816, 0.83, 0.847]  # p = 0.023
+    items = cell(LOW, marginal, model="up") + cell(marginal, LOW, model="down")
+    items += cell(LOW, HIGH, model="clear") + cell(LOW, LOW[::-1], model="unclear")
+    text = " ".join(show(items, format=format).split())
+    assert "For down, up, the interval excludes zero but the verdict is no evidence." in text
+    assert "correction for making 4 comparisons at once" in text
+    alone = " ".join(show(items, format=format, model="up").split())
+    assert "excludes zero" not in alone and "comparisons at once" not in alone
+
+
 @pytest.mark.parametrize("table", ["depth", "best"])
 def test_a_baseline_is_compared_arm_by_arm_and_survives_the_filter(table):
     items = cell(LOW, HIGH) + cell([0.7] * 3, [0.8] * 3, model="gcn") + cell(LOW, LOW, model="gat")
@@ -144,7 +156,7 @@ def test_a_run_no_better_than_the_majority_class_is_flagged(fields, collapsed):
 
 def test_a_cell_with_other_seeds_shows_its_n():
     text = show(runs(LOW) + runs(LOW, depth=8) + runs(LOW[:2], depth=16), table="depth")
-    assert "n=3 seeds unless shown" in " ".join(text.split())
+    assert "n=3 seeds, unless another n is shown" in " ".join(text.split())
     assert cells_of(text, "Original")[2] == "80.5 ± 0.7 n=2"
 
 

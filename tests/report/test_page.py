@@ -1,12 +1,12 @@
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html.parser import HTMLParser
 
 import pytest
 from scipy import stats
 
-from dropedge_lab.report import TABLES
+from dropedge_lab.report import TABLES, Record
 from dropedge_lab.report.page.panels import CURVE_POINTS, MAX_CURVE_CHARTS
 from tests.report.builders import cell, paper_sweep, plan, rows, run, runs, searched, show
 from tests.report.test_formats import NAMES, named, numbers
@@ -89,6 +89,26 @@ def test_each_score_leads_to_its_own_run_ids():
         target = part(root, link.attributes["href"][1:])
         found[link.text.split()[0]] = [code.text for code in target.all("code")]
     assert found == expected
+
+
+def test_a_run_with_no_command_gets_a_note_and_no_empty_box():
+    items = cell([0.1, 0.2], [0.3, 0.4])
+    whole = part(page(items), "runs")
+    assert [box.text for box in whole.all("pre")] == ["dropedge-lab train seed=0"] * 2
+    assert "no commands" not in whole.text
+    from_file = [replace(i, command="") if isinstance(i, Record) else i for i in items]
+    mixed = part(page(from_file + runs([0.5], model="gcn")), "runs")
+    assert [box.text for box in mixed.all("pre")] == ["dropedge-lab train seed=0"]
+    assert mixed.text.count("To repeat") == mixed.text.count("holds no commands") == 1
+    assert len(mixed.all("article")) == 3
+
+
+def test_every_colour_belongs_to_a_theme_and_has_a_dark_twin():
+    text = show(paper_sweep(depths=(2, 4), seeds=3), format="html", curves=rising)
+    light, dark = (re.findall(r"--\w+", theme) for theme in re.findall(r":root {.*}", text))
+    assert light == dark
+    assert set(re.findall(r"var\((--\w+)", text)) == set(light)
+    assert not re.search(r"#[0-9a-f]{3,6}\b|rgb\(", re.sub(r":root {.*}|&#\d+;", "", text))
 
 
 def test_a_point_and_its_interval_stand_where_the_axis_says():

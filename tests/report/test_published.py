@@ -53,5 +53,5 @@ def test_a_recipe_shares_its_line_with_searched_depths_and_is_named():
     items += searched([0.8], protocol="paper", depth=4, trials=3, setup="space")
     text = " ".join(show(items, table="depth").split())
     assert "earlier" not in text
-    assert "3 trials a search" in text
+    assert "3 trials per search" in text
     assert "with no search: gcn_b depth 2." in text

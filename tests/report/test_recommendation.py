@@ -46,7 +46,9 @@ def test_it_names_the_best_by_validation_and_the_run_that_best_means():
     )
     assert found.run is best_run(*split(items))
     assert found.run.seed == 3
-    assert found.findings["Other depths"].startswith("2: -4.0 (gcn_b)")
+    assert found.findings["Other depths"].startswith(
+        "Points against the recommended model: -4.0 at depth 2 (gcn_b)"
+    )
     assert max(map(len, found.text(60).splitlines()[1:])) <= 60
 
 

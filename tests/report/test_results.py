@@ -11,54 +11,93 @@ from dropedge_lab.errors import InputError
 from dropedge_lab.records import Experiment
 from dropedge_lab.report import report
 from dropedge_lab.report.papers import results_page
+from dropedge_lab.report.papers.evidence import Evidence
+from dropedge_lab.report.papers.findings import findings
 from dropedge_lab.report.records_file import read_records, records_csv
 from tests.report.builders import cell, paper_sweep, run, runs, searched, split
 
 LOW, HIGH = [0.80, 0.81, 0.805, 0.802], [0.85, 0.862, 0.854, 0.853]
 LIKE_LOW = [0.81, 0.80, 0.80, 0.806]
 FAIR = "DropEdge helps when the original is tuned as hard"
+HEADLINES = {
+    "holds where tested": FAIR,
+    "holds in part": "DropEdge sometimes helps even when the original is tuned as hard",
+    "no evidence": f"We find no evidence that {FAIR}",
+    "does not hold": f"Our results go against the claim that {FAIR}",
+}
 
 
-def page(**experiments):
-    return results_page({name: Experiment(*split(items)) for name, items in experiments.items()})
+def recorded(sweeps):
+    return {name: Experiment(*split(items)) for name, items in sweeps.items()}
 
 
-def finding(text, claim):
-    return re.search(rf"^- \*\*{re.escape(claim)}[^*]*\*\*: (.*)$", text, re.MULTILINE)[1]
+def page(**sweeps):
+    return results_page(recorded(sweeps))
+
+
+def finding(claim, **sweeps):
+    """The verdict on the claim that starts with these words, and its text on the page."""
+    (found,) = (f for f in findings(Evidence(recorded(sweeps))) if f.claim.startswith(claim))
+    assert f"\n- {found.text}\n" in page(**sweeps)
+    return found.verdict, found.text
 
 
 @pytest.mark.parametrize(
-    ("pairs", "expected"),
+    ("pairs", "verdict", "figures"),
     [
-        ([(LOW, HIGH), (LOW, HIGH)], "holds where tested. Shown in 2 of 2"),
-        ([(LOW, HIGH), (LOW, LIKE_LOW)], "holds in part. Shown in 1 of 2"),
-        ([(LOW, LIKE_LOW)], "no evidence. Shown in 0 of 1"),
-        ([(LOW, HIGH), (HIGH, LOW)], "does not hold. Shown in 1 of 2"),
-        ([(HIGH, LOW)], "does not hold. Shown in 0 of 1 comparison on cora, and the opposite in 1"),
+        ([(LOW, HIGH), (LOW, HIGH)], "holds where tested", "clear in both comparisons."),
+        ([(LOW, HIGH), (LOW, LIKE_LOW)], "holds in part", "1 of 2 comparisons, clearly so in 1,"),
+        ([(LOW, LIKE_LOW)], "no evidence", "single comparison, and the difference could be chance"),
+        (
+            [(LOW, HIGH), (HIGH, LOW)],
+            "does not hold",
+            "1 of 2 comparisons, clearly so in 1, and clearly behind in 1.",
+        ),
+        ([(HIGH, LOW)] * 2, "does not hold", "none of 2 comparisons, and clearly behind in 2."),
+        (
+            [(HIGH, LOW)],
+            "does not hold",
+            "On Cora, the mean loss is then 5.0 points. That is a single comparison, and the"
+            " difference is clear.",
+        ),
     ],
 )
-def test_a_claim_gets_the_verdict_that_its_differences_support(pairs, expected):
+def test_a_claim_gets_the_verdict_that_its_differences_support(pairs, verdict, figures):
     items = [item for depth, pair in enumerate(pairs, 4) for item in cell(*pair, depth=depth)]
-    assert finding(page(backbones_fair=items), FAIR).startswith(expected)
+    found, text = finding(FAIR, backbones_fair=items)
+    assert found == verdict
+    assert text.startswith(f"**{HEADLINES[verdict]}.**") and figures in text
 
 
 def test_a_claim_says_which_way_its_differences_lean():
     items = cell(LOW, HIGH, depth=4) + cell(LOW, HIGH, depth=8) + cell(HIGH, LOW, depth=16)
     gain = 100 * (sum(HIGH) - sum(LOW)) / len(LOW) / 3
-    assert finding(page(backbones_fair=items), FAIR).endswith(
-        f"The difference is positive in 2, and {gain:+.1f} points on average."
-    )
+    _, text = finding(FAIR, backbones_fair=items)
+    assert f"mean gain is then {gain:.1f} points. DropEdge is ahead in 2 of 3 comparisons" in text
 
 
 def test_two_seeds_test_nothing():
-    assert FAIR in finding(page(backbones_fair=cell(LOW[:2], HIGH[:2])), "Not tested")
+    text = page(backbones_fair=cell(LOW[:2], HIGH[:2]))
+    (item,) = re.findall(r"^- .*", text, re.MULTILINE)
+    assert item.startswith("- **We have not tested**") and FAIR in item
+
+
+def test_a_verdict_stands_beside_the_corrected_p_value_that_decides_it():
+    low, marginal = [0.80, 0.81, 0.82], [0.816, 0.83, 0.847]  # p = 0.0225
+    items = [item for depth in (4, 8, 16) for item in cell(low, marginal, depth=depth)]
+    text = page(backbones_fair=items + cell(LOW[:2], HIGH[:2], depth=2))
+    assert re.search(
+        r"\| GCN with bias \| 8 \|.* \[\+0.7, \+3.5\] \| 0.068 \| no evidence \|", text
+    )
+    assert re.search(r"\| GCN with bias \| 2 \|.* \|  \| too few seeds \|", text)
+    assert "GCN with bias at depth 16, the interval excludes zero but" in text
 
 
 def test_depth_is_judged_against_the_shallow_depth_that_validation_chose():
     original = {"protocol": "paper", "arm": "original"}
     items = searched(HIGH, depth=2, val=0.7, **original) + searched(LOW, depth=4, **original)
     items += searched(LIKE_LOW, depth=32, **original)
-    assert finding(page(backbones=items), "Plain GCNs lose").startswith("no evidence")
+    assert finding("plain GCNs lose", backbones=items)[0] == "no evidence"
 
 
 def test_samplers_and_models_are_compared_in_the_claimed_direction():
@@ -68,28 +107,33 @@ def test_samplers_and_models_are_compared_in_the_claimed_direction():
     models = searched(HIGH, model="gcnii", depth=64, **public) + searched(LOW, **public)
     depths = searched(HIGH, model="gcnii", depth=64, **public)
     depths += searched(LOW, model="gcnii", depth=2, **public)
-    text = page(
-        huang_tables4_5=samplers, huang_table6=samplers, chen_table2=models, chen_table3=depths
-    )
-    assert finding(text, "DropEdge beats a random").startswith(
-        "holds where tested. Shown in 1 of 1"
-    )
-    assert finding(text, "Dropping by features").startswith("does not hold")
-    assert finding(text, "GCNII beats").startswith("holds where tested. Shown in 1 of 1")
-    assert finding(text, "GCNII gains").startswith("holds where tested.")
-    assert "| gat | not run |" in text
+    sweeps = {"huang_tables4_5": samplers, "huang_table6": samplers}
+    sweeps |= {"chen_table2": models, "chen_table3": depths}
+    for claim, verdict, figures in [
+        ("DropEdge beats a random", "holds where tested", "5.0 points higher"),
+        ("dropping by features", "does not hold", "5.0 points lower"),
+        ("GCNII beats", "holds where tested", "leads them by 5.0 points"),
+        ("GCNII gains", "holds where tested", "5.0 points higher"),
+    ]:
+        found, text = finding(claim, **sweeps)
+        assert found == verdict
+        assert figures in text and text.endswith("single comparison, and the difference is clear.")
+    assert "| gat | not run |" in page(**sweeps)
 
 
 def test_ours_stands_beside_the_published_figure_and_the_rest_is_not_run():
-    text = page(backbones=cell(HIGH, HIGH[::-1], protocol="paper"))
+    items = cell(HIGH, HIGH[::-1], protocol="paper")
+    text = page(backbones=items)
     # The paper has 85.5 and 87.6, and our interval is 85.475 ± 3.182 · 0.512 / 2.
     assert "| gcn\\_b | 85.5 [84.7, 86.3] (4) | 85.5 [84.7, 86.3] (4) |" in text
-    assert finding(text, "The accuracies in Huang").startswith(
-        "holds in part. Our interval reaches 1 of 2 published figures on cora, and our mean 0;"
-        " our means differ from them by -1.1 points"
+    assert finding("we reach the accuracies in Huang", backbones=items) == (
+        "holds in part",
+        "**We reach only some of the accuracies in Huang et al.'s Table 2.** We match or beat none"
+        " of the 2 published scores, but 1 lies within our 95% interval. On Cora we average 1.1"
+        " points lower.",
     )
     assert "| Original | not run | 85.5 ± 0.5 | not run |" in text
-    assert "citeseer, pubmed: not run." in text
+    assert "Not run on citeseer and pubmed." in text
     assert "On cora, only these depths were run: gcn\\_b 4." in text
 
 

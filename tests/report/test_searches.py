@@ -39,7 +39,7 @@ def test_the_last_winner_stands_while_its_search_is_extended():
 def test_a_lowered_budget_states_the_trials_that_its_winner_was_chosen_from():
     items = [*searched([0.9], trials=8), plan(**STUDY, trials=3, seeds=1, winner="0")]
     assert rows(items)[0]["trials"] == 3
-    assert "3 trials a search" in show(items)
+    assert "3 trials per search" in show(items)
 
 
 def test_a_new_study_does_not_borrow_the_old_ones_reruns():

@@ -1,1 +1,1 @@
-"""Sets rows against each other: gains, verdicts, and the settings that mattered."""
+"""Compares rows: gains, verdicts, and the settings that mattered."""

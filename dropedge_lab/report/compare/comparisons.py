@@ -1,4 +1,4 @@
-"""Rows set against a baseline model, and verdicts on DropEdge."""
+"""Pairs rows with a baseline model's, and gives the verdicts on DropEdge."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
@@ -11,11 +11,11 @@ from dropedge_lab.report.compare.sections import BEST, Line, Section
 
 
 def baseline_rows(sections: Iterable[Section], baseline: str) -> dict[Row, Row]:
-    """For each other model's row, the baseline's row that it is compared with.
+    """Map each row of the other models to the baseline's row that it is compared with.
 
-    That has the same depth (or is likewise the best) and arm, unless the baseline ran only one
-    depth or only the original arm, and agrees on the axes that both models have. Validation
-    chooses among several.
+    The two rows have the same depth (or each its best), the same arm, and the same value on every
+    grid axis that both models have. A baseline that ran at one depth is used at every depth, and
+    one that ran without DropEdge in both arms. If several rows match, validation chooses.
     """
     found = {}
     for section in sections:
@@ -27,10 +27,10 @@ def baseline_rows(sections: Iterable[Section], baseline: str) -> dict[Row, Row]:
                 continue
             other = section.with_lines(lines)
             names = sorted(shared & _axes(other.rows) | {"setup"})
-            offers: dict[Hashable, list[Row]] = defaultdict(list)
+            matches: dict[Hashable, list[Row]] = defaultdict(list)
             for _, depth, row in own.shown():
-                offers[row.arm, depth, _variant(row, names)].append(row)
-            best = {key: best_by_validation(rows) for key, rows in offers.items()}
+                matches[row.arm, depth, _variant(row, names)].append(row)
+            best = {key: best_by_validation(rows) for key, rows in matches.items()}
             for _, column, row in other.shown():
                 key = depths[0] if len(depths) == 1 else column, _variant(row, names)
                 if baseline_row := best.get((row.arm, *key)) or best.get((ORIGINAL, *key)):
@@ -39,9 +39,9 @@ def baseline_rows(sections: Iterable[Section], baseline: str) -> dict[Row, Row]:
 
 
 def judge(sections: Iterable[Section]) -> dict[Line, str]:
-    """A verdict for each line at its best depth, corrected over all that get one.
+    """Say whether DropEdge helps each line at its best depth, Holm-corrected over all of them.
 
-    Only the fair protocol gets any: under the others the original arm was not tuned.
+    Only lines under the fair protocol get a verdict: the others do not tune the original arm.
     """
     gains = {
         line: gain

@@ -1,4 +1,4 @@
-"""Which settings mattered in a backbone's searches, by the trials' validation scores."""
+"""Finds which hyper-parameters mattered in a model's searches, from validation scores."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -22,18 +22,19 @@ _MAX_LEVELS = 4
 
 @dataclass(frozen=True)
 class Level:
-    """A value or range of a setting. `standing` is its trials' mean rank, from 0 to 1."""
+    """One value or range of a setting. Its trials' `mean_rank` runs from 0 (worst) to 1 (best)."""
 
     name: str
-    standing: float
+    mean_rank: float
     trials: int
 
 
 @dataclass(frozen=True)
 class Influence:
-    """
-    share:   of the variance of the ranks, less what chance alone would explain.
-    p_value: of Kruskal and Wallis's test, corrected by Holm's method over the settings.
+    """How much one setting affected the ranking of the trials.
+
+    share:   the fraction of the ranks' variance that it explains, beyond chance.
+    p_value: from the Kruskal-Wallis test, with Holm's correction over the settings.
     """
 
     setting: str
@@ -43,7 +44,7 @@ class Influence:
 
 
 def influences(searches: Iterable[Sequence[Record]]) -> list[Influence]:
-    """Each searched setting's effect by itself, the largest first; none with too few trials.
+    """Measure each searched setting's own effect, largest first. Empty with too few trials.
 
     Trials are ranked within their own search, so that searches at several depths can be pooled,
     and one collapsed trial does not outweigh the rest.
@@ -68,7 +69,7 @@ def influences(searches: Iterable[Sequence[Record]]) -> list[Influence]:
 
 
 def _ranks(trials: Sequence[Record]) -> list[float]:
-    """The share of the other trials that each beats. One with no score ranks last."""
+    """Rank each trial by the share of the others that it beats. One with no score is last."""
     scores = [_score(trial) for trial in trials]
     order = sorted(scores)
     doubled = (bisect_left(order, s) + bisect_right(order, s) - 1 for s in scores)
@@ -86,17 +87,17 @@ def _influence(setting: str, values: list[Any], ranks: list[float]) -> Influence
         for name, members in _levels(values).items()
     ]
     total = sum((rank - 0.5) ** 2 for rank in ranks)
-    between = sum(level.trials * (level.standing - 0.5) ** 2 for level in levels)
-    freedom, room = len(levels) - 1, len(ranks) - len(levels)
-    if not (total and freedom and room):
+    between = sum(level.trials * (level.mean_rank - 0.5) ** 2 for level in levels)
+    df_between, df_within = len(levels) - 1, len(ranks) - len(levels)
+    if not (total and df_between and df_within):
         return Influence(setting, 0.0, 1.0, levels)
     statistic = (len(ranks) - 1) * between / total
-    share = max(0.0, (statistic - freedom) / room)
-    return Influence(setting, share, float(chdtrc(freedom, statistic)), levels)
+    share = max(0.0, (statistic - df_between) / df_within)
+    return Influence(setting, share, float(chdtrc(df_between, statistic)), levels)
 
 
 def _levels(values: list[Any]) -> dict[str, list[int]]:
-    """The indices of the values, by value or by range, in order of value."""
+    """Group the indices of `values` by value, or into three ranges if there are many numbers."""
     groups: dict[Any, list[int]] = defaultdict(list)
     if any(type(value) not in (int, float) for value in values):
         for index, value in enumerate(values):

@@ -1,4 +1,4 @@
-"""Rows arranged for comparison: a section for each data set, and a line for each backbone."""
+"""Groups rows for comparison: a `Section` for each data set, with a `Line` for each model."""
 
 import json
 from collections import Counter, defaultdict
@@ -17,7 +17,7 @@ BEST = -1  # stands for "the best depth" where a depth is expected
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """One backbone, with one sampler and one value of every other axis.
+    """One model's rows at every depth, for one sampler and one value of each other grid axis.
 
     rows: by arm and depth.
     rate: set where a plain grid has several drop rates. Their lines share the original arm.
@@ -33,14 +33,14 @@ class Line:
         return self.label if self.rate is None else f"{self.label} drop_rate={self.rate:g}"
 
     def name_of(self, row: Row) -> str:
-        """The line's name for one of its rows: the original arm has no drop rate to tell."""
+        """The name to print beside one of the line's rows. The original arm's has no drop rate."""
         return self.label if row.arm == ORIGINAL else self.name
 
     def arm(self, arm: str) -> list[Row]:
         return [row for (its_arm, _), row in self.rows.items() if its_arm == arm]
 
     def gain(self, depth: int) -> Difference | None:
-        """DropEdge's test score less the original's, paired by seed."""
+        """DropEdge's test score minus the original's, paired by seed."""
         return self._gains.get(depth)
 
     @cached_property
@@ -52,7 +52,7 @@ class Line:
         }
 
     def at_best_depth(self) -> "Line":
-        """Each arm at its own best depth, so that the choice favours neither."""
+        """Keep each arm at its own best depth by validation, so the choice favours neither."""
         best = {(arm, BEST): best_by_validation(self.arm(arm)) for arm in ARMS if self.arm(arm)}
         return replace(self, rows=best)
 
@@ -79,7 +79,7 @@ class Section:
         return sorted({depth for line in self.lines for _, depth in line.rows})
 
     def shown(self) -> Iterator[tuple[Line, int, Row]]:
-        """Each row of the lines once, with its line and its column."""
+        """Yield each row once, with its line and its depth (or `BEST`)."""
         seen = set()
         for line in self.lines:
             for (_, depth), row in line.rows.items():
@@ -95,13 +95,14 @@ class Section:
 
 
 def difference(row: Row | None, reference: Row | None) -> Difference | None:
+    """`row`'s test score minus `reference`'s, paired by seed; None if there is no pair."""
     if row is None or reference is None:
         return None
     return paired_difference(row.test_scores, reference.test_scores)
 
 
 def arrange(rows: Iterable[Row]) -> list[Section]:
-    """Sections, in an order that does not depend on when anything ran."""
+    """Group rows into sections, in an order that does not depend on when they ran."""
     keys: dict[tuple[str, str, str, str, str], list[Row]] = defaultdict(list)
     for row in sorted(rows, key=_order):
         keys[row.dataset, row.split, row.metric, row.protocol, row.data_hash].append(row)

@@ -1,1 +1,1 @@
-"""One file for each `format=`: a `Report` in, text out."""
+"""Writes a `Report` as text, Markdown, LaTeX, JSON or CSV."""

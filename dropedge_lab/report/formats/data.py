@@ -1,4 +1,4 @@
-"""JSON and CSV: the rows behind the tables, unrounded."""
+"""Writes the unrounded rows behind the tables as JSON or CSV."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""LaTeX floats to \\input. They need only booktabs, and compile with pdflatex."""
+"""Writes tables as LaTeX floats to \\input. They need only booktabs, and compile with pdflatex."""
 
 import re
 import unicodedata
@@ -42,7 +42,7 @@ _ACCENTS = dict(
 def as_latex(report: Report) -> str:
     blocks = [r"% Needs \usepackage{booktabs}. Each cell's run ids: report table=params."]
     for table in report.tables:
-        # Floats drift apart, so each table carries the shared notes.
+        # LaTeX may put the tables on different pages, so each repeats the shared notes.
         parts = list(_parts(table.tightened()))
         for index, part in enumerate(parts):
             title = table.title + (" (continued)" if index else "")
@@ -58,7 +58,7 @@ def as_latex(report: Report) -> str:
 
 
 def _parts(table: Table) -> Iterator[Table]:
-    """The table in pieces that fit a page."""
+    """Split the table into pieces that each fit a page."""
     for columns in table.panels(_widths(table), _SCRIPTSIZE_WIDTH):
         panel = table.with_columns(columns)
         page: list[Group] = []
@@ -71,7 +71,7 @@ def _parts(table: Table) -> Iterator[Table]:
 
 
 def _pieces(group: Group) -> list[Group]:
-    """The group, halved until each piece fits a page."""
+    """Halve the group until each piece fits a page."""
     half = len(group.rows) // 2
     if not half or _height(group) <= _LINES:
         return [group]
@@ -85,7 +85,7 @@ def _height(group: Group) -> int:
 
 
 def _widths(table: Table) -> list[int]:
-    return [width + 1 for width in table.with_text(_spelt).widths(_LABEL_WIDTH)]
+    return [width + 1 for width in table.with_text(_with_code_points).widths(_LABEL_WIDTH)]
 
 
 def _float(table: Table) -> Iterator[str]:
@@ -116,8 +116,8 @@ def _float(table: Table) -> Iterator[str]:
 
 
 def _stacked(text: str, width: int) -> str:
-    """Escaped, and on several lines if it is wider than `width`."""
-    lines = [_escape(line) for line in wrap(_spelt(text), width)]
+    """Escape the text, and break it into lines if it is wider than `width`."""
+    lines = [_escape(line) for line in wrap(_with_code_points(text), width)]
     return r"\shortstack[l]{" + r"\\".join(lines) + "}" if len(lines) > 1 else "".join(lines)
 
 
@@ -126,12 +126,12 @@ def _number(text: str) -> str:
 
 
 def _escape(text: str) -> str:
-    escaped = "".join(_character(char) or "" for char in _spelt(text))
+    escaped = "".join(_character(char) or "" for char in _with_code_points(text))
     return re.sub("-(?=-)", "-{}", escaped)
 
 
-def _spelt(text: str) -> str:
-    """With a code point for each character that pdflatex's fonts lack, which would stop it."""
+def _with_code_points(text: str) -> str:
+    """Replace each character that would stop pdflatex with its code point, as in `(U+56FE)`."""
     composed = unicodedata.normalize("NFC", printable(text))
     return "".join(char if _character(char) else f"(U+{ord(char):04X})" for char in composed)
 

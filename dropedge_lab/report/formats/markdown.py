@@ -1,4 +1,4 @@
-"""Markdown with GitHub's tables."""
+"""Writes tables as GitHub-flavoured Markdown."""
 
 import html
 import re
@@ -34,4 +34,5 @@ def _blocks(table: Table) -> Iterator[str]:
 
 
 def escape(text: str) -> str:
+    """Escape text so that Markdown shows it as it is, on one line."""
     return html.escape(_MARKUP.sub(r"\\\g<0>", printable(text)), quote=False)

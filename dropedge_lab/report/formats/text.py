@@ -1,4 +1,4 @@
-"""Plain text, the same in a terminal and in a pipe. A wide table continues below; none is cut."""
+"""Writes tables as plain text. Columns that do not fit the width continue below."""
 
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest

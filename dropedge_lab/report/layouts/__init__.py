@@ -1,1 +1,1 @@
-"""One file for each `table=`: sections in, a format-neutral `Report` out."""
+"""Lays sections out as a `Report`, which any format can draw. Each `table=` has a file."""

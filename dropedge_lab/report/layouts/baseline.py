@@ -9,6 +9,7 @@ from dropedge_lab.report.table import Group, Table
 
 
 def baseline_table(section: Section, baseline: str, baseline_rows: Mapping[Row, Row]) -> Table:
+    """Tabulate each model minus the baseline. `baseline_rows` maps a row to the baseline's."""
     n, depths = captions.seeds_stated(section), section.depths
     gaps: dict[tuple[str, str], dict[int, str]] = {}
     for line, depth, row in section.shown():
@@ -21,17 +22,20 @@ def baseline_table(section: Section, baseline: str, baseline_rows: Mapping[Row, 
     ]
     best = depths == [BEST]
     caption = (
-        f"Each model less {baseline}, {'each at its best' if best else 'at equal'} depth and in the"
-        " same arm: points, paired by seed, with an uncorrected 95% interval."
+        f"Each model minus {baseline}, {'each at its best' if best else 'at the same'} depth, both"
+        " with DropEdge or both without. Differences are in percentage points, paired by seed,"
+        " with a 95% interval that is not corrected for multiple comparisons."
     )
     pairs = [(row, baseline_rows[row]) for row in section.rows if row in baseline_rows]
     notes = []
     if any(baseline_row.arm != row.arm for row, baseline_row in pairs):
-        notes.append(f"Where {baseline} has no DropEdge arm, its original arm is used.")
+        notes.append(f"Where {baseline} did not run with DropEdge, its Original score is used.")
     if not best and any(baseline_row.depth != row.depth for row, baseline_row in pairs):
-        notes.append(f"The baseline ran at depth {pairs[0][1].depth} only, which serves for all.")
+        notes.append(
+            f"Every depth is compared with {baseline} at depth {pairs[0][1].depth}, its only one."
+        )
     if not rows:
-        notes.append(f"Nothing to compare: no other model shares a cell and seed with {baseline}.")
+        notes.append(f"Nothing to compare: no other model has runs that match those of {baseline}.")
     return Table(
         captions.title(section, f"{captions.test_score(section)} against {baseline}"),
         f"{caption} {captions.method(section, statistic='Mean')}",

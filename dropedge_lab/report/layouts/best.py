@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from dropedge_lab.records import ARMS, ORIGINAL
 from dropedge_lab.report.aggregate.rows import Row
-from dropedge_lab.report.aggregate.statistics import TOO_FEW
 from dropedge_lab.report.compare.comparisons import baseline_rows, judge
 from dropedge_lab.report.compare.sections import BEST, Line, Section
 from dropedge_lab.report.layouts import captions, cells
@@ -15,31 +14,29 @@ from dropedge_lab.report.layouts.flat import export
 from dropedge_lab.report.published import published
 from dropedge_lab.report.table import Group, Report, Table
 
-_DEPTH = "In parentheses, the depth with the best mean validation score."
+_DEPTH = "The number in parentheses is the depth, chosen by mean validation score."
 
 
 def best_report(sections: list[Section], baseline: str | None) -> Report:
+    """A table for each section, and one that sets comparable data sets side by side."""
     chosen = [section.at_best_depth() for section in sections]
     verdicts = judge(chosen)
     against = baseline_rows(chosen, baseline) if baseline else None
     tables = []
     for section, whole in zip(chosen, sections, strict=True):
-        tables.append(replace(_table(section, verdicts), notes=captions.problems(whole)))
+        judged = {line.name: (line.gain(BEST), verdicts.get(line, "")) for line in section.lines}
+        notes = captions.borderline_notes(judged) + captions.problems(whole)
+        tables.append(replace(_table(section, verdicts), notes=notes))
         if baseline:
             tables.append(baseline_table(section, baseline, against or {}))
 
-    alike: dict[Hashable, list[Section]] = defaultdict(list)
+    comparable: dict[Hashable, list[Section]] = defaultdict(list)
     for section in chosen:
-        alike[section.split, section.metric, section.protocol].append(section)
-    tables += [_side_by_side(several) for several in alike.values() if len(several) > 1]
+        comparable[section.split, section.metric, section.protocol].append(section)
+    tables += [_side_by_side(several) for several in comparable.values() if len(several) > 1]
 
     notes = captions.legend(chosen)
-    if tested := sum(verdict != TOO_FEW for verdict in verdicts.values()):
-        notes.insert(
-            1,
-            f"Verdict: paired t-test at 5%, Holm-corrected over {captions.plural(tested, 'row')}."
-            " The intervals are not corrected.",
-        )
+    notes[1:1] = captions.verdict_notes(verdicts.values())
     return Report(tables, notes, export(chosen, verdicts=verdicts, baseline_rows=against))
 
 
@@ -79,8 +76,10 @@ def _side_by_side(sections: list[Section]) -> Table:
         for line, _, row in section.shown():
             method = line.label if row.arm == ORIGINAL else f"{line.name} + DropEdge"
             texts = {False: cells.score(row, n, with_depth=True), True: _published(row)}
-            for theirs, text in texts.items():
-                groups[line.label].setdefault((method, theirs), [""] * len(sections))[index] = text
+            for is_published, text in texts.items():
+                groups[line.label].setdefault((method, is_published), [""] * len(sections))[
+                    index
+                ] = text
     first = sections[0]
     return Table(
         f"All data sets, {first.split} split: {captions.test_score(first)} at the best depth",
@@ -89,8 +88,8 @@ def _side_by_side(sections: list[Section]) -> Table:
         [
             Group(
                 [
-                    [f"{name}, published" if theirs else name, *texts]
-                    for (name, theirs), texts in group.items()
+                    [f"{name}, published" if is_published else name, *texts]
+                    for (name, is_published), texts in group.items()
                 ]
             )
             for group in groups.values()

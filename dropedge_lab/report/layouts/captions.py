@@ -1,23 +1,26 @@
-"""The words around a table: what was measured and how, and what went wrong."""
+"""Writes a table's title, caption and notes: what was measured, how, and what went wrong."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from textwrap import shorten
 
 from dropedge_lab.records import ARMS, FAIR, NO_SEARCH, PAPER
 from dropedge_lab.report.aggregate.rows import NOT_RUN, PARTIAL, SKIPPED, Row, varying
-from dropedge_lab.report.aggregate.statistics import MIN_PAIRS
+from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS, TOO_FEW, Difference
 from dropedge_lab.report.compare.sections import BEST, Section
 from dropedge_lab.report.layouts.cells import ARM_NAMES, COLLAPSED, NO_SUCH_DEPTH, usual_n
 from dropedge_lab.report.published import QUOTED, TABLE_4, published
 
-COLLAPSE_NOTE = f"{COLLAPSED} Collapsed: the mean includes runs no better than the majority class."
+COLLAPSE_NOTE = (
+    f"{COLLAPSED} The mean includes collapsed runs, which did no better than always predicting the"
+    " commonest class."
+)
 _METRICS = {"macro_f1": "macro-F1", "roc_auc": "ROC AUC"}
 _PROTOCOLS = {
-    FAIR: "each arm has its own search",
-    PAPER: "Original is the DropEdge winner at drop rate 0, which favours DropEdge",
+    FAIR: "Original and DropEdge are tuned separately",
+    PAPER: "Original reuses the hyper-parameters chosen for DropEdge, which favours DropEdge",
 }
-_LISTED = 6  # cells named in one note
+_MAX_NAMED = 6  # cells named in one note
 
 
 def title(section: Section, subject: str) -> str:
@@ -33,36 +36,36 @@ def score_name(section: Section | Row, part: str) -> str:
 
 
 def method(*sections: Section, statistic: str = "Mean ± sd") -> str:
-    """The protocol, trials and seeds of sections that share a protocol."""
+    """The caption: protocol, number of trials and number of seeds. Sections share a protocol."""
     protocol = sections[0].protocol
     shown = [row for section in sections for row in section.rows if row.n]
     if protocol == NO_SEARCH:
-        how = "Protocol none (no search, 0 trials): Original is drop rate 0."
+        how = "Protocol none, no search: Original is the same model at drop rate 0."
     else:
         counts = [row.trials for row in shown or sections[0].rows if row.trials] or [0]
         low, high = min(counts), max(counts)
         trials = plural(high, "trial") if low == high else f"{low} to {high} trials"
         rule = _PROTOCOLS[protocol]
         if len({row.arm for section in sections for row in section.rows}) == 1:
-            rule = "one arm only"
-        budget = f"{trials} a search" if high else "no search"
+            rule = "no comparison with and without DropEdge"
+        budget = f"{trials} per search" if high else "no search"
         how = f"Protocol {protocol}, {budget}: {rule}."
     if not shown:
         return f"{how} No seed has finished."
     n = usual_n(shown)
-    unless = "" if all(row.n == n for row in shown) else " unless shown"
+    unless = "" if all(row.n == n for row in shown) else ", unless another n is shown"
     summary = f"{statistic} over" if any(row.n > 1 for row in shown) else "From"
     splits = " Each seed has its own random split." * any(row.varies_split for row in shown)
     return f"{how} {summary} n={plural(n, 'seed')}{unless}.{splits}"
 
 
 def seeds_stated(*sections: Section) -> int:
-    """The n that `method` states."""
+    """The number of seeds that the caption states, and that a score therefore need not."""
     return usual_n(row for section in sections for row in section.rows)
 
 
 def problems(section: Section) -> list[str]:
-    """What failed or is missing in the section, whether or not its table shows that cell."""
+    """Notes on what failed or is missing in the section, even in cells that its table omits."""
     cells: dict[str, list[str]] = defaultdict(list)
     for line, _, row in section.shown():
         name = f"{line.name_of(row)} depth {row.depth} {ARM_NAMES[row.arm]}"
@@ -70,25 +73,27 @@ def problems(section: Section) -> list[str]:
             cells[shorten(row.reason, 200, placeholder="…").rstrip(".:")].append(name)
         elif row.status in (PARTIAL, NOT_RUN):
             cells["unfinished" if row.n else NOT_RUN].append(name)
-    notes = [f"{why[0].upper()}{why[1:]} ({_some(names)})." for why, names in cells.items()]
+    notes = [f"{why[0].upper()}{why[1:]} ({_first_few(names)})." for why, names in cells.items()]
     if section.protocol == NO_SEARCH:
         notes += _mixed_settings(section)
     elif fixed := _unsearched(section):
-        notes.append(f"From a recipe or fixed settings, with no search: {'; '.join(fixed)}.")
+        notes.append(f"These ran a recipe or fixed settings, with no search: {'; '.join(fixed)}.")
     if any("setup" in row.axes for row in section.rows):
-        notes.append("setup=earlier: searched before the data, space or settings changed.")
+        notes.append(
+            "setup=earlier marks a search from before the data, search space or settings changed."
+        )
     return notes
 
 
 def legend(sections: Sequence[Section]) -> list[str]:
-    """An explanation of each sign that the score tables use."""
+    """Notes that explain the gain, the symbols and the published figures in these tables."""
     shown = [entry for section in sections for entry in section.shown()]
     gains = [gain for line, depth, _ in shown if (gain := line.gain(depth))]
     notes = []
     if gains:
-        notes.append("Gain: DropEdge less Original, in points, paired by seed.")
+        notes.append("Gain: DropEdge minus Original, in percentage points, paired by seed.")
     if any(gain.n < MIN_PAIRS for gain in gains):
-        notes[-1] += f" Fewer than {MIN_PAIRS} pairs are too few seeds for an interval."
+        notes[-1] += f" With fewer than {MIN_PAIRS} pairs there are too few seeds for an interval."
     if any(gain.n >= MIN_PAIRS and not gain.interval for gain in gains):
         notes[-1] += " A gain that is the same on every seed has no interval."
     if any(row.collapsed for _, _, row in shown):
@@ -96,8 +101,43 @@ def legend(sections: Sequence[Section]) -> list[str]:
     if skipped := [row for _, _, row in shown if row.status == SKIPPED]:
         other = any(row.sampler != "uniform" for row in skipped)
         refusal = ", or the sampler cannot work on this graph" if other else ""
-        notes.append(f"A dash ({NO_SUCH_DEPTH}): the backbone has no such depth{refusal}.")
+        notes.append(f"A dash ({NO_SUCH_DEPTH}): the model cannot be built at this depth{refusal}.")
     return notes + _sources((row, depth == BEST) for _, depth, row in shown)
+
+
+def verdict_notes(verdicts: Iterable[str]) -> list[str]:
+    """A note on how these verdicts were reached; none if no comparison had enough seeds."""
+    tested = sum(verdict != TOO_FEW for verdict in verdicts)
+    note = f"Verdict: a paired t-test of the gain at the {ALPHA:.0%} level"
+    if tested > 1:
+        note += f", with Holm's correction for making {tested} comparisons at once"
+    return [f"{note}."] if tested else []
+
+
+def borderline_notes(judged: Mapping[str, tuple[Difference | None, str]]) -> list[str]:
+    """A note on the rows whose interval excludes zero although their verdict is `no evidence`.
+
+    `judged` holds each row's gain and verdict under the row's name.
+    """
+    names = [
+        name
+        for name, (gain, verdict) in judged.items()
+        if verdict == "no evidence"
+        and gain
+        and gain.interval
+        and gain.interval[0] * gain.interval[1] > 0
+    ]
+    note = (
+        f"For {_first_few(names)}, the interval excludes zero but the verdict is no evidence. An"
+        " interval treats its comparison as the only one. The verdict is stricter, because among"
+        " several comparisons one may stand out by chance."
+    )
+    return [note] if names else []
+
+
+def listed(names: Sequence[str]) -> str:
+    """Join names as in `a, b and c`."""
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
 
 
 def plural(number: int, noun: str) -> str:
@@ -105,13 +145,14 @@ def plural(number: int, noun: str) -> str:
 
 
 def _sources(rows: Iterable[tuple[Row, bool]]) -> list[str]:
+    """A note that cites the published figures, and says why ours may differ from them."""
     cited = {(f.source, row.model) for row, best in rows if (f := published(row, best=best))}
     if not cited:
         return []
     note = f"Published: {'; '.join(sorted({source for source, _ in cited}))}."
     huang = {model for source, model in cited if source.startswith("Huang") and source != TABLE_4}
     if huang - {*QUOTED}:
-        note += " Huang et al. give one seed after a search, so a mean may lie lower."
+        note += " Huang et al. report one run after a search, so a mean over seeds may be lower."
     if any(source == TABLE_4 for source, _ in cited):
         note += " Table 4 is a mean of 20 runs, at a dropout and drop rate that it does not state."
     if "appnp" in huang:
@@ -120,7 +161,7 @@ def _sources(rows: Iterable[tuple[Row, bool]]) -> list[str]:
 
 
 def _unsearched(section: Section) -> list[str]:
-    """Each line that has results from no search, with their depths if it has others too."""
+    """Names of the lines that ran without a search, with the depths if only some did."""
     names = []
     for line in section.lines:
         rows = [row for row in line.rows.values() if row.n]
@@ -133,6 +174,7 @@ def _unsearched(section: Section) -> list[str]:
 
 
 def _mixed_settings(section: Section) -> list[str]:
+    """Notes on the lines whose depths ran with different settings, and so do not compare."""
     notes = {}
     for line in section.lines:
         for arm in ARMS:
@@ -143,6 +185,6 @@ def _mixed_settings(section: Section) -> list[str]:
     return [f"The depths of {label} also differ in {names}." for label, names in notes.items()]
 
 
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
-    return ", ".join(names[:_LISTED]) + more
+def _first_few(names: list[str]) -> str:
+    more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
+    return ", ".join(names[:_MAX_NAMED]) + more

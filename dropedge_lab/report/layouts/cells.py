@@ -1,4 +1,4 @@
-"""How numbers are written in a cell. Scores are in percent, and differences in points."""
+"""Formats the numbers in a table. Scores are in percent, and differences in percentage points."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -20,18 +20,18 @@ def usual_n(rows: Iterable[Row]) -> int:
 
 
 def arm_name(*rows: Row) -> str:
-    """The rows' arm. A sampler that replaces the graph is no DropEdge, though it has that arm."""
+    """The label of the rows' arm: Original, DropEdge, or New graph if the sampler replaces it."""
     rewired = any(run.rewire_seconds for row in rows for run in row.runs)
     return "New graph" if rewired else ARM_NAMES[rows[0].arm]
 
 
 def absence(row: Row) -> str:
-    """Why a row has no result."""
+    """The text that stands in for a missing score: a dash, `not run` or `failed`."""
     return NO_SUCH_DEPTH if row.status == SKIPPED else row.status
 
 
 def score(row: Row | None, n: int, *, with_depth: bool = False) -> str:
-    """Such as `86.4 ± 0.3 (4)`; with the number of seeds if it is not `n`."""
+    """Format a test score as in `86.4 ± 0.3 (4)`, adding the number of seeds if it is not `n`."""
     if row is None:
         return ""
     if row.test_mean is None:
@@ -60,7 +60,7 @@ def gain(gap: Difference | None, n: int) -> str:
 def interval(gap: Difference | None) -> str:
     if gap is None or gap.interval is None:
         return ""
-    # An end keeps its sign when it rounds to zero: it says whether the interval holds zero.
+    # An end that rounds to zero keeps its sign, which shows whether the interval includes zero.
     low, high = gap.interval
     return f"[{100 * low:+.1f}, {100 * high:+.1f}]"
 

@@ -16,6 +16,7 @@ _AVERAGE = "Average gain"
 
 
 def depth_report(sections: list[Section], baseline: str | None) -> Report:
+    """A table for each section, with a column for each depth."""
     against = baseline_rows(sections, baseline) if baseline else None
     tables = []
     for section in sections:
@@ -24,7 +25,9 @@ def depth_report(sections: list[Section], baseline: str | None) -> Report:
             tables.append(baseline_table(section, baseline, against or {}))
     notes = captions.legend(sections)
     if any(table.header[-1] == _AVERAGE for table in tables):
-        notes.insert(1, "Average gain: the average improvement over the depths that have one.")
+        notes.insert(1, "Average gain: the mean of the gains in that row.")
+    if any("→" in text for table in tables for row in table.rows for text in row[1:]):
+        notes.append("An arrow leads from the published Original score to the DropEdge one.")
     return Report(tables, notes, export(sections, baseline_rows=against))
 
 
@@ -66,7 +69,7 @@ def _dropedge_name(line: Line) -> str:
 
 
 def _published(line: Line, depths: list[int]) -> list[list[str]]:
-    """`original → DropEdge` at each depth, and their average gain at the depths that have ours."""
+    """The Published row: `original → DropEdge`, and its average gain over the depths we ran."""
     arms = [arm for arm in ARMS if line.arm(arm)]
     texts, gains = [], []
     for depth in depths:

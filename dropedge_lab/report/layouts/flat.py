@@ -1,4 +1,4 @@
-"""Rows as flat data, for JSON and CSV. Scores are fractions, unrounded."""
+"""Turns rows into dictionaries, for JSON and CSV. Scores are unrounded fractions."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -17,15 +17,15 @@ def export(
     baseline_rows: Mapping[Row, Row] | None = None,
     settings: bool = False,
 ) -> list[dict[str, Any]]:
-    """One item for each row shown. Each option adds its keys to every item."""
+    """A dictionary for each row of the sections. Each option adds its keys to all of them."""
     items = []
     for section in sections:
         for line, depth, row in section.shown():
-            treated = row.arm == DROPEDGE
+            is_dropedge = row.arm == DROPEDGE
             figure = published(row, best=depth == BEST)
-            item = _summary(row) | _paired("diff", line.gain(depth) if treated else None)
+            item = _summary(row) | _paired("diff", line.gain(depth) if is_dropedge else None)
             if verdicts is not None:
-                item["verdict"] = verdicts.get(line) if treated else None
+                item["verdict"] = verdicts.get(line) if is_dropedge else None
             if baseline_rows is not None:
                 baseline_row = baseline_rows.get(row)
                 for name in ("model", "depth", "arm"):

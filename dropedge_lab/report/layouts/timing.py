@@ -12,15 +12,16 @@ from dropedge_lab.report.table import Group, LinkedText, Report, Table
 
 _COLUMNS = ("New graph (s)", "Training (s)", "Epochs", "ms/epoch", "Against Original")
 _NOTE = (
-    "Times are by the clock, so they include whatever else the machine was doing. Against Original"
-    " compares the time of an epoch, which every setting that differs between the arms affects."
+    "These are wall-clock times, so other work on the machine affects them. Against Original is the"
+    " change in time per epoch. It reflects every setting that differs, not DropEdge alone."
 )
 
 
 def time_report(sections: list[Section]) -> Report:
     figures = (published_seconds(row) for section in sections for row in section.rows)
     notes = [
-        f"Published: {source}, on other hardware, for 400 epochs and with the new graph included."
+        f"Published: {source}, on other hardware, for 400 epochs, including the time to build a"
+        " new graph."
         for source in sorted({figure.source for figure in figures if figure})
     ]
     return Report([_table(section) for section in sections], [_NOTE, *notes], export(sections))
@@ -32,11 +33,11 @@ def _table(section: Section) -> Table:
     for line, depth, row in section.shown():
         if row.status == SKIPPED:
             continue
-        treated = row.arm == DROPEDGE
+        is_dropedge = row.arm == DROPEDGE
         arm = cells.arm_name(row) + (f" {row.drop_rate:g}" if row.drop_rate else "")
-        original = line.rows.get((ORIGINAL, depth)) if treated else None
-        theirs = cells.figure(published_seconds(row))
-        groups[line.label].append([str(depth), arm, *_times(row, original, n), theirs])
+        original = line.rows.get((ORIGINAL, depth)) if is_dropedge else None
+        in_paper = cells.figure(published_seconds(row))
+        groups[line.label].append([str(depth), arm, *_times(row, original, n), in_paper])
     return Table(
         captions.title(section, "training time"),
         captions.method(section),
@@ -49,11 +50,12 @@ def _table(section: Section) -> Table:
 
 
 def _times(row: Row, original: Row | None, n: int) -> list[str]:
+    """The row's text for each of `_COLUMNS`."""
     seconds = [run.seconds for run in row.runs]
     total, epochs = mean(seconds), mean(run.epochs for run in row.runs)
     if total is None:
         return ["", "not timed" if row.n else cells.absence(row), "", "", ""]
-    pace, usual_pace = _pace(row), original and _pace(original)
+    pace, original_pace = _seconds_per_epoch(row), original and _seconds_per_epoch(original)
     rewiring = mean(run.rewire_seconds for run in row.runs)
     spent = cells.spread(total, deviation(seconds), digits=2) + cells.count(row.n, n)
     return [
@@ -61,9 +63,9 @@ def _times(row: Row, original: Row | None, n: int) -> list[str]:
         LinkedText(spent, row),
         f"{epochs:.0f}" if epochs else "",
         f"{1000 * pace:.1f}" if pace else "",
-        f"{pace / usual_pace - 1:+z.0%}" if pace and usual_pace else "",
+        f"{pace / original_pace - 1:+z.0%}" if pace and original_pace else "",
     ]
 
 
-def _pace(row: Row) -> float | None:
+def _seconds_per_epoch(row: Row) -> float | None:
     return mean(run.seconds / run.epochs for run in row.runs if run.seconds and run.epochs)

@@ -22,7 +22,7 @@ def as_html(
     curves: Curves | None,
     name: str | None,
 ) -> str:
-    """`reports` holds each table by its name."""
+    """Render the page. `reports` holds each laid-out table under its `table=` name."""
     rows = [row for section in sections for row in section.rows if row.n]
     links = {row: f"cell-{number}" for number, row in enumerate(rows, 1)}
     galleries, left_out = panels.curve_galleries(sections, curves) if curves else ([], 0)
@@ -41,6 +41,7 @@ def as_html(
         version=__version__,
         reports=reports,
         sections=sections,
+        lacks_commands=not all(row.runs[0].command for row in rows),
         by_depth=panels.depth_galleries(sections, links),
         curves=galleries,
         curves_left_out=left_out,

@@ -1,4 +1,4 @@
-"""Where a line chart's marks go. The template draws them, and escapes every name."""
+"""Computes the pixel positions of a line chart's ticks and points. `parts.html` draws them."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ _MAX_TICKS = 8
 
 
 class Point(NamedTuple):
-    """A value with its interval, if it has one; `about` and `link` say what it stands for."""
+    """A point with its interval, if any. `about` is its tooltip, and `link` the id of its runs."""
 
     x: float
     y: float
@@ -27,7 +27,7 @@ class Tick(NamedTuple):
 
 @dataclass(frozen=True)
 class Chart:
-    """`series` holds each arm's points, in pixels. With `marks`, every point is drawn."""
+    """A chart in pixels. `series` has each arm's points; `marks` puts a marker on every one."""
 
     title: str
     x_label: str
@@ -39,7 +39,7 @@ class Chart:
 
 
 def depth_chart(title: str, y_label: str, series: dict[str, list[Point]]) -> Chart:
-    """Depth on a logarithmic axis, with the arms side by side so that both intervals show."""
+    """Chart scores against log depth, with the arms offset so that both intervals show."""
     depths = sorted({point.x for points in series.values() for point in points})
     scale = _scale(math.log(depths[0]), math.log(depths[-1]), LEFT + 18, RIGHT - 18)
     ticks: list[Tick] = []
@@ -64,7 +64,7 @@ def curve_chart(title: str, y_label: str, series: dict[str, list[Point]]) -> Cha
 
 
 def _vertical(series: dict[str, list[Point]]) -> tuple[list[Tick], dict[str, list[Point]]]:
-    """Percentages on an axis between round numbers. An interval is cut off at 0 and 100."""
+    """Place percentages on a y axis with round ticks. Intervals are cut off at 0 and 100."""
     points = [point for each in series.values() for point in each]
     values = [_percentage(y) for point in points for y in (point.y, *(point.interval or ()))]
     step = _step(max(1.0, max(values) - min(values)))

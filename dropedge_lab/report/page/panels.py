@@ -1,4 +1,4 @@
-"""What the page shows besides tables: charts, and the settings that mattered."""
+"""Builds what the page shows besides tables: the charts, and the settings that mattered."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +13,7 @@ from dropedge_lab.report.compare.sections import Line, Section
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.page.charts import Chart, Point, curve_chart, depth_chart
 
-# Each curve is a query, and each chart holds two.
+# A chart has two curves, and each costs one query to MLflow.
 MAX_CURVE_CHARTS = 100
 CURVE_POINTS = 200
 
@@ -50,9 +50,9 @@ def depth_galleries(sections: Sequence[Section], links: Mapping[Row, str]) -> li
 
 
 def curve_galleries(sections: Sequence[Section], curves: Curves) -> tuple[list[Gallery], int]:
-    """The charts, and how many cells are left out. Every line's best depth is drawn first."""
-    wishes = [_best_first(line) for section in sections for line in section.lines]
-    in_turn = (cell for turn in zip_longest(*wishes) for cell in turn if cell)
+    """Chart validation curves, each line's best depths first, and count the cells left out."""
+    ranked = [_best_first(line) for section in sections for line in section.lines]
+    in_turn = (cell for turn in zip_longest(*ranked) for cell in turn if cell)
     chosen = set(islice(in_turn, MAX_CURVE_CHARTS))
     galleries = []
     for section in sections:
@@ -64,14 +64,14 @@ def curve_galleries(sections: Sequence[Section], curves: Curves) -> tuple[list[G
         if charts:
             title = captions.title(section, label)
             galleries.append(Gallery(title, f"Protocol {section.protocol}.", charts))
-    return galleries, sum(map(len, wishes)) - len(chosen)
+    return galleries, sum(map(len, ranked)) - len(chosen)
 
 
 def searches(sections: Sequence[Section]) -> list[Searches]:
     found = []
     for section in sections:
         for line in section.lines:
-            # The arms share their draws, so pooling both would count each point twice.
+            # Both arms try the same hyper-parameters, so pooling them would count each twice.
             arms = ([row for row in line.arm(arm) if row.trials] for arm in reversed(ARMS))
             if rows := next(filter(None, arms), None):
                 caption = (
@@ -105,7 +105,7 @@ def _best_first(line: Line) -> list[tuple[Line, int]]:
 
 
 def _curves(line: Line, depth: int, label: str, curves: Curves) -> Chart | None:
-    """Each arm's run on the first seed that both have: the score does not choose it."""
+    """Chart each arm's run on the first seed that both have, whatever it scored."""
     rows = [row for arm in ARMS if (row := line.rows.get((arm, depth))) and row.n]
     seeds = [set(row.test_scores) for row in rows]
     shared = set.intersection(*seeds)

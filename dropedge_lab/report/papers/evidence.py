@@ -1,4 +1,4 @@
-"""The results of the papers' sweeps, with a row for every published cell, run or not."""
+"""Collects the results of the papers' sweeps, with a row for every published cell, run or not."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -9,7 +9,7 @@ from dropedge_lab.report.aggregate.selection import summarize
 from dropedge_lab.report.compare.sections import Section, arrange
 from dropedge_lab.report.published import published_rows
 
-# In the order in which `reproduce` runs them. Each one's experiment has its name.
+# In the order in which `reproduce` runs them. Each writes to an experiment of the same name.
 SWEEPS = (
     "backbones",
     "backbones_fair",
@@ -24,24 +24,26 @@ SWEEPS = (
 
 
 class Evidence:
+    """The results of the experiments named in `SWEEPS`. `runs` holds each training once."""
+
     def __init__(self, experiments: Mapping[str, Experiment]) -> None:
         self._rows = {name: summarize(*experiments.get(name, ((), ()))) for name in SWEEPS}
         rows = [row for rows in self._rows.values() for row in rows]
         self.runs = list({run.run_id: run for r in rows for run in (*r.runs, *r.search)}.values())
 
     def sections(self, *sweeps: str) -> list[Section]:
-        """Those of the sweeps' sections that have a result."""
-        rows = [row for sweep in sweeps for row in self._completed(sweep)]
+        """The sections of these sweeps that have at least one result."""
+        rows = [row for sweep in sweeps for row in self._with_missing_cells(sweep)]
         return [section for section in arrange(rows) if any(row.n for row in section.rows)]
 
-    def _completed(self, sweep: str) -> Iterator[Row]:
+    def _with_missing_cells(self, sweep: str) -> Iterator[Row]:
         rows = self._rows[sweep]
         yield from rows
         # A missing cell joins the section of its data set.
-        footings = {row.dataset: row for row in rows if row.protocol != NO_SEARCH}
+        by_dataset = {row.dataset: row for row in rows if row.protocol != NO_SEARCH}
         present = {_cell(row) for row in rows} | {_cell(replace(row, depth=0)) for row in rows}
         for row in _published(sweep):
-            if (like := footings.get(row.dataset)) and _cell(row) not in present:
+            if (like := by_dataset.get(row.dataset)) and _cell(row) not in present:
                 shared = {name: getattr(like, name) for name in ("split", "metric", "data_hash")}
                 yield replace(row, protocol=like.protocol, **shared)
 

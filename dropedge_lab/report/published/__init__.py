@@ -1,4 +1,4 @@
-"""The papers' figures, from the files beside this one: test accuracy in percent, and seconds."""
+"""Looks up the papers' accuracies (in percent) and times, in the CSV files beside this one."""
 
 import csv
 from collections.abc import Mapping
@@ -35,7 +35,7 @@ _OWN_WIDTH = (*QUOTED, "dagnn")
 class Figure:
     """A published figure. `text` keeps the paper's digits, and may be `OOM`.
 
-    sampler: empty if it holds for any, as a figure at drop rate 0 does.
+    sampler: empty if the figure applies to every sampler, as one at drop rate 0 does.
     """
 
     source: str
@@ -50,13 +50,13 @@ class Figure:
 
 
 def published(row: Row, *, best: bool) -> Figure | None:
-    """The accuracy for the row's depth, or for its backbone's `best`, if one is comparable."""
+    """The published accuracy at the row's depth, or at the `best` one, if it is comparable."""
     if row.metric != "accuracy":
         return None
     if figure := _ablation(row, "ablations.csv"):
         return figure
     for figure in _candidates(row, "best.csv" if best else "by_depth.csv"):
-        # A search is the paper's method at any size; fixed settings must be among the paper's.
+        # Any search counts as the paper's method. Fixed settings must agree with the paper's.
         comparable = row.protocol != NO_SEARCH or row.model in _OWN_WIDTH or _agrees(row, figure)
         if comparable and (best or figure.depth == row.depth):
             return figure
@@ -64,12 +64,12 @@ def published(row: Row, *, best: bool) -> Figure | None:
 
 
 def published_seconds(row: Row) -> Figure | None:
-    """The time of a whole training, if the row repeats one that was timed."""
+    """The published time of a whole training, if the paper timed this row's settings."""
     return _ablation(row, "seconds.csv")
 
 
 def published_rows(name: str, source: str) -> list[Row]:
-    """A row that was not run, for each figure of one table. One with no depth gets 0."""
+    """A `not run` row for each figure of one published table; depth 0 if it states none."""
     return [
         Row(dataset=dataset, split=split, model=model, arm=arm, depth=f.depth or 0, status=NOT_RUN)
         for (dataset, split, model, arm), figures in _read(name).items()
@@ -90,7 +90,7 @@ def _ablation(row: Row, name: str) -> Figure | None:
 
 
 def _candidates(row: Row, name: str) -> list[Figure]:
-    # No figure is for a sampler's variant, or for one of several lines that vary a setting.
+    # The papers have no figure for a sampler's variant, or for a further grid axis.
     variant = any(v is True and key.startswith("sampler.") for key, v in row.settings.items())
     if variant or row.axes.keys() - {"setup"}:
         return []
