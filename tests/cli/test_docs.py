@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These name another machine, a download, a large graph, or code that has a test of its own.
 ELSEWHERE = re.compile(r"cluster=|tracking_uri=|dataset=pyg|nodes=232965|--config-dir|new_edges")
-SMALL = {"train.epochs": 2, "workers": 2, "threads": 1}
+SMALL = {"train.epochs": 2, "workers": 1, "threads": 1}
 FEW = {"trials": 1, "seeds": 1}
 
 
@@ -34,8 +34,10 @@ def commands(page):
 def with_small_budget(words):
     if words[0] not in ("train", "sweep"):
         return words
-    searches = words[0] == "sweep" or any(word.startswith("trials=") for word in words)
-    budget = SMALL | (FEW if searches else {})
+    given = {word.partition("=")[0] for word in words}
+    budget = SMALL | {key: FEW[key] for key in FEW if words[0] == "sweep" or key in given}
+    if "trials" in budget:
+        budget |= FEW
     kept = [word for word in words if word.partition("=")[0] not in budget]
     kept = [word.replace("range(5)", "range(1)") for word in kept]
     return kept + [f"{key}={value}" for key, value in budget.items()]
@@ -58,8 +60,10 @@ def lay_out_files(words):
 @pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda page: page.name)
 def test_the_commands_run(page, cli, store):
     shutil.copytree(store, "runs")
-    assert cli(*with_small_budget(["train"]))[0] == 0
-    for words in commands(page):
+    script = commands(page)
+    if script[0][0] not in ("train", "sweep", "describe"):  # The page begins by reading a run.
+        script.insert(0, ["train"])
+    for words in script:
         lay_out_files(words)
         status, _, error = cli(*with_small_budget(words))
         assert status == 0, f"{shlex.join(words)}: {error}"
