@@ -100,6 +100,7 @@ def _store_argument(sweep: "Sweep") -> str:
 
 def _next_steps(sweep: "Sweep", reports: Path) -> str:
     store = _store_argument(sweep)
+    store += f" {as_argument('name', sweep.name)}"
     store += " tracking_uri=…" if sweep.options.tracking_uri else ""  # It may hold a password.
     return (
         f"\nThe report:     {reports / 'report.html'}  (beside it, each table in each format)"
@@ -112,6 +113,7 @@ def _print_plan(sweep: "Sweep") -> None:
     from dropedge_lab.lab.sweep.estimate import training_seconds
 
     output = Output(sweep.options, "plan")
+    sweep.heed_deletions()
     each = training_seconds(sweep.studies, sweep.slots[0])
     studies = [
         {

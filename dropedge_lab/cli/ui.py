@@ -11,6 +11,7 @@ import psutil
 from dropedge_lab.cli.main import Call
 from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice, check_count
 from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.storage.dashboard import dashboard_command, dashboard_page
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.experiments import open_tracker
 from dropedge_lab.remarks import say
@@ -28,8 +29,6 @@ def run(call: Call) -> int:
     options = composer.config(values)
     destination = Destination.of(options)
     experiment = open_tracker(destination).experiment(options.name)
-    from dropedge_lab.lab.storage.tracking import dashboard_command, dashboard_page
-
     page = dashboard_page(experiment)
     if destination.uri.startswith("http"):
         print(destination.public + page)

@@ -1,15 +1,15 @@
 """`tracking_uri`, against a real MLflow server on loopback."""
 
 import json
-import os
-import sys
+from contextlib import ExitStack
 
 import pytest
 
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.storage.tracking import Tracker
-from tests.lab.harness import TOY, answers, free_port, kill_tree, wait_until
+from tests.lab.harness import TOY, free_port, kill_tree, wait_until
+from tests.lab.servers import mlflow_server
 
 pytestmark = pytest.mark.slow
 
@@ -18,19 +18,11 @@ PASSWORD = "hunter%402"
 
 
 @pytest.fixture
-def server(spawn, store):
+def server(store):
     """Its port, and a function that starts it. An empty store lends it a database."""
     port = free_port()
-    command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", port]
-    command += ["--workers", "1", "--backend-store-uri", f"sqlite:///{store}/mlflow.db"]
-    quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_ENABLE_AI_GATEWAY": "false"}
-
-    def serve():
-        process = spawn(*command, "--artifacts-destination", store, env=os.environ | quiet)
-        wait_until(lambda: answers(port))
-        return process
-
-    return port, serve
+    with ExitStack() as servers:
+        yield port, lambda: servers.enter_context(mlflow_server(store, port))
 
 
 def test_a_sweep_outlasts_its_server_and_never_shows_the_password(server, start, diary, tmp_path):
@@ -47,7 +39,8 @@ def test_a_sweep_outlasts_its_server_and_never_shows_the_password(server, start,
     wait_until(lambda: client.get_experiment_by_name("multirun") and remote.read(None)[0])
     kill_tree(running)
     said += driver.communicate(timeout=240)
-    assert driver.returncode == 1
+    assert driver.returncode == 0
+    assert [(row["status"], row["n"]) for row in json.loads(said[-2])] == [("ok", 2)]
     assert f"MLflow at {public} failed" in said[-1]
     assert "kept in the store" in said[-1]
     assert len(diary()) == 32 * 4

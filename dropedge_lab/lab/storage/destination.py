@@ -10,6 +10,8 @@ from dropedge_lab.lab.config.schema import Options
 from dropedge_lab.lab.storage.ledger import Store
 
 _SCHEMES = ("http", "https", "sqlite", "postgresql", "mysql", "mssql", "databricks")
+# The packages of database drivers, where they are not named like the module.
+_DRIVERS = {"psycopg2": "psycopg2-binary", "psycopg": "'psycopg[binary]'", "MySQLdb": "mysqlclient"}
 # Where each figure records its trainings. They are by-products, and not the user's latest results.
 FIGURE_EXPERIMENTS = {
     figure: f"figure_{figure}" for figure in ("losses", "backbones", "dropout", "layerwise")
@@ -38,7 +40,15 @@ class Destination:
                 "In tracking_uri's user and password, write / as %2F, ? as %3F and # as %23; "
                 "after the host, write @ as %40."
             )
-        return cls(Store(options.store), remote)
+        destination = cls(Store(options.store), remote)
+        if remote and not destination.is_server:
+            _check_driver(remote)
+        return destination
+
+    @property
+    def is_server(self) -> bool:
+        """False for a database, which this process opens itself."""
+        return self.uri.startswith(("http", "databricks"))
 
     @property
     def uri(self) -> str:
@@ -67,6 +77,22 @@ class Destination:
             for form in (secret, unquote(secret), quote(secret)):
                 text = text.replace(form, "***")
         return text
+
+
+def _check_driver(uri: str) -> None:
+    """MLflow installs no database's driver. Find that out now, and not after the training."""
+    from sqlalchemy import make_url
+    from sqlalchemy.exc import ArgumentError
+
+    try:
+        make_url(uri).get_dialect().import_dbapi()
+    except ImportError as error:
+        package = _DRIVERS.get(error.name or "", error.name)
+        raise InputError(f"tracking_uri's database needs a driver: pip install {package}") from None
+    except (ArgumentError, ValueError):
+        raise InputError(
+            "tracking_uri is not a database's address, such as postgresql://user@host/database."
+        ) from None
 
 
 def sqlite_uri(path: os.PathLike[str]) -> str:

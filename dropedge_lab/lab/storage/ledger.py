@@ -4,20 +4,34 @@ It is one SQLite file, so a kill leaves each write whole or absent, commands can
 holds no path: the folder can move. Its outbox lists what each MLflow still has to be sent.
 """
 
+import errno
 import hashlib
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
 
 from dropedge_lab.cache import write_atomically
 from dropedge_lab.errors import DropEdgeLabError, InputError
+from dropedge_lab.lab.storage.damage import is_damaged, set_aside
+from dropedge_lab.remarks import say
 
-FORMAT_VERSION = 1
+# Format 2 has format 1's tables, and adds the last two states below and three fields of `Entry`.
+FORMAT_VERSION = 2
+# The states of an entry in the outbox, in its column `sent`.
+_QUEUED, _SENT, _REFUSED, _HELD = range(4)
+_UNSENT = f"sent IN ({_QUEUED}, {_REFUSED})"
+_AT_ADDRESS = "target = ? AND experiment = ?"
+LOST_LEDGER = (
+    "The tables are safe in MLflow. Run a sweep again, and it takes back from there what it had "
+    "trained; until then predict cannot open its runs. A single run must be trained again."
+)
 
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
@@ -48,6 +62,11 @@ class Entry:
     run, parent: our own keys of runs; several entries may add to one run.
     curves:      for each metric, its (step, value) pairs.
     saved:       what rebuilds the model of a run that kept its weights. MLflow is not sent it.
+
+    Only a sweep's own run has these:
+    status:      MLflow's word for its state, such as RUNNING or KILLED.
+    description: named sections of Markdown, each of which replaces the last of its name.
+    axes:        given when the sweep starts: the settings to show as columns.
     """
 
     key: str
@@ -62,10 +81,16 @@ class Entry:
     metrics: dict[str, float] = field(default_factory=dict)
     curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
     saved: dict[str, Any] = field(default_factory=dict)
+    status: str = ""
+    description: dict[str, str] = field(default_factory=dict)
+    axes: list[str] | None = None
+
+    @property
+    def state(self) -> str:
+        return self.status or ("FAILED" if self.failed else "FINISHED")
 
 
-@dataclass(frozen=True)
-class Address:
+class Address(NamedTuple):
     """An experiment of one MLflow; `target` is its URI without credentials, or `local`."""
 
     target: str
@@ -92,15 +117,21 @@ class Store:
     def __init__(self, folder: str) -> None:
         self.folder = Path(folder).expanduser().resolve()
         self._ledger = self.folder / "ledger.db"
-        self.exists = self._ledger.is_file() and self._version() > 0
+        if self._ledger.is_file() and is_damaged(self._ledger):
+            self._set_damaged_aside()
+        self.exists = self._version() > 0
 
     def create(self) -> None:
+        """Make the store ready to be written: create the ledger, or migrate an older one."""
         check_writable("store", self.folder)
-        if not self.exists:
+        had_runs = any((self.folder / name).exists() for name in ("mlflow.db", "weights"))
+        if (version := self._version()) < FORMAT_VERSION:
+            if had_runs and not version:
+                say(f"{self._ledger} is missing, so a new one is begun. {LOST_LEDGER}")
             self.folder.mkdir(parents=True, exist_ok=True)
             with self._transaction() as ledger:
                 ledger.executescript(_SCHEMA)
-            self.exists = True
+        self.exists = True
 
     def generation(self, study: str) -> int:
         """How many times `fresh` has restarted this study."""
@@ -115,20 +146,50 @@ class Store:
         rows = self._read("SELECT key, summary FROM entries WHERE study = ?", study)
         return {key: json.loads(summary) for key, summary in rows}
 
-    def add(self, address: Address, entry: Entry, study: str = "", summary: Any = None) -> Any:
-        """Keep an entry and queue it.
+    def add(
+        self,
+        address: Address,
+        entry: Entry,
+        study: str = "",
+        summary: Any = None,
+        *,
+        replace: bool = False,
+    ) -> Any:
+        """Keep an entry and queue it; return the summary that counts.
 
-        Of two commands that ran one trial the first counts, so its summary is the one returned.
+        Of two commands that ran one trial the first counts, unless the second says to `replace`
+        it, which also gives it a new run in MLflow.
         """
-        row = (entry.key, study, json.dumps(summary), json.dumps(asdict(entry)))
         with self._transaction() as ledger:
-            ledger.execute("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?)", row)
-            ledger.execute(
-                "INSERT OR IGNORE INTO outbox VALUES (?, ?, ?, 0)",
-                (address.target, address.experiment, entry.key),
-            )
+            if replace:
+                ledger.execute("DELETE FROM entries WHERE key = ?", [entry.key])
+                _forget(ledger, address, [entry.key])
+            _insert(ledger, address, entry, _QUEUED, study, summary)
             kept = ledger.execute("SELECT summary FROM entries WHERE key = ?", [entry.key])
             return json.loads(kept.fetchone()[0])
+
+    @contextmanager
+    def unless_completed(self, address: Address, entry: Entry) -> Iterator[None]:
+        """Queue `entry` if the block raises. If the process is killed, the next command does."""
+        with self._hold_lock(entry.key):
+            with self._transaction() as ledger:
+                _insert(ledger, address, entry, _HELD)
+            try:
+                yield
+            except BaseException:
+                with suppress(StoreError):
+                    self._release(entry.key)
+                raise
+            with self._transaction() as ledger:
+                ledger.execute("DELETE FROM outbox WHERE key = ?", [entry.key])
+                ledger.execute("DELETE FROM entries WHERE key = ?", [entry.key])
+
+    def release_abandoned(self, target: str) -> None:
+        """Queue the entries of `unless_completed` whose process has died."""
+        query = f"SELECT key FROM outbox WHERE target = ? AND sent = {_HELD}"
+        for (key,) in self._read(query, target):
+            with suppress(Timeout, OSError), self._hold_lock(key, timeout=0):
+                self._release(key)
 
     def add_weights(self, weights: bytes) -> None:
         """Once this returns they are on the disk, and a record may name them."""
@@ -136,12 +197,9 @@ class Store:
         try:
             path.parent.mkdir(exist_ok=True)
             write_atomically(path, weights)
-            for written in (path, path.parent):
-                descriptor = os.open(written, os.O_RDONLY)
-                try:
-                    os.fsync(descriptor)
-                finally:
-                    os.close(descriptor)
+            _fsync(path, os.O_RDWR)
+            with suppress(OSError):  # Windows and some network mounts cannot sync a folder.
+                _fsync(path.parent, os.O_RDONLY)
         except OSError as error:
             raise StoreError(f"Cannot write to {path.parent}: {error.strerror}.") from error
 
@@ -154,28 +212,69 @@ class Store:
             )
 
     def unsent(self, target: str) -> list[tuple[Address, str]]:
-        query = "SELECT experiment, key FROM outbox WHERE target = ? AND sent = 0 ORDER BY rowid"
+        """The address and key of each entry that is queued or was refused, in order."""
+        query = f"SELECT experiment, key FROM outbox WHERE target = ? AND {_UNSENT} ORDER BY rowid"
         return [(Address(target, name), key) for name, key in self._read(query, target)]
 
+    def keys(self, address: Address, *, only_unsent: bool = False) -> list[str]:
+        """The keys of an address's entries, in order."""
+        states = _UNSENT if only_unsent else f"sent != {_HELD}"
+        query = f"SELECT key FROM outbox WHERE {_AT_ADDRESS} AND {states} ORDER BY rowid"
+        return [key for (key,) in self._read(query, *address)]
+
+    def sent_keys(self, address: Address) -> set[str]:
+        query = f"SELECT key FROM outbox WHERE {_AT_ADDRESS} AND sent = {_SENT}"
+        return {key for (key,) in self._read(query, *address)}
+
+    def sweep_entries(self, target: str) -> list[str]:
+        """The keys of the entries that add to sweeps' own runs, in order."""
+        query = (
+            "SELECT key FROM outbox JOIN entries USING (key) WHERE target = ? AND study = '' "
+            "AND json_extract(entry, '$.run') != key ORDER BY outbox.rowid"
+        )
+        return [key for (key,) in self._read(query, target)]
+
     def addresses(self, target: str) -> list[Address]:
-        rows = self._read("SELECT DISTINCT experiment FROM outbox WHERE target = ?", target)
+        """The most recently written comes last."""
+        query = "SELECT experiment FROM outbox WHERE target = ? GROUP BY 1 ORDER BY max(rowid)"
+        rows = self._read(query, target)
         return [Address(target, name) for (name,) in rows]
 
     def entry(self, key: str) -> Entry:
         return Entry(**json.loads(self._read("SELECT entry FROM entries WHERE key = ?", key)[0][0]))
 
     def entry_of_run(self, run_id: str) -> Entry | None:
-        """The training that an MLflow knows by this id."""
-        query = "SELECT entry FROM runs JOIN entries ON entries.key = runs.run WHERE run_id = ?"
-        rows = self._read(query, run_id) if run_id else []
+        """The training that an MLflow knows by this id or, before it has one, by this key."""
+        query = (
+            "SELECT entry FROM entries WHERE key = ? "
+            "OR key IN (SELECT run FROM runs WHERE run_id = ?)"
+        )
+        rows = self._read(query, run_id, run_id) if run_id else []
         return Entry(**json.loads(rows[0][0])) if rows else None
 
     def mark_sent(self, address: Address, key: str) -> None:
+        self._mark(address, key, _SENT)
+
+    def mark_refused(self, address: Address, key: str) -> bool:
+        """Set an entry aside; return whether it had not been before."""
+        return self._mark(address, key, _REFUSED)
+
+    def link(self, address: Address, run_ids: Mapping[str, str]) -> None:
+        """Note that MLflow has these runs already, by key, so that none is sent to it again."""
+        rows = [(*address, key, run_id) for key, run_id in run_ids.items()]
+        sent = f"INSERT OR REPLACE INTO outbox SELECT ?, ?, key, {_SENT} FROM entries WHERE key = ?"
         with self._transaction() as ledger:
-            ledger.execute(
-                "UPDATE outbox SET sent = 1 WHERE target = ? AND experiment = ? AND key = ?",
-                (address.target, address.experiment, key),
-            )
+            ledger.executemany("REPLACE INTO runs VALUES (?, ?, ?, ?)", rows)
+            ledger.executemany(sent, [row[:3] for row in rows])
+
+    def forget(self, address: Address, keys: Iterable[str]) -> None:
+        """Forget that these entries were sent, so that they can be queued again."""
+        with self._transaction() as ledger:
+            _forget(ledger, address, keys)
+
+    def latest_run_ids(self, address: Address, most: int) -> list[str]:
+        query = f"SELECT run_id FROM runs WHERE {_AT_ADDRESS} AND run_id != '' ORDER BY rowid DESC"
+        return [run_id for (run_id,) in self._read(f"{query} LIMIT {most}", *address)]
 
     def run_id(self, address: Address, run: str) -> str | None:
         """MLflow's id; empty if its creation was cut short, and None if never begun."""
@@ -189,13 +288,40 @@ class Store:
             ledger.execute("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)", row)
 
     def resend(self, address: Address) -> None:
-        """Queue everything again, for an experiment that MLflow no longer has."""
-        where, row = "WHERE target = ? AND experiment = ?", (address.target, address.experiment)
+        """Queue everything again, for an MLflow that has lost it all."""
+        queue = f"UPDATE outbox SET sent = {_QUEUED} WHERE {_AT_ADDRESS} AND sent != {_HELD}"
         with self._transaction() as ledger:
-            ledger.execute(f"UPDATE outbox SET sent = 0 {where}", row)
-            ledger.execute(f"DELETE FROM runs {where}", row)
+            ledger.execute(queue, address)
+            ledger.execute(f"DELETE FROM runs WHERE {_AT_ADDRESS}", address)
+
+    def _mark(self, address: Address, key: str, state: int) -> bool:
+        where = f"WHERE {_AT_ADDRESS} AND key = ? AND sent != {state}"
+        with self._transaction() as ledger:
+            changed = ledger.execute(f"UPDATE outbox SET sent = {state} {where}", (*address, key))
+            return bool(changed.rowcount)
+
+    def _release(self, key: str) -> None:
+        """Queue a held entry, behind all that came after it."""
+        query = f"SELECT target, experiment, key, {_QUEUED} FROM outbox WHERE key = ? AND sent = ?"
+        with self._transaction() as ledger:
+            ledger.execute(f"REPLACE INTO outbox {query}", (key, _HELD))
+
+    @contextmanager
+    def _hold_lock(self, key: str, timeout: float = -1) -> Iterator[None]:
+        path = self.folder / "locks" / key
+        with FileLock(path, timeout):
+            yield
+        path.unlink(missing_ok=True)
+
+    def _set_damaged_aside(self) -> None:
+        with FileLock(self.folder / "mlflow.lock"):
+            if self._ledger.is_file() and is_damaged(self._ledger):
+                say(f"{self._ledger} was damaged, and is now {set_aside(self._ledger)}.")
 
     def _version(self) -> int:
+        """The ledger's format; 0 if there is none yet."""
+        if not self._ledger.is_file():
+            return 0
         with self._transaction() as ledger:
             version: int = ledger.execute("PRAGMA user_version").fetchone()[0]
         if version > FORMAT_VERSION:
@@ -217,4 +343,35 @@ class Store:
             with closing(sqlite3.connect(self._ledger, timeout=60)) as ledger, ledger:
                 yield ledger
         except sqlite3.Error as error:
-            raise StoreError(f"Cannot use {self._ledger}: {error}.") from error
+            advice = f" Move it out of the store. {LOST_LEDGER}" * ("malformed" in str(error))
+            raise StoreError(f"Cannot use {self._ledger}: {error}.{advice}") from error
+
+
+def _insert(
+    ledger: sqlite3.Connection,
+    address: Address,
+    entry: Entry,
+    state: int,
+    study: str = "",
+    summary: Any = None,
+) -> None:
+    row = (entry.key, study, json.dumps(summary), json.dumps(asdict(entry)))
+    ledger.execute("INSERT OR IGNORE INTO entries VALUES (?, ?, ?, ?)", row)
+    ledger.execute("INSERT OR IGNORE INTO outbox VALUES (?, ?, ?, ?)", (*address, entry.key, state))
+
+
+def _forget(ledger: sqlite3.Connection, address: Address, keys: Iterable[str]) -> None:
+    rows = [(*address, key) for key in keys]
+    ledger.executemany(f"DELETE FROM outbox WHERE {_AT_ADDRESS} AND key = ?", rows)
+    ledger.executemany(f"DELETE FROM runs WHERE {_AT_ADDRESS} AND run = ?", rows)
+
+
+def _fsync(path: Path, mode: int) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # The file system has no such call.
+            raise
+    finally:
+        os.close(descriptor)

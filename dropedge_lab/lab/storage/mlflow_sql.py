@@ -1,34 +1,37 @@
 """The two things done to the store's own `mlflow.db` in SQL, which MLflow's client cannot do."""
 
+import math
 import sqlite3
 from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+
+from dropedge_lab.lab.storage.run_tags import RunSummary
 
 # Marks our experiments, with the time that each was last written.
 WRITTEN_TAG = "dropedge_lab.written"
 
-# A run's id, status, tags and latest metrics.
-RunSummary = tuple[str, str, dict[str, str], dict[str, float]]
-
 
 def run_summaries(database: Path, experiment_id: str) -> list[RunSummary]:
     """An experiment's runs. The client would make an object of every param, tag and metric."""
-    where = "WHERE experiment_id = ? AND lifecycle_stage = 'active'"
     with closing(sqlite3.connect(database, timeout=60)) as connection:
         connection.execute("BEGIN")  # One snapshot, though a sweep may be writing.
 
-        def values(table: str) -> dict[str, dict[str, Any]]:
-            found: dict[str, dict[str, Any]] = defaultdict(dict)
-            query = f"SELECT run_uuid, key, value FROM runs JOIN {table} USING (run_uuid) {where}"
-            for run_id, key, value in connection.execute(query, [experiment_id]):
-                found[run_id][key] = value
-            return found
+        def rows(columns: str, table: str = "") -> sqlite3.Cursor:
+            joined = f"JOIN {table} USING (run_uuid)" if table else ""
+            query = f"SELECT run_uuid, {columns} FROM runs {joined} WHERE experiment_id = ?"
+            return connection.execute(query, [experiment_id])
 
-        tags, metrics = values("tags"), values("latest_metrics")
-        runs = connection.execute(f"SELECT run_uuid, status FROM runs {where}", [experiment_id])
-        return [(run_id, status, tags[run_id], metrics[run_id]) for run_id, status in runs]
+        tags: dict[str, dict[str, str]] = defaultdict(dict)
+        metrics: dict[str, dict[str, float]] = defaultdict(dict)
+        for run_id, key, text in rows("key, value", "tags"):
+            tags[run_id][key] = text
+        for run_id, key, value, is_nan in rows("key, value, is_nan", "latest_metrics"):
+            metrics[run_id][key] = math.nan if is_nan else value
+        return [
+            RunSummary(run_id, status, tags[run_id], metrics[run_id], deleted=stage != "active")
+            for run_id, status, stage in rows("status, lifecycle_stage")
+        ]
 
 
 def follow_move(database: Path, artifacts: str) -> None:

@@ -1,11 +1,19 @@
-"""Carries entries from the ledger to MLflow in the background, so that no training waits."""
+"""Carries a command's entries to the ledger at once, and on to MLflow in the background.
+
+No training waits for MLflow, and no failure of MLflow is raised from here.
+"""
 
 import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.ledger import Address, Entry, StoreError
+from dropedge_lab.lab.storage.reading import read_runs
+from dropedge_lab.lab.storage.run_tags import RunSummary, ledger_summaries
+from dropedge_lab.records import Experiment, Record
 from dropedge_lab.remarks import say
 
 if TYPE_CHECKING:
@@ -13,8 +21,9 @@ if TYPE_CHECKING:
 
 _SECONDS_BETWEEN_RETRIES = 30
 _SECONDS_BETWEEN_WRITES = 2
+_SECONDS_BETWEEN_NEWS = 5
 _HELD = "Finished work is held in memory until the store can be written; Ctrl-C gives it up."
-_KEPT = "Results are kept in the store, and the next command sends them."
+_KEPT = "Results are kept in the store, and the first command that reaches MLflow sends them."
 
 
 class MlflowSync:
@@ -24,10 +33,20 @@ class MlflowSync:
         self.address = Address(destination.target, experiment)
         self._tracker: Tracker | None = None
         self._mail, self._leaving = threading.Event(), threading.Event()
-        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread: threading.Thread | None = None
+        # Whether the last request failed. Each one may take a minute to, so few are made then.
+        self.away = False
 
-    def post(self, entry: Entry, study: str = "", summary: Any = None, weights: bytes = b"") -> Any:
-        """Once this returns, the entry survives a kill. It returns the summary that counts.
+    def post(
+        self,
+        entry: Entry,
+        study: str = "",
+        summary: Any = None,
+        weights: bytes = b"",
+        *,
+        replace: bool = False,
+    ) -> Any:
+        """Write an entry to the ledger, as `Store.add` does. From then on it survives a kill.
 
         While the store cannot be written, as on a full disk, it waits: to stop would lose work.
         """
@@ -36,7 +55,7 @@ class MlflowSync:
             try:
                 if weights:
                     self.store.add_weights(weights)
-                kept = self.store.add(self.address, entry, study, summary)
+                kept = self.store.add(self.address, entry, study, summary, replace=replace)
                 break
             except StoreError as error:
                 if not failing:
@@ -48,42 +67,80 @@ class MlflowSync:
         self._mail.set()
         return kept
 
-    def start(self) -> None:
+    def start(self, news: Callable[[], Entry]) -> None:
+        """Send in the background; every few seconds, send the `news` of the sweep too."""
+        self._leaving.clear()
+        self._mail.set()
+        self._thread = threading.Thread(target=self._work, args=[news], daemon=True)
         self._thread.start()
 
     def stop(self, patience: float | None = None) -> None:
-        """End the background work, after the entry in hand."""
+        """End the background work, which has `patience` seconds to send what is left."""
         self._leaving.set()
         self._mail.set()
-        if self._thread.is_alive():
+        if self._thread:
             self._thread.join(patience)
 
-    def flush(self) -> "Tracker":
+    def flush(self) -> None:
         """Send all that is left, in this thread."""
         self.stop()
-        try:
-            tracker = self._connect()
-            tracker.deliver()
-        except StoreError as error:
-            raise StoreError(f"{error}\n{_KEPT}") from error
-        return tracker
+        with self.tolerating():
+            self.tracker.delivery.start_over()
+            self.tracker.deliver()
 
-    def _connect(self) -> "Tracker":
+    @property
+    def tracker(self) -> "Tracker":
+        """To be used within `tolerating`."""
         from dropedge_lab.lab.storage.tracking import Tracker
 
         self._tracker = self._tracker or Tracker(self._destination)
         return self._tracker
 
-    def _work(self) -> None:
-        failing = False
-        while self._mail.wait() and not self._leaving.is_set():
+    @contextmanager
+    def tolerating(self) -> Iterator[None]:
+        """If MLflow fails, leave the block and say so, once."""
+        try:
+            yield
+            self.away = False
+        except StoreError as error:
+            if not self.away:
+                say(f"{error}\n{_KEPT}")
+            self.away = True
+
+    def runs(self) -> list[RunSummary] | None:
+        """The experiment's runs in MLflow; None if they cannot be read."""
+        if not self.away:
+            with self.tolerating():
+                return self.tracker.summaries(self.address.experiment)
+        return None
+
+    def results(self, runs: list[RunSummary] | None) -> Experiment:
+        """The records and plans of these runs, with those that only the ledger has."""
+        keys = self.store.keys(self.address, only_unsent=runs is not None)
+        unsent = ledger_summaries(self.store, self.address, keys)
+        return read_runs([*(runs or []), *unsent], self.store, self.address)
+
+    def curve(self, record: Record) -> list[tuple[int, float]]:
+        """A run's validation score at each epoch, from the ledger."""
+        entry = self.store.entry_of_run(record.run_id)
+        points = entry.curves.get(f"curve/val_{record.metric}", []) if entry else []
+        return [(step, score) for step, score in points]
+
+    def _work(self, news: Callable[[], Entry]) -> None:
+        due = 0.0
+        while True:
+            self._mail.wait(_SECONDS_BETWEEN_NEWS)
             self._mail.clear()
-            try:
-                self._connect().deliver(until=self._leaving.is_set)
-                failing = False
-            except StoreError as error:
-                if not failing:
-                    say(f"{error}\nThe sweep goes on, and keeps its results in the store.")
-                failing = True
+            is_last = self._leaving.is_set()
+            if is_last and self.away:
+                return
+            with self.tolerating():
+                self.tracker.deliver()
+            if is_last:
+                return
+            if self.away:
                 self._leaving.wait(_SECONDS_BETWEEN_RETRIES)
-                self._mail.set()
+            elif time.monotonic() >= due and not self._leaving.is_set():
+                with suppress(StoreError):
+                    self.tracker.delivery.show(self.address, news())
+                due = time.monotonic() + _SECONDS_BETWEEN_NEWS

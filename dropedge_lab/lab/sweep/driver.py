@@ -11,8 +11,9 @@ from dropedge_lab.lab.execution.pool import Workers
 from dropedge_lab.lab.execution.trial import Outcome
 from dropedge_lab.lab.progress import Bar
 from dropedge_lab.lab.storage.sync import MlflowSync
-from dropedge_lab.lab.sweep.entries import Job, plans_entry, training_entry
+from dropedge_lab.lab.sweep.entries import Job, training_entry
 from dropedge_lab.lab.sweep.study import Study
+from dropedge_lab.lab.sweep.sweep_run import Progress, SweepRun
 from dropedge_lab.remarks import say
 
 # A training's recorded time leaves out its setting up, and a winner tends to stop later than most.
@@ -20,14 +21,14 @@ _OVERHEAD = 1.15
 
 
 class Driver:
-    """The only writer. Workers train, and the sync talks to MLflow in the background.
+    """Hands out the studies' jobs and records their outcomes. Workers train, and write nothing.
 
     essential: studies that get a trial and a rerun even after the deadline.
     """
 
     def __init__(
         self,
-        sweep: str,
+        sweep: SweepRun,
         studies: Sequence[Study],
         workers: Workers,
         sync: MlflowSync,
@@ -37,8 +38,8 @@ class Driver:
         self._studies, self._workers, self._sync = studies, workers, sync
         self._deadline, self._essential = deadline, essential
         self._turns = _turns(studies)
-        # Not if a trial should be chosen at the last moment, or `workers` caps a cluster.
         self._timed = math.isfinite(deadline)
+        # Queue a second job for each worker, except with a deadline, TPE, pruning or a cluster.
         self._queues = not self._timed and not any(
             study.adaptive or study.cell.config.cluster for study in studies
         )
@@ -48,6 +49,7 @@ class Driver:
         self._reasons: set[str] = set()
         self._note = ""
         self._last_result = time.monotonic()
+        self._overtime = False
         self.failures = 0
 
     @property
@@ -59,23 +61,39 @@ class Driver:
         """Train until all is done or, after the deadline, until what has begun has ended."""
         store, address = self._sync.store, self._sync.address
         store.set_generations((study.identity, study.generation) for study in self._studies)
-        self._announce(self._studies)
         store.queue_studies(address, (study.key for study in self._studies))
         with Bar("trainings") as bar:
             self._feed()
             while self._running:
                 left = self._seconds(_trainings_left)
                 bar.update(self._done, self._done + self.left, left, self._note)
+                self._show(left)
                 ended, _ = wait(self._running, timeout=1, return_when=FIRST_COMPLETED)
                 for future in ended:
                     self._record(*self._running.pop(future), future.result())
                 self._feed()
+                if not ended:
+                    self._explain_overtime()
+        self._show(None)
+
+    def _explain_overtime(self) -> None:
+        """Say once why the sweep outlasts `minutes`, since a training may have hung."""
+        if not self._overtime and time.monotonic() > self._deadline:
+            self._overtime = True
+            names = ", ".join(job.name for _, job in self._running.values())
+            say(
+                f"Time is up; waiting for {names}. If a training hangs, press Ctrl-C, which keeps "
+                "finished trials, and run the command again with trial_minutes set."
+            )
+
+    def _show(self, seconds_left: float | None) -> None:
+        training = [job.name for _, job in self._running.values()][: self._workers.size]
+        self._sweep.progress = Progress(self._done, self._done + self.left, seconds_left, training)
 
     def _feed(self) -> None:
         remaining = self._deadline - time.monotonic()
         if self._timed and self._searches_must_end(remaining):
             self._end_searches()
-        # Each worker has its next trial queued, so none waits while a result is being written.
         while len(self._running) < self._workers.size * (2 if self._queues else 1):
             ready = [study for study in self._studies if study.has_job]
             if remaining <= 0:
@@ -119,14 +137,15 @@ class Driver:
         for study in cut:
             study.cut_short(most[id(study.cell)])
         if cut:
-            self._announce(cut)
+            self._sweep.announce(cut)
 
     def _record(self, study: Study, job: Job, outcome: Outcome) -> None:
         summary, winner = study.summary(job, outcome), study.winner
-        entry = training_entry(job, outcome, self._sweep)
-        study.finish(job, self._sync.post(entry, study.key, summary, outcome.weights))
+        entry = training_entry(job, outcome, self._sweep.key)
+        kept = self._sync.post(entry, study.key, summary, outcome.weights, replace=job.replaces)
+        study.finish(job, kept)
         if study.winner != winner:
-            self._announce([study])
+            self._sweep.announce([study])
         self._done += 1
         self._last_result = time.monotonic()
         if outcome.reason:
@@ -136,10 +155,6 @@ class Driver:
                 say(f"{job.name} failed: {outcome.reason}")
         else:
             self._note = f"{job.name}: val {outcome.metrics['val_score']:.1%}"
-
-    def _announce(self, studies: Sequence[Study]) -> None:
-        plans = [plan for study in studies for plan in study.plans()]
-        self._sync.post(plans_entry(self._sweep, self._sync.address.experiment, plans))
 
     def _seconds(self, count: Callable[[Study], float]) -> float | None:
         """The time that the running jobs and `count` more of each study will take."""

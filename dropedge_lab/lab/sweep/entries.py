@@ -1,25 +1,21 @@
-"""Turns trainings and plans into ledger entries, which become MLflow runs."""
+"""Turns a training into a ledger entry, which becomes an MLflow run."""
 
 import json
-import time
 import uuid
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from dropedge_lab.lab.execution.trial import Outcome, Trial
 from dropedge_lab.lab.storage.ledger import Entry, weights_path
-from dropedge_lab.lab.storage.run_tags import PLAN_TAG, RECORD_TAG, SEARCH_DATA_TAG
+from dropedge_lab.lab.storage.run_tags import RECORD_TAG, SEARCH_DATA_TAG
 from dropedge_lab.lab.sweep.cell import Cell
-from dropedge_lab.lab.sweep.identity import digest, identifying_settings
-from dropedge_lab.records import (
-    NO_SEARCH,
-    SEARCH,
-    Plan,
-)
+from dropedge_lab.lab.sweep.identity import identifying_settings
+from dropedge_lab.records import NO_SEARCH, SEARCH
 
 # Search trials are many and short; logging their every epoch would cost more than it tells.
 SEARCH_CURVE_POINTS = 50
+_LONGEST_AXES, _LONGEST_NAME = 100, 250
 _CODE_HASHES = ("model_code", "sampler_code")
 
 
@@ -28,6 +24,7 @@ class Job:
     """A trial, and where its result belongs. `point` is what it adds to the cell's values.
 
     search_data_hash: if `cell` has a varied split, the hash of the data as it was searched.
+    replaces:         the ledger has this training, but the user deleted its run.
     """
 
     key: str
@@ -41,16 +38,22 @@ class Job:
     number: int | None = None
     winner: str = ""
     search_data_hash: str = ""
+    replaces: bool = False
 
     @property
     def name(self) -> str:
         """Such as `gcn_b-4 drop=0.3 seed=1 cora`: the dashboard cuts names off at the right."""
         trial, graph = self.trial, self.cell.graph
         which = f"trial={self.number}" if self.stage == SEARCH else f"seed={trial.seed}"
-        return (
-            f"{trial.model.name}-{trial.depth} drop={trial.drop_rate:.3g} {which} "
-            f"{graph.name}/{graph.split.name}"
+        axes = "".join(
+            f" {key.rpartition('.')[2]}={_text(value)}"
+            for key, value in self.cell.axes.items()
+            if key != "drop_rate"
         )
+        return (
+            f"{trial.model.name}-{trial.depth}{axes[:_LONGEST_AXES]} drop={trial.drop_rate:.3g} "
+            f"{which} {graph.name}/{graph.split.name}"
+        )[:_LONGEST_NAME]
 
 
 def training_entry(job: Job, outcome: Outcome, parent: str = "") -> Entry:
@@ -112,19 +115,6 @@ def training_entry(job: Job, outcome: Outcome, parent: str = "") -> Entry:
         metrics=dict(outcome.metrics),
         curves=curves,
         saved=_saved(job) if outcome.weights else {},
-    )
-
-
-def plans_entry(sweep: str, name: str, plans: Iterable[Plan]) -> Entry:
-    """An addition to the sweep's own run, with a tag for each plan."""
-    tags = {}
-    for plan in plans:
-        fields = asdict(plan)
-        slot = digest({**fields, "winner": "", "time": 0, "trials": 0, "seeds": 0})
-        tags[PLAN_TAG + slot] = json.dumps(fields)
-    now = time.time()
-    return Entry(
-        key=uuid.uuid4().hex, run=sweep, name=f"sweep {name}", started=now, ended=now, tags=tags
     )
 
 

@@ -6,8 +6,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
+from dropedge_lab.lab.storage.ledger import StoreError
 from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep.identity import digest
+from dropedge_lab.remarks import say
 from dropedge_lab.report import COMPARING, FORMATS, TABLES, Plan, Record, report
 
 _LONGEST_FOLDER = 200
@@ -21,16 +23,19 @@ def publish(
     baseline: str | None,
 ) -> Path:
     """Write and attach the reports, and return their folder."""
-    tracker, name = sync.flush(), sync.address.experiment
+    name = sync.address.experiment
     folder = sync.store.folder / "reports" / _folder_name(name)
     folder.mkdir(parents=True, exist_ok=True)
-    render = partial(report, records, plans, curves=tracker.curve, name=name)
+    render = partial(report, records, plans, curves=sync.curve, name=name)
     # Apart at first, since another sweep of this name may be ending too.
     with TemporaryDirectory(dir=folder, prefix=".partial-") as draft:
         for file, text in _files(render, baseline):
-            Path(draft, file).write_text(text, encoding="utf-8")
+            Path(draft, file).write_text(text, encoding="utf-8", errors="backslashreplace")
         try:
-            tracker.attach(sync.address, sweep, Path(draft))
+            if not sync.away:
+                sync.tracker.attach(sync.address, sweep, Path(draft))
+        except StoreError as error:
+            say(f"The reports could not be attached to the sweep's run. {error}")
         finally:
             for path in Path(draft).iterdir():
                 path.replace(folder / path.name)

@@ -2,15 +2,15 @@
 
 import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from functools import partial
 from statistics import fmean
 from typing import Any
 
+from dropedge_lab.lab.config.overrides import Choice
 from dropedge_lab.lab.config.schema import MAX_SEEDS
 from dropedge_lab.lab.execution.pruning import MAX_EARLIER_TRIALS, progress
-from dropedge_lab.lab.execution.trial import Outcome
+from dropedge_lab.lab.execution.trial import Outcome, is_gpu_fault
 from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.sweep import identity
 from dropedge_lab.lab.sweep.cell import Cell
@@ -25,23 +25,31 @@ from dropedge_lab.records import (
     SEARCH,
     SINGLE,
     Plan,
+    Record,
 )
 
 _NO_DROPPING = {"drop_rate": 0.0}
 _UNSEARCHED = "fixed"
 
 
-def studies_of(cell: Cell, store: Store) -> list["Study"]:
+def studies_of(cell: Cell, store: Store, deleted: Collection[str] = ()) -> list["Study"]:
     """One study for each arm under `fair`; one for both under `paper`."""
     protocol = cell.config.protocol
     arms: tuple[str, ...] = (DROPEDGE, ORIGINAL) if cell.drops else (ORIGINAL,)
     # Plain runs are pooled only if they share their split.
     is_plain = not (cell.space or cell.varies_split)
     if is_plain and (protocol != PAPER or "drop_rate" in cell.axes):
-        return [Study(cell, store, NO_SEARCH, arms[:1])]
+        return [Study(cell, store, NO_SEARCH, arms[:1], deleted)]
     if protocol == PAPER:
-        return [Study(cell, store, protocol, arms)]
-    return [Study(cell, store, protocol, (arm,)) for arm in arms]
+        return [Study(cell, store, protocol, arms, deleted)]
+    return [Study(cell, store, protocol, (arm,), deleted) for arm in arms]
+
+
+def _failed_by_gpu(store: Store, summaries: Mapping[str, Mapping[str, Any]]) -> set[str]:
+    """Older stores hold a GPU's failure as if it were the trial's own, and so as done."""
+    failed = (key for key, summary in summaries.items() if summary["score"] is None)
+    entries = filter(None, map(store.entry_of_run, failed))
+    return {entry.key for entry in entries if is_gpu_fault(entry.tags.get("reason", ""))}
 
 
 class Study:
@@ -49,9 +57,18 @@ class Study:
 
     It is named by a hash of what determines its results, and by no budget, path or hardware. So
     a later command finds its trials in the store, and does only what is missing.
+
+    deleted: the keys of stored trainings to do again, since the user deleted their runs.
     """
 
-    def __init__(self, cell: Cell, store: Store, protocol: str, arms: tuple[str, ...]) -> None:
+    def __init__(
+        self,
+        cell: Cell,
+        store: Store,
+        protocol: str,
+        arms: tuple[str, ...],
+        deleted: Collection[str] = (),
+    ) -> None:
         self.cell, self.protocol, self.arms = cell, protocol, arms
         config = cell.config
         self._fixed = _NO_DROPPING if arms[0] == ORIGINAL else {}
@@ -65,6 +82,8 @@ class Study:
         self.generation = store.generation(self.identity) + config.fresh
         self.key = identity.study_key(self.identity, self.generation)
         self._stored = store.summaries(self.key)
+        self._deleted = self._stored.keys() & deleted
+        self._again = self._deleted | _failed_by_gpu(store, self._stored)
 
         self._search = Search(self._space, (config.seed, self.generation, cell.place()), method)
         self.trials = int(min(config.trials, self._search.size)) if cell.space else 0
@@ -79,10 +98,11 @@ class Study:
         for summary in self._stored.values():
             self._note_time(summary)
         self._numbers: deque[int] = deque()
-        self._reruns: deque[tuple[str, str, Mapping[str, Any]]] = deque()
+        self._reruns: deque[tuple[str, int]] = deque()
         self.running = 0
         self._searching = not cell.skipped
-        self.reused = 0
+        # How many stored trainings it uses, and how many it must do again.
+        self.reused = self.redone = 0
         if self._searching:
             self._resume()
 
@@ -113,30 +133,29 @@ class Study:
 
     def next_job(self) -> Job:
         self.started += 1
-        job = partial(Job, cell=self.cell, protocol=self.protocol, study=self.key, arm=self.arms[0])
         if self._numbers:
             number = self._numbers.popleft()
             self.running += 1
-            point = {**self._search.ask(number), **self._fixed}
-            # No rerun has this seed, so the luck that made a trial win is not counted again.
-            seed = self.cell.config.seed + MAX_SEEDS
-            trial = self.cell.trial(point)
-            trial = replace(trial, seed=seed, score_test=False, earlier=self._earlier_progress())
-            key = identity.trial_key(self.key, number)
-            return job(key=key, trial=trial, point=point, stage=SEARCH, number=number)
-        key, arm, values = self._reruns.popleft()
-        stage = SINGLE if self.protocol == NO_SEARCH else CONFIRM
+            deleted = self._stored.get(identity.trial_key(self.key, number))
+            return self._trial(number, deleted["point"] if deleted else self._search.ask(number))
         self.reruns_begun += 1
-        return job(
-            key=key,
-            cell=self.cell.of_seed(values["seed"]),
-            trial=self.cell.trial(values),
-            point=values,
-            stage=stage,
-            arm=arm,
-            winner=self.winner,
-            search_data_hash=self.cell.graph.fingerprint if self.cell.varies_split else "",
-        )
+        point = self.searched[int(self.winner)]["point"] if self.trials else {}
+        return self._rerun(self.winner, point, *self._reruns.popleft())
+
+    def job_of(self, record: Record, trial: str) -> Job | None:
+        """The job that made one of this study's records; None if its settings do not show it."""
+        point = {}
+        for key, dimension in self._space.items():
+            if key not in record.settings:
+                return None
+            # The space's own spelling of the value: 0 and 0.0 are told apart there.
+            listed = dimension.values if isinstance(dimension, Choice) else ()
+            point[key] = next(
+                (v for v in listed if v == record.settings[key]), record.settings[key]
+            )
+        if record.stage == SEARCH:
+            return self._trial(int(trial), point) if trial.isdecimal() else None
+        return self._rerun(record.winner, point, record.arm, record.seed)
 
     def summary(self, job: Job, outcome: Outcome) -> dict[str, Any]:
         """What a later command needs of a training. The test score is not part of it."""
@@ -156,7 +175,8 @@ class Study:
         self._note_time(summary)
         if job.number is not None:
             self.running -= 1
-            self._search.tell(job.number, summary["score"])
+            if not job.replaces:
+                self._search.tell(job.number, summary["score"])
             self.searched[job.number] = summary
             self._choose_if_ready()
 
@@ -188,6 +208,44 @@ class Study:
             for arm in self.arms
         ]
 
+    def _trial(self, number: int, point: Mapping[str, Any]) -> Job:
+        point = {**point, **self._fixed}
+        # No rerun has this seed, so the luck that made a trial win is not counted again.
+        seed = self.cell.config.seed + MAX_SEEDS
+        trial = self.cell.trial(point)
+        return self._job(
+            key=identity.trial_key(self.key, number),
+            cell=self.cell,
+            trial=replace(trial, seed=seed, score_test=False, earlier=self._earlier_progress()),
+            point=point,
+            stage=SEARCH,
+            arm=self.arms[0],
+            number=number,
+        )
+
+    def _rerun(self, winner: str, point: Mapping[str, Any], arm: str, seed: int) -> Job:
+        values = {**point, **(_NO_DROPPING if arm == ORIGINAL else {}), "seed": seed}
+        return self._job(
+            key=identity.rerun_key(self.key, winner, arm, seed),
+            cell=self.cell.of_seed(seed),
+            trial=self.cell.trial(values),
+            point=values,
+            stage=SINGLE if self.protocol == NO_SEARCH else CONFIRM,
+            arm=arm,
+            winner=winner,
+            search_data_hash=self.cell.graph.fingerprint if self.cell.varies_split else "",
+        )
+
+    def _job(self, key: str, **fields: Any) -> Job:
+        replaces = key in self._again
+        return Job(key=key, protocol=self.protocol, study=self.key, replaces=replaces, **fields)
+
+    def _is_done(self, key: str) -> bool:
+        self.redone += key in self._deleted
+        is_done = key in self._stored and key not in self._again
+        self.reused += is_done
+        return is_done
+
     def _note_time(self, summary: Mapping[str, Any]) -> None:
         if summary["score"] is None:
             return
@@ -203,41 +261,44 @@ class Study:
         return tuple(curves[-MAX_EARLIER_TRIALS:])
 
     def _resume(self) -> None:
-        # Those beyond today's budget too: their points have been tried.
-        trials = [summary for summary in self._stored.values() if summary["number"] is not None]
+        # Those beyond today's budget too, whose points have been tried. One that the machine
+        # failed is stored under another key, and gets its point again.
+        trials = [
+            summary
+            for key, summary in self._stored.items()
+            if key == identity.trial_key(self.key, summary["number"])
+        ]
         for summary in sorted(trials, key=lambda summary: summary["number"]):
             self._search.replay(summary["point"], summary["score"])
         for number in range(self.trials):
-            if stored := self._stored.get(identity.trial_key(self.key, number)):
-                self.searched[number] = stored
-                self.reused += 1
-            else:
+            key = identity.trial_key(self.key, number)
+            if key in self._stored:  # A deleted trial's score stands until it has a new one.
+                self.searched[number] = self._stored[key]
+            if not self._is_done(key):
                 self._numbers.append(number)
         self._choose_if_ready()
 
     def _choose_if_ready(self) -> None:
-        if self._numbers or self.running:
+        """Once every trial has a result, choose the winner and queue its missing reruns."""
+        if len(self.searched) < self.trials:
             return
-        self._searching = False
-        point: Mapping[str, Any] = {}
-        if self.trials:
-            ranks = [
-                (-summary["score"], summary["loss"], number)
-                for number, summary in self.searched.items()
-                if summary["score"] is not None
-            ]
-            if not ranks:
-                return
-            number = min(ranks)[-1]
-            point, self.winner = self.searched[number]["point"], str(number)
-        elif self.protocol != NO_SEARCH:
-            self.winner = _UNSEARCHED
+        ranks = [
+            (-summary["score"], summary["loss"], number)
+            for number, summary in self.searched.items()
+            if summary["score"] is not None
+        ]
+        winner = str(min(ranks)[-1]) if ranks else ""
+        if not self.trials and self.protocol != NO_SEARCH:
+            winner = _UNSEARCHED
+        if not self._searching and winner == self.winner:
+            return
+        self._searching, self.winner = False, winner
+        self._reruns.clear()
+        if self.trials and not winner:
+            return
         for seed in self.cell.seeds:
             for arm in self.arms:
-                key = identity.rerun_key(self.key, self.winner, arm, seed)
-                if key in self._stored:
-                    self.reused += 1
+                if self._is_done(identity.rerun_key(self.key, self.winner, arm, seed)):
                     self.reruns_begun += 1
-                    continue
-                values = {**point, **(_NO_DROPPING if arm == ORIGINAL else {}), "seed": seed}
-                self._reruns.append((key, arm, values))
+                else:
+                    self._reruns.append((arm, seed))

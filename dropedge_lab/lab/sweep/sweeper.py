@@ -1,10 +1,11 @@
 """A Hydra multirun from end to end: plan the studies, drive them, read the results back."""
 
 import math
+import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -17,21 +18,26 @@ from dropedge_lab.errors import InputError
 from dropedge_lab.lab.config.component import user_sources
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.schema import Options
+from dropedge_lab.lab.config.sources import Sources, gather
 from dropedge_lab.lab.config.sweep_file import SweepFile, read_sweep
 from dropedge_lab.lab.execution.hardware import slots
 from dropedge_lab.lab.execution.pool import LocalWorkers, Workers
 from dropedge_lab.lab.execution.trial import Task, attempt
 from dropedge_lab.lab.progress import duration
 from dropedge_lab.lab.storage.destination import Destination
+from dropedge_lab.lab.storage.run_tags import RunSummary
+from dropedge_lab.lab.storage.snapshots import keep_snapshot
 from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.driver import Driver
 from dropedge_lab.lab.sweep.grid import expand
 from dropedge_lab.lab.sweep.identity import sweep_key
+from dropedge_lab.lab.sweep.reconcile import deleted_keys, reconcile, recover_generations
 from dropedge_lab.lab.sweep.reports import publish
 from dropedge_lab.lab.sweep.study import Study, studies_of
+from dropedge_lab.lab.sweep.sweep_run import SweepRun
 from dropedge_lab.ops.warmup import load_kernels
-from dropedge_lab.records import ORIGINAL, Plan, Record
+from dropedge_lab.records import ORIGINAL, Experiment, Plan, Record
 from dropedge_lab.remarks import say
 from dropedge_lab.report.aggregate.selection import CONTROL
 
@@ -50,7 +56,9 @@ class Sweep:
     task: Task
     began: float
     recommend: bool = False
-    experiment: tuple[Sequence[Record], Sequence[Plan]] = ((), ())
+    command: str = ""
+    sources: Sources = field(default_factory=Sources)
+    experiment: Experiment = field(default_factory=lambda: Experiment([], []))
 
     def __post_init__(self) -> None:
         self.studies = self._studies()
@@ -65,7 +73,7 @@ class Sweep:
         """Names the sweep's own run."""
         return sweep_key(study.key for study in self.studies)
 
-    def run(self) -> tuple[list[Record], list[Plan]]:
+    def run(self) -> Experiment:
         """Do what is missing; then read this sweep's records and plans back from MLflow."""
         store, sync = self.destination.store, self._sync
         deadline = self.began + 60 * (self.options.minutes or math.inf)
@@ -73,42 +81,75 @@ class Sweep:
         with closing(self._workers()) as workers:
             store.create()
             with locked(lock, "running this sweep"):
-                self.studies = self._studies()  # Another command may have done some by now.
+                self._reconcile()
                 self._read_splits()
+                keep_snapshot(store, self.sources, self.name, (s.key for s in self.studies))
+                own_run = SweepRun(sync, self.studies, self.command)
                 essential = self._essential() if self.recommend else []
-                driver = Driver(self.key, self.studies, workers, sync, deadline, essential)
+                driver = Driver(own_run, self.studies, workers, sync, deadline, essential)
                 say(self._outline(driver.left))
                 if driver.left and not self.options.cluster and self.slots[0].device == "cpu":
                     load_kernels()  # So that on a new install the workers do not each compile them.
-                sync.start()
-                try:
-                    driver.run()
-                except BaseException:
-                    workers.close()
-                    sync.stop(patience=2)
-                    raise
-        records, plans = self.experiment = sync.flush().read(self.name)
-        failed = f"; {driver.failures} failed" if driver.failures else ""
-        took = duration(time.monotonic() - self.began)
-        if driver.left:
-            say(f"Out of time after {took}{failed}; the same command does the other {driver.left}.")
-        else:
-            say(f"Finished in {took}{failed}.")
-        keys = {study.key for study in self.studies}
-        return [r for r in records if r.study in keys], [p for p in plans if p.study in keys]
+                with own_run.running():
+                    try:
+                        driver.run()
+                    finally:
+                        workers.close()
+                    self.experiment = own_run.finish(self._ending(driver))
+        say(self._ending(driver))
+        return own_run.own(self.experiment)
+
+    def heed_deletions(self) -> None:
+        """For a dry run: count the trainings that were deleted in the dashboard as work to do."""
+        if any(study.reused for study in self.studies):
+            self._plan_again(self._runs() or [])
 
     def curve(self, record: Record) -> list[tuple[int, float]]:
-        return self._sync.flush().curve(record)
+        return self._sync.curve(record)
 
     def publish(self, records: list[Record], plans: list[Plan]) -> Path:
         """Write every report of what `run` returned, and give their folder."""
         return publish(self._sync, self.key, records, plans, self.options.baseline)
 
-    def _studies(self) -> list[Study]:
-        studies = (
-            study for cell in self.cells for study in studies_of(cell, self.destination.store)
-        )
+    def _studies(self, deleted: Collection[str] = ()) -> list[Study]:
+        store = self.destination.store
+        studies = (study for cell in self.cells for study in studies_of(cell, store, deleted))
         return [*{study.key: study for study in studies}.values()]
+
+    def _runs(self) -> list[RunSummary] | None:
+        """None if MLflow is away, or is yet to be created, which is left to the background."""
+        is_new = not (self.destination.remote or (self._sync.store.folder / "mlflow.db").exists())
+        return None if is_new else self._sync.runs()
+
+    def _reconcile(self) -> None:
+        sync = self._sync
+        sent = sync.store.sent_keys(sync.address)
+        if (runs := self._runs()) is not None:
+            recover_generations(sync, self.studies, runs)
+            with sync.tolerating():
+                reconcile(sync, self._studies(), runs, sent)
+        self._plan_again(runs or [])  # Another command, too, may have done some by now.
+        has_reruns = any(study.reruns_begun and study.seconds for study in self.studies)
+        if has_reruns and not (sync.store.folder / "weights").is_dir():
+            say(
+                "The store's weights/ folder is gone. The tables do not need it; predict does, "
+                "and gives the command that trains a run again."
+            )
+
+    def _plan_again(self, runs: list[RunSummary]) -> None:
+        self.studies = self._studies(deleted_keys(self._sync, runs))
+        if count := sum(study.redone for study in self.studies):
+            which = "1 run was" if count == 1 else f"{count} runs were"
+            say(f"{which} deleted in the dashboard, and will be trained again.")
+
+    def _ending(self, driver: Driver) -> str:
+        failed = f"; {driver.failures} failed" if driver.failures else ""
+        took = duration(time.monotonic() - self.began)
+        if driver.left:
+            return (
+                f"Out of time after {took}{failed}; the same command does the other {driver.left}."
+            )
+        return f"Finished in {took}{failed}."
 
     def _read_splits(self) -> None:
         """Now, so that a file that is edited during the sweep cannot reach its reruns."""
@@ -129,9 +170,9 @@ class Sweep:
 
     def _workers(self) -> Workers:
         if not self.options.cluster:
-            return LocalWorkers(self.task, self.slots)
+            return LocalWorkers(self.task, self.slots, minutes=self.options.trial_minutes)
         if not find_spec("distributed"):
-            raise InputError("cluster needs Dask: pip install 'dropedge-lab[cluster]'.")
+            raise InputError("cluster needs Dask: pip install distributed")
         from dropedge_lab.lab.execution.cluster import ClusterWorkers
 
         sources = user_sources(self.cells[0].composer.config_dirs)
@@ -166,4 +207,17 @@ def plan(composer: Composer, task: Task, file: str | None, arguments: Sequence[s
     cells = expand(composer, definition, composer.parse(arguments), many_seeds=bool(file))
     options = cells[0].config
     name = options.name or definition.name
-    return Sweep(options, name, cells, Destination.of(options), task, began, definition.recommend)
+    destination, command = Destination.of(options), _command(composer, file, arguments)
+    choices = (cell.names for cell in cells)
+    sources = gather(composer.config_dirs, arguments, choices, file, multirun=True)
+    return Sweep(
+        options, name, cells, destination, task, began, definition.recommend, command, sources
+    )
+
+
+def _command(composer: Composer, file: str | None, arguments: Sequence[str]) -> str:
+    """The command that goes on with the sweep, less the server's address and its password."""
+    words = ["dropedge-lab", *(["sweep", file] if file else ["train", "-m"])]
+    words += [word for folder in composer.config_dirs for word in ("--config-dir", str(folder))]
+    left_out = ("tracking_uri", "fresh")
+    return shlex.join(words + [w for w in arguments if w.lstrip("+").split("=")[0] not in left_out])

@@ -5,7 +5,7 @@ import pytest
 
 from dropedge_lab.errors import InputError
 from dropedge_lab.lab.storage.destination import Destination
-from dropedge_lab.lab.storage.ledger import FORMAT_VERSION, Address, Entry, Store, StoreError
+from dropedge_lab.lab.storage.ledger import FORMAT_VERSION, Address, Entry, Store
 from dropedge_lab.lab.storage.sync import MlflowSync
 from tests.lab.harness import mlflow_runs, tracker
 
@@ -60,13 +60,14 @@ def test_a_figures_experiment_is_the_default_only_if_there_is_no_other(store):
     assert tracker(store).experiment("figure_dropout").name == "figure_dropout"
 
 
-def test_an_absent_server_loses_nothing_and_shows_no_password(store, closed_url):
+def test_an_absent_server_loses_nothing_and_shows_no_password(store, closed_url, capfd):
     destination = Destination(Store(str(store)), closed_url.replace("//", "//ada:s3cr%40t@"))
     sync = MlflowSync(destination, "trial")
     sync.post(ENTRY)
-    with pytest.raises(StoreError, match="kept in the store") as caught:
-        sync.flush()
-    assert "s3cr" not in str(caught.value) + repr(destination)
+    sync.flush()
+    said = capfd.readouterr().err
+    assert "kept in the store" in said
+    assert "s3cr" not in said + repr(destination)
     assert b"s3cr" not in (store / "ledger.db").read_bytes()
     assert len(destination.store.unsent(closed_url)) == 1
 

@@ -1,0 +1,164 @@
+"""Sends the ledger's outbox to MLflow. What MLflow refuses is set aside, and the rest goes on."""
+
+import time
+
+from dropedge_lab.lab.storage import dashboard
+from dropedge_lab.lab.storage.ledger import Address, Entry
+from dropedge_lab.lab.storage.mlflow_client import (
+    Connection,
+    Experiment,
+    Metric,
+    MlflowError,
+    Param,
+    Run,
+    RunTag,
+)
+from dropedge_lab.lab.storage.mlflow_sql import WRITTEN_TAG
+from dropedge_lab.lab.storage.run_tags import KEY_TAG, as_unicode, split_long
+from dropedge_lab.remarks import say
+
+
+class Delivery:
+    """One command's sending. It tries a refused entry once; the next command tries it again."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._client = connection, connection.client
+        self._destination = connection.destination
+        self._store = self._destination.store
+        self._experiments: dict[str, str] = {}
+        # An address, if its experiment was refused; with a run's key, if only that run was.
+        self._refused: set[Address | tuple[Address, str]] = set()
+        self._causes: set[tuple[Address, str]] = set()
+
+    def deliver(self) -> None:
+        """Send what is queued, in order. A kill at any point leaves it safe to send again.
+
+        It raises only if MLflow does not answer at all.
+        """
+        target = self._destination.target
+        self._store.release_abandoned(target)
+        if not self._store.unsent(target):
+            return
+        with self._connection.explaining(), self._connection.lock():
+            for address, key in self._store.unsent(target):
+                if address in self._refused:
+                    self._store.mark_refused(address, key)
+                else:
+                    self._deliver(address, self._store.entry(key))
+
+    def start_over(self) -> None:
+        """Forget what was refused and which experiments were open: either may have changed."""
+        self._refused.clear()
+        self._experiments.clear()
+
+    def show(self, address: Address, entry: Entry) -> None:
+        """Send news of a running sweep, which the ledger need not keep."""
+        if address.experiment in self._experiments and (address, entry.run) not in self._refused:
+            with self._connection.explaining(), self._connection.lock():
+                self._send(address, entry)
+
+    def _deliver(self, address: Address, entry: Entry) -> None:
+        # A run's later entries wait behind a refused one, so that they arrive in order.
+        if (address, entry.run) in self._refused:
+            self._store.mark_refused(address, entry.key)
+            return
+        try:
+            with self._connection.explaining():
+                self._open_experiment(address)
+                self._send(address, entry)
+        except MlflowError as error:
+            # If MLflow answers another question, this was a refusal and not an outage.
+            self._connection.check_answers()
+            is_open = address.experiment in self._experiments
+            self._refused.add((address, entry.run) if is_open else address)
+            is_new = self._store.mark_refused(address, entry.key)
+            if is_new and (address, error.cause) not in self._causes:
+                self._causes.add((address, error.cause))
+                self._explain(address, f"the run {entry.name!r} of " * is_open, error.cause)
+        else:
+            self._store.mark_sent(address, entry.key)
+
+    def _explain(self, address: Address, run: str, cause: str) -> None:
+        say(
+            f"MLflow at {self._destination.public} refused {run}the experiment "
+            f"{address.experiment!r}: {cause}\nThe results are set aside in the store, and are "
+            "sent once MLflow accepts them. If the experiment is someone else's, ask for "
+            "permission to edit it. Or give another name=…: a sweep then trains nothing again."
+        )
+
+    def _open_experiment(self, address: Address) -> None:
+        name = address.experiment
+        if name in self._experiments:
+            return
+        experiment = self._connection.find_experiment(name) or self._create_experiment(name)
+        if experiment.name != name:
+            say(f"The experiment {name} was renamed, so its runs go to {experiment.name}.")
+        self._client.set_experiment_tag(experiment.experiment_id, WRITTEN_TAG, f"{time.time():.3f}")
+        self._experiments[name] = experiment.experiment_id
+
+    def _create_experiment(self, name: str) -> Experiment:
+        client = self._client
+        deleted = client.get_experiment_by_name(name)
+        if deleted and deleted.lifecycle_stage == "deleted":
+            # A deleted experiment keeps its name taken, and only an active one can be renamed.
+            retired = f"{name} (deleted, {deleted.experiment_id})"
+            client.restore_experiment(deleted.experiment_id)
+            client.rename_experiment(deleted.experiment_id, retired)
+            client.delete_experiment(deleted.experiment_id)
+            say(f"The experiment {name} was deleted, so this is a new one; the old is {retired!r}.")
+        in_store = (self._store.folder / "artifacts").as_uri()
+        artifacts = None if self._destination.is_server else in_store
+        try:
+            created = client.create_experiment(name, artifacts, dashboard.experiment_tags())
+            return client.get_experiment(created)
+        except Exception:  # A command with another store may have been quicker.
+            if experiment := client.get_experiment_by_name(name):
+                return experiment
+            raise
+
+    def _send(self, address: Address, entry: Entry) -> None:
+        run, ended = self._run(address, entry), int(entry.ended * 1000)
+        if run is None:
+            return
+        run_id = run.info.run_id
+        metrics = [Metric(key, value, ended, 0) for key, value in entry.metrics.items()]
+        for key, curve in entry.curves.items():
+            metrics += [Metric(key, value, ended, step) for step, value in curve]
+        params = [Param(key, as_unicode(value)) for key, value in entry.params.items()]
+        tags = split_long(entry.tags) | dashboard.described(run.data.tags, entry.description)
+        listed = [RunTag(key, value) for key, value in tags.items()]
+        self._client.log_batch(run_id, metrics, params, listed, synchronous=True)
+        if entry.state != "RUNNING":
+            self._client.set_terminated(run_id, entry.state, ended)
+        elif run.info.status != "RUNNING":
+            self._client.update_run(run_id, entry.state)
+        if entry.axes is not None:
+            experiment = self._client.get_experiment(run.info.experiment_id)
+            featured = dashboard.featuring(experiment, run_id, entry.axes)
+            for key, value in featured.items():
+                self._client.set_experiment_tag(experiment.experiment_id, key, value)
+
+    def _run(self, address: Address, entry: Entry) -> Run | None:
+        """The entry's run, created if need be; None if the user's deleting it is the last word."""
+        experiment_id = self._experiments[address.experiment]
+        run_id, run = self._store.run_id(address, entry.run), None
+        if run_id:
+            run = self._connection.active_run(run_id)
+            if run and run.info.experiment_id == experiment_id:
+                return run
+            # A deleted run stays deleted. Only a sweep that is run again gets a new one.
+            if run is None and entry.axes is None:
+                return None
+            run = None
+        elif run_id is not None:
+            query = f"tags.{KEY_TAG} = '{entry.run}'"
+            run = next(self._connection.runs(experiment_id, filter_string=query), None)
+        if run is None:
+            self._store.set_run_id(address, entry.run, "")
+            tags = {KEY_TAG: entry.run, "mlflow.source.name": "dropedge-lab"}
+            if parent := self._store.run_id(address, entry.parent):
+                tags["sweep"] = parent
+            started = int(entry.started * 1000)
+            run = self._client.create_run(experiment_id, started, tags, as_unicode(entry.name))
+        self._store.set_run_id(address, entry.run, run.info.run_id)
+        return run

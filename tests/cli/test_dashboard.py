@@ -1,0 +1,371 @@
+"""What users do in MLflow, and what it refuses: on the store's database and on a real server."""
+
+import json
+import os
+import shutil
+import signal
+import sqlite3
+import uuid
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from dropedge_lab.lab.storage.destination import Destination
+from dropedge_lab.lab.storage.ledger import Address, Entry, Store
+from dropedge_lab.lab.storage.tracking import Tracker
+from tests.lab.harness import TOY, free_port, planned, wait_until
+from tests.lab.servers import ADMIN, mlflow_server, postgresql
+
+GRID = ["depth=2,3", "train.lr=choice(0.05,0.2)", "drop_rate=0.5", "protocol=paper", "workers=1"]
+SWEEP = [*GRID, "trials=2", "seeds=2"]
+TRAININGS = 12
+DESCRIPTION = "mlflow.note.content"
+slow = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def swept(empty_store, tmp_path_factory):
+    store = shutil.copytree(empty_store, tmp_path_factory.mktemp("swept") / "runs")
+    planned(store, *SWEEP).run()
+    return store
+
+
+@pytest.fixture(scope="module")
+def server(empty_store, tmp_path_factory):
+    """It has accounts: ada's and bob's."""
+    from mlflow.server.auth.client import AuthServiceClient
+
+    folder, port = (
+        shutil.copytree(empty_store, tmp_path_factory.mktemp("server") / "x"),
+        free_port(),
+    )
+    with mlflow_server(folder, port, accounts=True):
+        for user in ("ada", "bob"):
+            admin = AuthServiceClient(f"http://{ADMIN}@127.0.0.1:{port}")
+            admin.create_user(user, "a-long-password")
+        yield folder, lambda user: f"http://{user}:a-long-password@127.0.0.1:{port}"
+
+
+@dataclass
+class Lab:
+    """A store, and an MLflow that has its sweep."""
+
+    cli: object
+    store: Path
+    uri: str | None
+    database: Path
+    name: str = "multirun"
+
+    def run(self, *words, status=0):
+        places = [f"store={self.store}", *[f"tracking_uri={self.uri}"] * bool(self.uri)]
+        result = self.cli(words[0], f"name={self.name}", *words[1:], *places)
+        assert result[0] == status, result
+        return result[1:]
+
+    def sweep(self, *words):
+        output, said = self.run("train", "-m", *TOY, *SWEEP, "format=json", *words)
+        return json.loads(output), said
+
+    def table(self, *words):
+        return json.loads(self.run("report", "table=depth", "format=json", *words)[0])
+
+    @property
+    def client(self):
+        return Tracker(Destination(Store(str(self.store)), self.uri))._client
+
+    @property
+    def experiment(self):
+        return self.client.get_experiment_by_name(self.name)
+
+    def runs(self, **wanted):
+        """Those with these tags and params; the sweep's own run has the stage None."""
+        runs = self.client.search_runs([self.experiment.experiment_id])
+        held = [(run, run.data.tags | run.data.params) for run in runs]
+        return [run for run, own in held if all(own.get(k) == v for k, v in wanted.items())]
+
+    def delete(self, runs, *, purge=False):
+        from mlflow.cli import gc
+
+        ids = [run.info.run_id for run in runs]
+        assert ids
+        for run_id in ids:
+            self.client.delete_run(run_id)
+        if purge:
+            database = f"sqlite:///{self.database}"
+            words = ["--backend-store-uri", database, "--run-ids", ",".join(ids)]
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setenv("MLFLOW_TRACKING_URI", self.uri or database)
+                assert CliRunner().invoke(gc, words, catch_exceptions=False).exit_code == 0
+
+
+@pytest.fixture
+def local(cli, swept, tmp_path):
+    store = shutil.copytree(swept, tmp_path / "runs")
+    return Lab(cli, store, None, store / "mlflow.db")
+
+
+@pytest.fixture
+def remote(local, server):
+    folder, address = server
+    lab = Lab(local.cli, local.store, address("ada"), folder / "mlflow.db", uuid.uuid4().hex)
+    lab.sweep()
+    return lab
+
+
+@pytest.fixture(params=["local", pytest.param("remote", marks=slow)])
+def lab(request):
+    return request.getfixturevalue(request.param)
+
+
+def figures(rows):
+    return [(row["depth"], row["status"], row["n"], row["test_mean"]) for row in rows]
+
+
+def test_a_deleted_run_is_trained_again_once(lab):
+    before = lab.table()
+    gone = [lab.runs(stage="confirm")[0], lab.runs(stage="search")[0]]
+    lab.delete(gone)
+    assert "partial" in {row["status"] for row in lab.table()}
+    rows, said = lab.sweep()
+    assert "2 runs were deleted" in said
+    assert "to do 2," in said
+    assert figures(rows) == figures(lab.table()) == figures(before)
+    assert len(lab.runs()) == TRAININGS + 1
+    assert "to do 0," in lab.sweep()[1]
+    # Even if the user now brings the old ones back, each training counts once.
+    for run in gone:
+        lab.client.restore_run(run.info.run_id)
+    assert lab.table() == rows
+
+
+@pytest.mark.parametrize("purge", [False, True])
+def test_without_the_sweeps_own_run_the_table_still_says_what_is_missing(lab, purge):
+    before = lab.table()
+    arm = lab.runs(stage="confirm", depth="2", arm="original")
+    lab.delete([*arm, *lab.runs(stage=None)], purge=purge)
+    assert [(row["depth"], row["n"]) for row in lab.table() if row["status"] != "ok"] == [(2, 0)]
+    assert "Not run (gcn_b depth 2 Original)" in lab.run("report")[0]
+    rows, said = lab.sweep()
+    assert "eleted" in said
+    assert figures(rows) == figures(before)
+    assert [run.info.status for run in lab.runs()] == ["FINISHED"] * (TRAININGS + 1)
+
+
+def test_a_sweep_that_is_deleted_whole_leaves_the_table(lab):
+    lab.run("train", *TOY, "depth=5")
+    lab.delete([run for run in lab.runs() if run.data.params.get("depth") != "5"])
+    assert [row["depth"] for row in lab.table()] == [5]
+
+
+def test_after_a_rename_either_name_goes_on_with_the_same_runs(lab):
+    before, old = lab.table(), lab.name
+    lab.client.rename_experiment(lab.experiment.experiment_id, f"{old} renamed")
+    lab.name += " renamed"
+    for name in (old, lab.name, old):
+        rows, said = lab.sweep(f"name={name}")
+        assert (rows, "to do 0," in said) == (before, True)
+        assert lab.table(f"name={name}") == before
+    assert len(lab.runs()) == TRAININGS + 1
+    assert lab.client.get_experiment_by_name(old) is None
+    assert "as recorded" in lab.run("predict")[1]
+
+
+def test_a_deleted_experiment_stays_deleted(lab):
+    old = lab.experiment.experiment_id
+    lab.client.delete_experiment(old)
+    assert "was deleted" in lab.run("train", *TOY)[1]
+    assert (len(lab.runs()), lab.client.get_experiment(old).lifecycle_stage) == (1, "deleted")
+
+
+@pytest.mark.parametrize("share_left", [None, 0, 0.6])
+def test_a_lost_ledger_is_filled_again_from_mlflow(lab, share_left):
+    before, ledger = lab.table(), lab.store / "ledger.db"
+    summaries = [study.searched for study in planned(lab.store, *SWEEP).studies]
+    if share_left is None:
+        ledger.unlink()
+    else:
+        os.truncate(ledger, int(ledger.stat().st_size * share_left))
+    assert "Run a sweep again" in lab.run("predict", status=2)[1]
+    rows, said = lab.sweep()
+    assert all(words in said for words in ("is missing", f"{TRAININGS} trainings", "to do 0,"))
+    assert (rows, len(lab.runs())) == (before, TRAININGS + 1)
+    assert [study.searched for study in planned(lab.store, *SWEEP).studies] == summaries
+    assert "as recorded" in lab.run("predict")[1]
+    assert len([*lab.store.glob("ledger.db.damaged-*")]) == bool(share_left)
+
+
+@slow
+def test_a_lost_ledger_goes_on_from_the_last_fresh_start(local):
+    before, _ = local.sweep("depth=2", "fresh=true", "trials=1", "seeds=1")
+    (local.store / "ledger.db").unlink()
+    rows, said = local.sweep("depth=2", "trials=1", "seeds=1")
+    assert (rows, "to do 0," in said) == (before, True)
+
+
+def test_lost_weights_cost_no_table(lab):
+    before = lab.table()
+    shutil.rmtree(lab.store / "weights")
+    rows, said = lab.sweep()
+    assert (rows, "weights/ folder is gone" in said) == (before, True)
+    assert "dropedge-lab train" in lab.run("predict", status=1)[1]
+
+
+@slow
+@pytest.mark.parametrize("bytes_lost", [10**9, 100])
+def test_a_damaged_database_is_rebuilt(local, swept, tmp_path, bytes_lost):
+    before = local.table()
+    local.store = shutil.copytree(swept, tmp_path / "other")  # This process has the first open.
+    database = local.store / "mlflow.db"
+    os.truncate(database, max(database.stat().st_size - bytes_lost, 0))
+    output, said = local.run("report", "table=depth", "format=json")
+    assert "was damaged" in said
+    assert figures(json.loads(output)) == figures(before)
+
+
+def test_a_refused_entry_is_set_aside_and_holds_up_no_other(lab):
+    store = Store(str(lab.store))
+    target = Destination(store, lab.uri).target
+    for name, key, params in [("", "a", {}), (lab.name, "b", {"no[": "1"}), (lab.name, "c", {})]:
+        entry = Entry(key=key, run=key, name=key, started=1, ended=2, params=params)
+        store.add(Address(target, name), entry)
+    assert lab.run("report")[1].count("set aside") == 2
+    assert [key for _, key in store.unsent(target)] == ["a", "b"]
+    said = lab.run("report")[1]
+    assert ("set aside" in said, "has not accepted" in said) == (False, True)
+
+
+def test_long_settings_and_names_that_are_not_utf8_come_back_whole(lab, tmp_path):
+    path = str(tmp_path / os.fsdecode(b"donn\xe9es"))
+    long = "x" * 17_000
+    lab.name += " long"
+    output, said = lab.run(
+        "train", *TOY, f"dataset.path={path}", "model=moody", f"model.mood={long}"
+    )
+    (record,), _ = Tracker(Destination(Store(str(lab.store)), lab.uri)).read(lab.name)
+    assert (record.run_id in output, "refused" in said) == (True, False)
+    assert record.settings["model.mood"] == long
+    assert f"model.mood={long} " in record.command
+    assert [row["n"] for row in lab.table()] == [1]
+
+
+def test_a_score_that_is_not_a_number_is_not_shown_as_zero(lab):
+    (run, *_) = lab.runs(stage="confirm")
+    lab.client.log_metric(run.info.run_id, "test_score", float("nan"), step=1)
+    assert sorted(row["n"] for row in lab.table()) == [1, 2, 2, 2]
+
+
+def test_the_sweeps_run_shows_its_table_and_keeps_the_users_notes(lab):
+    (own,) = lab.runs(stage=None)
+    lab.client.set_tag(own.info.run_id, DESCRIPTION, f"Mine.\n{own.data.tags[DESCRIPTION]}\nAlso.")
+    lab.sweep()
+    (own,) = lab.runs(stage=None)
+    tags = own.data.tags
+    assert (own.info.status, tags["progress"]) == ("FINISHED", f"{TRAININGS}/{TRAININGS}")
+    assert tags["command"].startswith("dropedge-lab train -m")
+    assert "password" not in repr(tags)
+    assert (tags[DESCRIPTION][:5], tags[DESCRIPTION][-5:]) == ("Mine.", "Also.")
+    assert tags[DESCRIPTION].count(lab.run("report", "format=markdown")[0]) == 1
+    assert own.info.run_id in lab.experiment.tags[DESCRIPTION]
+
+
+@slow
+def test_axes_name_the_runs_and_a_replaced_winners_reruns_are_marked(local):
+    local.name = "grown"
+    search = ["depth=2", "model.hidden=4,8", "train.lr=tag(log,interval(1e-4,0.3))", "seeds=1"]
+    for trials in (1, 5):
+        rows, _ = local.sweep(*search, f"trials={trials}")
+    current = {run_id for row in rows for run_id in row["run_ids"]}
+    reruns = {run.info.run_id for run in local.runs(stage="confirm")}
+    assert {run.info.run_id for run in local.runs(replaced="true")} == reruns - current != set()
+    assert all(
+        f"hidden={r.data.params['model.hidden']} " in r.info.run_name
+        for r in local.runs(stage="search")
+    )
+    assert "params.`model.hidden`" in local.experiment.tags["mlflow.sharedViewState.results"]
+
+
+@slow
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+def test_a_sweep_shows_as_running_until_it_is_stopped(lab, start, stop):
+    lab.name += " live"
+    places = [
+        f"store={lab.store}",
+        f"name={lab.name}",
+        *[f"tracking_uri={lab.uri}"] * bool(lab.uri),
+    ]
+    driver = start(
+        "train", "-m", *TOY, "model=moody", "model.mood=fine,stuck", "workers=1", *places
+    )
+
+    def own():
+        return next(iter(lab.runs(stage=None) if lab.experiment else ()), None)
+
+    wait_until(lambda: (run := own()) and "| moody" in run.data.tags.get(DESCRIPTION, ""))
+    lab.table()  # Another command leaves a live sweep's state alone.
+    tags = own().data.tags
+    assert (own().info.status, tags["progress"]) == ("RUNNING", "1/2")
+    assert "mood=stuck" in tags["training_now"]
+    driver.send_signal(getattr(signal, stop))
+    driver.communicate(timeout=60)
+    if stop == "SIGKILL":
+        lab.table()
+    assert (own().info.status, "Running" in own().data.tags[DESCRIPTION]) == ("KILLED", False)
+
+
+@slow
+def test_a_colleagues_experiment_refuses_us_and_stops_nothing(remote, server):
+    ada, before = remote.uri, remote.table()
+    remote.uri = server[1]("bob")
+    output, said = remote.run("train", *TOY, "depth=5", "format=json")
+    assert "ask for permission" in said
+    assert "as recorded" in remote.run("predict", f"run={json.loads(output)['run_id']}")[1]
+    rows, _ = remote.sweep("depth=4", "trials=1", "seeds=1")
+    assert [(row["status"], row["n"]) for row in rows] == [("ok", 1)] * 2
+    assert remote.table() == before
+    assert "to do 0," in remote.sweep("depth=4", "trials=1", "seeds=1", "name=bobs")[1]
+    assert figures(remote.table("name=bobs")) == figures(rows)
+    remote.uri = ada  # With permission, what was set aside arrives.
+    assert {row["depth"] for row in remote.table()} == {2, 3, 4, 5}
+
+
+def test_with_mlflow_away_a_sweep_prints_its_table_and_predict_works(local, closed_url):
+    before = local.table()
+    local.uri = closed_url
+    rows, said = local.sweep()
+    assert (figures(rows), said.count("kept in the store")) == (figures(before), 1)
+    assert (local.store / "reports/multirun/report.html").exists()
+    assert "as recorded" in local.run("predict")[1]
+    assert "failed" in local.run("report", status=1)[1]
+
+
+def test_someone_elses_older_database_is_never_migrated(local, swept, tmp_path):
+    theirs = Path(shutil.copy(swept / "mlflow.db", tmp_path / "theirs.db"))
+    with closing(sqlite3.connect(theirs)) as database:
+        database.executescript(
+            "UPDATE alembic_version SET version_num = '0584bdc529eb'; DROP TABLE webhooks;"
+        )
+    before, local.uri = theirs.read_bytes(), f"sqlite:///{theirs}"
+    assert "mlflow db upgrade" in local.run("report", status=1)[1]
+    assert theirs.read_bytes() == before
+
+
+def test_a_missing_driver_is_named_before_training(local, diary):
+    local.uri = "mssql+pymssql://ada@127.0.0.1:9/runs"
+    assert "pip install pymssql" in local.run("train", *TOY, "model=moody", status=2)[1]
+    assert not diary()
+
+
+@slow
+def test_postgresql_takes_a_sweep_and_the_edits(local):
+    before = local.table()
+    with postgresql() as local.uri:
+        local.sweep()
+        local.delete([local.runs(stage="confirm")[0], *local.runs(stage=None)])
+        local.client.rename_experiment(local.experiment.experiment_id, "renamed")
+        assert "1 run was deleted" in local.sweep()[1]
+        local.name = "renamed"
+        assert figures(local.table()) == figures(before)
+        assert len(local.runs()) == TRAININGS + 1
