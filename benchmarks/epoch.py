@@ -6,6 +6,7 @@ import statistics
 import torch
 
 import dropedge_lab as lab
+from benchmarks.cases import CONVOLUTIONS, HEADLINE
 from benchmarks.peer import pyg_epoch
 from benchmarks.timing import (
     DROP_RATE,
@@ -17,21 +18,6 @@ from benchmarks.timing import (
     print_row,
 )
 from dropedge_lab.ops.device import resolve_device, tuned_cpu
-
-HEADLINE = {
-    "Cora GCN-b-2": lab.GCNb(depth=2),
-    "Cora GCN-b-4": lab.GCNb(depth=4),
-    "Cora GCN-b-16": lab.GCNb(depth=16),
-    "Cora GCNII-64": lab.GCNII(depth=64, dropout=0.5),
-    "Citeseer GCN-b-4": lab.GCNb(depth=4),
-    "Pubmed GCN-b-4": lab.GCNb(depth=4),
-    "Pubmed GCN-b-16": lab.GCNb(depth=16),
-}
-CASES = HEADLINE | {
-    "Cora JKNet-16": lab.JKNet(depth=16),
-    "Cora APPNP-64": lab.APPNP(depth=64),
-    "Cora GCN-b-4, self weight, batch norm": lab.GCNb(depth=4, self_weight=True, batch_norm=True),
-}
 
 
 def dense_products(graph: lab.Graph, model: lab.Backbone, device: torch.device) -> Step:
@@ -54,24 +40,24 @@ def hidden_weights(model: lab.Backbone) -> int:
 
 
 def time_case(name: str, device: torch.device, budget: float, compiled: bool) -> dict[str, float]:
-    graph, model = lab.load_planetoid(name.split()[0].lower()), CASES[name]
+    graph, model = CONVOLUTIONS[name].load(), CONVOLUTIONS[name].model
     torch.manual_seed(0)
 
-    def peer(**form: bool) -> Step:
-        return pyg_epoch(graph, model, DROP_RATE, device, **form)
+    def peer(layout: str, **form: bool) -> Step:
+        return pyg_epoch(graph, model, DROP_RATE, device, layout=layout, **form)
 
-    trial = medians({"csr": peer(csr=True), "list": peer(csr=False)}, 0, at_least=2)
-    csr = trial["csr"] < trial["list"]
+    trial = medians({"csr": peer("csr"), "list": peer("list")}, 0, at_least=2)
+    layout = min(trial, key=trial.__getitem__)
     steps = {
         "ours": our_epoch(graph, model, DROP_RATE, device),
-        "pyg": peer(csr=csr),
-        "sparse": peer(csr=csr, sparse=True),
+        "pyg": peer(layout),
+        "sparse": peer(layout, sparse=True),
         "products": dense_products(graph, model, device),
     }
     if compiled:
         # torch.compile cannot trace sparse tensors.
-        steps["compiled"] = peer(csr=False, compiled=True)
-    return medians(steps, budget) | {"csr": csr}
+        steps["compiled"] = peer("list", compiled=True)
+    return medians(steps, budget) | {"csr": layout == "csr"}
 
 
 def run(names: list[str], device: torch.device, budget: float, compiled: bool) -> None:
@@ -84,7 +70,7 @@ def run(names: list[str], device: torch.device, budget: float, compiled: bool) -
     for name in names:
         took = time_case(name, device, budget, compiled)
         cells = [cell for peer in peers for cell in (took[peer], took[peer] / took["ours"])]
-        floor = took["products"] * hidden_weights(CASES[name])
+        floor = took["products"] * hidden_weights(CONVOLUTIONS[name].model)
         print_row([name, took["ours"], *cells, floor, "CSR" if took["csr"] else "edge list"])
         for peer in peers if name in HEADLINE else ():
             ratios[peer].append(took[peer] / took["ours"])
@@ -97,7 +83,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES), metavar="CASE")
+    parser.add_argument(
+        "--cases", nargs="+", choices=CONVOLUTIONS, default=list(CONVOLUTIONS), metavar="CASE"
+    )
     parser.add_argument("--seconds", type=float, default=4, help="to spend on each case, at least")
     parser.add_argument("--compile", action="store_true", help="also time PyG under torch.compile")
     options = parser.parse_args()

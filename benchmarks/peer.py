@@ -1,15 +1,18 @@
 """The same epochs in PyTorch Geometric, written as a careful user would."""
 
+import copy
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import scipy.sparse as sp
 import torch
 import torch.nn.functional as F
 import torch_geometric.nn as pyg
 from torch import Tensor, nn
+from torch_geometric import EdgeIndex
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
-from torch_geometric.utils import to_torch_csr_tensor
+from torch_geometric.utils import scatter, sort_edge_index, to_torch_csr_tensor
 
 import dropedge_lab as lab
 
@@ -17,19 +20,25 @@ warnings.filterwarnings("ignore", "Sparse (CSR|invariant)")
 
 
 class Convolution(nn.Module):
+    """A GCNConv that propagates on its narrower side, with our two optional parts."""
+
     def __init__(self, inputs: int, outputs: int, ours: lab.GCNb) -> None:
         super().__init__()
         self.conv = pyg.GCNConv(inputs, outputs, normalize=False)
+        self.spread = pyg.SimpleConv() if inputs < outputs else None
         self.own = nn.Linear(inputs, outputs, bias=False) if ours.self_weight else None
         self.norm = nn.BatchNorm1d(outputs) if ours.batch_norm else nn.Identity()
 
     def forward(self, x: Tensor, *edges: Tensor) -> Tensor:
-        out = self.conv(x, *edges)
+        if self.spread is None or x.is_sparse_csr:
+            out = self.conv(x, *edges)
+        else:
+            out = F.linear(self.spread(x, *edges), self.conv.lin.weight, self.conv.bias)
         return self.norm(out if self.own is None else out + self.own(x))
 
 
 class Stack(nn.Module):
-    """GCN-b, or JKNet."""
+    """GCN-b, GraphSAGE or JKNet. PyG's SAGEConv is slower: it propagates the wide features."""
 
     def __init__(self, ours: lab.GCNb, features: int, classes: int) -> None:
         super().__init__()
@@ -68,41 +77,110 @@ class Gcnii(nn.Module):
         )
 
     def forward(self, x: Tensor, *edges: Tensor) -> Tensor:
-        if x.is_sparse_csr:
-            values = self.drop(x.values())
-            x = torch.sparse_csr_tensor(x.crow_indices(), x.col_indices(), values, x.shape)
-        else:
-            x = self.drop(x)
-        h = start = self.input(x).relu_()
+        h = start = self.input(dropped(x, self.drop)).relu_()
         for layer in self.layers:
             h = layer(self.drop(h), start, *edges).relu_()
         return self.output(self.drop(h))
 
 
-PEERS = {lab.GCNb: Stack, lab.JKNet: Stack, lab.APPNP: Appnp, lab.GCNII: Gcnii}
+class Gat(nn.Module):
+    def __init__(self, ours: lab.GAT, features: int, classes: int) -> None:
+        super().__init__()
+        self.drop = nn.Dropout(ours.dropout)
+        *widths, last = [features] + [ours.hidden] * (ours.depth - 1)
+        options = {"dropout": ours.dropout, "add_self_loops": False}
+        self.layers = nn.ModuleList(
+            pyg.GATConv(width, ours.hidden // ours.heads, ours.heads, **options) for width in widths
+        )
+        self.output = pyg.GATConv(last, classes, **options)
+
+    def forward(self, x: Tensor, *edges: Tensor) -> Tensor:
+        for layer in self.layers:
+            x = F.elu(layer(dropped(x, self.drop), *edges))
+        return self.output(dropped(x, self.drop), *edges)
+
+
+def dropped(x: Tensor, drop: nn.Dropout) -> Tensor:
+    """Dropout that leaves sparse features sparse."""
+    if not x.is_sparse_csr:
+        return drop(x)
+    return torch.sparse_csr_tensor(x.crow_indices(), x.col_indices(), drop(x.values()), x.shape)
+
+
+PEERS = {
+    lab.GCNb: Stack,
+    lab.GraphSAGE: Stack,
+    lab.JKNet: Stack,
+    lab.APPNP: Appnp,
+    lab.GCNII: Gcnii,
+    lab.GAT: Gat,
+}
 
 
 class Inputs:
-    """A graph as PyG takes it: by CSR or by edge list, with dense or sparse features."""
+    """A graph as PyG takes it, in one of four layouts.
 
-    def __init__(self, graph: lab.Graph, csr: bool, sparse: bool, device: torch.device) -> None:
+    list:   an edge list without the dropped edges.
+    static: the same with a fixed number of edges, as a CUDA graph needs.
+    csr:    a CSR matrix, built anew for each draw.
+    cached: an `EdgeIndex`, whose CSR and CSC are built once. Dropped edges get a weight of zero.
+    """
+
+    def __init__(
+        self, graph: lab.Graph, ours: lab.Backbone, layout: str, sparse: bool, device: torch.device
+    ) -> None:
         entries, features = graph.adjacency.tocoo(), graph.features
+        self.layout, self.nodes = layout, graph.num_nodes
+        self.mean, self.attends = isinstance(ours, lab.GraphSAGE), isinstance(ours, lab.GAT)
         # Sorted by receiver, which is the order that a CSR matrix needs.
         self.index = torch.stack([torch.as_tensor(entries.col), torch.as_tensor(entries.row)])
         self.index = self.index.long().to(device)
+        self.loops = torch.arange(0 if self.mean else self.nodes, device=device).repeat(2, 1)
+        if layout == "cached":
+            self.index = sort_edge_index(torch.cat([self.index, self.loops], 1), sort_by_row=False)
+            self.is_loop = self.index[0] == self.index[1]
+            size = self.nodes, self.nodes
+            self.pattern = EdgeIndex(self.index, sparse_size=size, sort_order="col").fill_cache_()
         x = torch.as_tensor(features.toarray() if sp.issparse(features) else features)
         self.x = (x.to_sparse_csr() if sparse else x).to(device)
-        self.labels, self.csr = torch.as_tensor(graph.labels, device=device), csr
-        self.split = graph.split
+        parts = graph.labels, graph.split.train, graph.split.val
+        self.labels, self.train, self.val = (torch.as_tensor(p, device=device) for p in parts)
 
     def normalized(self, drop_rate: float) -> tuple[Tensor, ...]:
-        index, nodes = self.index, len(self.x)
-        if drop_rate:
-            index = index[:, torch.rand(index.shape[1], device=index.device) >= drop_rate]
-        index, weight = gcn_norm(index, None, nodes)
-        if self.csr:
-            return (to_torch_csr_tensor(index.flip(0), weight, nodes),)
+        """One draw of Â, as the arguments that a layer takes after the features."""
+        index, count, device = self.index, self.index.shape[1], self.index.device
+        if self.layout == "cached":
+            kept = (torch.rand(count, device=device) >= drop_rate) | self.is_loop
+            return self.pattern, self._weights(index, kept.float())
+        if drop_rate and self.layout == "static":
+            index = index[:, torch.randperm(count, device=device)[: round(count * (1 - drop_rate))]]
+        elif drop_rate:
+            index = index[:, torch.rand(count, device=device) >= drop_rate]
+        index = torch.cat([index, self.loops], 1)
+        if self.attends:
+            return (index,)
+        weight = self._weights(index, torch.ones(index.shape[1], device=device))
+        if self.layout == "csr":
+            return (to_torch_csr_tensor(index.flip(0), weight, self.nodes),)
         return index, weight
+
+    def _weights(self, index: Tensor, kept: Tensor) -> Tensor:
+        if self.mean:
+            return kept / scatter(kept, index[1], dim_size=self.nodes).clamp(min=1)[index[1]]
+        return gcn_norm(index, kept, self.nodes, add_self_loops=False)[1]
+
+
+def cached_product(index: EdgeIndex, x: Any, edge_weight: Tensor, size: None = None) -> Tensor:
+    """Stands in for a layer's `propagate`, which would not use the cached CSR of its edges."""
+    return index.matmul(x[0] if isinstance(x, tuple) else x, edge_weight, transpose=True)
+
+
+def pyg_model(graph: lab.Graph, ours: lab.Backbone, layout: str) -> nn.Module:
+    model = PEERS[type(ours)](ours, graph.num_features, graph.num_classes)
+    for layer in model.modules():
+        if layout == "cached" and isinstance(layer, pyg.MessagePassing):
+            layer.propagate = cached_product
+    return model
 
 
 def pyg_epoch(
@@ -111,30 +189,53 @@ def pyg_epoch(
     drop_rate: float,
     device: torch.device,
     *,
-    csr: bool,
+    layout: str,
     sparse: bool = False,
     compiled: bool = False,
 ) -> Callable[[], object]:
-    """A function that runs one epoch. Â is normalised once an epoch, and once for evaluation."""
-    whole = Inputs(graph, csr, sparse, device)
-    seen = Inputs(graph.training_view(), csr, sparse, device) if graph.inductive else whole
-    train, val = (torch.as_tensor(n, device=device) for n in (seen.split.train, whole.split.val))
+    """A function that runs one epoch. Â is normalised once an epoch, and once for evaluation.
+
+    `compiled` compiles the model. With the static layout it also compiles the sampling, the loss
+    and the metrics, and replays them as CUDA graphs.
+    """
+    whole = Inputs(graph, ours, layout, sparse, device)
+    seen = Inputs(graph.training_view(), ours, layout, sparse, device) if graph.inductive else whole
     whole_edges = whole.normalized(0)
-    model = PEERS[type(ours)](ours, graph.num_features, graph.num_classes).to(device)
+    train_labels, val_labels = seen.labels[seen.train], whole.labels[whole.val]
+    model = pyg_model(graph, ours, layout).to(device)
     optimizer = torch.optim.Adam(model.parameters(), 0.01, weight_decay=5e-4, fused=True)
-    forward = torch.compile(model, dynamic=True) if compiled else model
+    # A twin on the same weights, since switching a deep model's mode takes longer than a replay.
+    shared = {id(tensor): tensor for tensor in (*model.parameters(), *model.buffers())}
+    evaluated = copy.deepcopy(model, shared).eval()
+
+    def train_loss() -> Tensor:
+        scores = model(seen.x, *seen.normalized(drop_rate))
+        return F.cross_entropy(scores[seen.train], train_labels)
+
+    def validate() -> tuple[Tensor, Tensor]:
+        scores = evaluated(whole.x, *whole_edges)[whole.val]
+        return F.cross_entropy(scores, val_labels), (scores.argmax(1) == val_labels).float().mean()
+
+    replayed = compiled and layout == "static"
+    if replayed:
+        constants = *vars(seen).values(), *vars(whole).values(), *whole_edges
+        for constant in (*constants, train_labels, val_labels):
+            if isinstance(constant, Tensor):
+                # Or each replay would begin by copying it.
+                torch._dynamo.mark_static_address(constant)
+        train_loss = torch.compile(train_loss, mode="reduce-overhead", dynamic=False)
+        validate = torch.compile(validate, mode="reduce-overhead", dynamic=False)
+    elif compiled:
+        model, evaluated = (torch.compile(twin, dynamic=True) for twin in (model, evaluated))
 
     def epoch() -> object:
-        model.train()
+        if replayed:
+            torch.compiler.cudagraph_mark_step_begin()
         optimizer.zero_grad()
-        scores = forward(seen.x, *seen.normalized(drop_rate))
-        loss = F.cross_entropy(scores[train], seen.labels[train])
+        loss = train_loss()
         loss.backward()
         optimizer.step()
-        model.eval()
         with torch.no_grad():
-            scores, labels = forward(whole.x, *whole_edges)[val], whole.labels[val]
-            correct = (scores.argmax(1) == labels).float().mean()
-            return torch.stack([loss, F.cross_entropy(scores, labels), correct]).tolist()
+            return torch.stack([loss, *validate()]).tolist()
 
     return epoch

@@ -12,6 +12,7 @@ from pathlib import Path
 import torch
 
 import dropedge_lab as lab
+from benchmarks.cases import REDDIT, pubmed, reddit_size
 from benchmarks.timing import (
     DROP_RATE,
     our_epoch,
@@ -23,11 +24,10 @@ from benchmarks.timing import (
 from dropedge_lab.ops.device import resolve_device, tuned_cpu
 from dropedge_lab.training.memory import estimate_bytes
 
-REDDIT = {"nodes": 232_965, "edges": 11_606_919, "features": 602, "classes": 41, "inductive": True}
 TENTH = REDDIT | {"nodes": 23_297, "edges": 1_160_692}
 GRAPHS = {
-    "Pubmed": lambda: lab.load_planetoid("pubmed"),
-    "Reddit's size": lambda: lab.make_sbm(**REDDIT),
+    "Pubmed": pubmed,
+    "Reddit's size": reddit_size,
     "A tenth of Reddit's size": lambda: lab.make_sbm(**TENTH),
 }
 # (graph, model, whose epoch). PyG's edge lists need a message for every edge: 12 GB at this size.
@@ -77,7 +77,7 @@ def measure(file: Path, model: lab.Backbone, side: str, device: torch.device) ->
             from benchmarks.peer import pyg_epoch
 
             needed, before = 0, peak_gib(device)
-            step = pyg_epoch(graph, model, DROP_RATE, device, csr=True)
+            step = pyg_epoch(graph, model, DROP_RATE, device, layout="csr")
         took = seconds(step)
         if took < LONG_EPOCH_SECONDS:
             # A GPU replays a recording from the fourth epoch on.
