@@ -8,7 +8,7 @@ code, settings and search space) and no budget, path or hardware. Two rules keep
   "behave as before".
 
 Both rules read released_arguments.txt, where each new model, sampler or data set adds a line.
-tests/lab/test_identity.py freezes the hashes.
+tests/lab/sweep/test_identity.py freezes the hashes.
 """
 
 import hashlib

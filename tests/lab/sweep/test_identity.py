@@ -33,7 +33,7 @@ PROTOCOLS = {
     "paper": f"protocol=paper {SEARCH}",
 }
 NEEDS = {
-    "dataset=csv": "dataset.edges=edges.csv dataset.nodes=nodes.csv",
+    "dataset=csv": "dataset.edges=edges.csv dataset.nodes=nodes.csv dataset.name=people",
     "dataset=npz": "dataset.path=ring.npz",
     "dataset=pyg": "dataset.class_name=KarateClub dataset.split=random",
     "dataset=reddit": "data_dir=.",
