@@ -33,6 +33,7 @@ search: random  # or tpe
 prune: false
 vary_split: false  # give each seed its own split, if the split is random
 minutes: null
+trial_minutes: null  # a time limit for each training; train obeys it too
 dry_run: false
 fresh: false
 

@@ -1,9 +1,11 @@
 """The package's exceptions, and the checks that raise them."""
 
 import math
+import traceback
 from collections.abc import Collection
 from difflib import get_close_matches
 from numbers import Integral, Real
+from pathlib import Path
 
 
 class DropEdgeLabError(Exception):
@@ -53,6 +55,15 @@ class DivergedError(DropEdgeLabError):
     ...     print(error)
     No epoch had a finite loss. Lower the depth or train.lr, ...
     """
+
+
+def exit_message(error: SystemExit) -> str:
+    """What to say when a user's model, sampler or data set calls `sys.exit`."""
+    call = traceback.extract_tb(error.__traceback__)[-1]
+    return (
+        f"Line {call.lineno} of {Path(call.filename).name} called sys.exit({error.code!r}). "
+        "Remove that call, or raise an exception instead."
+    )
 
 
 def check_number(

@@ -1,26 +1,17 @@
 """Refuse a run that cannot fit in memory before it starts, not by the system killing it."""
 
 import copy
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-import psutil
 import torch
 
 from dropedge_lab.errors import TooLargeError
-from dropedge_lab.graph import Graph, Split, undirected
+from dropedge_lab.graph import Graph
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.ops.adjacency import Adjacency
-from dropedge_lab.ops.edges import Edges
-from dropedge_lab.ops.normalization import NORMALIZATIONS
-from dropedge_lab.ops.sparse import SparseMatrix
+from dropedge_lab.resources import free_memory
 from dropedge_lab.samplers.sampler import Sampler
-from dropedge_lab.training.trainer import input_features
+from dropedge_lab.training.rehearsal import rehearse
 
-# The sizes of the ring that a model is tried on. No width is likely to be either.
-_RING_NODES = 251
-_RING_ENTRIES = 3 * _RING_NODES
 # The weight, its gradient, Adam's two moments, and the best epoch's copy.
 _COPIES_OF_WEIGHTS = 5
 # Gradients and products that are alive beside the saved activations.
@@ -46,7 +37,7 @@ def check_memory(graph: Graph, model: Backbone, sampler: Sampler, device: torch.
 
 def estimate_bytes(graph: Graph, model: Backbone, sampler: Sampler, device: torch.device) -> int:
     """The peak beyond the graph itself, from what one forward pass on a small ring saves."""
-    per_node, per_entry, draws = _saved_on_a_ring(graph, model, device)
+    per_node, per_entry, draws = rehearse(graph, model, device)
     entries = graph.adjacency.nnz + graph.num_nodes
     seen = graph.split.train.size / graph.num_nodes if graph.inductive else 1
     # The kernels remove dropped entries; other devices keep them as zeros.
@@ -64,10 +55,7 @@ def free_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + cached
-    free, container = psutil.virtual_memory().available, Path("/sys/fs/cgroup/memory.max")
-    if container.exists() and (limit := container.read_text().strip()).isdigit():
-        return min(free, int(limit) - psutil.Process().memory_info().rss)
-    return free
+    return free_memory()
 
 
 def _weight_bytes(graph: Graph, model: Backbone) -> int:
@@ -75,41 +63,3 @@ def _weight_bytes(graph: Graph, model: Backbone) -> int:
     with torch.device("meta"):
         outline.build(graph.num_features, graph.num_classes)
     return _COPIES_OF_WEIGHTS * sum(weight.nbytes for weight in outline.parameters())
-
-
-def _saved_on_a_ring(
-    graph: Graph, model: Backbone, device: torch.device
-) -> tuple[float, float, int]:
-    """Bytes saved for the backward pass per node and per entry of Â, and the products with Â."""
-    nodes = np.arange(_RING_NODES)
-    examples = graph.split.train[nodes % graph.split.train.size]
-    ring = replace(
-        graph,
-        adjacency=undirected(_RING_NODES, nodes, np.roll(nodes, 1))[0],
-        features=graph.features[examples],
-        labels=graph.labels[examples],
-        split=Split(nodes, nodes[:0], nodes[:0]),
-    )
-    model = copy.deepcopy(model)
-    model.build(graph.num_features, graph.num_classes)
-    model.prepare(ring)
-    x = input_features(ring, model, device)
-    matrix = Edges(ring.adjacency, device).normalized(NORMALIZATIONS["aug_rwalk"])
-    saved, draws = {}, []
-
-    def note(tensor: torch.Tensor) -> None:
-        if tensor is not x and tensor.layout == torch.strided:
-            saved[tensor.data_ptr()] = tensor.detach()
-
-    def draw() -> SparseMatrix:
-        draws.append(matrix)
-        return matrix
-
-    with torch.autograd.graph.saved_tensors_hooks(note, lambda packed: packed):
-        model.to(device).train()(x, Adjacency(draw))
-
-    def bytes_per(rows: int) -> float:
-        return sum(tensor.nbytes for tensor in saved.values() if rows in tensor.shape) / rows
-
-    # The kernels also keep a bit for each value.
-    return bytes_per(_RING_NODES) * 33 / 32, bytes_per(_RING_ENTRIES), len(draws)

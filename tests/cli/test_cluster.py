@@ -99,15 +99,35 @@ def test_trials_run_apart_end_with_their_driver_and_use_the_latest_code(
     assert (driver.returncode, "edited" in error, "SIGKILL" in error) == (1, True, True)
     assert worker.poll() is None
 
+    driver = start(*command, "model.mood=frozen", "trial_minutes=0.01", user=user)
+    _, error = driver.communicate(timeout=240)
+    assert (driver.returncode, "ran past trial_minutes=0.01" in error) == (1, True)
+
     driver = start(*command, "device=cuda:99", user=user)
     _, error = driver.communicate(timeout=240)
     assert (driver.returncode, "No worker of the cluster can train" in error) == (2, True)
 
+    begun = len(diary())
     driver = start(*command, "model.mood=stuck", user=user)
-    wait_until(lambda: len(diary()) == 3)
+    wait_until(lambda: len(diary()) == begun + 1)
     cluster.scheduler.kill()
     _, error = driver.communicate(timeout=240)
     assert (driver.returncode, "same command" in error, "Traceback" in error) == (1, True, False)
+
+
+def test_a_worker_whose_gpu_cannot_start_is_left_out(cluster, start, store, tmp_path):
+    preload = tmp_path / "phantom_gpu.py"
+    preload.write_text(
+        "import os, torch\n"
+        "os.environ['CUDA_VISIBLE_DEVICES'] = '99'\n"
+        "torch.cuda.device_count = lambda: 1\n"
+    )
+    cluster.add_worker("--nthreads", 1, "--no-nanny", "--preload", preload)
+    words = ["seed=range(3)", "device=cuda", f"cluster={cluster.address}", f"store={store}"]
+    driver = start("train", "-m", *TOY, *words)
+    _, error = driver.communicate(timeout=240)
+    assert "No worker of the cluster can train. The GPU cannot start" in error
+    assert (driver.returncode, error.count("Leaving out"), "failed" in error) == (2, 1, False)
 
 
 def test_an_absent_scheduler_is_named_and_nothing_is_written(cli, closed_url):

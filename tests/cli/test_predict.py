@@ -117,6 +117,18 @@ def test_no_input_is_overwritten(predict, trained, tmp_path):
         assert "choose another output" in error
 
 
+def test_a_setting_too_long_to_be_a_file_s_name_is_no_obstacle(cli, store, tmp_path):
+    nodes, edges = people.tables()
+    column = "v" * 300
+    files = people.write(tmp_path / "data", nodes.rename(columns={"views": column}), edges)
+    words = ["dataset=csv", *files, "dataset.id=user", "dataset.label=topic", "train.epochs=2"]
+    assert cli("train", *words, f"dataset.columns={column}", f"store={store}")[0] == 0
+    Path("out.csv").write_text("earlier")
+    status, _, error = cli("predict", "run=best", f"store={store}", "output=out.csv")
+    assert status == 0, error
+    assert len(people.read("out.csv")) == len(nodes)
+
+
 def test_a_failure_leaves_the_earlier_predictions(predict, tmp_path, monkeypatch):
     Path("out.csv").write_text("earlier")
     nodes, edges = people.tables()

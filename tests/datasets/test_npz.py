@@ -1,3 +1,4 @@
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -95,6 +96,19 @@ def test_nothing_is_unpickled(tmp_path):
 def test_mistakes_name_the_file_and_the_place(tmp_path, arrays, message):
     with pytest.raises(InputError, match=rf"graph\.npz.*{message}"):
         load_npz(saved(tmp_path, arrays))
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [(10**12, "node_features has shape"), (10**30, "node_features has shape"), (9, "not a whole")],
+)
+def test_an_array_that_claims_more_than_it_holds(tmp_path, columns, message):
+    path = saved(tmp_path, {name: EDGE_LAYOUT[name] for name in ("edges", "node_labels")})
+    header = {"descr": "<f8", "fortran_order": False, "shape": (8, columns)}
+    with zipfile.ZipFile(path, "a") as archive, archive.open("node_features.npy", "w") as member:
+        np.lib.format.write_array_header_1_0(member, header)
+    with pytest.raises(InputError, match=rf"graph\.npz.*{message}"):
+        load_npz(path)
 
 
 def test_a_cut_archive_and_too_many_edges(tmp_path, monkeypatch):

@@ -1,8 +1,9 @@
 """Reading NumPy's and SciPy's .npz archives, which are never unpickled."""
 
+import math
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,13 +12,17 @@ import scipy.sparse as sp
 from numpy.lib import format as npy
 from numpy.lib.npyio import NpzFile
 
-from dropedge_lab.errors import InputError
+from dropedge_lab.errors import InputError, TooLargeError
+from dropedge_lab.resources import free_memory
+
+_DAMAGE = (OSError, ValueError, KeyError, EOFError, OverflowError, zipfile.BadZipFile, zlib.error)
 
 
 def read_arrays(path: Path, names: Sequence[str]) -> list[np.ndarray]:
     with _readable(path), path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
         if missing := [name for name in names if name not in archive]:
             raise InputError(f"{path} lacks {', '.join(missing)}; it has {', '.join(archive)}.")
+        _check_sizes(path, names)
         return [archive[name] for name in names]
 
 
@@ -38,6 +43,7 @@ def read_headers(path: Path) -> dict[str, tuple[tuple[int, ...], np.dtype]]:
 def read_sparse(path: Path) -> sp.coo_array:
     """A matrix saved by scipy.sparse.save_npz."""
     read_arrays(path, ["format", "shape"])
+    _check_sizes(path, read_headers(path))
     with _readable(path):
         matrix = sp.load_npz(path)
         if matrix.format != "coo":
@@ -46,11 +52,26 @@ def read_sparse(path: Path) -> sp.coo_array:
         return sp.coo_array(matrix)
 
 
+def _check_sizes(path: Path, names: Collection[str]) -> None:
+    """NumPy allocates what an array's header claims, before it reads any value."""
+    claims = {name: header for name, header in read_headers(path).items() if name in names}
+    for name, (shape, dtype) in claims.items():
+        needed, free = math.prod(shape) * dtype.itemsize, free_memory()
+        if needed > free:
+            raise TooLargeError(
+                f"{path}: {name} has shape {shape}, which needs {needed // 2**20:,} MiB, and "
+                f"{free // 2**20:,} MiB is free. If that shape is wrong, the file is damaged: save "
+                "it again. Otherwise use a part of the graph, or a machine with more memory."
+            )
+
+
 @contextmanager
 def _readable(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except MemoryError as error:
+        raise TooLargeError(f"{path} does not fit in memory; use a part of the graph.") from error
+    except _DAMAGE as error:
         raise InputError(f"{path} is not a whole .npz archive of plain arrays: {error}") from error

@@ -33,6 +33,7 @@ class Options:
     prune: bool
     vary_split: bool
     minutes: float | None
+    trial_minutes: float | None
     dry_run: bool
     fresh: bool
     device: str
@@ -54,8 +55,9 @@ class Options:
         check_count("seeds", self.seeds, high=MAX_SEEDS)
         check_choice("protocol", self.protocol, ("fair", "paper"))
         check_choice("search", self.search, ("random", "tpe"))
-        if self.minutes is not None and not check_number("minutes", self.minutes):
-            raise InputError("minutes must be above 0; leave it out for no limit.")
+        for key in ("minutes", "trial_minutes"):
+            if getattr(self, key) is not None and not check_number(key, getattr(self, key)):
+                raise InputError(f"{key} must be above 0; leave it out for no limit.")
         for key in ("workers", "threads"):
             if getattr(self, key) is not None:
                 check_count(key, getattr(self, key), high=MAX_PROCESSES)
@@ -65,6 +67,9 @@ class Options:
             raise InputError("cluster must be a Dask scheduler's address, such as tcp://host:8786.")
         if self.name is not None and len(self.name) > 200:
             raise InputError("name must have at most 200 characters.")
+        # An empty name, like none, means the default.
+        if self.name and not (self.name.strip() and self.name.isprintable()):
+            raise InputError(f"name must be printable text, and not blank; got {self.name!r}.")
 
 
 @dataclass

@@ -17,6 +17,7 @@ from dropedge_lab.errors import DropEdgeLabError, InputError
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.config.schema import Options
 from dropedge_lab.lab.execution.cluster_node import open_sweep, run_trial
+from dropedge_lab.lab.execution.startup import DeviceError
 from dropedge_lab.lab.execution.trial import Outcome, Task, Trial
 from dropedge_lab.remarks import say
 
@@ -123,18 +124,24 @@ class ClusterWorkers:
         device, threads = self._options.device, self._options.threads or 1
         try:
             member.sources = self._send(member, self._sources)
-            setup = (self._task, device, threads, member.cores, __version__)
+            setup = (
+                self._task,
+                device,
+                threads,
+                member.cores,
+                __version__,
+                self._options.trial_minutes,
+            )
             member.size = self._call(member, open_sweep, member.sweep, member.sources, *setup)
         except (InputError, ImportError) as error:
-            member.refusal = str(error)
-            say(f"Leaving out the worker {member.address}: {error}")
+            self._leave_out(member, error)
         except Exception as error:
             self._lose(member, error)
         for _ in range(member.size):
             threading.Thread(target=self._feed, args=[member], daemon=True).start()
 
     def _feed(self, member: _Member) -> None:
-        while not (member.gone or self._closed.is_set()):
+        while not (member.gone or member.refusal or self._closed.is_set()):
             try:
                 order = self._orders.get(timeout=_SECONDS_BETWEEN_LOOKS)
             except Empty:
@@ -144,6 +151,9 @@ class ClusterWorkers:
                 return
             try:
                 order.outcome.set_result(self._run(member, order))
+            except DeviceError as error:
+                self._orders.put(order)
+                self._leave_out(member, error)
             except Exception as error:
                 self._lose(member, error)
                 order.losses += 1
@@ -172,6 +182,12 @@ class ClusterWorkers:
             if member.gone or self._closed.is_set():
                 raise ConnectionError
         return future.result()
+
+    def _leave_out(self, member: _Member, error: Exception) -> None:
+        with member.sending:
+            if not member.refusal:
+                say(f"Leaving out the worker {member.address}: {error}")
+            member.refusal, member.size = str(error), 0
 
     def _lose(self, member: _Member, error: Exception) -> None:
         """If it is in fact still there, it is taken on afresh."""

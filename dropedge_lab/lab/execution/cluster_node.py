@@ -31,6 +31,7 @@ def open_sweep(
     threads: int,
     cores: int,
     version: str,
+    minutes: float | None = None,
 ) -> int:
     """Get ready for a sweep, and say how many trials can run here at once.
 
@@ -46,7 +47,7 @@ def open_sweep(
         path = Path(folder.name, relative)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(source)
-    _sweeps[name] = LocalWorkers(task, room, folder.name)
+    _sweeps[name] = LocalWorkers(task, room, folder.name, minutes=minutes)
     threading.Thread(target=_close_later, args=(name, worker, folder), daemon=True).start()
     return len(room)
 

@@ -1,12 +1,12 @@
 """How many trials run at once, on which devices, with how many threads each."""
 
-import math
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
-_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+from dropedge_lab.resources import usable_cores
+
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
+_HIP_VISIBLE = "HIP_VISIBLE_DEVICES"
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -22,17 +22,18 @@ class Slot:
         environment = dict.fromkeys(_THREAD_COUNTS, str(self.threads))
         kind, _, index = self.device.partition(":")
         if index:
-            visible = os.environ.get(_VISIBLE)
-            environment[_VISIBLE] = visible.split(",")[int(index)].strip() if visible else index
+            names = _gpu_lists()
+            visible = next(filter(None, map(os.environ.get, names)), None)
+            card = visible.split(",")[int(index)].strip() if visible else index
+            environment |= dict.fromkeys(names, card)
         return kind, environment
 
 
-def usable_cores() -> int:
-    """The cores that a batch scheduler or a container lets this process use."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    quota, period = _CPU_QUOTA.read_text().split() if _CPU_QUOTA.exists() else ("max", "")
-    limit = math.inf if quota == "max" else math.ceil(int(quota) / int(period))
-    return int(min(cores or 1, limit))
+def _gpu_lists() -> list[str]:
+    """The variables that list the visible GPUs. PyTorch obeys the first that is set."""
+    import torch
+
+    return [_HIP_VISIBLE, _VISIBLE] if torch.version.hip else [_VISIBLE]
 
 
 def slots(device: str, workers: int | None, threads: int | None) -> list[Slot]:

@@ -6,14 +6,18 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from queue import LifoQueue
 from typing import TYPE_CHECKING, Protocol
 
+from dropedge_lab.errors import DropEdgeLabError
 from dropedge_lab.lab.execution.hardware import Slot
+from dropedge_lab.lab.execution.startup import DeviceError
 from dropedge_lab.lab.execution.trial import Outcome, Task, Trial
+from dropedge_lab.lab.execution.worker_process import BEGUN
+from dropedge_lab.remarks import say
 
 if TYPE_CHECKING:
     from dropedge_lab.graph import Graph
@@ -23,6 +27,7 @@ _BOOT = (
     "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[1:]; "
     "from dropedge_lab.lab.execution.worker_process import serve; serve()"
 )
+_KILLED = -9
 
 
 class Workers(Protocol):
@@ -31,7 +36,10 @@ class Workers(Protocol):
         """How many trials run at once. It may change, and raises if none ever will again."""
 
     def submit(self, trial: Trial, graph: "Graph") -> Future[Outcome]:
-        """Queue a trial. The loss of its worker is an outcome too, not an exception."""
+        """Queue a trial. The loss of its worker is an outcome too, not an exception.
+
+        The future raises DeviceError if no device is left that can start.
+        """
 
     def close(self) -> None:
         """Stop at once, dropping whatever is queued or running."""
@@ -40,12 +48,16 @@ class Workers(Protocol):
 class LocalWorkers:
     """A process for each slot, started when first needed and replaced if it dies.
 
-    They import what this process can, and from `folders`.
+    They import what this process can, and from `folders`. A trial that takes more than `minutes`
+    is stopped. A slot whose GPU cannot start is left out, and the others take its trials.
     """
 
-    def __init__(self, task: Task, slots: Sequence[Slot], *folders: str) -> None:
+    def __init__(
+        self, task: Task, slots: Sequence[Slot], *folders: str, minutes: float | None = None
+    ) -> None:
         self.size = len(slots)
-        self._workers = [_Worker(task, slot, [*sys.path, *folders]) for slot in slots]
+        self._workers = [_Worker(task, slot, [*sys.path, *folders], minutes) for slot in slots]
+        self._usable, self._lock = [*self._workers], threading.Lock()
         self._idle: LifoQueue[_Worker] = LifoQueue()
         for worker in reversed(self._workers):
             self._idle.put(worker)
@@ -63,19 +75,36 @@ class LocalWorkers:
             worker.close()
 
     def _run(self, trial: Trial, graph: "Graph") -> Outcome:
-        worker = self._idle.get()
-        try:
-            return worker.run(trial, graph)
-        finally:
-            self._idle.put(worker)
+        while True:
+            worker = self._idle.get()
+            try:
+                return worker.run(trial, graph)
+            except DeviceError as error:
+                if not self._leave_out(worker, error):
+                    raise
+            finally:
+                if worker in self._usable:
+                    self._idle.put(worker)
+
+    def _leave_out(self, worker: "_Worker", error: DeviceError) -> bool:
+        """False for the last worker, which stays to give its error to every waiting trial."""
+        with self._lock:
+            if self.size == 1:
+                return False
+            self._usable.remove(worker)
+            self.size -= 1
+            if all(other.slot.device != worker.slot.device for other in self._usable):
+                say(f"Leaving out {worker.slot.device}. {error}")
+            return True
 
 
 class _Worker:
     """Not `multiprocessing`: a Dask worker may have no such children, and a GPU and a thread count
     are best chosen in the environment, before anything is imported."""
 
-    def __init__(self, task: Task, slot: Slot, path: list[str]) -> None:
-        self._task, self._slot, self._path = task, slot, path
+    def __init__(self, task: Task, slot: Slot, path: list[str], minutes: float | None) -> None:
+        self._task, self.slot, self._path, self._minutes = task, slot, path, minutes
+        self._fault: DeviceError | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._graphs: set[str] = set()
         self._lock = threading.Lock()
@@ -85,23 +114,22 @@ class _Worker:
         with self._lock:
             if self._closed:
                 return Outcome(reason="The sweep was stopped.", transient=True)
+            if self._fault:
+                raise self._fault
             if self._process and self._process.poll() is not None:
                 self._retire()
             process = self._process or self._start()
-        assert process.stdin and process.stdout
-        key = graph.fingerprint
-        try:
-            pickle.dump((trial, key, None if key in self._graphs else graph), process.stdin)
-            process.stdin.flush()
-            self._graphs.add(key)
-            outcome: Outcome = pickle.load(process.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
-            outcome = Outcome(reason=_exit_reason(process.wait()), transient=True)
+        reply = self._exchange(process, trial, graph)
+        if isinstance(reply, DeviceError):
+            self._fault = reply
         # A new process gives back its memory, and an error on a GPU spoils every later call.
-        if outcome.transient or (outcome.details and self._slot.device != "cpu"):
+        on_gpu = self.slot.device != "cpu"
+        if not isinstance(reply, Outcome) or reply.transient or (reply.details and on_gpu):
             with self._lock:
                 self._retire()
-        return outcome
+        if not isinstance(reply, Outcome):
+            raise reply
+        return reply
 
     def kill(self) -> None:
         with self._lock:
@@ -113,8 +141,34 @@ class _Worker:
         """Once no thread is in `run`."""
         self._retire()
 
+    def _exchange(
+        self, process: subprocess.Popen[bytes], trial: Trial, graph: "Graph"
+    ) -> Outcome | DropEdgeLabError:
+        assert process.stdin and process.stdout
+        key, begun, expired = graph.fingerprint, False, threading.Event()
+        try:
+            pickle.dump((trial, key, None if key in self._graphs else graph), process.stdin)
+            process.stdin.flush()
+            self._graphs.add(key)
+            reply = pickle.load(process.stdout)
+            if begun := reply == BEGUN:
+                with _time_limit(process, self._minutes, expired):
+                    reply = pickle.load(process.stdout)
+                if expired.is_set():  # It answered just in time, but has been killed.
+                    process.wait()
+            return reply
+        except (EOFError, OSError, pickle.UnpicklingError):
+            code = process.wait()
+        if expired.is_set():
+            reason = f"It ran past trial_minutes={self._minutes:g}; raise that if it is only slow."
+            return Outcome(reason=reason, transient=True)
+        # A faulty driver can crash a process as it starts. A kill says nothing of the GPU.
+        if not begun and self.slot.device != "cpu" and code != _KILLED:
+            return DeviceError.because(_exit_reason(code))
+        return Outcome(reason=_exit_reason(code), transient=True)
+
     def _start(self) -> subprocess.Popen[bytes]:
-        device, environment = self._slot.for_worker()
+        device, environment = self.slot.for_worker()
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", _BOOT, *self._path],
             stdin=subprocess.PIPE,
@@ -122,7 +176,7 @@ class _Worker:
             env=os.environ | environment,
         )
         assert self._process.stdin
-        pickle.dump((self._task, device, self._slot.threads), self._process.stdin)
+        pickle.dump((self._task, device, self.slot.threads), self._process.stdin)
         return self._process
 
     def _retire(self) -> None:
@@ -133,6 +187,28 @@ class _Worker:
                 pass
         self._process = None
         self._graphs.clear()
+
+
+@contextmanager
+def _time_limit(
+    process: subprocess.Popen[bytes], minutes: float | None, expired: threading.Event
+) -> Iterator[None]:
+    """Kill the process if the block outlasts `minutes`. Nothing milder stops a hang in C code."""
+    if minutes is None:
+        yield
+        return
+
+    def expire() -> None:
+        expired.set()
+        process.kill()
+
+    timer = threading.Timer(min(60 * minutes, threading.TIMEOUT_MAX), expire)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        timer.join()
 
 
 def _exit_reason(code: int) -> str:

@@ -10,7 +10,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice, check_count
+from dropedge_lab.errors import (
+    DropEdgeLabError,
+    InputError,
+    check_choice,
+    check_count,
+    exit_message,
+)
 from dropedge_lab.lab.config.component import Component, source_hash
 from dropedge_lab.lab.execution.pruning import Progress, PruningCallback
 
@@ -21,6 +27,13 @@ if TYPE_CHECKING:
     from dropedge_lab.training.settings import TrainSettings
 
 _NO_MEMORY = re.compile("^OutOfMemoryError|can't allocate memory|CUDA error: out of memory")
+# What PyTorch says of a faulty GPU or driver. A trial's own mistakes on a GPU read otherwise.
+_GPU_FAULT = re.compile(
+    "NVIDIA driver|CUDA driver|CUDA unknown error|Unexpected error from cudaGetDeviceCount"
+    "|No (CUDA|HIP) GPUs|not compiled with CUDA|CUBLAS_STATUS_NOT_INITIALIZED"
+    "|(CUDA|HIP) error: .*(no kernel image|invalid device (function|ordinal)|busy or unavailable"
+    "|initialization error|not yet initialized|driver|uncorrectable|unknown error|unsupported)"
+)
 _CURVES = ("train_loss", "val_loss", "val_score")
 
 
@@ -87,7 +100,7 @@ class Trial:
 class Outcome:
     """How a training ended: with `metrics`, or with the `reason` that it failed.
 
-    transient: the failure came from the machine, so the next command tries the trial again.
+    transient: the failure came from the machine or a time limit, so the next command tries again.
     weights:   the kept epoch's, as a safetensors file. A search trial has none.
     """
 
@@ -143,19 +156,26 @@ def attempt(trial: Trial, graph: "Graph", device: str) -> Outcome:
         pruner = PruningCallback(trial.earlier, trial.train.epochs)
         outcome = train(trial, graph, device, pruner)
         return replace(outcome, pruned=pruner.pruned)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return failure(error)
 
 
-def failure(error: Exception) -> Outcome:
+def is_gpu_fault(reason: str) -> bool:
+    """Whether a failure with this reason came from the GPU or its driver, not from the trial."""
+    return bool(_GPU_FAULT.search(reason))
+
+
+def failure(error: BaseException) -> Outcome:
     ours = isinstance(error, DropEdgeLabError)
     reason = str(error) if ours else f"{type(error).__name__}: {error}"
+    if isinstance(error, SystemExit):
+        reason = exit_message(error)
     # PyTorch has a class for a full GPU, and only a message for a full machine.
     no_memory = isinstance(error, MemoryError) or bool(_NO_MEMORY.search(reason))
     return Outcome(
         reason=f"Out of memory. {reason}" if no_memory else reason,
         details="" if ours else "".join(traceback.format_exception(error)),
-        transient=no_memory or isinstance(error, OSError),
+        transient=no_memory or isinstance(error, OSError) or is_gpu_fault(reason),
     )
 
 

@@ -1,4 +1,8 @@
-"""A worker process, from the inside: trials come on standard input, and outcomes go back."""
+"""A worker process, from the inside: trials come on standard input, and outcomes go back.
+
+For each trial it sends `BEGUN` once its own start-up is over, and then the outcome. A
+DropEdgeLabError may take the place of either.
+"""
 
 import os
 import pickle
@@ -7,12 +11,20 @@ import traceback
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
+from dropedge_lab.errors import DropEdgeLabError
+from dropedge_lab.lab.execution.startup import warm_up
+
+BEGUN = "begun"
+
 
 def serve() -> None:
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # Whatever a user's model reads or prints stays out of the pipes, and out of the results.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    if hasattr(os, "register_at_fork"):
+        # A model's own child processes must not hold the pipe open once this one is killed.
+        os.register_at_fork(after_in_child=lambda: os.dup2(0, replies.fileno()))
     inbox: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     task, device, threads = inbox.get()
@@ -24,8 +36,17 @@ def serve() -> None:
         trial, key, graph = inbox.get()
         if graph is not None:
             graphs[key] = graph
-        pickle.dump(task(trial, graphs[key], device), replies)
-        replies.flush()
+        try:
+            warm_up(device)
+            _send(BEGUN, replies)
+            _send(task(trial, graphs[key], device), replies)
+        except DropEdgeLabError as error:
+            _send(error, replies)
+
+
+def _send(message: object, replies: BinaryIO) -> None:
+    pickle.dump(message, replies)
+    replies.flush()
 
 
 def _listen(requests: BinaryIO, inbox: SimpleQueue[Any]) -> None:

@@ -13,10 +13,11 @@ from dropedge_lab.errors import InputError
 from dropedge_lab.graph import SPLIT_PARTS, Graph, Split
 from dropedge_lab.lab.config.component import parameters
 from dropedge_lab.lab.config.composer import Composer
-from dropedge_lab.lab.execution.hardware import slots, usable_cores
+from dropedge_lab.lab.execution.hardware import slots
 from dropedge_lab.lab.runs.reload import SavedRun
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.ops.device import tuned_cpu
+from dropedge_lab.resources import usable_cores
 from dropedge_lab.training.fit import seeded
 from dropedge_lab.training.trainer import class_scores
 

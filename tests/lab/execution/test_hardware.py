@@ -53,6 +53,19 @@ def test_without_a_gpu_the_cores_are_shared_out(machine, workers, threads, expec
     assert slots("auto", workers, threads) == [Slot("cpu", count) for count in expected]
 
 
+@pytest.mark.parametrize(
+    ("rocm", "hip", "cuda", "card"),
+    [("6.4", "6,7", "0", "7"), ("6.4", "", "5,3", "3"), (None, "6,7", "5,3", "3")],
+)
+def test_rocm_s_own_list_of_gpus_comes_first(monkeypatch, rocm, hip, cuda, card):
+    monkeypatch.setattr(torch.version, "hip", rocm)
+    monkeypatch.setenv("HIP_VISIBLE_DEVICES", hip)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", cuda)
+    _, environment = Slot("cuda:1", 1).for_worker()
+    assert environment["CUDA_VISIBLE_DEVICES"] == card
+    assert environment.get("HIP_VISIBLE_DEVICES") == (card if rocm else None)
+
+
 def surroundings(trial, graph, device):
     seen = (device, os.environ["CUDA_VISIBLE_DEVICES"], torch.get_num_threads())
     return Outcome(reason=repr(seen))
@@ -62,6 +75,7 @@ def surroundings(trial, graph, device):
 def test_a_worker_sees_only_its_own_card(monkeypatch, tmp_path):
     (study,) = planned(tmp_path).studies
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,3")
-    with closing(LocalWorkers(surroundings, [Slot("cuda:1", 2)])) as workers:
+    # An index chooses the card as in cuda:1, and this device starts on any machine.
+    with closing(LocalWorkers(surroundings, [Slot("cpu:1", 2)])) as workers:
         outcome = workers.submit(study.cell.trial(), study.cell.graph).result()
-    assert outcome.reason == repr(("cuda", "3", 2))
+    assert outcome.reason == repr(("cpu", "3", 2))

@@ -1,7 +1,9 @@
 """A user's own folder: a small graph, and backbones that work or fail on demand."""
 
+import ctypes
 import os
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -25,6 +27,8 @@ class Moody(GCNb):
     def __init__(self, *, mood="fine", **settings):
         super().__init__(**settings)
         self.mood = mood
+        if mood == "exits_at_once":
+            sys.exit(0)
 
     def build(self, features, classes):
         print("A model's own chatter.")
@@ -32,13 +36,20 @@ class Moody(GCNb):
             raise RuntimeError("not today")
         if self.mood == "dies":
             os.kill(os.getpid(), signal.SIGKILL)
-        super().build(features, classes)
+        if self.mood == "exits":
+            sys.exit(0)
+        super().build(features, classes + (self.mood == "wide"))
 
     def losses(self, *arguments):
         if diary := os.environ.get("MOODY_DIARY"):
             with Path(diary).open("a") as file:
                 print(os.getpid(), os.getppid(), __file__, file=file)
         time.sleep({"slow": 0.1, "stuck": 600}.get(self.mood, 0))
+        if self.mood == "frozen":  # In C code, holding the GIL and deaf to SIGTERM.
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)
+            ctypes.PyDLL(None).sleep(600)
+        if self.mood == "driverless":
+            raise RuntimeError("CUDA error: no kernel image is available for execution")
         if self.mood == "greedy":
             torch.empty(2**60, dtype=torch.uint8)
         for loss in super().losses(*arguments):
