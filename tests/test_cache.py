@@ -21,3 +21,11 @@ def test_a_written_file_has_the_usual_permissions(tmp_path):
     write_atomically(tmp_path / "part", b"new")
     (tmp_path / "plain").touch()
     assert (tmp_path / "part").stat().st_mode == (tmp_path / "plain").stat().st_mode
+
+
+def test_a_link_stays_a_link_and_its_file_keeps_its_permissions(tmp_path):
+    (tmp_path / "file").touch(0o600)
+    (tmp_path / "link").symlink_to("file")
+    write_atomically(tmp_path / "link", b"new")
+    assert (tmp_path / "link").is_symlink() and (tmp_path / "file").read_bytes() == b"new"
+    assert (tmp_path / "file").stat().st_mode & 0o777 == 0o600

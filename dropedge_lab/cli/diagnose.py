@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from dropedge_lab.cache import is_stream
 from dropedge_lab.cli.diagnosis_text import graph_text, run_text, title
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output
@@ -134,7 +135,11 @@ def _picture(options: Config, output: Output, saved: SavedRun) -> Path | None:
     """The file that `output` names, or one in the folder that it names, or else in the store."""
     if output.path and output.path.suffix.lower() in _PICTURES:
         return output.path
-    if output.path and output.path != Path(options.output or "").expanduser().resolve():
+    if (
+        output.path
+        and not is_stream(output.path)
+        and output.path != Path(options.output or "").expanduser().resolve()
+    ):
         return output.path.with_suffix(".png")
     store = saved.weights.parents[1]
     if os.access(store, os.W_OK):

@@ -1,13 +1,16 @@
 """Where a command's result goes, and in what form; checked before any work is done."""
 
 import json
+import os
 import shutil
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from dropedge_lab.errors import InputError, check_choice
+from dropedge_lab.cache import is_stream, replacing
+from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice
 from dropedge_lab.lab.config.schema import Options
 from dropedge_lab.lab.storage.ledger import check_writable
 from dropedge_lab.remarks import say
@@ -22,10 +25,16 @@ class Output:
         self.width = shutil.get_terminal_size((100, 24)).columns
         self.path = None
         if options.output:
-            path = Path(options.output).expanduser().resolve()
+            path = Path(options.output).expanduser()
+            if is_stream(path):
+                self.path = path
+                return
+            path = Path(os.path.realpath(path))
             is_folder = path.is_dir() or options.output.endswith("/")
             self.path = path / (stem + suffixes[self.format]) if is_folder else path
             check_writable("output", self.path.parent)
+            if self.path.exists() and not os.access(self.path, os.W_OK):
+                raise InputError(f"{self.path} is read-only; choose another output.")
             meant = [name for name, suffix in suffixes.items() if suffix == self.path.suffix]
             if meant and self.format == "text" and "text" not in meant:
                 say(f"A file's name does not choose its format; for that, add format={meant[0]}.")
@@ -35,8 +44,24 @@ class Output:
             sys.stdout.write(text)
             sys.stdout.flush()
             return
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        self.path.write_text(text, encoding="utf-8")
+        with self.file() as partial:
+            partial.write_bytes(text.encode(errors="backslashreplace"))
+
+    @contextmanager
+    def file(self) -> Iterator[Path]:
+        """A temporary path to write to. It becomes `output` only once it is whole."""
+        assert self.path is not None
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(self.path) as partial:
+                yield partial
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise DropEdgeLabError(
+                f"Cannot write {self.path}: {error.strerror}. No file was changed; make room, or "
+                "choose another output."
+            ) from error
         say(f"Wrote {self.path}")
 
     def write_data(self, data: Any, rows: Sequence[Sequence[object]]) -> None:
@@ -48,6 +73,15 @@ def aligned(rows: Sequence[Sequence[object]]) -> str:
     widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
     lines = ("  ".join(map(str.ljust, map(str, row), widths)).rstrip() for row in rows)
     return "\n".join(lines) + "\n"
+
+
+def size_text(size: float) -> str:
+    """Such as `312 B` or `2.9 GiB`."""
+    for unit in ("B", "KiB", "MiB"):
+        if size < 1000:
+            return f"{size:.3g} {unit}"
+        size /= 1024
+    return f"{size:,.1f} GiB"
 
 
 def refuse(values: Collection[str], unread: Collection[str], advice: str) -> None:

@@ -1,5 +1,6 @@
 """`dropedge-lab predict`: every node's class and probabilities, from a saved run."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -10,7 +11,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dropedge_lab.cache import replacing
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output
 from dropedge_lab.cli.run_settings import AS_TYPED, read_settings
@@ -56,23 +56,20 @@ def run(call: Call) -> int:
     if output.path is None:
         _write(table, sys.stdout, output.format, "utf-8")
         return 0
-    output.path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(output.path) as partial:
+    with output.file() as partial:
         # Excel takes a file for UTF-8 only if it begins with a byte-order mark.
         _write(table, partial, output.format, "utf-8-sig" if for_spreadsheet else "utf-8")
-    say(f"Wrote {output.path}")
     return 0
 
 
 def _check_replaceable(path: Path, saved: SavedRun, source: Cell) -> None:
-    if not path.exists():
-        return
     if not path.is_file():
-        raise InputError(f"output must be a regular file or a folder; {path} is neither.")
+        return
     settings = [*saved.cell.dataset.arguments.items(), *source.dataset.arguments.items()]
-    named = [Path(v).expanduser() for _, v in settings if isinstance(v, str) and v]
+    # Any text may be a file's name. Unlike pathlib, os.path accepts text that cannot be one.
+    named = [Path(os.path.expanduser(v)) for _, v in settings if isinstance(v, str)]  # noqa: PTH111
     store = saved.weights.parents[1]
-    files = [*filter(Path.is_file, named), store / "ledger.db", store / "mlflow.db"]
+    files = [*filter(os.path.isfile, named), store / "ledger.db", store / "mlflow.db"]
     folders = [
         saved.weights.parent,
         *(Path(v).expanduser() for k, v in settings if k == "root" and v),

@@ -2,13 +2,14 @@
 
 import time
 
+from dropedge_lab.cache import write_text
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output, aligned, refuse
 from dropedge_lab.errors import InputError
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.sweep_file import read_sweep
 from dropedge_lab.lab.progress import duration
-from dropedge_lab.lab.storage.experiments import Recorded
+from dropedge_lab.lab.storage.recorded import Recorded
 from dropedge_lab.lab.sweep.estimate import training_seconds
 from dropedge_lab.lab.sweep.sweeper import Sweep, multirun
 from dropedge_lab.remarks import say
@@ -46,8 +47,8 @@ def run(call: Call) -> int:
     recorded = Recorded(sweeps[0].destination)
     experiments = {name: recorded.read(name) for name in SWEEPS}
     page, folder = results_page(experiments), store.folder / "reports"
-    (folder / "results.md").write_text(page, encoding="utf-8")
-    (folder / "results.csv").write_text(records_csv(experiments), encoding="utf-8")
+    write_text(folder / "results.md", page)
+    write_text(folder / "results.csv", records_csv(experiments))
     output.write(page)
     say(f"The page and its records: {folder / 'results.md'}, and results.csv beside it.")
     return int(failed)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from dropedge_lab.cache import replacing
+from dropedge_lab.cache import replacing, write_text
 from dropedge_lab.report.formats.data import as_csv
 from dropedge_lab.report.table import Report, printable
 
@@ -53,6 +53,6 @@ def save(figure: Figure, table: pd.DataFrame, folder: Path, name: str) -> list[P
     """Write the PNG, the PDF and the CSV, and return their paths."""
     pictures = [save_picture(figure, folder / f"{name}.{kind}") for kind in ("png", "pdf")]
     cells = table.astype(object).where(table.notna(), None)
-    with replacing(numbers := folder / f"{name}.csv") as partial:
-        partial.write_text(as_csv(Report([], data=cells.to_dict("records"))), encoding="utf-8")
+    numbers = folder / f"{name}.csv"
+    write_text(numbers, as_csv(Report([], data=cells.to_dict("records"))))
     return [*pictures, numbers]

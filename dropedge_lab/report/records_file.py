@@ -8,27 +8,41 @@ import csv
 import io
 import json
 import re
+import zlib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, get_origin
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 from dropedge_lab.errors import InputError
 from dropedge_lab.records import Experiment, Plan, Record
 from dropedge_lab.report.aggregate.rows import PLACE_SETTINGS
 
+RECORDS_MEMBER = "records.csv"
+# About 150,000 trainings.
+MAX_UNZIPPED_BYTES = 128 << 20
+
 _PLAN = "plan"
+# The last cell of the last line counts the lines, so that a file that was cut short shows it.
+_TOTAL = "total_lines"
 _FIRST = ("experiment", "stage")
-_TYPES = {field.name: field.type for kind in (Record, Plan) for field in fields(kind)}
+_TYPES: dict[str, Any] = {
+    field.name: field.type for kind in (Record, Plan) for field in fields(kind)
+}
 _TYPES["experiment"] = str
 # A setting can have any type, so it is plain only if it could not be read as JSON.
 _WORD = re.compile(r"(?!(true|false|null|NaN|Infinity)$)[A-Za-z]\w*")
 
 
-def records_csv(experiments: Mapping[str, Experiment]) -> str:
-    lines = [line for name, each in experiments.items() for line in _lines(name, each)]
+def records_csv(experiments: Mapping[str, Experiment], *, commands: bool = False) -> str:
+    """A run's command follows from its settings, and `commands` doubles the size of the file."""
+    lines = [line for name, each in experiments.items() for line in _lines(name, each, commands)]
+    names = [*dict.fromkeys([*_FIRST, *(name for line in lines for name in line)]), _TOTAL]
+    if lines:
+        lines[-1][_TOTAL] = len(lines)
     output = io.StringIO()
-    names = list(dict.fromkeys([*_FIRST, *(name for line in lines for name in line)]))
     writer = csv.DictWriter(output, names, lineterminator="\n")
     writer.writeheader()
     writer.writerows({name: _cell(name, value) for name, value in line.items()} for line in lines)
@@ -36,31 +50,78 @@ def records_csv(experiments: Mapping[str, Experiment]) -> str:
 
 
 def read_records(path: Path) -> dict[str, Experiment]:
-    found: dict[str, Experiment] = {}
+    """The experiments in a CSV of records, or in a zip that holds one."""
     try:
-        reader = csv.DictReader(io.StringIO(path.read_text("utf-8-sig")))
-        if not {*_FIRST} <= {*(reader.fieldnames or ())}:
-            raise ValueError("its first line must name experiment and stage, between commas")
-        for line in filter(lambda line: any(line.values()), reader):
-            try:
-                _add(found, {name: _value(name, text) for name, text in line.items() if text})
-            except (KeyError, TypeError, ValueError) as error:
-                raise ValueError(f"line {reader.line_num} is not a whole record") from error
+        with path.open("rb") as file:
+            content = _unzipped(file) if file.peek(2).startswith(b"PK") else file.read()
+        return _parse(content.decode("utf-8-sig"))
     except (OSError, ValueError, csv.Error) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
         raise InputError(
-            f"Cannot read {path}: {error}. records takes, unedited, a file written by"
-            " `report table=results format=csv`."
+            f"Cannot read {path}: {cause}. records takes, unedited, a file written by `export` or"
+            " by `report table=results format=csv`."
         ) from error
+
+
+def _unzipped(file: IO[bytes]) -> bytes:
+    try:
+        with ZipFile(file) as archive:
+            # Someone may have unpacked it and zipped the folder.
+            members = [m for m in archive.infolist() if Path(m.filename).name == RECORDS_MEMBER]
+            if len(members) != 1:
+                raise ValueError(f"the zip must hold one {RECORDS_MEMBER}, and has {len(members)}")
+            (member,) = members
+            if member.file_size > MAX_UNZIPPED_BYTES:
+                raise ValueError(
+                    f"its {RECORDS_MEMBER} unpacks to over {MAX_UNZIPPED_BYTES >> 20} MiB; if you"
+                    " trust it, unpack it and give that file"
+                )
+            # Only these two are unpacked no further than the size that the zip declares.
+            if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+                raise ValueError(f"its compression is unusual; unpack it and give {RECORDS_MEMBER}")
+            with archive.open(member) as unpacked:
+                return unpacked.read(member.file_size + 1)
+    except (BadZipFile, EOFError, RuntimeError, zlib.error) as error:
+        raise ValueError("the zip is cut short, damaged or encrypted") from error
+
+
+def _parse(text: str) -> dict[str, Experiment]:
+    found: dict[str, Experiment] = {}
+    reader = csv.DictReader(io.StringIO(text, newline=None))
+    names = reader.fieldnames or ()
+    if not {*_FIRST} <= {*names}:
+        raise ValueError("its first line must name experiment and stage, between commas")
+    lines = [(reader.line_num, line) for line in reader if any(map(_has_text, line.values()))]
+    if not lines:
+        raise ValueError("it has no records")
+    if _TOTAL in names:
+        totals = {(line.pop(_TOTAL) or "").removesuffix(".0") for _, line in lines}
+        is_whole = str(len(lines)) in totals
+    else:  # An earlier release wrote it, so only a cut within a line shows.
+        is_whole = text.endswith("\n") or None not in lines[-1][1].values()
+    if not is_whole:
+        advice = (
+            f", or has other lines than {_TOTAL} says (if you meant that, delete that column)"
+            * (_TOTAL in names)
+        )
+        raise ValueError(f"it was cut short{advice}")
+    for number, line in lines:
+        try:
+            _add(found, {name: _value(name, cell) for name, cell in line.items() if cell})
+        except (KeyError, TypeError) as error:
+            raise ValueError(f"line {number} is not a whole record") from error
+        except ValueError as error:
+            raise ValueError(f"line {number} has {error}") from error
     return found
 
 
-def _lines(name: str, experiment: Experiment) -> Iterator[dict[str, Any]]:
+def _lines(name: str, experiment: Experiment, commands: bool) -> Iterator[dict[str, Any]]:
     lines = {}
     items: list[Record | Plan] = [*experiment.records, *experiment.plans]
     for item in sorted(items, key=lambda each: each.time):
         line: dict[str, Any] = {"experiment": name, "stage": _PLAN} | asdict(item)
-        # The command follows from the settings, and would double the size of the file.
-        line.pop("command", None)
+        if not commands:
+            line.pop("command", None)
         settings = {k: v for k, v in line.pop("settings", {}).items() if k not in PLACE_SETTINGS}
         line = {key: value for key, value in line.items() if value not in (None, "", {})}
         lines[json.dumps(line, sort_keys=True)] = line | settings
@@ -80,11 +141,26 @@ def _add(found: dict[str, Experiment], values: dict[str, Any]) -> None:
 def _cell(name: str, value: Any) -> str:
     if isinstance(value, str) and _is_plain(name, value):
         return value
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="backslashreplace").decode()  # JSON's escape for a lone surrogate.
+
+
+def _has_text(cell: Any) -> bool:
+    return bool(cell and str(cell).strip())
 
 
 def _value(name: str, text: str) -> Any:
-    return text if _is_plain(name, text) else json.loads(text)
+    kind = _TYPES.get(name, object)
+    with suppress(ValueError, RecursionError):
+        value = text if _is_plain(name, text) else json.loads(text)
+        # A spreadsheet or pandas may write 4 for 4.0, or the reverse.
+        if type(value) is float and value.is_integer() and kind in (int, int | None):
+            return int(value)
+        if type(value) is int and kind in (float, float | None):
+            return value
+        if isinstance(value, Mapping if get_origin(kind) is Mapping else kind):
+            return value
+    raise ValueError(f"{text[:40]!r} in the column {name}")
 
 
 def _is_plain(name: str, text: str) -> bool:
