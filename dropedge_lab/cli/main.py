@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 
 from dropedge_lab import __version__
-from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice
+from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice, exit_message
 
 COMMANDS = (
     "train",
@@ -23,6 +23,8 @@ COMMANDS = (
     "diagnose",
     "figure",
     "reproduce",
+    "export",
+    "clean",
     "ui",
 )
 
@@ -41,6 +43,8 @@ usage: dropedge-lab COMMAND [--config-dir FOLDER] [key=value ...]
   diagnose   Check over-smoothing  diagnose dataset=cora drop_rate=0.5, or diagnose run=best
   figure     Draw or list figures  figure small_cora output=figures/
   reproduce  Redo both papers      reproduce dry_run=true
+  export     Zip an experiment     export name=backbones output=supplement.zip
+  clean      Free a store's space  clean dry_run=true, then clean
   ui         Open the dashboard    ui port=5000
 
 depth=2,4 or seed=range(5) runs every value; choice(...) or interval(...) searches for the best.
@@ -55,9 +59,12 @@ Settings (`train dry_run=true` prints a training's values):
              protocol=fair   tune with and without DropEdge; paper tunes only with it
              search prune vary_split minutes dry_run fresh
   Hardware   device workers threads cluster
+             trial_minutes   stop any one training that takes longer
   Places     name store tracking_uri data_dir download
   Output     table=best|depth|params|time  format=text|markdown|latex|html|csv|json
              baseline output spreadsheet
+             records=a.zip,b.csv   report from exports, not from the store
+  Clean      confirm=true    remove unused weights without asking
 
   --config-dir FOLDER   Add your own models, samplers, data sets and recipes
 
@@ -84,7 +91,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"dropedge-lab {__version__}")
         return 0
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # Users' names need not fit the locale's.
+        # Users' names need not fit the locale's encoding, and a file's need not be UTF-8.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         command, call = _read(words)
         status: int = import_module(f"dropedge_lab.cli.{command}").run(call)
@@ -96,6 +104,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (DropEdgeLabError, OSError) as error:
         print(f"dropedge-lab: {_CREDENTIALS.sub('***', str(error))}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except SystemExit as error:  # From a user's code; its status could pass for success.
+        print(f"dropedge-lab: {exit_message(error)}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt as interrupt:
         print("\nStopped.", *interrupt.args, file=sys.stderr)
         return 130
@@ -119,4 +130,10 @@ def _read(words: list[str]) -> tuple[str, Call]:
     command = check_choice("The command", first, COMMANDS)
     if call.multirun and command not in ("train", "sweep"):
         raise InputError(f"-m goes with train, not with {command}.")
+    for key in ("store", "tracking_uri"):
+        if len({w.lstrip("+") for w in call.arguments if w.lstrip("+").startswith(f"{key}=")}) > 1:
+            raise InputError(
+                f"{key} is given twice, and a command uses one. To join results, run `export "
+                f"{key}=… output=a.zip` for each, then `report records=a.zip,b.zip`."
+            )
     return command, call

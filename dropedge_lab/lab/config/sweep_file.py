@@ -47,8 +47,16 @@ def shipped_sweeps() -> dict[str, Path]:
     return {path.stem: path for path in sorted(shipped("sweeps").glob("*.yaml"))}
 
 
-def read_sweep(name: str, folder: Path = Path(), children: tuple[Path, ...] = ()) -> SweepFile:
-    """Read a shipped sweep by its name, or any other by its path from `folder`."""
+def sweep_files(name: str) -> list[Path]:
+    """The file of a sweep, then each that it extends."""
+    read_sweep(name)
+    paths = [_find(name, Path())]
+    while "extends" in (content := OmegaConf.load(paths[-1])):
+        paths.append(_find(str(content.extends), paths[-1].parent))
+    return paths
+
+
+def _find(name: str, folder: Path) -> Path:
     path = folder / Path(name).expanduser()
     if is_reserved(f"sweeps/{name}") or not path.is_file():
         path = shipped_sweeps().get(name, path)
@@ -57,6 +65,12 @@ def read_sweep(name: str, folder: Path = Path(), children: tuple[Path, ...] = ()
         if Path(name).suffix or len(Path(name).parts) > 1:
             raise InputError(f"There is no sweep file {path}.")
         check_choice("A sweep that is not a path", name, shipped_sweeps())
+    return path
+
+
+def read_sweep(name: str, folder: Path = Path(), children: tuple[Path, ...] = ()) -> SweepFile:
+    """Read a shipped sweep by its name, or any other by its path from `folder`."""
+    path = _find(name, folder)
     if path in children:
         raise InputError("it extends itself.")
     try:

@@ -13,11 +13,12 @@ from safetensors.torch import load_file
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.config.overrides import as_argument
 from dropedge_lab.lab.config.schema import COMPONENTS
 from dropedge_lab.lab.execution.trial import Trial
 from dropedge_lab.lab.storage.destination import Destination
-from dropedge_lab.lab.storage.experiments import open_tracker
-from dropedge_lab.lab.storage.ledger import Entry, StoreError
+from dropedge_lab.lab.storage.experiments import read_or_recall
+from dropedge_lab.lab.storage.ledger import LOST_LEDGER, Entry, StoreError
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.remarks import say
@@ -56,6 +57,8 @@ class SavedRun:
 
     def model(self, graph: Graph | None = None) -> Backbone:
         """The kept epoch's model, on the CPU and in evaluation mode, for its graph or another."""
+        if not self.weights.exists():
+            raise self._weights_gone()
         trial, saved = self.trial, self.entry.saved
         model = trial.build_model()
         model.build(saved["features"], saved["classes"])
@@ -79,6 +82,15 @@ class SavedRun:
         with seeded(trial.seed, torch.device("cpu")):
             return rewired(graph, sampler, trial.seed)[0]
 
+    def _weights_gone(self) -> StoreError:
+        store = self.cell.config.store
+        place = "" if store == "runs" else f" {as_argument('store', store)}"
+        return StoreError(
+            f"The weights of run {self.run_id} are gone: `clean` removed them, or the file was "
+            "deleted. Train it again, then give the run id that this prints:\n"
+            f"  {self.entry.tags['command']}{place}"
+        )
+
 
 def load_run(composer: Composer, run: str, given: Mapping[str, Any]) -> SavedRun:
     """The run with this id, or the `best` of an experiment.
@@ -92,12 +104,14 @@ def load_run(composer: Composer, run: str, given: Mapping[str, Any]) -> SavedRun
     destination = Destination.of(options)
     filters = {key: str(given[key]) for key in _FILTERS if key in given}
     if run == BEST:
-        records, plans = open_tracker(destination).read(options.name)
-        run = best_run(records, plans, **filters).run_id
+        run = best_run(*read_or_recall(destination, options.name), **filters).run_id
     store = destination.store
     entry = store.entry_of_run(run)
     if entry is None:
-        raise InputError(f"{store.folder} has no run {run}; give a run's whole id, or set store.")
+        raise InputError(
+            f"The ledger of {store.folder} has no run {run}; give a run's whole id, or set store. "
+            f"If ledger.db was lost: {LOST_LEDGER}"
+        )
     if not entry.saved:
         raise InputError(
             f"Run {run} has no weights: only single and confirming runs that finished keep them."

@@ -1,0 +1,1 @@
+"""One anonymous zip of an experiment: its records, tables, sources and versions."""

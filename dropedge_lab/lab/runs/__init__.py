@@ -1,0 +1,1 @@
+"""Single runs: training one, reloading it, predicting with it, and removing its weights."""
