@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 .DEFAULT_GOAL := help
 .PHONY: help install run test test-all lint ui tables figures reproduce bench
@@ -14,10 +15,10 @@ run: $(READY) ## Search three backbones on Cora and print the best of each
 	@$(BIN)/dropedge-lab sweep quickstart $(ARGS)
 
 test: $(READY) ## Run the tests, less the slow ones
-	$(BIN)/pytest -m "not slow" --numprocesses=auto --maxprocesses=4 --dist=loadfile $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
 
 test-all: $(READY) ## Run all tests, with servers and kills
-	$(BIN)/pytest $(ARGS)
+	$(PYTEST) $(ARGS)
 
 lint: $(READY) ## Check style, types and the import order
 	$(BIN)/ruff format --check .

@@ -57,13 +57,13 @@ def jobs_of(model, depth, trials):
 
 def pruned(curves, order):
     """Each trial's curve, as far as it gets when they run in this order."""
-    rivals, cut = [], {}
+    earlier, cut = [], {}
     for number in order:
-        curve, pruner = curves[number], PruningCallback(rivals, EPOCHS)
+        curve, pruner = curves[number], PruningCallback(earlier, EPOCHS)
         epochs = (SimpleNamespace(val_score=score, val_loss=loss) for score, loss in curve)
         end = next((done for done, epoch in enumerate(epochs, 1) if pruner(epoch)), len(curve))
         cut[number] = curve[:end]
-        rivals.append(progress([score for score, _ in curve[:end]], EPOCHS, pruned=pruner.pruned))
+        earlier.append(progress([score for score, _ in curve[:end]], EPOCHS, pruned=pruner.pruned))
     return cut
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 ORIGINAL, DROPEDGE = ARMS = ("original", "dropedge")
+NO_METHOD = "none"
 SINGLE, SEARCH, CONFIRM = "single", "search", "confirm"
 FAIR, PAPER, NO_SEARCH = "fair", "paper", "none"
 FINISHED, FAILED, PRUNED = "finished", "failed", "pruned"
@@ -23,7 +24,9 @@ class Place:
     protocol: `fair` or `paper`; `none` for a plain grid and for single runs.
     axes:     the cell's other grid axes, such as {"normalization": "sym"}: the same in both arms,
               and never the seed. Under `none` they may be left out, as the settings show them.
-    arm:      under `none` it is not read: drop rate 0 is the original arm.
+    method:   as given by `method=`, such as `none` or `dropedge+pairnorm`; empty if it was not.
+    arm:      `original` for the model alone, and otherwise the method's name; with no `method`,
+              `dropedge`. Plain runs with no `method` are told apart by their drop rate instead.
     study:    names the search, and changes with the data, the space, the fixed settings and
               `fresh`. Under `paper` both arms name the same one. Not read under `none`.
     winner:   names one winner within the study, such as its trial number. Empty until chosen.
@@ -38,6 +41,7 @@ class Place:
     protocol: str = NO_SEARCH
     metric: str = "accuracy"
     axes: Mapping[str, Any] = field(default_factory=dict)
+    method: str = ""
     arm: str = DROPEDGE
     study: str = ""
     winner: str = ""
@@ -57,6 +61,8 @@ class Record(Place):
                   the hash of a user's own class included, and nothing else (no store, workers or
                   name). Single runs pool only if these agree; `seed` among them is ignored.
     command:      the shell command that repeats this training.
+    smoothing:    for each layer of the trained model, how unlike its nodes' features still are.
+                  Only runs that have a `method` and a test score measure it.
     varied_split: it had its seed's own random split; `data_hash` is still that of the cell's.
     """
 
@@ -76,6 +82,7 @@ class Record(Place):
     settings: Mapping[str, Any] = field(default_factory=dict)
     command: str = ""
     data_hash: str = ""
+    smoothing: Sequence[float] = field(default_factory=list)
     varied_split: bool = False
     commit: str = ""
     hardware: str = ""
@@ -105,6 +112,11 @@ class Plan(Place):
     drop_rate: float | None = None
     skipped: bool = False
     setup: str = ""
+
+
+def arm_of(method: str) -> str:
+    """The arm that runs this method."""
+    return ORIGINAL if method == NO_METHOD else method
 
 
 class Experiment(NamedTuple):

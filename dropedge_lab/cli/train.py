@@ -36,7 +36,7 @@ def run(call: Call) -> int:
     for name, key in ({"accuracy": "acc"} | {metric: "score"}).items():
         scores = [(part, metrics.get(f"{part}_{key}")) for part in ("val", "test")]
         rows += [(f"{part} {name}", f"{score:.2%}") for part, score in scores if score is not None]
-    rows.append(("kept epoch", f"{metrics['best_epoch']} of {metrics['epochs']}"))
+    rows.append(("best epoch", f"{metrics['best_epoch']} of {metrics['epochs']}"))
     rows.append(("seconds", f"{metrics['seconds']:.1f}"))
     data = {"run_id": run_id, "metric": metric, "test_acc": None, "test_score": None, **metrics}
     output.write_data(data | {"diverged": outcome.diverged}, rows)

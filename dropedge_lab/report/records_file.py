@@ -123,7 +123,7 @@ def _lines(name: str, experiment: Experiment, commands: bool) -> Iterator[dict[s
         if not commands:
             line.pop("command", None)
         settings = {k: v for k, v in line.pop("settings", {}).items() if k not in PLACE_SETTINGS}
-        line = {key: value for key, value in line.items() if value not in (None, "", {})}
+        line = {key: value for key, value in line.items() if value not in (None, "", {}, [])}
         lines[json.dumps(line, sort_keys=True)] = line | settings
     yield from lines.values()
 

@@ -35,18 +35,9 @@ def swept(empty_store, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(empty_store, tmp_path_factory):
-    """It has accounts: ada's and bob's."""
-    from mlflow.server.auth.client import AuthServiceClient
-
-    folder, port = (
-        shutil.copytree(empty_store, tmp_path_factory.mktemp("server") / "x"),
-        free_port(),
-    )
-    with mlflow_server(folder, port, accounts=True):
-        for user in ("ada", "bob"):
-            admin = AuthServiceClient(f"http://{ADMIN}@127.0.0.1:{port}")
-            admin.create_user(user, "a-long-password")
-        yield folder, lambda user: f"http://{user}:a-long-password@127.0.0.1:{port}"
+    folder = shutil.copytree(empty_store, tmp_path_factory.mktemp("server") / "data")
+    with mlflow_server(folder, port := free_port()):
+        yield folder, f"http://ada:password@127.0.0.1:{port}"
 
 
 @dataclass
@@ -110,7 +101,7 @@ def local(cli, swept, tmp_path):
 @pytest.fixture
 def remote(local, server):
     folder, address = server
-    lab = Lab(local.cli, local.store, address("ada"), folder / "mlflow.db", uuid.uuid4().hex)
+    lab = Lab(local.cli, local.store, address, folder / "mlflow.db", uuid.uuid4().hex)
     lab.sweep()
     return lab
 
@@ -267,7 +258,8 @@ def test_the_sweeps_run_shows_its_table_and_keeps_the_users_notes(lab):
     assert tags["command"].startswith("dropedge-lab train -m")
     assert "password" not in repr(tags)
     assert (tags[DESCRIPTION][:5], tags[DESCRIPTION][-5:]) == ("Mine.", "Also.")
-    assert tags[DESCRIPTION].count(lab.run("report", "format=markdown")[0]) == 1
+    table = lab.run("report", "format=markdown")[0]
+    assert tags[DESCRIPTION].count(table) == lab.experiment.tags[DESCRIPTION].count(table) == 1
     assert own.info.run_id in lab.experiment.tags[DESCRIPTION]
 
 
@@ -316,19 +308,26 @@ def test_a_sweep_shows_as_running_until_it_is_stopped(lab, start, stop):
 
 
 @slow
-def test_a_colleagues_experiment_refuses_us_and_stops_nothing(remote, server):
-    ada, before = remote.uri, remote.table()
-    remote.uri = server[1]("bob")
-    output, said = remote.run("train", *TOY, "depth=5", "format=json")
-    assert "ask for permission" in said
-    assert "as recorded" in remote.run("predict", f"run={json.loads(output)['run_id']}")[1]
-    rows, _ = remote.sweep("depth=4", "trials=1", "seeds=1")
-    assert [(row["status"], row["n"]) for row in rows] == [("ok", 1)] * 2
-    assert remote.table() == before
-    assert "to do 0," in remote.sweep("depth=4", "trials=1", "seeds=1", "name=bobs")[1]
-    assert figures(remote.table("name=bobs")) == figures(rows)
-    remote.uri = ada  # With permission, what was set aside arrives.
-    assert {row["depth"] for row in remote.table()} == {2, 3, 4, 5}
+def test_a_colleagues_experiment_refuses_us_and_stops_nothing(local, empty_store, tmp_path):
+    from mlflow.server.auth.client import AuthServiceClient
+
+    folder, port = shutil.copytree(empty_store, tmp_path / "server"), free_port()
+    admin, bob = (f"http://{login}@127.0.0.1:{port}" for login in (ADMIN, "bob:a-long-password"))
+    with mlflow_server(folder, port, accounts=True):
+        AuthServiceClient(admin).create_user("bob", "a-long-password")
+        local.uri = admin
+        local.run("train", *TOY, "depth=4")
+        local.uri = bob
+        output, said = local.run("train", *TOY, "depth=5", "format=json")
+        assert "ask for permission" in said
+        assert "as recorded" in local.run("predict", f"run={json.loads(output)['run_id']}")[1]
+        rows, _ = local.sweep("depth=2")
+        assert [(row["status"], row["n"]) for row in rows] == [("ok", 2)] * 2
+        assert [row["depth"] for row in local.table()] == [4]
+        local.run("train", *TOY, "depth=6", "name=bobs")
+        assert [row["depth"] for row in local.table("name=bobs")] == [6]
+        local.uri = admin  # With permission, what was set aside arrives.
+        assert {row["depth"] for row in local.table()} == {2, 4, 5}
 
 
 def test_with_mlflow_away_a_sweep_prints_its_table_and_predict_works(local, closed_url):

@@ -1,4 +1,4 @@
-"""The script as a real process: signals, rivals, a full disk and the dashboard."""
+"""The script as a real process: signals, concurrent commands, a full disk and the dashboard."""
 
 import json
 import os
@@ -103,9 +103,9 @@ def test_four_commands_can_start_at_once_on_a_new_store(
     uninterrupted, start, sweep, diary, tmp_path
 ):
     store = tmp_path / "new"
-    rivals = [start("train", *TOY, f"seed={seed}", f"store={store}") for seed in range(2)]
-    rivals += [sweep(store, "workers=1") for _ in range(2)]
-    assert [rival.wait(400) for rival in rivals] == [0] * 4
+    others = [start("train", *TOY, f"seed={seed}", f"store={store}") for seed in range(2)]
+    others += [sweep(store, "workers=1") for _ in range(2)]
+    assert [other.wait(400) for other in others] == [0] * 4
     assert sorted(record.seed for record in tracker(store).read("train")[0]) == [0, 1]
     assert scores(tracker(store).read("multirun")[0]) == uninterrupted
     assert len(diary()) == TRAININGS * EPOCHS

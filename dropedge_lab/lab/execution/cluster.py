@@ -55,7 +55,7 @@ class _Member:
 
 
 class ClusterWorkers:
-    """Each trial is pinned to a worker, so that a graph goes to each once, and only if needed."""
+    """Runs trials on Dask. Each is pinned to a worker, so a graph is sent to each at most once."""
 
     def __init__(self, task: Task, options: Options, sources: Mapping[str, bytes]) -> None:
         self._task, self._options, self._sources = task, options, sources
@@ -190,7 +190,7 @@ class ClusterWorkers:
             member.refusal, member.size = str(error), 0
 
     def _lose(self, member: _Member, error: Exception) -> None:
-        """If it is in fact still there, it is taken on afresh."""
+        """Give a worker up as lost. If it is in fact still there, it is taken on afresh."""
         member.gone = True
         if not self._closed.is_set():
             say(f"Lost the worker {member.address} ({type(error).__name__}); others take its work.")

@@ -37,7 +37,7 @@ def _gpu_lists() -> list[str]:
 
 
 def slots(device: str, workers: int | None, threads: int | None) -> list[Slot]:
-    """One for each core or visible GPU, unless `workers` or `threads` say otherwise."""
+    """A slot for each core or visible GPU, unless `workers` or `threads` say otherwise."""
     import torch
 
     from dropedge_lab.ops.device import resolve_device

@@ -99,8 +99,11 @@ class LocalWorkers:
 
 
 class _Worker:
-    """Not `multiprocessing`: a Dask worker may have no such children, and a GPU and a thread count
-    are best chosen in the environment, before anything is imported."""
+    """One worker process, as the driver sees it.
+
+    It does not use `multiprocessing`: a Dask worker may have no such children, and a GPU and a
+    thread count are best chosen in the environment, before anything is imported.
+    """
 
     def __init__(self, task: Task, slot: Slot, path: list[str], minutes: float | None) -> None:
         self._task, self.slot, self._path, self._minutes = task, slot, path, minutes
@@ -138,7 +141,7 @@ class _Worker:
                 self._process.kill()
 
     def close(self) -> None:
-        """Once no thread is in `run`."""
+        """End the process. No thread may be in `run`."""
         self._retire()
 
     def _exchange(

@@ -28,7 +28,7 @@ def provenance(device: str) -> dict[str, str]:
 
 
 def _commit() -> str:
-    """The checkout's, ending in `-dirty` if it was edited, or that of a git URL given to pip."""
+    """The git commit of the checkout, with `-dirty` if it was edited, or of pip's git URL."""
     root = Path(__file__).parents[3]
     if not (root / ".git").exists():
         origins = (each.read_text("direct_url.json") for each in distributions(name="dropedge-lab"))

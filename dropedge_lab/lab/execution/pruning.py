@@ -28,7 +28,7 @@ def checkpoints(epochs: int) -> list[int]:
 
 
 def progress(scores: Sequence[float], epochs: int, *, pruned: bool) -> list[float]:
-    """One that ended early of its own accord stands at its best for the rest of the way."""
+    """The best validation score at each checkpoint. An early-stopped trial repeats its last."""
     reached = [end for end in checkpoints(epochs) if not pruned or end <= len(scores)]
     return [max(scores[:end]) for end in reached] if scores else []
 

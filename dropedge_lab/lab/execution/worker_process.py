@@ -50,7 +50,7 @@ def _send(message: object, replies: BinaryIO) -> None:
 
 
 def _listen(requests: BinaryIO, inbox: SimpleQueue[Any]) -> None:
-    """The pipe closes however the driver ends, and this process ends with it, even mid-trial."""
+    """Queue each request. The pipe closes however the driver ends, and this process ends too."""
     try:
         while True:
             inbox.put(pickle.load(requests))

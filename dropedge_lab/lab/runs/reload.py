@@ -104,7 +104,8 @@ def load_run(composer: Composer, run: str, given: Mapping[str, Any]) -> SavedRun
     destination = Destination.of(options)
     filters = {key: str(given[key]) for key in _FILTERS if key in given}
     if run == BEST:
-        run = best_run(*read_or_recall(destination, options.name), **filters).run_id
+        records, plans = read_or_recall(destination, options.name)
+        run = best_run(records, plans, **filters).run_id
     store = destination.store
     entry = store.entry_of_run(run)
     if entry is None:

@@ -1,28 +1,37 @@
-"""One training, in this process. MLflow is imported only once it has ended."""
+"""One training. MLflow is imported only once it has ended."""
 
+import shlex
 import sys
 import time
 import uuid
-from contextlib import redirect_stdout
-from typing import Any
+from contextlib import closing, redirect_stdout
+from typing import TYPE_CHECKING, Any
 
 from dropedge_lab.errors import DropEdgeLabError, InputError
-from dropedge_lab.lab.execution.hardware import slots
-from dropedge_lab.lab.execution.trial import Outcome, failure, train
+from dropedge_lab.lab.config.overrides import as_argument
+from dropedge_lab.lab.config.sources import gather
+from dropedge_lab.lab.execution.hardware import Slot, slots
+from dropedge_lab.lab.execution.pool import LocalWorkers
+from dropedge_lab.lab.execution.startup import check_device
+from dropedge_lab.lab.execution.trial import Outcome, Trial, failure, train
 from dropedge_lab.lab.progress import Bar
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.ledger import check_writable
+from dropedge_lab.lab.storage.snapshots import keep_snapshot
 from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.entries import Job, training_entry
 from dropedge_lab.records import DROPEDGE, ORIGINAL, SINGLE
 from dropedge_lab.remarks import say
 
+if TYPE_CHECKING:
+    from dropedge_lab.graph import Graph
+
+_CLEAR_LINE_AND_SHOW_CURSOR = "\r\x1b[2K\x1b[?25h"
+
 
 def train_once(cell: Cell) -> tuple[str, Job, Outcome]:
     """Train and record; return MLflow's run id too. A failure is recorded, then raised."""
-    import torch
-
     trial = cell.trial()
     trial.check()
     (slot,) = slots(cell.config.device, 1, cell.config.threads)
@@ -36,7 +45,39 @@ def train_once(cell: Cell) -> tuple[str, Job, Outcome]:
     arm = DROPEDGE if trial.drop_rate else ORIGINAL
     job = Job(key=uuid.uuid4().hex, cell=cell, trial=trial, point={}, stage=SINGLE, arm=arm)
 
-    torch.set_num_threads(slot.threads)
+    arguments = shlex.split(" ".join(as_argument(*pair) for pair in cell.values.items()))
+    sources = gather(cell.composer.config_dirs, arguments, [cell.names])
+    outcome = _train_within(cell.config.trial_minutes, trial, graph, slot)
+
+    destination.store.create()
+    sync = MlflowSync(destination, cell.config.name or "train")
+    entry = training_entry(job, outcome)
+    keep_snapshot(destination.store, sources, sync.address.experiment, [entry.key])
+    sync.post(entry, weights=outcome.weights)
+    sync.flush()
+    if outcome.reason:
+        raise DropEdgeLabError(outcome.details or outcome.reason)
+    return destination.store.run_id(sync.address, entry.run) or entry.key, job, outcome
+
+
+def _train_within(minutes: float | None, trial: Trial, graph: "Graph", slot: Slot) -> Outcome:
+    """In this process, where a debugger works; with a time limit, in one that can be killed."""
+    import torch
+
+    if minutes is None:
+        torch.set_num_threads(slot.threads)
+        check_device(slot.device)
+        return _train_with_progress(trial, graph, slot.device)
+    try:
+        with closing(LocalWorkers(_train_with_progress, [slot], minutes=minutes)) as workers:
+            return workers.submit(trial, graph).result()
+    finally:
+        # A killed worker leaves its bar on the terminal, and the cursor hidden.
+        if sys.stderr.isatty():
+            sys.stderr.write(_CLEAR_LINE_AND_SHOW_CURSOR)
+
+
+def _train_with_progress(trial: Trial, graph: "Graph", device: str) -> Outcome:
     with Bar("epochs") as bar, redirect_stdout(sys.stderr):
         ends: list[float] = []
 
@@ -47,17 +88,8 @@ def train_once(cell: Cell) -> tuple[str, Job, Outcome]:
             bar.update(done, total, left, f"val {epoch.val_score:.1%}")
 
         try:
-            outcome = train(trial, graph, slot.device, show)
+            return train(trial, graph, device, show)
         except InputError:
             raise
-        except Exception as error:
-            outcome = failure(error)
-
-    destination.store.create()
-    sync = MlflowSync(destination, cell.config.name or "train")
-    entry = training_entry(job, outcome)
-    sync.post(entry, weights=outcome.weights)
-    sync.flush()
-    if outcome.reason:
-        raise DropEdgeLabError(outcome.details or outcome.reason)
-    return destination.store.run_id(sync.address, entry.run) or "", job, outcome
+        except (Exception, SystemExit) as error:
+            return failure(error)

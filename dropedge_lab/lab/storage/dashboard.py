@@ -9,24 +9,29 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dropedge_lab.lab.storage.destination import Destination
+from dropedge_lab.lab.storage.ledger import Entry
 from dropedge_lab.lab.storage.run_tags import REPLACED_TAG, as_unicode
 
 _DESCRIPTION_TAG = "mlflow.note.content"
 _VIEW = "results"
 _VIEW_TAG = f"mlflow.sharedViewState.{_VIEW}"
+_WORKFLOW = "workflowType=machine_learning"
 _PLACE = ("dataset", "model", "depth", "drop_rate", "seed")
 
 
 def experiment_tags() -> dict[str, str]:
     """The tags of a new experiment."""
-    return {"mlflow.experimentKind": "custom_model_development", _VIEW_TAG: _view([], [])}
+    return {"mlflow.experimentKind": "custom_model_development", _VIEW_TAG: _view([])}
 
 
-def featuring(experiment: Any, sweep: str, axes: Sequence[str]) -> dict[str, str]:
-    """The experiment's tags that pin a sweep's run, link to it, and show its axes as columns."""
-    page = f"#/experiments/{experiment.experiment_id}/runs/{sweep}"
-    link = {"link": f"[The latest sweep's progress and table]({page})"}
-    return {_VIEW_TAG: _view([sweep], axes), **described(experiment.tags, link)}
+def featuring(experiment: Any, run_id: str, entry: Entry) -> dict[str, str]:
+    """The experiment's tags that show a sweep's axes as columns, its state and its table."""
+    page = f"#/experiments/{experiment.experiment_id}/runs/{run_id}?{_WORKFLOW}"
+    sections = {name: text for name, text in entry.description.items() if name != "command"}
+    if state := sections.get("state"):
+        sections["state"] = f"[The latest sweep]({page}) · {state.splitlines()[0]}"
+    view = {} if entry.axes is None else {_VIEW_TAG: _view(entry.axes)}
+    return view | described(experiment.tags, sections)
 
 
 def described(tags: Mapping[str, str], sections: Mapping[str, str]) -> dict[str, str]:
@@ -44,7 +49,7 @@ def described(tags: Mapping[str, str], sections: Mapping[str, str]) -> dict[str,
 
 def dashboard_page(experiment: Any) -> str:
     """The path of an experiment's runs, in the view that we saved with it."""
-    query = f"viewStateShareKey={_VIEW}&workflowType=machine_learning"
+    query = f"viewStateShareKey={_VIEW}&{_WORKFLOW}"
     return f"/#/experiments/{experiment.experiment_id}/runs?{query}"
 
 
@@ -63,7 +68,7 @@ def dashboard_command(destination: Destination, port: int) -> tuple[list[str], d
     return command, environment
 
 
-def _view(pinned: Sequence[str], axes: Sequence[str]) -> str:
+def _view(axes: Sequence[str]) -> str:
     """A saved view: by itself, MLflow's table of runs shows no score and no setting."""
     columns = {
         "metrics": ("val_score", "test_score"),
@@ -76,7 +81,6 @@ def _view(pinned: Sequence[str], axes: Sequence[str]) -> str:
         ],
         "orderByKey": "metrics.`val_score`",
         "orderByAsc": False,
-        "runsPinned": pinned,
     }
     created = int(time.time() * 1000)
     return json.dumps({"name": "Results", "createdAt": created, "state": json.dumps(state)})

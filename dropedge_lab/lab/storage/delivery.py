@@ -132,10 +132,9 @@ class Delivery:
             self._client.set_terminated(run_id, entry.state, ended)
         elif run.info.status != "RUNNING":
             self._client.update_run(run_id, entry.state)
-        if entry.axes is not None:
+        if entry.description:
             experiment = self._client.get_experiment(run.info.experiment_id)
-            featured = dashboard.featuring(experiment, run_id, entry.axes)
-            for key, value in featured.items():
+            for key, value in dashboard.featuring(experiment, run_id, entry).items():
                 self._client.set_experiment_tag(experiment.experiment_id, key, value)
 
     def _run(self, address: Address, entry: Entry) -> Run | None:

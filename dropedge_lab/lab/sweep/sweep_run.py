@@ -105,7 +105,7 @@ class SweepRun:
         left = "" if progress.seconds_left is None else duration(progress.seconds_left)
         state = f"**Running:** {count} trainings done{f', about {left} left' if left else ''}."
         if names:
-            state += " Training now:\n" + "".join(f"\n    {name}" for name in names)
+            state += "\n\nTraining now:\n" + "".join(f"\n    {name}" for name in names)
         description = {"state": state}
         if progress.done != self._tabled and (began := time.monotonic()) >= self._table_due:
             description["table"] = _table(self.own(self._sync.results(self._sync.runs())))

@@ -19,8 +19,8 @@ def reached(epochs, pruned=False):
     return progress([epoch.val_score for epoch in epochs], EPOCHS, pruned=pruned)
 
 
-def epochs_run(epochs, rivals):
-    pruner = PruningCallback(rivals, EPOCHS)
+def epochs_run(epochs, earlier):
+    pruner = PruningCallback(earlier, EPOCHS)
     done = next((epoch.index + 1 for epoch in epochs if pruner(epoch)), EPOCHS)
     assert pruner.pruned == (done < EPOCHS)
     return done
@@ -47,10 +47,10 @@ def test_a_trial_that_would_not_catch_the_leader_is_stopped(trial, stopped):
     assert epochs_run(trial, [FAST]) == stopped
 
 
-def test_a_trial_needs_a_better_rival_to_be_stopped():
+def test_a_trial_needs_a_better_earlier_one_to_be_stopped():
     trial = curve(0.85, 0, 15)
-    for rivals in ([], [[]], [FAST], [reached(curve(0.5, 0, 15)[:60], pruned=True)]):
-        assert epochs_run(trial, rivals) == EPOCHS
+    for earlier in ([], [[]], [FAST], [reached(curve(0.5, 0, 15)[:60], pruned=True)]):
+        assert epochs_run(trial, earlier) == EPOCHS
 
 
 def test_one_that_ran_out_of_patience_still_sets_the_bar():
