@@ -4,6 +4,8 @@ import shlex
 import shutil
 import sqlite3
 import sys
+import time
+import zipfile
 
 import pytest
 
@@ -11,7 +13,8 @@ from dropedge_lab.lab.runs.cleaning import remove, survey
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.ledger import Address, Store
 from dropedge_lab.report import summarize
-from tests.lab.harness import TOY, planned, tracker
+from tests.lab.harness import TOY, free_port, planned, tracker, wait_until
+from tests.lab.servers import mlflow_server
 
 pytestmark = pytest.mark.slow
 
@@ -108,3 +111,21 @@ def test_an_experiment_deleted_in_the_dashboard_uses_no_weights(cli, store):
     client = MlflowClient(Destination(Store(str(store)), None).uri)
     client.delete_experiment(client.get_experiment_by_name("grid").experiment_id)
     assert cli("clean", f"store={store}", "confirm=true")[0] == 0 and not weights(store)
+
+
+def test_cleaning_beside_a_sweep_on_a_server_keeps_its_best_run(cli, start, store, tmp_path):
+    with mlflow_server(store, port := free_port()):
+        local = tmp_path / "local"
+        places = [f"store={local}", f"tracking_uri=http://127.0.0.1:{port}"]
+        words = ["model=moody", "model.mood=slow", "seed=range(8)", "workers=1"]
+        sweep = start("train", "-m", *TOY, *words, *places)
+        wait_until((local / "weights").exists)
+        while sweep.poll() is None:
+            assert cli("clean", "confirm=true", *places)[0] == 0
+            time.sleep(0.3)
+        assert sweep.returncode == 0, sweep.communicate()
+        assert cli("clean", "confirm=true", *places)[0] == 0 and len(weights(local)) == 1
+        assert cli("predict", "run=best", *places)[0] == 0
+        assert cli("export", "output=a.zip", *places)[0] == 0
+    with zipfile.ZipFile("a.zip") as archive:
+        assert not any(b"127.0.0.1" in archive.read(name) for name in archive.namelist())

@@ -93,6 +93,9 @@ def test_a_sweep_is_exported_as_it_ran_and_names_nobody(cli, store, tmp_path, mo
     )
     assert members("old.zip")["sources/mine/exported_net.py"] == "# Edited afterwards."
     assert "has changed" in members("old.zip")["README.md"]
+    assert "exported_net.py has changed" in cli("export", place)[2]
+    mine.rename(mine.with_name("moved"))
+    assert "The folder mine is missing" in cli("export", place)[2]
 
 
 def test_single_runs_keep_each_version_of_their_configs(cli, store, tmp_path):

@@ -81,5 +81,5 @@ def test_a_value_of_the_wrong_kind_is_named(tmp_path, cell):
 
 
 def test_whole_numbers_may_have_a_point_and_blank_lines_are_skipped(tmp_path):
-    (path := tmp_path / "saved.csv").write_text(TEXT.replace(",4,", ",4.0,")[:-1] + ".0\n  \n")
+    (path := tmp_path / "saved.csv").write_text(TEXT.replace("_b,4,", "_b,4.0,")[:-1] + ".0\n  \n")
     assert records_csv(read_records(path)) == TEXT

@@ -21,6 +21,7 @@ from dropedge_lab.lab.storage.experiments import read_or_recall
 from dropedge_lab.lab.storage.ledger import LOST_LEDGER, Entry, StoreError
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.records import NO_METHOD
 from dropedge_lab.remarks import say
 from dropedge_lab.report import best_run
 from dropedge_lab.training.fit import rewired, seeded
@@ -130,8 +131,11 @@ def _check_classes(cell: Cell, run: str, entry: Entry) -> None:
     for group in COMPONENTS:
         if cell.values[group] not in cell.composer.options(group):
             raise _needs_config_dir(cell, run, entry, group)
+    methods = str(cell.values.get("method", NO_METHOD)).split("+")
+    if not {*methods} <= {*cell.composer.options("method")}:
+        raise _needs_config_dir(cell, run, entry, "method")
     settings = cell.trial().settings()
-    for group in ("model", "sampler"):
+    for group in ("model", "sampler", "method"):
         now, then = settings.get(f"{group}_code"), entry.params.get(f"{group}_code")
         if then and not now:  # A later release has shipped a file of the same name.
             raise _needs_config_dir(cell, run, entry, group)
