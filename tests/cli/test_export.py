@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from dropedge_lab.cli.main import main
 from tests.cli import people
 from tests.lab.harness import TOY
 
@@ -93,9 +94,11 @@ def test_a_sweep_is_exported_as_it_ran_and_names_nobody(cli, store, tmp_path, mo
     )
     assert members("old.zip")["sources/mine/exported_net.py"] == "# Edited afterwards."
     assert "has changed" in members("old.zip")["README.md"]
-    assert "exported_net.py has changed" in cli("export", place)[2]
+    assert main(["export", place]) == 0  # With no --config-dir, it looks where they were.
+    assert "exported_net.py has changed" in members("depths.zip")["README.md"]
     mine.rename(mine.with_name("moved"))
-    assert "The folder mine is missing" in cli("export", place)[2]
+    assert main(["export", place]) == 0
+    assert "The folder mine is missing" in members("depths.zip")["README.md"]
 
 
 def test_single_runs_keep_each_version_of_their_configs(cli, store, tmp_path):
