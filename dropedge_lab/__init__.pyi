@@ -14,9 +14,14 @@ from dropedge_lab.datasets.splits import random_split as random_split
 from dropedge_lab.errors import DivergedError as DivergedError
 from dropedge_lab.errors import DropEdgeLabError as DropEdgeLabError
 from dropedge_lab.errors import InputError as InputError
+from dropedge_lab.errors import NotApplicableError as NotApplicableError
 from dropedge_lab.graph import Graph as Graph
 from dropedge_lab.graph import Split as Split
 from dropedge_lab.graph import undirected as undirected
+from dropedge_lab.lab.api import results as results
+from dropedge_lab.lab.api import sweep as sweep
+from dropedge_lab.methods.method import Method as Method
+from dropedge_lab.methods.pairnorm import PairNorm as PairNorm
 from dropedge_lab.models.appnp import APPNP as APPNP
 from dropedge_lab.models.backbone import Backbone as Backbone
 from dropedge_lab.models.baselines.asgcn import ASGCN as ASGCN
@@ -24,6 +29,7 @@ from dropedge_lab.models.baselines.dcnn import DCNN as DCNN
 from dropedge_lab.models.baselines.fastgcn import FastGCN as FastGCN
 from dropedge_lab.models.baselines.graphsage_sampled import SampledGraphSAGE as SampledGraphSAGE
 from dropedge_lab.models.baselines.kled import KLED as KLED
+from dropedge_lab.models.between import between_layers as between_layers
 from dropedge_lab.models.dagnn import DAGNN as DAGNN
 from dropedge_lab.models.gat import GAT as GAT
 from dropedge_lab.models.gcn import GCN as GCN
@@ -37,12 +43,14 @@ from dropedge_lab.models.layers import Dropout as Dropout
 from dropedge_lab.models.layers import GraphConv as GraphConv
 from dropedge_lab.models.layers import Linear as Linear
 from dropedge_lab.models.mlp import MLP as MLP
+from dropedge_lab.models.pyg import PyGModel as PyGModel
 from dropedge_lab.models.resgcn import ResGCN as ResGCN
 from dropedge_lab.ops.adjacency import Adjacency as Adjacency
 from dropedge_lab.samplers.edge_index import EdgeDropout as EdgeDropout
 from dropedge_lab.samplers.erdos_renyi import ErdosRenyi as ErdosRenyi
 from dropedge_lab.samplers.feature import FeatureDropEdge as FeatureDropEdge
 from dropedge_lab.samplers.glasso import Glasso as Glasso
+from dropedge_lab.samplers.nested import NestedDropEdge as NestedDropEdge
 from dropedge_lab.samplers.node import DropNode as DropNode
 from dropedge_lab.samplers.sampler import Sampler as Sampler
 from dropedge_lab.samplers.uniform import DropEdge as DropEdge

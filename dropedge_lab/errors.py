@@ -38,6 +38,18 @@ class DepthError(InputError):
     """The model cannot have this depth. A sweep skips that combination, and runs the others."""
 
 
+class NotApplicableError(InputError):
+    """The method makes no sense on this model. A sweep skips that pair, and runs the others.
+
+    >>> import dropedge_lab as lab
+    >>> try:
+    ...     lab.PairNorm().check(lab.GCNb(depth=1))
+    ... except lab.NotApplicableError as error:
+    ...     print(error)
+    PairNorm acts between layers, but GCNb has no hidden layer ...
+    """
+
+
 class TooLargeError(InputError, MemoryError):
     """The run cannot fit in the memory that is free."""
 

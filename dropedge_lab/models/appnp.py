@@ -3,7 +3,9 @@
 from torch import Tensor
 
 from dropedge_lab.errors import check_number
+from dropedge_lab.models.between import between_layers
 from dropedge_lab.models.mlp import MLP
+from dropedge_lab.models.observation import observed
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Features
 
@@ -45,5 +47,5 @@ class APPNP(MLP):
         h = self.perceptron(x)
         restart = self.teleport * h
         for _ in range(self.depth):
-            h = adjacency.mix(h, 1 - self.teleport, restart)
+            h = observed(between_layers(adjacency.mix(h, 1 - self.teleport, restart), h))
         return h

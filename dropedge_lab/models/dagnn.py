@@ -2,8 +2,10 @@
 
 from torch import Tensor
 
+from dropedge_lab.models.between import between_layers
 from dropedge_lab.models.layers import Linear
 from dropedge_lab.models.mlp import MLP
+from dropedge_lab.models.observation import observed
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Features
 
@@ -38,6 +40,6 @@ class DAGNN(MLP):
         h = self.perceptron(x)
         output = self.retain(h).sigmoid() * h
         for _ in range(self.depth):
-            h = adjacency @ h
+            h = observed(between_layers(adjacency @ h, h))
             output = output.addcmul(self.retain(h).sigmoid(), h)
         return output

@@ -4,6 +4,7 @@ from torch import Tensor, nn
 
 from dropedge_lab.errors import InputError, check_count
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.between import between_layers
 from dropedge_lab.models.layers import Dropout, uniform
 from dropedge_lab.models.observation import observed
 from dropedge_lab.ops import functional
@@ -73,5 +74,5 @@ class GAT(Backbone):
 
     def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
         for layer in self.layers:
-            x = observed(nn.functional.elu(layer(x, adjacency)), layer)
+            x = observed(nn.functional.elu(between_layers(layer(x, adjacency), x)), layer)
         return observed(self.output(x, adjacency), self.output)

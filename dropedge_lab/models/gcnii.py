@@ -1,12 +1,14 @@
 """Initial residual and identity mapping (Chen et al. 2020)."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
 
 from dropedge_lab.errors import check_number
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.between import activated
 from dropedge_lab.models.layers import Dropout, Linear, uniform
 from dropedge_lab.models.observation import observed
 from dropedge_lab.ops import functional
@@ -70,7 +72,8 @@ class GCNII(Backbone):
         residual = self.alpha * start
         for mapping in self._identity_mappings(self.weights, 1):
             support = adjacency.mix(h, 1 - self.alpha, residual)
-            h = observed(functional.linear(support, mapping, activation=activation), mapping)
+            layer = partial(functional.linear, support, mapping, None)
+            h = observed(activated(layer, activation, h), mapping)
         return h
 
     def _identity_mappings(self, weights: Tensor, share: float) -> Sequence[Tensor]:
@@ -118,6 +121,6 @@ class GCNIIStar(GCNII):
                 functional.linear(h, mapping),
                 functional.linear(start, start_mapping),
             )
-            h = functional.propagate(adjacency.draw(), messages, plus=anchor, activation=activation)
-            observed(h, mapping)
+            layer = partial(functional.propagate, adjacency.draw(), messages, 1.0, anchor, None)
+            h = observed(activated(layer, activation, h), mapping)
         return h

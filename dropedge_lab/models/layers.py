@@ -1,10 +1,12 @@
 """The layers that the models share. Each accepts sparse features, and uses the fast kernels."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
+from dropedge_lab.models.between import activated
 from dropedge_lab.ops import functional
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import NO_ACTIVATION, Activation, Features
@@ -82,7 +84,7 @@ class GraphConv(_ReluDropoutLayer):
 
     Call it with H and an `Adjacency`. A list of inputs is treated as their concatenation.
     Parameters are drawn from U(±1/√outputs), as in the DropEdge authors' code; deep plain GCNs are
-    sensitive to this.
+    sensitive to this. A run's methods, such as PairNorm, act just before the ReLU.
 
     inputs, outputs, bias, relu, dropout: see `Linear`.
     self_weight: whether to add H·W_self.
@@ -116,6 +118,6 @@ class GraphConv(_ReluDropoutLayer):
     def forward(self, x: Features | Sequence[Tensor], adjacency: Adjacency) -> Tensor:
         operands = adjacency.draw(), x, self.weight, self.self_weight, self.bias
         if self.norm is None:
-            return functional.convolve(*operands, self.activation)
+            return activated(partial(functional.convolve, *operands), self.activation, x)
         h = functional.convolve(*operands, NO_ACTIVATION)
-        return functional.batch_norm(h, self.norm, self.activation)
+        return activated(partial(functional.batch_norm, h, self.norm), self.activation, x)

@@ -1,11 +1,15 @@
 """A perceptron on the features alone."""
 
+from functools import partial
+
 from torch import Tensor, nn
 
 from dropedge_lab.errors import check_number
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.between import activated
 from dropedge_lab.models.layers import Dropout, Linear
 from dropedge_lab.models.observation import observed
+from dropedge_lab.ops import functional
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Features
 
@@ -47,5 +51,7 @@ class MLP(Backbone):
         drop, *layers = self.perceptron
         h = drop(x)
         for layer in layers:
-            h = observed(layer(h), layer)
+            assert isinstance(layer, Linear)
+            linear = partial(functional.linear, h, layer.weight, layer.bias)
+            h = observed(activated(linear, layer.activation, h), layer)
         return h

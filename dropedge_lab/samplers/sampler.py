@@ -1,5 +1,6 @@
 """The base class of every sampler."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import scipy.sparse as sp
@@ -64,6 +65,18 @@ class Sampler:
     def keep(self, edges: Edges, generator: torch.Generator) -> Tensor | None:
         """Draw the entries to keep: `len(edges)` booleans, or None to keep them all."""
         return None
+
+    def keep_by_layer(
+        self, edges: Edges, generator: torch.Generator, layers: int
+    ) -> Iterator[Tensor | None]:
+        """Yield what each of a pass's `layers` products keeps, if `layerwise`. It must not end."""
+        while True:
+            yield self.keep(edges, generator)
+
+    @classmethod
+    def counts_layers(cls) -> bool:
+        """Whether it overrides `keep_by_layer`, and so needs the exact number of products."""
+        return cls.keep_by_layer is not Sampler.keep_by_layer
 
     def kept_count(self, total: int) -> int:
         """How many of `total` items stay at this drop rate."""

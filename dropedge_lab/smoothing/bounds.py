@@ -3,6 +3,7 @@
 import torch
 
 from dropedge_lab.graph import Graph
+from dropedge_lab.methods.attached import methods_of
 from dropedge_lab.models.appnp import APPNP
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.gcn import GCN, GCNb
@@ -25,6 +26,7 @@ def uncovered(model: Backbone, normalization: str) -> list[str]:
         "it has batch norm": getattr(model, "batch_norm", False),
         "it has self weights": getattr(model, "self_weight", False),
         "its one skip spans the whole stack": getattr(model, "skip", "") == "stack",
+        "a method changes its layers": methods_of(model, "hidden") + methods_of(model, "weigh"),
     }
     return [departure for departure, holds in departures.items() if holds]
 

@@ -42,13 +42,13 @@ class Layer(Measures):
     radius: float | None = None
 
 
-def features_for(graph: Graph, model: Backbone) -> Features:
+def features_for(graph: Graph, model: Backbone, device: torch.device = _CPU) -> Features:
     features = graph.features
     if isinstance(features, np.ndarray):
-        return torch.as_tensor(features)
+        return torch.as_tensor(features, device=device)
     if model.sparse_input:
-        return SparseMatrix.from_scipy(features, _CPU)
-    return torch.as_tensor(features.toarray())
+        return SparseMatrix.from_scipy(features, device)
+    return torch.as_tensor(features.toarray(), device=device)
 
 
 def measure_layers(
@@ -56,7 +56,7 @@ def measure_layers(
 ) -> tuple[list[Layer], Tensor]:
     """Measure each layer, and return the layers, without bounds, and the class scores.
 
-    The backward pass changes the model's gradients.
+    There are no layers if some cannot be seen. The backward pass changes the model's gradients.
     """
     chosen = model.normalization or NORMALIZATIONS[normalization]
     adjacency = Adjacency.fixed(Edges(graph.adjacency, _CPU).normalized(chosen))

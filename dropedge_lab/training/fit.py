@@ -3,7 +3,8 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 
@@ -12,6 +13,9 @@ import torch
 
 from dropedge_lab.errors import DivergedError, InputError, check_choice, check_count
 from dropedge_lab.graph import Graph
+from dropedge_lab.methods.applicability import try_on
+from dropedge_lab.methods.attached import as_list, attach
+from dropedge_lab.methods.method import Method, overrides
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.ops.device import resolve_device, tuned_cpu
 from dropedge_lab.ops.normalization import NORMALIZATIONS
@@ -20,6 +24,7 @@ from dropedge_lab.samplers.sampler import Sampler
 from dropedge_lab.training.memory import check_memory
 from dropedge_lab.training.settings import TrainSettings
 from dropedge_lab.training.trainer import Trainer
+from dropedge_lab.training.unused_sample import UnusedSampleWarning, unused_sample
 
 _DEFAULT_SETTINGS = TrainSettings()
 
@@ -52,7 +57,7 @@ class Epoch:
 class Result:
     """What `fit` returns: the model at its best epoch by validation, and its scores.
 
-    model:            the trained model, with the best epoch's weights.
+    model:            the trained model, with the best epoch's weights. It carries its methods.
     val_acc, val_score, val_loss: those of the best epoch; see `Epoch`.
     test_acc, test_score: the same on the test nodes; None if there are none, or none was scored.
     majority_val_acc: the accuracy of always answering the validation set's commonest class.
@@ -62,6 +67,7 @@ class Result:
     rewire_seconds:   the time to make the sampler's own graph, which `seconds` leaves out.
     diverged:         whether training ended because the loss stopped being finite.
     history:          an `Epoch` for each epoch.
+    warning:          what `fit` warned of, such as a model that never used the sampled edges.
 
     >>> import dropedge_lab as lab
     >>> graph = lab.make_sbm(nodes=200, edges=500)
@@ -83,6 +89,7 @@ class Result:
     rewire_seconds: float
     diverged: bool
     history: tuple[Epoch, ...] = field(repr=False)
+    warning: str = field(default="", repr=False)
 
 
 def fit(
@@ -90,6 +97,7 @@ def fit(
     model: Backbone,
     *,
     sampler: Sampler | None = None,
+    method: Method | Sequence[Method] | None = None,
     normalization: str = "aug_norm",
     settings: TrainSettings = _DEFAULT_SETTINGS,
     seed: int = 0,
@@ -104,6 +112,7 @@ def fit(
     graph:         the graph, with its labels and split.
     model:         a `Backbone`, such as `GCNb(depth=4)`. It is left unchanged.
     sampler:       a `Sampler`, such as `DropEdge(drop_rate=0.5)`; None keeps every edge.
+    method:        a `Method`, such as `PairNorm()`, or a list of them to apply in that order.
     normalization: how the adjacency becomes Â, unless the model has its own way: `aug_norm`,
                    `first_order`, `bingge`, `aug_rwalk` or `sym`. `Adjacency.of` defines them.
     settings:      the learning rate, the number of epochs and the other `TrainSettings`.
@@ -123,15 +132,24 @@ def fit(
     device = resolve_device(device)
     model, sampler = copy.deepcopy(model), copy.deepcopy(sampler) or Sampler(drop_rate=0)
     sampler.check(graph)
+    methods = as_list(method)
+    for each in methods:
+        each.check(model)
     with tuned_cpu() if device.type == "cpu" else nullcontext():
         if device.type == "cpu":
             load_kernels()
         with seeded(seed, device):
             check_memory(graph, model, sampler, device)
+            if methods:
+                try_on(graph, model, methods)
+            warning = unused_sample(graph, model, device) if _drops(sampler, methods) else ""
+            if warning:
+                warnings.warn(warning, UnusedSampleWarning, stacklevel=2)
             graph, rewire_seconds = rewired(graph, sampler, seed)
         started = time.perf_counter()
         with seeded(seed, device):
             model.build(graph.num_features, graph.num_classes)
+            attach(model, methods)
             trainer = Trainer(graph, model, sampler, normalization, settings, seed, device)
             best, history, diverged = _train(trainer, settings, on_epoch)
             test_score = test_acc = None
@@ -153,6 +171,7 @@ def fit(
         rewire_seconds=rewire_seconds,
         diverged=diverged,
         history=tuple(history),
+        warning=warning,
     )
 
 
@@ -175,6 +194,12 @@ def rewired(graph: Graph, sampler: Sampler, seed: int) -> tuple[Graph, float]:
     adjacency = sampler.rewire(replace(graph, inductive=False).training_view(), seed)
     seconds = sampler.rewire_seconds or time.perf_counter() - started
     return replace(graph, adjacency=adjacency), seconds
+
+
+def _drops(sampler: Sampler, methods: Sequence[Method]) -> bool:
+    """Whether each epoch trains on a sample of the edges."""
+    samples = sampler.drop_rate > 0 and type(sampler).keep is not Sampler.keep
+    return samples or any(overrides(method, "keep") for method in methods)
 
 
 def _train(

@@ -1,24 +1,22 @@
 """Try a model on a small ring of nodes before training, to check its output and measure it."""
 
 import copy
-from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 import torch
 
 from dropedge_lab.errors import InputError
-from dropedge_lab.graph import Graph, Split, undirected
+from dropedge_lab.graph import Graph
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.survey import RING_NODES, ring_of
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.sparse import SparseMatrix
 from dropedge_lab.training.trainer import input_features
 
-# No layer's width is likely to be either of these sizes.
-_RING_NODES = 251
-_RING_ENTRIES = 3 * _RING_NODES
+# No layer's width is likely to be this either.
+_RING_ENTRIES = 3 * RING_NODES
 
 
 class Footprint(NamedTuple):
@@ -31,16 +29,7 @@ class Footprint(NamedTuple):
 
 def rehearse(graph: Graph, model: Backbone, device: torch.device) -> Footprint:
     """Build and run a copy of `model`. Raise unless it gives each node a score for each class."""
-    nodes = np.arange(_RING_NODES)
-    examples = graph.split.train[nodes % graph.split.train.size]
-    ring = replace(
-        graph,
-        adjacency=undirected(_RING_NODES, nodes, np.roll(nodes, 1))[0],
-        features=graph.features[examples],
-        labels=graph.labels[examples],
-        split=Split(nodes, nodes[:0], nodes[:0]),
-    )
-    model = copy.deepcopy(model)
+    ring, model = ring_of(graph), copy.deepcopy(model)
     model.build(graph.num_features, graph.num_classes)
     model.prepare(ring)
     x = input_features(ring, model, device)
@@ -65,8 +54,10 @@ def rehearse(graph: Graph, model: Backbone, device: torch.device) -> Footprint:
     def bytes_per(rows: int) -> float:
         return sum(tensor.nbytes for tensor in saved.values() if rows in tensor.shape) / rows
 
+    # A model that takes a list of edges may add no self-loops.
+    per_entry = bytes_per(_RING_ENTRIES) + bytes_per(_RING_ENTRIES * 2 // 3)
     # The kernels also keep a bit for each value.
-    return Footprint(bytes_per(_RING_NODES) * 33 / 32, bytes_per(_RING_ENTRIES), len(draws))
+    return Footprint(bytes_per(RING_NODES) * 33 / 32, per_entry, len(draws))
 
 
 def _has_columns(scores: object, classes: int) -> bool:

@@ -8,15 +8,17 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from dropedge_lab.errors import InputError
 from dropedge_lab.graph import Graph
+from dropedge_lab.methods.attached import methods_of, training_losses
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.survey import survey
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS, Normalization
 from dropedge_lab.ops.plain import Features
 from dropedge_lab.ops.sparse import KnownProduct, SparseMatrix
 from dropedge_lab.samplers.sampler import Sampler
+from dropedge_lab.training.draws import Draws
 from dropedge_lab.training.metrics import SCORERS, accuracy
 from dropedge_lab.training.optimizer import Adam
 from dropedge_lab.training.reach import Reach
@@ -25,13 +27,20 @@ from dropedge_lab.training.settings import TrainSettings
 
 # Below this share of non-zeros, features are multiplied as a sparse matrix.
 _SPARSE_BELOW = 0.25
+# A GPU's dense product wins much sooner, so there the share is lower unless the matrix is large.
+_SPARSE_BELOW_ON_GPU = 0.03
+_SMALL_MATRIX = 2**25
 
 
 def input_features(graph: Graph, model: Backbone, device: torch.device) -> Features:
     """The features on the device: sparse if they are mostly zeros and the model accepts that."""
     features = graph.features
     stored = np.count_nonzero(features) if isinstance(features, np.ndarray) else features.nnz
-    if model.sparse_input and stored < _SPARSE_BELOW * graph.num_nodes * graph.num_features:
+    size = graph.num_nodes * graph.num_features
+    share = (
+        _SPARSE_BELOW_ON_GPU if device.type == "cuda" and size < _SMALL_MATRIX else _SPARSE_BELOW
+    )
+    if model.sparse_input and stored < share * size:
         return SparseMatrix.from_scipy(sp.csr_array(features), device)
     dense = features if isinstance(features, np.ndarray) else features.toarray()
     return torch.as_tensor(dense, device=device)
@@ -67,7 +76,7 @@ class Trainer:
         device: torch.device,
     ) -> None:
         seen = graph.training_view()
-        self.model, self._sampler, self._score = model, sampler, SCORERS[settings.metric]
+        self.model, self._score = model, SCORERS[settings.metric]
         self._normalization = model.normalization or NORMALIZATIONS[normalization]
 
         self._edges = Edges(graph.adjacency, device)
@@ -87,14 +96,18 @@ class Trainer:
             "val": labelled(graph, graph.split.val),
             "test": labelled(graph, graph.split.test),
         }
-        self._reach = Reach(model, whole, self._held_out["val"][0])
+        products = survey(model, seen).products if sampler.counts_layers() else model.depth
         model.prepare(seen)
         model.to(device)
+        self._reach = Reach(model, whole, self._held_out["val"][0])
         sampler.prepare(seen, self._edges)
         self._optimizer = Adam(model, settings.lr, settings.weight_decay)
         # A stream of its own, so that runs with and without DropEdge share weights and dropout.
         stream = int(np.random.SeedSequence(seed).generate_state(1)[0])
         self._generator = torch.Generator(device).manual_seed(stream)
+        whole_graph = self._edges, self._normalization, self._undropped
+        droppers = methods_of(model, "keep")
+        self._sample = Draws(*whole_graph, sampler, droppers, self._generator, products)
         replayed = device.type == "cuda" and is_replayable(model, sampler)
         self._replay = Replay(self._generator) if replayed else None
 
@@ -119,23 +132,10 @@ class Trainer:
 
     def _train_once(self) -> Tensor:
         self.model.train()
-        layerwise = self._sampler.layerwise
-        adjacency = Adjacency(self._draw) if layerwise else Adjacency.fixed(self._draw())
         losses = []
-        for loss in self.model.losses(self._seen_features, adjacency, *self._train):
+        for loss in training_losses(self.model, self._seen_features, self._sample, *self._train):
             if loss.requires_grad:
                 loss.backward()
                 self._optimizer.step()
             losses.append(loss.detach())
         return torch.stack(losses).mean()
-
-    def _draw(self) -> SparseMatrix:
-        keep = self._sampler.keep(self._edges, self._generator)
-        if keep is None:
-            return self._undropped
-        if keep.dtype != torch.bool or keep.shape != (len(self._edges),):
-            raise InputError(
-                f"{type(self._sampler).__name__}.keep must return {len(self._edges)} booleans, "
-                f"one for each entry; got {keep.dtype} of shape {tuple(keep.shape)}."
-            )
-        return self._edges.normalized(self._normalization, keep)

@@ -1,0 +1,140 @@
+"""The base class of every method, and what its hooks are given."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+
+from dropedge_lab.errors import NotApplicableError
+from dropedge_lab.graph import Graph
+from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.ops.adjacency import Adjacency
+from dropedge_lab.ops.edges import Edges
+from dropedge_lab.ops.plain import Features
+from dropedge_lab.ops.sparse import SparseMatrix
+
+NO_HIDDEN_LAYER = (
+    "has no hidden layer that a method can see. Give it more layers; in a backbone of your own, "
+    "use GraphConv, or pass each layer's output through between_layers."
+)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One of a model's hidden layers.
+
+    index: its place among them, from 0, in the order in which they run.
+    width: the number of columns of its output.
+    input: its input, if that is hidden features of the same width, and otherwise None.
+    """
+
+    index: int
+    width: int
+    input: Tensor | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pass:
+    """One forward pass in training. In the inductive setting it has only the training graph.
+
+    loss:          the model's loss, after the methods that come before this one.
+    scores:        the N×C class scores (logits).
+    x, adjacency:  what the model was given: the features, and Â with this pass's edges.
+    nodes, labels: the training nodes, and their labels.
+    again:         call it for another pass, which draws its own edges and dropout.
+    """
+
+    loss: Tensor
+    scores: Tensor
+    x: Features
+    adjacency: Adjacency
+    nodes: Tensor
+    labels: Tensor
+    again: Callable[[], "Pass"]
+    _hidden: Sequence[Tensor]
+
+    @property
+    def hidden(self) -> Sequence[Tensor]:
+        """Each hidden layer's output, after every method and before the activation."""
+        if not self._hidden:
+            raise NotApplicableError(
+                f"The loss reads hidden features, but the model {NO_HIDDEN_LAYER}"
+            )
+        return self._hidden
+
+
+class Method(torch.nn.Module):
+    """The base class of every method: a regulariser that plugs into any backbone.
+
+    A subclass overrides any of four hooks: `keep` and `weigh` for the edges, `hidden` for the
+    features between layers, and `loss`. Its constructor only stores keyword settings. Learnt
+    parameters are made in `build`, and are trained and saved with the model's.
+
+    >>> import torch
+    >>> import dropedge_lab as lab
+    >>> class Noise(lab.Method):
+    ...     def __init__(self, *, deviation=0.1):
+    ...         super().__init__()
+    ...         self.deviation = deviation
+    ...
+    ...     def hidden(self, h, layer):
+    ...         return h + self.deviation * torch.randn_like(h) if self.training else h
+    >>> graph, settings = lab.make_sbm(nodes=200, edges=500), lab.TrainSettings(epochs=5)
+    >>> result = lab.fit(graph, lab.GCNb(depth=4), method=Noise(), settings=settings)
+    """
+
+    # Two declarations that allow faster training. A subclass does not inherit them.
+    # In evaluation, `hidden` and `weigh` treat each row on its own. Validation then computes only
+    # the rows that the validation nodes depend on.
+    row_by_row: ClassVar[bool] = False
+    # Every epoch runs the same operations on the same shapes, and reads no value back from the
+    # device. A GPU then records one epoch as a CUDA graph, and replays it without Python.
+    cuda_graph_safe: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.row_by_row = vars(cls).get("row_by_row", False)
+        cls.cuda_graph_safe = vars(cls).get("cuda_graph_safe", False)
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def check(self, model: Backbone) -> None:
+        """Raise NotApplicableError if this method makes no sense on `model`, which is not built.
+
+        It needs no data: it tries copies of the two on a small made-up graph.
+        """
+        from dropedge_lab.methods.applicability import try_without_data
+
+        try_without_data(model, self)
+
+    def build(self, layers: Sequence[Layer]) -> None:
+        """Make the learnt parameters, if any, for the model's hidden layers."""
+
+    def prepare(self, graph: Graph) -> None:
+        """Precompute from the training graph, once after `build`. Only training labels are set."""
+
+    def keep(self, edges: Edges, generator: torch.Generator) -> Tensor | None:
+        """Draw the entries that a training pass keeps, as `Sampler.keep` does."""
+        return None
+
+    def weigh(self, matrix: SparseMatrix) -> SparseMatrix:
+        """Return the matrix for one product with Â, in training and in evaluation."""
+        return matrix
+
+    def hidden(self, h: Tensor, layer: Layer) -> Tensor:
+        """Change a hidden layer's N×d output before its activation, in training and evaluation."""
+        return h
+
+    def loss(self, run: Pass) -> Tensor:
+        """Return the loss to minimise, such as `run.loss` plus a penalty."""
+        return run.loss
+
+
+HOOKS = ("keep", "weigh", "hidden", "loss")
+
+
+def overrides(method: Method, hook: str) -> bool:
+    return getattr(type(method), hook) is not getattr(Method, hook)

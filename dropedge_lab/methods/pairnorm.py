@@ -1,0 +1,36 @@
+"""PairNorm (Zhao and Akoglu 2020)."""
+
+from torch import Tensor
+
+from dropedge_lab.errors import check_flag, check_number
+from dropedge_lab.methods.method import Layer, Method
+
+
+class PairNorm(Method):
+    """PairNorm: centre each hidden layer, and rescale it so that the nodes stay apart.
+
+    With C = H − its column means, the result is s·C/√(ε + meanᵢ‖Cᵢ‖²).
+
+    scale:        s, the root mean square of the rows' norms.
+    individually: give every row the norm s, which is the paper's PairNorm-SI.
+
+    >>> import dropedge_lab as lab
+    >>> graph, settings = lab.make_sbm(nodes=200, edges=500), lab.TrainSettings(epochs=5)
+    >>> result = lab.fit(graph, lab.GCNb(depth=8), method=lab.PairNorm(), settings=settings)
+    """
+
+    cuda_graph_safe = True
+
+    def __init__(self, *, scale: float = 1.0, individually: bool = False) -> None:
+        super().__init__()
+        self.scale = check_number("method.scale", scale)
+        self.individually = check_flag("method.individually", individually)
+
+    def hidden(self, h: Tensor, layer: Layer) -> Tensor:
+        centred = h - h.mean(0)
+        squares = centred.square().sum(1, keepdim=True)
+        return (
+            self.scale
+            * centred
+            / (1e-6 + (squares if self.individually else squares.mean())).sqrt()
+        )

@@ -1,0 +1,59 @@
+"""The place between two layers, where a `Method` may read or change the hidden features."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from torch import Tensor
+
+from dropedge_lab.ops import functional
+from dropedge_lab.ops.plain import NO_ACTIVATION, Activation
+
+# Called with a layer's output and its input, and returns the output to go on with.
+Visitor = Callable[[Tensor, object], Tensor]
+
+_visitor: ContextVar[Visitor | None] = ContextVar("visitor", default=None)
+
+
+def between_layers(h: Tensor, before: object = None) -> Tensor:
+    """Apply the run's methods, such as PairNorm, to a layer's output. With none, return `h`.
+
+    A backbone calls it once for each layer, before the activation. `GraphConv` does so by itself.
+    The output layer may call it too: methods leave the class scores alone.
+
+    h:      the layer's output, with a row for each node.
+    before: the layer's input, for methods such as SkipNode. It counts only if shaped like `h`.
+
+    >>> import dropedge_lab as lab
+    >>> class SGC(lab.Backbone):
+    ...     def build(self, features, classes):
+    ...         self.linear = lab.Linear(features, classes)
+    ...
+    ...     def forward(self, x, adjacency):
+    ...         for _ in range(self.depth):
+    ...             x = lab.between_layers(adjacency @ x, x)
+    ...         return self.linear(x)
+    >>> graph, settings = lab.make_sbm(nodes=200, edges=500), lab.TrainSettings(epochs=5)
+    >>> result = lab.fit(graph, SGC(depth=8), method=lab.PairNorm(), settings=settings)
+    """
+    visitor = _visitor.get()
+    return visitor(h, before) if visitor else h
+
+
+def activated(
+    layer: Callable[[Activation], Tensor], activation: Activation, before: object
+) -> Tensor:
+    """activation(between_layers(the layer's output)), fused into the layer if no method acts."""
+    if _visitor.get() is None:
+        return layer(activation)
+    return functional.activate(between_layers(layer(NO_ACTIVATION), before), activation)
+
+
+@contextmanager
+def visiting(visitor: Visitor | None) -> Iterator[None]:
+    """Send each call of `between_layers` to `visitor`."""
+    token = _visitor.set(visitor)
+    try:
+        yield
+    finally:
+        _visitor.reset(token)

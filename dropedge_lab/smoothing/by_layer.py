@@ -1,0 +1,53 @@
+"""One measure of smoothing for each layer, cheap enough to take after every training."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from dropedge_lab.graph import Graph
+from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.observation import observe
+from dropedge_lab.ops.adjacency import Adjacency
+from dropedge_lab.ops.edges import Edges
+from dropedge_lab.ops.normalization import NORMALIZATIONS
+from dropedge_lab.ops.sparse import Csr
+from dropedge_lab.smoothing.layers import features_for
+
+
+def smoothing_by_layer(
+    graph: Graph, model: Backbone, normalization: str, device: str | torch.device
+) -> list[float]:
+    """Mean cosine distance between neighbours
+
+    This is the `mad` of `diagnose`, for each layer of a trained model, the class scores last. It is
+    0 once neighbours' rows point the same way, whatever their lengths, and NaN if a layer
+    overflows. The list is empty if the model shows no layer but its scores.
+    """
+    device = torch.device(device)
+    edges = Edges(graph.adjacency, device)
+    matrix = edges.normalized(model.normalization or NORMALIZATIONS[normalization])
+    indptr = torch.as_tensor(graph.adjacency.indptr, dtype=torch.int32, device=device)
+    neighbours = Csr(indptr, edges.column, torch.ones_like(edges.weight))
+    distances: list[float] = []
+
+    def see(h: Tensor, weight: Tensor | None) -> None:
+        distances.append(_distance(h.reshape(len(h), -1), neighbours))
+
+    with torch.no_grad():
+        x = features_for(graph, model, device)
+        observe(model.to(device).eval(), x, Adjacency.fixed(matrix), see)
+    return distances if len(distances) > 1 or model.depth == 1 else []
+
+
+def _distance(h: Tensor, neighbours: Csr) -> float:
+    """The mean over the edges between non-zero rows."""
+    largest = h.abs().amax(1, keepdim=True)
+    if not largest.isfinite().all():
+        return math.nan
+    # Dividing by the largest value first keeps the squares in range. Doubles keep 1 − cos exact.
+    directions = torch.nn.functional.normalize((h / largest.where(largest > 0, 1)).double())
+    alive = (largest > 0).double()
+    pairs = float((alive * neighbours.times(alive)).sum())
+    cosines = float(directions.flatten() @ neighbours.times(directions).flatten())
+    return max(1 - cosines / pairs, 0.0) if pairs else 0.0
