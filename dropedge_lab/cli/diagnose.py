@@ -72,9 +72,11 @@ def run(call: Call) -> int:
         diagnosis = _of_run(saved, graph)
     rate = options.drop_rate if "drop_rate" in values else saved.trial.drop_rate
     data = _of_graph(graph, rate, options.seed)
-    picture = _picture(options, output, saved)
+    picture = _picture(options, output, saved) if diagnosis.layers else None
     if is_picture:
         output.path = None
+        if not picture:
+            say(f"There are no layers to plot, so {options.output} is not written.")
     if output.format == "json":
         about = {"run_id": saved.run_id, "run": saved.entry.name}
         output.write(_json(about | data | asdict(diagnosis)))

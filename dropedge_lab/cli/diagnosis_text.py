@@ -61,12 +61,13 @@ def run_text(diagnosis: Diagnosis, width: int) -> str:
     rows += [[layer["layer"], *(_number(layer[key]) for key in keys)] for layer in layers]
     lines = [*diagnosis.notes]
     lines += [f"{name.capitalize()}: {evidence}" for name, evidence in diagnosis.findings.items()]
-    return f"\n{aligned(rows)}\n{_paragraphs(lines, width)}\nVerdict: {title(diagnosis)}\n"
+    table = f"\n{aligned(rows)}" if layers else ""
+    return f"{table}\n{_paragraphs(lines, width)}\nVerdict: {title(diagnosis)}\n"
 
 
 def title(diagnosis: Diagnosis) -> str:
     start = diagnosis.from_layer
-    return diagnosis.verdict + (f" from layer {start}" if start else "")
+    return (diagnosis.verdict or "none") + (f" from layer {start}" if start else "")
 
 
 def _number(value: float | None) -> str:

@@ -1,18 +1,27 @@
 """Pass each layer's output to a callback, which is how `diagnose` measures a model.
 
-By default every `GraphConv` and every product with Â counts as a layer, so most models need do
-nothing. A model whose layers are something else passes the output of each through `observed`.
+By default every `GraphConv`, every product with Â and every message-passing layer of PyTorch
+Geometric counts as a layer, so most models need do nothing. A model whose layers are something
+else passes the output of each through `observed`.
 """
 
+import itertools
 from collections.abc import Callable
 from contextlib import ExitStack
 from contextvars import ContextVar
 
+import torch
 from torch import Tensor, nn
 
 from dropedge_lab.models.layers import GraphConv
+from dropedge_lab.models.message_passing import (
+    first_matrix,
+    message_passing_layers,
+    node_features,
+)
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Features
+from dropedge_lab.ops.sparse import SparseMatrix
 
 # Called with a layer's output, and the matrix W that the layer multiplied by, if any.
 Observer = Callable[[Tensor, Tensor | None], None]
@@ -31,8 +40,11 @@ def observed(h: Tensor, source: nn.Module | Tensor | None = None) -> Tensor:
 
 
 def observe(model: nn.Module, x: Features, adjacency: Adjacency, observer: Observer) -> Tensor:
-    """Run the model, and return its class scores. `observer` gets each layer, the scores last."""
-    last: object = None
+    """Run the model, and return its class scores. `observer` gets each layer, the scores last.
+
+    It gets nothing at all from a model that uses the edges outside any layer that can be seen.
+    """
+    last: Tensor | None = None
 
     def see(h: Tensor, weight: Tensor | None) -> None:
         nonlocal last
@@ -41,22 +53,96 @@ def observe(model: nn.Module, x: Features, adjacency: Adjacency, observer: Obser
 
     with ExitStack() as stack:
         stack.callback(_observer.reset, _observer.set(see))
-        scores = model(x, adjacency)
+        census = _Census(adjacency)
+        scores = census.run(model, x)
         if last is None:  # The model reported no layer, so run it again with the default ones.
+            if not census.is_complete(len(scores)):
+                return scores
             del scores
-            for layer in model.modules():
-                if isinstance(layer, GraphConv):
-                    hook = layer.register_forward_hook(lambda layer, _, h: observed(h, layer))
-                    stack.enter_context(hook)
-            scores = model(x, _ObservedAdjacency(adjacency.draw))
-        if scores is not last:
+            # A model that is one module, as an APPNP is, shows that module's steps instead.
+            steps = census.steps - 1 if len(census.rows) == 1 else 0
+            scores = _run(model, x, adjacency.draw, observed, _first(steps, observed))
+        if last is None or not _are_scores_of(last, scores):
             observed(scores)
     return scores
 
 
+def _run(
+    model: nn.Module,
+    x: Features,
+    draw: Callable[[], SparseMatrix],
+    on_layer: Callable[[Tensor, Tensor | None], object],
+    on_step: Callable[[Tensor], object],
+) -> Tensor:
+    """Call `on_layer` after each default layer, and `on_step` after each of PyG's `propagate`s."""
+
+    def after_layer(layer: nn.Module, _: object, output: object) -> None:
+        on_layer(node_features(output), first_matrix(layer))
+
+    def after_step(layer: nn.Module, _: object, output: Tensor) -> None:
+        on_step(output)
+
+    passing = message_passing_layers(model)
+    convolutions = [layer for layer in model.modules() if isinstance(layer, GraphConv)]
+    with ExitStack() as hooks:
+        for layer in (*convolutions, *passing):
+            hooks.enter_context(layer.register_forward_hook(after_layer))
+        for part in (part for layer in passing for part in layer.modules()):
+            if register := getattr(part, "register_propagate_forward_hook", None):
+                hooks.enter_context(register(after_step))
+        scores: Tensor = model(x, _ObservedAdjacency(draw, on_layer))
+    return scores
+
+
+def _first(count: int, function: Callable[[Tensor], object]) -> Callable[[Tensor], object]:
+    """`function`, for the first `count` calls only."""
+    calls = itertools.count()
+    return lambda h: next(calls) < count and function(h)
+
+
+def _are_scores_of(h: Tensor, scores: Tensor) -> bool:
+    """Whether the scores are H, or only its log-softmax."""
+    if scores is h or scores.shape != h.shape:
+        return scores is h
+    return torch.allclose(scores, h.log_softmax(1), atol=1e-6)
+
+
+class _Census:
+    """Counts a pass's default layers, and its uses of the adjacency."""
+
+    def __init__(self, adjacency: Adjacency) -> None:
+        self._adjacency = adjacency
+        self.rows: list[int] = []
+        self.draws = self.steps = 0
+
+    def run(self, model: nn.Module, x: Features) -> Tensor:
+        return _run(model, x, self._draw, lambda h, _: self.rows.append(len(h)), self._step)
+
+    def is_complete(self, nodes: int) -> bool:
+        """Whether there is a layer for each use of the adjacency, with a row for each node."""
+        return {*self.rows} == {nodes} and self.draws <= len(self.rows)
+
+    def _draw(self) -> SparseMatrix:
+        self.draws += 1
+        return self._adjacency.draw()
+
+    def _step(self, _: Tensor) -> None:
+        self.steps += 1
+
+
 class _ObservedAdjacency(Adjacency):
+    def __init__(
+        self, draw: Callable[[], SparseMatrix], on_layer: Callable[[Tensor, None], object]
+    ) -> None:
+        super().__init__(draw)
+        self._on_layer = on_layer
+
     def __matmul__(self, h: Tensor) -> Tensor:
-        return observed(super().__matmul__(h))
+        return self._seen(super().__matmul__(h))
 
     def mix(self, h: Tensor, scale: float, plus: Tensor) -> Tensor:
-        return observed(super().mix(h, scale, plus))
+        return self._seen(super().mix(h, scale, plus))
+
+    def _seen(self, h: Tensor) -> Tensor:
+        self._on_layer(h, None)
+        return h

@@ -17,8 +17,8 @@ class Adjacency:
     """The normalised N×N adjacency Â that a model's `forward` is given.
 
     `adjacency @ h` is Â·H for an N×C tensor, with its gradient. Under layer-wise sampling every
-    product draws a new matrix, so a model needs no code for that. `Adjacency.of` makes one from a
-    graph.
+    product draws a new matrix, so a model needs no code for that. `edge_index()` gives the edges to
+    a layer of PyTorch Geometric. `Adjacency.of` makes one from a graph.
 
     draw: a function that returns the matrix for the next product.
 
@@ -27,6 +27,8 @@ class Adjacency:
     >>> adjacency = lab.Adjacency.of(lab.make_sbm(nodes=200, edges=500))
     >>> (adjacency @ torch.ones(200, 16)).shape
     torch.Size([200, 16])
+    >>> adjacency.edge_index().shape
+    torch.Size([2, 1000])
     """
 
     def __init__(self, draw: Callable[[], SparseMatrix]) -> None:
@@ -52,9 +54,24 @@ class Adjacency:
         chosen = NORMALIZATIONS[check_choice("normalization", normalization, NORMALIZATIONS)]
         return cls.fixed(Edges(graph.adjacency, torch.device(device)).normalized(chosen))
 
+    def edge_index(self) -> Tensor:
+        """This pass's kept edges as a 2×E tensor of int64: sources in row 0, and targets in row 1.
+
+        It has no self-loops. Each call is a use of the adjacency, as a product is.
+        """
+        return edge_list(self.draw())[0]
+
     def __matmul__(self, h: Tensor) -> Tensor:
         return functional.propagate(self.draw(), h)
 
     def mix(self, h: Tensor, scale: float, plus: Tensor) -> Tensor:
         """scale·Â·H + plus, in one pass."""
         return functional.propagate(self.draw(), h, scale, plus)
+
+
+def edge_list(matrix: SparseMatrix) -> tuple[Tensor, Tensor]:
+    """PyG's `edge_index` and `edge_weight` of the non-zero entries off the diagonal."""
+    # Row i of the matrix is what node i receives.
+    source, target = matrix.rows.indices.long(), matrix.rows.entry_rows()
+    kept = ((matrix.values != 0) & (source != target)).nonzero()[:, 0]
+    return torch.stack([source[kept], target[kept]]), matrix.values[kept]

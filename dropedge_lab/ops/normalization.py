@@ -24,3 +24,10 @@ NORMALIZATIONS = {
 
 # D⁻¹A, for the models that are defined by it.
 NEIGHBOUR_MEAN = Normalization(loop=0.0, both_sides=False, identity=0.0)
+
+
+class Unnormalized(Normalization):
+    """Â = A, for a model that normalises the edges itself."""
+
+
+UNNORMALIZED = Unnormalized(loop=0.0, both_sides=False, identity=0.0)

@@ -19,6 +19,8 @@ from dropedge_lab.smoothing.bounds import contractions, uncovered
 from dropedge_lab.smoothing.layers import Layer, measure_layers
 from dropedge_lab.smoothing.theory import Smoothing
 from dropedge_lab.smoothing.verdict import (
+    DIVERGED,
+    HEALTHY,
     OVER_SMOOTHED,
     Losses,
     Scores,
@@ -27,21 +29,27 @@ from dropedge_lab.smoothing.verdict import (
     smoothed_layers,
 )
 
+_UNSEEN = (
+    "This model's layers cannot all be seen, so nothing is known of over-smoothing. Use the edges "
+    "only through GraphConv, products with the adjacency, or layers that subclass PyG's "
+    "MessagePassing and return a row for each node."
+)
+
 
 @dataclass(frozen=True)
 class Diagnosis:
     """What `diagnose` found.
 
     verdict:    the first of `findings`: `diverged`, `over-smoothed`, `vanishing gradients`,
-                `under-fitted`, `over-fitted` or `healthy`.
+                `under-fitted`, `over-fitted` or `healthy`. None if the layers cannot be seen.
     from_layer: where over-smoothing starts, if that is the verdict.
     findings:   each verdict that holds, the most serious first, with its evidence in words.
     covered:    whether Theorem 2's assumptions hold, so that the layers have bounds.
     notes:      other remarks, in sentences.
-    layers:     the measurements of each layer.
+    layers:     the measurements of each layer; none if some cannot be seen.
     """
 
-    verdict: str
+    verdict: str | None
     from_layer: int | None
     findings: dict[str, str]
     covered: bool
@@ -80,6 +88,12 @@ def diagnose(
     graph.check_trainable()
     model = copy.deepcopy(model).cpu().eval()
     layers, scores = measure_layers(graph, model, normalization, smoothing)
+    if not layers:
+        found = dict(findings([], [], _scores(graph, scores), history))
+        found.pop(HEALTHY, None)
+        return Diagnosis(
+            DIVERGED if DIVERGED in found else None, None, found, False, (_UNSEEN,), ()
+        )
 
     departures = uncovered(model, normalization)
     if not all(math.isfinite(layer.norm) for layer in layers):

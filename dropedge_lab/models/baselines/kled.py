@@ -10,6 +10,7 @@ from torch import Tensor
 from dropedge_lab.errors import InputError, check_number
 from dropedge_lab.graph import Graph
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.observation import observed
 from dropedge_lab.ops import functional
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.entries import Entries, row_sums
@@ -70,7 +71,7 @@ class KLED(Backbone):
         known = (self.labels[:, None] == classes).to(matrix.values.dtype)
         heat = _diffused(matrix, known, self.alpha)
         heat = torch.where(heat.sum(1, keepdim=True) > 0, heat, known.sum(0))
-        return (heat / heat.sum(1, keepdim=True) + _LEAST_SHARE).log()
+        return observed((heat / heat.sum(1, keepdim=True) + _LEAST_SHARE).log())
 
     def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *args: Any) -> None:
         # Resize the buffer first, since `build` does not know the number of nodes.
