@@ -38,6 +38,7 @@ def closed_url():
     with socket.socket() as reserved, pytest.MonkeyPatch.context() as patch:
         reserved.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{reserved.getsockname()[1]}"
-        patch.setenv("DROPEDGE_LAB_PLANETOID_URL", url)
+        for collection in ("PLANETOID", "HETEROPHILOUS", "GNN_BENCHMARK"):
+            patch.setenv(f"DROPEDGE_LAB_{collection}_URL", url)
         patch.setenv("no_proxy", f"127.0.0.1,{os.environ.get('no_proxy', '')}")
         yield url

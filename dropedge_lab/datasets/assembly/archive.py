@@ -1,10 +1,12 @@
 """Reading NumPy's and SciPy's .npz archives, which are never unpickled."""
 
+import io
 import math
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +20,24 @@ from dropedge_lab.resources import free_memory
 _DAMAGE = (OSError, ValueError, KeyError, EOFError, OverflowError, zipfile.BadZipFile, zlib.error)
 
 
-def read_arrays(path: Path, names: Sequence[str]) -> list[np.ndarray]:
+@dataclass(frozen=True)
+class FileInMemory:
+    """A file that has been read already. It opens and prints as its path would."""
+
+    name: str
+    content: bytes
+
+    def open(self, mode: str) -> io.BytesIO:
+        return io.BytesIO(self.content)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+File = Path | FileInMemory
+
+
+def read_arrays(path: File, names: Sequence[str]) -> list[np.ndarray]:
     with _readable(path), path.open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
         if missing := [name for name in names if name not in archive]:
             raise InputError(f"{path} lacks {', '.join(missing)}; it has {', '.join(archive)}.")
@@ -26,10 +45,10 @@ def read_arrays(path: Path, names: Sequence[str]) -> list[np.ndarray]:
         return [archive[name] for name in names]
 
 
-def read_headers(path: Path) -> dict[str, tuple[tuple[int, ...], np.dtype]]:
+def read_headers(path: File) -> dict[str, tuple[tuple[int, ...], np.dtype]]:
     """Each array's shape and type, without reading its values."""
     headers = {}
-    with _readable(path), zipfile.ZipFile(path) as archive:
+    with _readable(path), path.open("rb") as file, zipfile.ZipFile(file) as archive:
         for name in archive.namelist():
             if name.endswith(".npy"):
                 with archive.open(name) as member:
@@ -52,7 +71,7 @@ def read_sparse(path: Path) -> sp.coo_array:
         return sp.coo_array(matrix)
 
 
-def _check_sizes(path: Path, names: Collection[str]) -> None:
+def _check_sizes(path: File, names: Collection[str]) -> None:
     """NumPy allocates what an array's header claims, before it reads any value."""
     claims = {name: header for name, header in read_headers(path).items() if name in names}
     for name, (shape, dtype) in claims.items():
@@ -66,7 +85,7 @@ def _check_sizes(path: Path, names: Collection[str]) -> None:
 
 
 @contextmanager
-def _readable(path: Path) -> Iterator[None]:
+def _readable(path: File) -> Iterator[None]:
     try:
         yield
     except InputError:

@@ -19,6 +19,9 @@ STALL_SECONDS = 5.0
 STALL_BYTES = 10_000
 PIP_SILENCE_SECONDS = 8
 PIP_TOTAL_SECONDS = 600
+# GitHub takes no larger file, so this bounds one whose size is not known.
+MAX_BYTES = 100 * 2**20
+_BLOB_ID_DIGITS = 40
 
 
 class FetchError(DropEdgeLabError):
@@ -27,30 +30,49 @@ class FetchError(DropEdgeLabError):
 
 @dataclass(frozen=True)
 class Pin:
-    """The name, size and SHA-256 hash that a file must have."""
+    """The name, size and hash that a file must have.
+
+    size:   in bytes, if it is known.
+    digest: the SHA-256, or the git blob id, which is the SHA-1 of a header and the content.
+    """
 
     name: str
-    size: int
-    sha256: str
+    size: int | None
+    digest: str
+
+    @property
+    def max_size(self) -> int:
+        return MAX_BYTES if self.size is None else self.size
 
     def check(self, content: bytes, origin: object) -> bytes:
         """Return `content` if its hash is right; otherwise raise an error that names `origin`."""
-        if hashlib.sha256(content).hexdigest() == self.sha256:
+        if len(self.digest) == _BLOB_ID_DIGITS:
+            kind, hashed = "git blob id", hashlib.sha1(b"blob %d\0" % len(content))
+        else:
+            kind, hashed = "SHA-256", hashlib.sha256()
+        hashed.update(content)
+        if hashed.hexdigest() == self.digest:
             return content
         start = content[:1024].lower()
         if b"<html" in start or b"<!doctype html" in start:
             raise FetchError(f"{origin} is an HTML page, not the data")
-        if len(content) < self.size:
+        if self.size is not None and len(content) < self.size:
             raise FetchError(f"{origin} is truncated: {len(content):,} of {self.size:,} bytes")
-        raise FetchError(f"{origin} is not the published file: its SHA-256 differs")
+        raise FetchError(f"{origin} is not the published file: its {kind} differs")
 
     def read(self, path: Path) -> bytes:
         """The checked content of `path`. Use these bytes: the file may change afterwards."""
         try:
             with path.open("rb") as file:
-                return self.check(file.read(self.size + 1), path)
+                return self.check(file.read(self.max_size + 1), path)
         except OSError as error:
             raise FetchError(f"{path} cannot be read: {error.strerror}") from error
+
+
+def read_pins(name: str) -> dict[str, Pin]:
+    """The pins in a text file of this folder: under a header, each line's name, size and hash."""
+    rows = map(str.split, Path(__file__).with_name(name).read_text().splitlines()[1:])
+    return {file: Pin(file, None if size == "?" else int(size), hash) for file, size, hash in rows}
 
 
 def fetch_url(folder_url: str, pin: Pin) -> bytes:
@@ -60,7 +82,7 @@ def fetch_url(folder_url: str, pin: Pin) -> bytes:
     except ImportError as error:
         raise FetchError("downloading needs pooch, which is not installed") from error
 
-    received = _CappedBuffer(pin.size)
+    received = _CappedBuffer(pin.max_size)
     outcome: Future[None] = Future()
 
     def receive() -> None:
