@@ -33,6 +33,7 @@ class Split:
 
     train, val, test: node indices or a boolean mask, each kept as sorted indices.
     name: the split's name in tables. Results on splits of different names are never pooled.
+    count: if it is one of several splits that come with the data, how many there are.
 
     >>> import dropedge_lab as lab
     >>> split = lab.Split(train=[3, 0], val=[1], test=[False, False, True, False])
@@ -44,6 +45,7 @@ class Split:
     val: np.ndarray
     test: np.ndarray
     name: str = "given"
+    count: int = 1
 
     def __post_init__(self) -> None:
         for part in SPLIT_PARTS:

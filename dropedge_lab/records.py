@@ -63,7 +63,10 @@ class Record(Place):
     command:      the shell command that repeats this training.
     smoothing:    for each layer of the trained model, how unlike its nodes' features still are.
                   Only runs that have a `method` and a test score measure it.
-    varied_split: it had its seed's own random split; `data_hash` is still that of the cell's.
+    varied_split: it had its seed's own split; `data_hash` is still that of the cell's.
+    split_index:  under `dataset.split_index=all`, which of the given splits it had. Then
+                  `test_ratio` is its test nodes ÷ its training nodes, and `test_seen` the share of
+                  its test nodes that the search, on split 0, trained or validated on.
     """
 
     run_id: str
@@ -84,6 +87,9 @@ class Record(Place):
     data_hash: str = ""
     smoothing: Sequence[float] = field(default_factory=list)
     varied_split: bool = False
+    split_index: int | None = None
+    test_ratio: float | None = None
+    test_seen: float | None = None
     commit: str = ""
     hardware: str = ""
 

@@ -8,10 +8,14 @@ import pytest
 
 import dropedge_lab as lab
 
-# Their examples need the published files, so they alone may carry doctest's SKIP.
+# Their examples need the published files, so they may carry doctest's SKIP.
 NEEDS_FILES = {"load_planetoid", "load_reddit", "load_reddit_dgl", "load_small_cora"}
+NEEDS_FILES |= {"load_benchmark", "load_ogb"}
+# These would run a sweep, which tests/lab/test_python_api.py does.
+NEEDS_FILES |= {"sweep", "results"}
 NEEDS_PACKAGE = {
     "from_networkx": "networkx",
+    "PyGModel": "torch_geometric",
     "from_pyg": "torch_geometric",
     "to_pyg": "torch_geometric",
 }

@@ -5,9 +5,12 @@ from dropedge_lab.cli.output import Output, refuse
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.runs.train import train_once
 from dropedge_lab.lab.sweep.cell import Cell, note_idle_sampler
+from dropedge_lab.lab.sweep.ignored import note_ignored, without_ignored
 from dropedge_lab.remarks import say
 
-_SWEEP_ONLY = "trials seeds protocol search prune vary_split minutes cluster table baseline"
+_SWEEP_ONLY = (
+    "trials seeds protocol search prune vary_split minutes cluster table baseline reference by"
+)
 
 
 def run(call: Call) -> int:
@@ -21,15 +24,18 @@ def run(call: Call) -> int:
     cell = Cell(composer, values)
     output = Output(cell.config, "train")
     note_idle_sampler(values, [cell])
+    note_ignored([without_ignored(cell)])
     if cell.config.dry_run:
+        cell.check()
         trial = cell.trial()
-        trial.check()
         settings = {"dataset": cell.names["dataset"], **cell.data_settings(), **trial.settings()}
         output.write_data(settings, list(settings.items()))
         return 0
 
     run_id, job, outcome = train_once(cell)
     metrics, metric = outcome.metrics, job.trial.train.metric
+    if outcome.warning:
+        say(f"Warning: {outcome.warning}")
     if outcome.diverged:
         say("The loss became non-finite; these are the scores of the best epoch before that.")
     rows = [("run", job.name), ("run id", run_id)]

@@ -45,7 +45,9 @@ class Bar:
 
     def update(self, done: int, total: int, seconds_left: float | None, note: str = "") -> None:
         left = (
-            "estimating the time" if seconds_left is None else f"about {duration(seconds_left)} left"
+            "estimating the time"
+            if seconds_left is None
+            else f"about {duration(seconds_left)} left"
         )
         text = " · ".join(filter(None, [f"{done}/{total} {self._unit}", left, note]))
         self._bar.update(self._task, completed=done, total=total, description=text)

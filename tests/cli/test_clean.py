@@ -11,7 +11,8 @@ import pytest
 
 from dropedge_lab.lab.runs.cleaning import remove, survey
 from dropedge_lab.lab.storage.destination import Destination
-from dropedge_lab.lab.storage.ledger import Address, Store
+from dropedge_lab.lab.storage.entry import Address
+from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.report import summarize
 from tests.lab.harness import TOY, free_port, planned, tracker, wait_until
 from tests.lab.servers import mlflow_server

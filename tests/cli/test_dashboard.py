@@ -14,7 +14,8 @@ import pytest
 from click.testing import CliRunner
 
 from dropedge_lab.lab.storage.destination import Destination
-from dropedge_lab.lab.storage.ledger import Address, Entry, Store
+from dropedge_lab.lab.storage.entry import Address, Entry
+from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.storage.tracking import Tracker
 from tests.lab.harness import TOY, free_port, planned, wait_until
 from tests.lab.servers import ADMIN, mlflow_server, postgresql

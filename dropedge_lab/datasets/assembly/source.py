@@ -162,4 +162,4 @@ def _given_split(source: Source, labels: np.ndarray, index: int, notes: list[str
     if len(source.masks) > 1:
         notes.append(f"The source has {len(source.masks)} splits; dataset.split_index is {index}.")
     train, val, test = labelled
-    return Split(train, val, test, name="given")
+    return Split(train, val, test, name="given", count=len(source.masks))

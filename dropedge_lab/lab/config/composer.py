@@ -18,6 +18,7 @@ from omegaconf.errors import ConfigKeyError, MissingMandatoryValue, OmegaConfBas
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.lab.config.component import parameters, target_of
 from dropedge_lab.lab.config.folders import config_loader, shipped, user_folders
+from dropedge_lab.lab.config.method_file import MethodFile, read_method
 from dropedge_lab.lab.config.overrides import LITERAL, Overrides, parse
 from dropedge_lab.lab.config.schema import COMPONENTS, SETTINGS, Config
 
@@ -34,6 +35,7 @@ class Composer:
         self.config_dirs = user_folders(loader)
         self.groups = {*loader.list_groups("")} - {"hydra"}
         self._composed: dict[tuple[str, ...], tuple[DictConfig, dict[str, str]]] = {}
+        self._methods: dict[str, MethodFile] = {}
 
     @classmethod
     def create(cls, config_dirs: Sequence[str] = ()) -> "Composer":
@@ -60,11 +62,23 @@ class Composer:
 
     def choices(self, values: Mapping[str, Any]) -> dict[str, str]:
         """The file chosen in each group, such as {"model": "gcn_b"}."""
-        return self._compose(values)[1]
+        method = self.method(values)
+        return self._compose(values)[1] | ({"method": method.name} if method else {})
+
+    def method(self, values: Mapping[str, Any]) -> MethodFile | None:
+        """What `method` stands for; None if it is not given."""
+        if values.get("method") is None:
+            return None
+        name = str(values["method"])
+        if name not in self._methods:
+            self._methods[name] = read_method(self.loader, name)
+        return self._methods[name]
 
     def takes(self, values: Mapping[str, Any], key: str) -> bool:
-        """False if `key` is an argument that the chosen data set, model or sampler lacks."""
+        """False if `key` is an argument that the data set, model, sampler or method lacks."""
         group, dot, rest = key.partition(".")
+        if dot and group == "method":
+            return key in self._arguments(values, group)
         if not dot or group not in COMPONENTS:
             return True
         return f"{group}.{rest.partition('.')[0]}" in self._arguments(values, group)
@@ -77,28 +91,34 @@ class Composer:
     def unknown(self, values: Mapping[str, Any], key: str) -> InputError:
         """The error for a setting that does not exist, with the nearest that does."""
         known = [*SETTINGS, *sorted(self.groups)]
-        for group in COMPONENTS:
+        for group in (*COMPONENTS, "method"):
             known += self._arguments(values, group)
         leaf = key.rpartition(".")[2]
         nearest = [name for name in known if name.rpartition(".")[2] == leaf]
         nearest += get_close_matches(key.lower(), known, n=1, cutoff=0.7)
         group, dot, _ = key.partition(".")
         owner = ""
-        if dot and group in COMPONENTS:
+        if dot and group in (*COMPONENTS, "method") and group in self.choices(values):
             owner = f" for {group}={self.choices(values)[group]}"
             known = self._arguments(values, group)
-        listing = f"It has {', '.join(known)}." if owner else "See dropedge-lab --help."
+        listing = f"It has {', '.join(known) or 'none'}." if owner else "See dropedge-lab --help."
         hint = f"Did you mean {nearest[0]}?" if nearest else listing
-        if owner and group == "dataset" and (takers := self.takers(key)):
-            hint = f"It goes with dataset={' or '.join(takers)}."
+        if dot and group in ("dataset", "method") and (takers := self.takers(key)):
+            hint = f"It goes with {group}={' or '.join(takers)}."
+        if group == "method" and (joined := [k for k in known if k.endswith(f".{leaf}")]):
+            hint = f"Did you mean {' or '.join(joined)}?"
         return InputError(f"There is no setting {key}{owner}. {hint}")
 
     def config(self, values: Mapping[str, Any]) -> Config:
-        """The typed settings: defaults, then groups, then the recipe, then `values`."""
+        """The typed settings: defaults, then groups, then the recipe, the method and `values`."""
         config = copy.deepcopy(self._compose(values)[0])
+        method = self.method(values)
+        values = self._with_method(method, values, config) if method else values
         try:
             for key, value in values.items():
-                if self._selects(key, value):
+                if key.partition(".")[0] == "method" and not self.takes(values, key):
+                    raise self.unknown(values, key)
+                if self._selects(key, value) or key.partition(".")[0] == "method":
                     continue
                 is_argument = key.partition(".")[0] in COMPONENTS
                 if not (self.takes(values, key) if is_argument else key in SETTINGS):
@@ -110,10 +130,29 @@ class Composer:
         except OmegaConfBaseException as error:
             raise _explained(error) from error
 
+    def _with_method(
+        self, method: MethodFile, values: Mapping[str, Any], composed: DictConfig
+    ) -> dict[str, Any]:
+        """`values`, and under them those of the method's settings that the model has."""
+        if not method.drops and values.get("drop_rate"):
+            raise method.drop_rate_refusal()
+        sampler = method.settings.get("sampler")
+        if sampler and values.get("sampler", sampler) != sampler:
+            raise InputError(f"method={method.name} has its own sampler; use method=dropedge.")
+        fixed = {key: value for key, value in method.settings.items() if self.takes(values, key)}
+        if not method.drops:
+            fixed["drop_rate"] = 0.0
+        elif composed.drop_rate:  # A recipe's rate was tuned, and the method's is only a default.
+            fixed.pop("drop_rate", None)
+        return fixed | dict(values)
+
     def _selects(self, key: str, value: Any) -> bool:
-        return key in self.groups and (key not in _NUMERIC or isinstance(value, str))
+        """Whether Hydra composes this choice. Methods can be joined, so they are read apart."""
+        return key in self.groups - {"method"} and (key not in _NUMERIC or isinstance(value, str))
 
     def _arguments(self, values: Mapping[str, Any], group: str) -> list[str]:
+        if group == "method":
+            return [*method.arguments] if (method := self.method(values)) else []
         config, choices = self._compose(values)
         target = target_of(group, choices[group], config[group])
         # An argument named like a top-level setting is that setting; but a graph has its own name.
@@ -121,6 +160,8 @@ class Composer:
         return [f"{group}.{name}" for name in own]
 
     def _compose(self, values: Mapping[str, Any]) -> tuple[DictConfig, dict[str, str]]:
+        if method := self.method(values):
+            values = {**method.settings, **values}
         selected = {key: value for key, value in values.items() if self._selects(key, value)}
         signature = tuple(sorted(map(repr, selected.items())))
         if signature not in self._composed:

@@ -19,6 +19,7 @@ class Train:
     weight_decay: float
     epochs: int
     patience: int | None
+    patience_by: str
     select_by: str
 
 
@@ -47,6 +48,8 @@ class Options:
     download: bool
     table: str | None
     baseline: str | None
+    reference: str | None
+    by: str | None
     format: str
     output: str | None
 

@@ -86,7 +86,7 @@ def read_sweep(name: str, folder: Path = Path(), children: tuple[Path, ...] = ()
 def read_space(section: Any) -> dict[str, Dimension]:
     """Dimensions in Hydra's grammar; a YAML list is a choice."""
     space = {}
-    for key, value in _flat("space", section).items():
+    for key, value in flatten("space", section).items():
         dimension = parse_value(key, value) if isinstance(value, str) else value
         if isinstance(dimension, list):
             dimension = Choice(distinct(key, dimension))
@@ -107,7 +107,7 @@ def _sweep(path: Path, content: dict[str, Any], children: tuple[Path, ...]) -> S
     base = SweepFile(path.stem)
     if "extends" in content:
         base = read_sweep(str(content["extends"]), path.parent, (*children, path))
-    settings = _flat("settings", content.get("settings"))
+    settings = flatten("settings", content.get("settings"))
     grid = base.grid
     if "grid" in content:
         blocks = content["grid"] if isinstance(content["grid"], list) else [content["grid"]]
@@ -133,7 +133,7 @@ def _sweep(path: Path, content: dict[str, Any], children: tuple[Path, ...]) -> S
 
 
 def _block(section: Any) -> dict[str, Any]:
-    block = _flat("grid", section)
+    block = flatten("grid", section)
     for key, value in block.items():
         if isinstance(value, list):
             block[key] = Axis(distinct(key, value))
@@ -142,11 +142,11 @@ def _block(section: Any) -> dict[str, Any]:
     return block
 
 
-def _flat(name: str, section: Any, prefix: str = "") -> dict[str, Any]:
+def flatten(name: str, section: Any, prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in _mapping(name, section).items():
         if isinstance(value, dict):
-            flat |= _flat(name, value, f"{prefix}{key}.")
+            flat |= flatten(name, value, f"{prefix}{key}.")
         else:
             flat[f"{prefix}{key}"] = value
     return flat

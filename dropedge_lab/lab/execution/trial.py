@@ -6,7 +6,9 @@ PyTorch is imported only inside functions, so that commands which train nothing 
 import re
 import time
 import traceback
+import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -17,11 +19,13 @@ from dropedge_lab.errors import (
     check_count,
     exit_message,
 )
-from dropedge_lab.lab.config.component import Component, source_hash
+from dropedge_lab.lab.config.component import Component, argument_keys, source_hash
 from dropedge_lab.lab.execution.pruning import Progress, PruningCallback
+from dropedge_lab.records import DROPEDGE, ORIGINAL, arm_of
 
 if TYPE_CHECKING:
-    from dropedge_lab.graph import Graph
+    from dropedge_lab.graph import Graph, Split
+    from dropedge_lab.methods.method import Method
     from dropedge_lab.models.backbone import Backbone
     from dropedge_lab.samplers.sampler import Sampler
     from dropedge_lab.training.settings import TrainSettings
@@ -42,6 +46,8 @@ class Trial:
     """With the graph, all that determines a result. A search trial never scores the test set.
 
     earlier: the progress of the search's earlier trials; with none, this one is never pruned.
+    split:   replaces the graph's, so that a worker holds one graph for all its splits.
+    method:  as the user named it, or empty. `methods` are its classes; some methods have none.
     """
 
     model: Component
@@ -53,6 +59,9 @@ class Trial:
     seed: int
     score_test: bool = True
     earlier: tuple[Progress, ...] = ()
+    split: "Split | None" = None
+    method: str = ""
+    methods: tuple[Component, ...] = ()
 
     def check(self) -> None:
         """Raise what training would raise for a wrong setting, without any data."""
@@ -66,6 +75,27 @@ class Trial:
         for part, base in ((self.sampler, Sampler), (self.model, Backbone)):
             if not isinstance(part.build(depth=self.depth, drop_rate=self.drop_rate), base):
                 raise InputError(f"{part.target} must subclass dropedge_lab.{base.__name__}.")
+        self.build_methods()
+
+    @property
+    def arm(self) -> str:
+        if self.method:
+            return arm_of(self.method)
+        return DROPEDGE if self.drop_rate else ORIGINAL
+
+    @property
+    def method_keys(self) -> dict[str, tuple[str, str]]:
+        """For each `method.*` setting, the method and the argument that it sets."""
+        return argument_keys({part.name: part.target for part in self.methods})
+
+    def build_methods(self) -> list["Method"]:
+        from dropedge_lab.methods.method import Method
+
+        methods = [part.build() for part in self.methods]
+        for part, method in zip(self.methods, methods, strict=True):
+            if not isinstance(method, Method):
+                raise InputError(f"{part.target} must subclass dropedge_lab.Method.")
+        return methods
 
     def build_model(self) -> "Backbone":
         """The model with its settings, and no layers yet."""
@@ -90,9 +120,22 @@ class Trial:
         }
         for group, part in (("model", self.model), ("sampler", self.sampler)):
             settings[group] = part.name
-            settings |= {f"{group}.{key}": value for key, value in part.arguments.items()}
-            if code := source_hash(part.target):
-                settings[f"{group}_code"] = f"{part.target}@{code}"
+            settings |= part.settings(group)
+            if code := part.code():
+                settings[f"{group}_code"] = code
+        for key in self.model.ignored.keys() - {"depth"}:  # Every table needs a depth.
+            settings.pop(key, None)
+        return settings | (self._method_settings() if self.method else {})
+
+    def _method_settings(self) -> dict[str, Any]:
+        arguments = {part.name: part.arguments for part in self.methods}
+        settings: dict[str, Any] = {"method": self.method}
+        for key, (name, argument) in self.method_keys.items():
+            if argument in arguments[name]:
+                settings[key] = arguments[name][argument]
+        own = [part.target for part in self.methods if source_hash(part.target)]
+        if own:
+            settings["method_code"] = " ".join(f"{each}@{source_hash(each)}" for each in own)
         return settings
 
 
@@ -102,6 +145,7 @@ class Outcome:
 
     transient: the failure came from the machine or a time limit, so the next command tries again.
     weights:   the kept epoch's, as a safetensors file. A search trial has none.
+    smoothing: see `Record`.
     """
 
     metrics: Mapping[str, float] = field(default_factory=dict)
@@ -112,7 +156,9 @@ class Outcome:
     transient: bool = False
     diverged: bool = False
     pruned: bool = False
+    warning: str = ""
     weights: bytes = field(default=b"", repr=False)
+    smoothing: list[float] = field(default_factory=list)
     ended: float = field(default_factory=time.time)
 
 
@@ -125,25 +171,37 @@ def train(
     import torch
 
     from dropedge_lab.lab.execution.provenance import provenance
+    from dropedge_lab.smoothing.by_layer import smoothing_by_layer
     from dropedge_lab.training.fit import fit
+    from dropedge_lab.training.unused_sample import UnusedSampleWarning
 
-    result = fit(
-        graph,
-        trial.build_model(),
-        sampler=trial.build_sampler(),
-        normalization=trial.normalization,
-        settings=trial.train,
-        seed=trial.seed,
-        device=device,
-        score_test=trial.score_test,
-        on_epoch=on_epoch,
-    )
+    graph = replace(graph, split=trial.split) if trial.split else graph
+    # The command says it, and only once for a whole sweep.
+    with warnings.catch_warnings(action="ignore", category=UnusedSampleWarning):
+        result = fit(
+            graph,
+            trial.build_model(),
+            sampler=trial.build_sampler(),
+            method=trial.build_methods(),
+            normalization=trial.normalization,
+            settings=trial.train,
+            seed=trial.seed,
+            device=device,
+            score_test=trial.score_test,
+            on_epoch=on_epoch,
+        )
+    smoothing = []
+    if trial.method and trial.score_test:
+        with suppress(RuntimeError):  # It is only for a plot, and not worth a finished training.
+            smoothing = smoothing_by_layer(graph, result.model, trial.normalization, device)
     metrics = {key: value for key, value in vars(result).items() if _is_number(value)}
     return Outcome(
         metrics=metrics,
         curves={key: [getattr(epoch, key) for epoch in result.history] for key in _CURVES},
         environment={"threads": str(torch.get_num_threads()), **provenance(device)},
         diverged=result.diverged,
+        smoothing=smoothing,
+        warning=result.warning,
         weights=_weights(result.model) if trial.score_test else b"",
     )
 

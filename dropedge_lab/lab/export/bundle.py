@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,13 +15,13 @@ from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.inventory import Listing, inventory
 from dropedge_lab.lab.storage.recorded import Recorded
 from dropedge_lab.lab.storage.snapshots import Snapshot, identities
+from dropedge_lab.lab.sweep.reports import report_files
 from dropedge_lab.records import Experiment, Plan, Record
-from dropedge_lab.report import COMPARING, FORMATS, TABLES, report
 from dropedge_lab.report.records_file import RECORDS_MEMBER, records_csv
 
 _Item = TypeVar("_Item", Record, Plan)
 # The fields that hold a user's own text. The rest are numbers, hashes and fixed words.
-_FREE_TEXT = ("dataset", "split", "model", "sampler", "axes", "settings", "reason")
+_FREE_TEXT = ("dataset", "split", "model", "sampler", "method", "arm", "axes", "settings", "reason")
 _README = """\
 # {name}
 
@@ -31,7 +30,7 @@ Trainings: {count:,}. Exported by dropedge-lab {version}.
 | File | Holds |
 |---|---|
 | `report.html` | Every table, with charts |
-| `tables/` | Each table in each format |
+| `tables/` | Each table in each format and, if methods were compared, their plots as PDF |
 | `records.csv` | A line for each training. Lines of stage `plan` say what a sweep asked for |
 | `versions.txt` | The libraries that the trainings ran on |
 | `sources/` | The sweep file, configs and code, if there were any |
@@ -61,7 +60,7 @@ def bundle(
     recorded: Recorded,
     name: str,
     config_dirs: Sequence[Path] = (),
-    baseline: str | None = None,
+    **comparisons: str | None,
 ) -> Bundle:
     records, plans = recorded.read(name)
     if not records:
@@ -85,15 +84,9 @@ def bundle(
         result.notes.append("The sources changed between runs; each command names its own folder.")
 
     result.add(RECORDS_MEMBER, records_csv({result.name: experiment}, commands=True))
-    render = partial(report, *experiment, curves=recorded.curves, name=result.name)
-    baseline = baseline and scrubber.text(baseline)
-    result.add("report.html", render(format="html", baseline=baseline))
-    for format, suffix in FORMATS.items():
-        for table in TABLES if format != "html" else ():
-            compared = baseline if table in COMPARING else None
-            result.add(
-                f"tables/{table}{suffix}", render(table=table, format=format, baseline=compared)
-            )
+    given = {key: value and scrubber.text(value) for key, value in comparisons.items()}
+    for file, content in report_files(experiment, result.name, recorded.curves, **given):
+        result.files[file if file == "report.html" else f"tables/{file}"] = content
     result.add("versions.txt", "\n".join(_versions(records, listings)))
     result.add("README.md", _readme(result, commands))
     return result

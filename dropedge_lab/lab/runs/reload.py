@@ -1,8 +1,10 @@
 """A single or confirming run, back from the store: its settings, its graph and its model."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +19,12 @@ from dropedge_lab.lab.config.overrides import as_argument
 from dropedge_lab.lab.config.schema import COMPONENTS
 from dropedge_lab.lab.execution.trial import Trial
 from dropedge_lab.lab.storage.destination import Destination
+from dropedge_lab.lab.storage.entry import Entry
 from dropedge_lab.lab.storage.experiments import read_or_recall
-from dropedge_lab.lab.storage.ledger import LOST_LEDGER, Entry, StoreError
+from dropedge_lab.lab.storage.ledger import LOST_LEDGER, StoreError
 from dropedge_lab.lab.sweep.cell import Cell
+from dropedge_lab.methods import attach
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.records import NO_METHOD
 from dropedge_lab.remarks import say
 from dropedge_lab.report import best_run
 from dropedge_lab.training.fit import rewired, seeded
@@ -63,6 +66,7 @@ class SavedRun:
         trial, saved = self.trial, self.entry.saved
         model = trial.build_model()
         model.build(saved["features"], saved["classes"])
+        attach(model, trial.build_methods())
         model.prepare(self.rewired(graph).training_view())
         try:
             model.load_state_dict(load_file(self.weights))
@@ -131,9 +135,11 @@ def _check_classes(cell: Cell, run: str, entry: Entry) -> None:
     for group in COMPONENTS:
         if cell.values[group] not in cell.composer.options(group):
             raise _needs_config_dir(cell, run, entry, group)
-    methods = str(cell.values.get("method", NO_METHOD)).split("+")
-    if not {*methods} <= {*cell.composer.options("method")}:
+    method = cell.values.get("method")
+    if method and not {*method.split("+")} <= {*cell.composer.options("method")}:
         raise _needs_config_dir(cell, run, entry, "method")
+    for name in cell.trial().model.wrapped:
+        _check_is_at_hand(name, cell, run, entry)
     settings = cell.trial().settings()
     for group in ("model", "sampler", "method"):
         now, then = settings.get(f"{group}_code"), entry.params.get(f"{group}_code")
@@ -141,6 +147,21 @@ def _check_classes(cell: Cell, run: str, entry: Entry) -> None:
             raise _needs_config_dir(cell, run, entry, group)
         if now != then:
             say(f"The code of {group}={cell.names[group]} has changed since run {run} was trained.")
+
+
+def _check_is_at_hand(name: str, cell: Cell, run: str, entry: Entry) -> None:
+    """A class that the store names is imported only from a folder that the user has named."""
+    listed = [Path(each) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]
+    top = name.replace(":", ".").partition(".")[0]
+    spec = find_spec(top) if top.isidentifier() else None
+    places = [*(spec.submodule_search_locations or [spec.origin or ""])] if spec else []
+    homes = {Path(place).parent.resolve() for place in places if Path(place).is_absolute()}
+    if not homes & {each.resolve() for each in (*cell.composer.config_dirs, *listed)}:
+        folders = ", ".join(entry.saved["config_dirs"]) or "none"
+        raise InputError(
+            f"Run {run} has its own class {name}; add its --config-dir (then: {folders}). If the "
+            "class is installed, put the folder that holds its package on PYTHONPATH."
+        )
 
 
 def _needs_config_dir(cell: Cell, run: str, entry: Entry, group: str) -> InputError:

@@ -21,7 +21,7 @@ from dropedge_lab.lab.storage.snapshots import keep_snapshot
 from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.entries import Job, training_entry
-from dropedge_lab.records import DROPEDGE, ORIGINAL, SINGLE
+from dropedge_lab.records import SINGLE
 from dropedge_lab.remarks import say
 
 if TYPE_CHECKING:
@@ -32,8 +32,8 @@ _CLEAR_LINE_AND_SHOW_CURSOR = "\r\x1b[2K\x1b[?25h"
 
 def train_once(cell: Cell) -> tuple[str, Job, Outcome]:
     """Train and record; return MLflow's run id too. A failure is recorded, then raised."""
+    cell.check()
     trial = cell.trial()
-    trial.check()
     (slot,) = slots(cell.config.device, 1, cell.config.threads)
     destination = Destination.of(cell.config)
     check_writable("store", destination.store.folder)
@@ -42,8 +42,7 @@ def train_once(cell: Cell) -> tuple[str, Job, Outcome]:
     graph = cell.graph
     for note in graph.notes:
         say(note)
-    arm = DROPEDGE if trial.drop_rate else ORIGINAL
-    job = Job(key=uuid.uuid4().hex, cell=cell, trial=trial, point={}, stage=SINGLE, arm=arm)
+    job = Job(key=uuid.uuid4().hex, cell=cell, trial=trial, point={}, stage=SINGLE, arm=trial.arm)
 
     arguments = shlex.split(" ".join(as_argument(*pair) for pair in cell.values.items()))
     sources = gather(cell.composer.config_dirs, arguments, [cell.names])

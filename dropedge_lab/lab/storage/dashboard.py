@@ -9,14 +9,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dropedge_lab.lab.storage.destination import Destination
-from dropedge_lab.lab.storage.ledger import Entry
+from dropedge_lab.lab.storage.entry import Entry
 from dropedge_lab.lab.storage.run_tags import REPLACED_TAG, as_unicode
 
 _DESCRIPTION_TAG = "mlflow.note.content"
 _VIEW = "results"
 _VIEW_TAG = f"mlflow.sharedViewState.{_VIEW}"
 _WORKFLOW = "workflowType=machine_learning"
-_PLACE = ("dataset", "model", "depth", "drop_rate", "seed")
+_PLACE = ("dataset", "model", "method", "depth", "drop_rate", "seed")
 
 
 def experiment_tags() -> dict[str, str]:

@@ -3,7 +3,7 @@
 import time
 
 from dropedge_lab.lab.storage import dashboard
-from dropedge_lab.lab.storage.ledger import Address, Entry
+from dropedge_lab.lab.storage.entry import Address, Entry
 from dropedge_lab.lab.storage.mlflow_client import (
     Connection,
     Experiment,

@@ -4,22 +4,21 @@ It is one SQLite file, so a kill leaves each write whole or absent, commands can
 holds no path: the folder can move. Its outbox lists what each MLflow still has to be sent.
 """
 
-import errno
-import hashlib
 import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from filelock import FileLock, Timeout
 
-from dropedge_lab.cache import write_atomically
 from dropedge_lab.errors import DropEdgeLabError, InputError
 from dropedge_lab.lab.storage.damage import is_damaged, set_aside
+from dropedge_lab.lab.storage.entry import Address, Entry
+from dropedge_lab.lab.storage.weights import write_weights
 from dropedge_lab.remarks import say
 
 # Format 2 has format 1's tables, and adds the last two states below and three fields of `Entry`.
@@ -55,53 +54,6 @@ class StoreError(DropEdgeLabError):
     """The store or the tracking server cannot be read or written."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Entry:
-    """What to log to one MLflow run. Sending it twice changes nothing.
-
-    run, parent: our own keys of runs; several entries may add to one run.
-    curves:      for each metric, its (step, value) pairs.
-    saved:       what rebuilds the model of a run that kept its weights. MLflow is not sent it.
-
-    Only a sweep's own run has these:
-    status:      MLflow's word for its state, such as RUNNING or KILLED.
-    description: named sections of Markdown, each of which replaces the last of its name.
-    axes:        given when the sweep starts: the settings to show as columns.
-    """
-
-    key: str
-    run: str
-    name: str
-    started: float
-    ended: float
-    parent: str = ""
-    failed: bool = False
-    params: dict[str, str] = field(default_factory=dict)
-    tags: dict[str, str] = field(default_factory=dict)
-    metrics: dict[str, float] = field(default_factory=dict)
-    curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
-    saved: dict[str, Any] = field(default_factory=dict)
-    status: str = ""
-    description: dict[str, str] = field(default_factory=dict)
-    axes: list[str] | None = None
-
-    @property
-    def state(self) -> str:
-        return self.status or ("FAILED" if self.failed else "FINISHED")
-
-
-class Address(NamedTuple):
-    """An experiment of one MLflow; `target` is its URI without credentials, or `local`."""
-
-    target: str
-    experiment: str
-
-
-def weights_path(weights: bytes) -> str:
-    """Within the store. Named by content, so that no later training can replace a record's."""
-    return f"weights/{hashlib.sha256(weights).hexdigest()[:24]}.safetensors"
-
-
 def check_writable(setting: str, folder: Path) -> None:
     """Refuse, without creating it, a folder that could not be written."""
     existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
@@ -112,7 +64,10 @@ def check_writable(setting: str, folder: Path) -> None:
 
 
 class Store:
-    """Safe to share between threads. Nothing is created until `create`."""
+    """The folder of a store, and its ledger.
+
+    Safe to share between threads. Nothing is created until `create`.
+    """
 
     def __init__(self, folder: str) -> None:
         self.folder = Path(folder).expanduser().resolve()
@@ -193,15 +148,10 @@ class Store:
 
     def add_weights(self, weights: bytes) -> None:
         """Once this returns they are on the disk, and a record may name them."""
-        path = self.folder / weights_path(weights)
         try:
-            path.parent.mkdir(exist_ok=True)
-            write_atomically(path, weights)
-            _fsync(path, os.O_RDWR)
-            with suppress(OSError):  # Windows and some network mounts cannot sync a folder.
-                _fsync(path.parent, os.O_RDONLY)
+            write_weights(self.folder, weights)
         except OSError as error:
-            raise StoreError(f"Cannot write to {path.parent}: {error.strerror}.") from error
+            raise StoreError(f"Cannot write to {self.folder}/weights: {error.strerror}.") from error
 
     def queue_studies(self, address: Address, studies: Iterable[str]) -> None:
         """Queue earlier work for an experiment or server that has not had it."""
@@ -230,7 +180,9 @@ class Store:
         """The keys of the entries that add to sweeps' own runs, in order."""
         query = (
             "SELECT key FROM outbox JOIN entries USING (key) WHERE target = ? AND study = '' "
-            "AND json_extract(entry, '$.run') != key ORDER BY outbox.rowid"
+            # A training's curves can hold NaN, which is not valid JSON.
+            "AND CASE WHEN json_valid(entry) THEN json_extract(entry, '$.run') != key END "
+            "ORDER BY outbox.rowid"
         )
         return [key for (key,) in self._read(query, target)]
 
@@ -364,14 +316,3 @@ def _forget(ledger: sqlite3.Connection, address: Address, keys: Iterable[str]) -
     rows = [(*address, key) for key in keys]
     ledger.executemany(f"DELETE FROM outbox WHERE {_AT_ADDRESS} AND key = ?", rows)
     ledger.executemany(f"DELETE FROM runs WHERE {_AT_ADDRESS} AND run = ?", rows)
-
-
-def _fsync(path: Path, mode: int) -> None:
-    descriptor = os.open(path, mode)
-    try:
-        os.fsync(descriptor)
-    except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # The file system has no such call.
-            raise
-    finally:
-        os.close(descriptor)

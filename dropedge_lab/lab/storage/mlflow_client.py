@@ -13,7 +13,8 @@ from filelock import FileLock
 from dropedge_lab.errors import DropEdgeLabError
 from dropedge_lab.lab.storage.damage import is_damaged, set_aside
 from dropedge_lab.lab.storage.destination import Destination, sqlite_uri
-from dropedge_lab.lab.storage.ledger import Address, StoreError
+from dropedge_lab.lab.storage.entry import Address
+from dropedge_lab.lab.storage.ledger import StoreError
 from dropedge_lab.lab.storage.mlflow_sql import follow_move, run_summaries
 from dropedge_lab.lab.storage.run_tags import RunSummary
 from dropedge_lab.remarks import say

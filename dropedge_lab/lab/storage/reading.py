@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from dropedge_lab.lab.storage.ledger import Address, Store
+from dropedge_lab.lab.storage.entry import Address
+from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.storage.run_tags import RunSummary, ledger_summaries, read_plans, read_record
 from dropedge_lab.records import Experiment, Plan, Record
 from dropedge_lab.remarks import say

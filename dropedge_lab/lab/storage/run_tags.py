@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from itertools import count, takewhile
 from typing import NamedTuple
 
-from dropedge_lab.lab.storage.ledger import Address, Store
+from dropedge_lab.lab.storage.entry import Address
+from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.records import FAILED, FINISHED, PRUNED, Plan, Record
 
 RECORD_TAG, PLAN_TAG, SEARCH_DATA_TAG = "record", "plan.", "search_data_hash"

@@ -10,7 +10,8 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from dropedge_lab.lab.storage.destination import Destination
-from dropedge_lab.lab.storage.ledger import Address, Entry, StoreError
+from dropedge_lab.lab.storage.entry import Address, Entry
+from dropedge_lab.lab.storage.ledger import StoreError
 from dropedge_lab.lab.storage.reading import read_runs
 from dropedge_lab.lab.storage.run_tags import RunSummary, ledger_summaries
 from dropedge_lab.records import Experiment, Record

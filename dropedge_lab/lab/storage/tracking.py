@@ -7,7 +7,7 @@ from dropedge_lab import records
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.lab.storage.delivery import Delivery
 from dropedge_lab.lab.storage.destination import FIGURE_EXPERIMENTS, Destination
-from dropedge_lab.lab.storage.ledger import Address
+from dropedge_lab.lab.storage.entry import Address
 from dropedge_lab.lab.storage.mlflow_client import Connection, Experiment
 from dropedge_lab.lab.storage.mlflow_sql import WRITTEN_TAG
 from dropedge_lab.lab.storage.reading import read_runs

@@ -1,13 +1,15 @@
 """One data set, split, model and depth with its other settings: the source of trials."""
 
 import shlex
+import sys
 from collections.abc import Iterable, Mapping
+from contextlib import redirect_stdout
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from dropedge_lab.errors import InputError
+from dropedge_lab.errors import InputError, NotApplicableError
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.config.component import Component, component
 from dropedge_lab.lab.config.composer import Composer
@@ -16,15 +18,22 @@ from dropedge_lab.lab.config.schema import OPTIONS, Config
 from dropedge_lab.lab.execution.trial import Trial
 from dropedge_lab.remarks import say
 
+_OFFERED = {"depth", "drop_rate"}
+
 
 @dataclass
 class Cell:
-    """
+    """A cell or, if `method` is among its values, one arm of a cell.
+
     values:  the overrides that are fixed in this cell.
     space:   what is searched in it.
     axes:    the grid values that tell it from cells of the same data set, model and depth.
     seeds:   those of its reruns or, with no search, of its runs.
-    skipped: the backbone has no such depth, or the sampler cannot work on this graph.
+    skipped: the backbone has no such depth, or the method or the sampler cannot work here.
+    tuned:   something is searched, in this arm or in another.
+    alone:   in a method's arm, the same cell with method=none; its arms all share that object.
+    searched: in a rerun on another split, the graph that the search used.
+    ignored: the settings that were left out since they have no effect on the model, and why.
     graphs:  shared among a sweep's cells, so that each data set is read once.
     """
 
@@ -35,6 +44,19 @@ class Cell:
     seeds: tuple[int, ...] = ()
     skipped: bool = False
     graphs: dict[str, Graph] = field(default_factory=dict)
+    tuned: bool = False
+    alone: "Cell | None" = None
+    searched: Graph | None = None
+    ignored: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def method(self) -> str:
+        return self.names.get("method", "")
+
+    @property
+    def shared(self) -> "Cell":
+        """What all the arms of the cell have in common."""
+        return self.alone or self
 
     @cached_property
     def config(self) -> Config:
@@ -47,21 +69,30 @@ class Cell:
     @cached_property
     def dataset(self) -> Component:
         offered = {"data_dir", "download", "preprocessing"}
-        return component("dataset", self.names["dataset"], self.config.dataset, offered)
+        node = self.config.dataset | ({"split_index": 0} if self._asks_all_splits else {})
+        return component("dataset", self.names["dataset"], node, offered)
 
     @cached_property
     def graph(self) -> Graph:
         key = repr(self.dataset)
         if key not in self.graphs:
             config = self.config
-            self.graphs[key] = self.dataset.build(
-                data_dir=config.data_dir, download=config.download
-            )
+            graph = self.dataset.build(data_dir=config.data_dir, download=config.download)
+            self.graphs[key] = _sharing_arrays(graph, self.searched) if self.searched else graph
         return self.graphs[key]
+
+    @property
+    def takes_all_splits(self) -> bool:
+        """Whether it is searched on the first given split, and rerun on each in turn."""
+        return self._asks_all_splits and self.graph.split.count > 1
+
+    @property
+    def _asks_all_splits(self) -> bool:
+        return str(self.config.dataset.get("split_index")).lower() == "all"
 
     @cached_property
     def varies_split(self) -> bool:
-        return (
+        return self.takes_all_splits or (
             self.config.vary_split
             and isinstance(self.dataset.arguments.get("split_seed"), int)
             and self.graph.split.name == "random"
@@ -79,26 +110,55 @@ class Cell:
         return "drop_rate" in self.space or self.config.drop_rate > 0
 
     def of_seed(self, seed: int) -> "Cell":
-        """The cell that this seed reruns in. A varied split is never the one that was searched."""
+        """The cell that this seed reruns in. A random split is never the one that was searched."""
         if not self.varies_split:
             return self
-        split_seed = self.dataset.arguments["split_seed"] + 1 + seed
-        return replace(self, values={**self.values, "dataset.split_seed": split_seed})
+        if self.takes_all_splits:
+            split = {"dataset.split_index": seed % self.graph.split.count}
+        else:
+            split = {"dataset.split_seed": self.dataset.arguments["split_seed"] + 1 + seed}
+        return replace(self, values={**self.values, **split}, searched=self.graph)
 
     def trial(self, point: Mapping[str, Any] | None = None) -> Trial:
         from dropedge_lab.training.settings import TrainSettings
 
-        config = self.composer.config({**self.values, **point}) if point else self.config
-        offered = {"depth", "drop_rate"}
+        point = self._stand_ins() | dict(point or {})
+        values, method = {**self.values, **point}, self.composer.method(self.values)
+        config = self.composer.config(values) if point else self.config
         return Trial(
-            model=component("model", self.names["model"], config.model, offered),
-            sampler=component("sampler", self.names["sampler"], config.sampler, offered),
+            model=component("model", self.names["model"], config.model, _OFFERED),
+            sampler=component("sampler", self.names["sampler"], config.sampler, _OFFERED),
             depth=config.depth,
             drop_rate=config.drop_rate,
             normalization=config.normalization,
             train=TrainSettings(**asdict(config.train), metric=config.metric),
             seed=config.seed,
+            method=self.method,
+            methods=method.components(values) if method else (),
         )
+
+    def _stand_ins(self) -> dict[str, Any]:
+        """A value for each searched key of a nested argument, since those have no defaults."""
+        nested = component("model", self.names["model"], self.config.model, _OFFERED).nested
+        prefixes = tuple(f"model.{name}." for name in nested)
+        return {key: each.values[0] for key, each in self.space.items() if key.startswith(prefixes)}
+
+    def check(self) -> None:
+        """Raise what training would raise for a wrong setting, without any data."""
+        method = self.composer.method(self.values)
+        for key in method.settings if method else ():
+            if self.composer.takes(self.values, key):
+                continue
+            if not self.composer.takers(key):
+                raise self.composer.unknown(self.values, key)
+            raise NotApplicableError(
+                f"method={self.method} sets {key}, which {self.names['model']} does not have."
+            )
+        trial = self.trial()
+        trial.check()
+        with redirect_stdout(sys.stderr):  # It runs the user's code, which may print.
+            for each in trial.build_methods():
+                each.check(trial.build_model())
 
     def sampler_error(self) -> InputError | None:
         """Why the sampler cannot work on this graph, if it cannot."""
@@ -110,16 +170,32 @@ class Cell:
                 trial.sampler.build(depth=trial.depth, drop_rate=rate).check(graph)
         except InputError as error:
             return error
+        if self.method and self.drops and not self._reads_edges():
+            return NotApplicableError(
+                f"method={self.method} drops edges, but {self.names['model']} never reads them."
+            )
         return None
 
+    def _reads_edges(self) -> bool:
+        from dropedge_lab.models.survey import survey
+
+        model = self.trial().build_model()
+        try:
+            with redirect_stdout(sys.stderr):
+                model.build(self.graph.num_features, self.graph.num_classes)
+                return bool(survey(model, self.graph).products)
+        except (Exception, SystemExit):  # Training will meet it too, and record it.
+            return True
+
     def place(self) -> dict[str, Any]:
-        """Where its results go in a table."""
+        """Where its results go in a table. A sampler that the method brings is no part of that."""
+        method = self.composer.method(self.values)
         return {
             "dataset": self.graph.name,
             "split": self.graph.split.name,
             "model": self.names["model"],
             "depth": self.config.depth,
-            "sampler": self.names["sampler"],
+            "sampler": "uniform" if method and method.ignores("sampler") else self.names["sampler"],
             "metric": self.config.metric,
         }
 
@@ -147,6 +223,12 @@ class Cell:
         words += [f"--config-dir {shlex.quote(str(path))}" for path in self.composer.config_dirs]
         kept = [key for key in values if key not in OPTIONS or key == "data_dir"]
         return " ".join(words + [as_argument(key, values[key]) for key in kept])
+
+
+def _sharing_arrays(graph: Graph, other: Graph) -> Graph:
+    """The same graph, but holding `other`'s features and edges if only their splits differ."""
+    twin = replace(other, split=graph.split, preprocessing=graph.preprocessing)
+    return twin if twin.fingerprint == graph.fingerprint else graph
 
 
 def note_idle_sampler(given: Iterable[str], cells: Iterable[Cell]) -> None:

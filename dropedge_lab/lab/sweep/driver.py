@@ -102,7 +102,7 @@ class Driver:
                 return
             study = min(ready, key=self._urgency)
             job = study.next_job()
-            self._running[self._workers.submit(job.trial, job.cell.graph)] = study, job
+            self._running[self._workers.submit(*job.order)] = study, job
 
     def _urgency(self, study: Study) -> tuple[int, ...]:
         # TPE and pruning learn from ended trials, so few of one study should run at once.
@@ -129,13 +129,13 @@ class Driver:
         return bool(searching) and _OVERHEAD * (needed or 0) >= remaining
 
     def _end_searches(self) -> None:
-        """Both arms of a cell end with the same number of trials, and with one at least."""
+        """All arms of a cell end with the same number of trials, and with one at least."""
         most: Counter[int] = Counter()
         for study in self._studies:
-            most[id(study.cell)] = max(most[id(study.cell)], study.trials_begun, 1)
-        cut = [s for s in self._studies if s.trials_left and s.trials > most[id(s.cell)]]
+            most[id(study.cell.shared)] = max(most[id(study.cell.shared)], study.trials_begun, 1)
+        cut = [s for s in self._studies if s.trials_left and s.trials > most[id(s.cell.shared)]]
         for study in cut:
-            study.cut_short(most[id(study.cell)])
+            study.cut_short(most[id(study.cell.shared)])
         if cut:
             self._sweep.announce(cut)
 
@@ -148,6 +148,9 @@ class Driver:
             self._sweep.announce([study])
         self._done += 1
         self._last_result = time.monotonic()
+        if outcome.warning and outcome.warning not in self._reasons:
+            self._reasons.add(outcome.warning)
+            say(f"Warning, in {job.name}: {outcome.warning}")
         if outcome.reason:
             self.failures += 1
             if outcome.reason not in self._reasons:
@@ -174,7 +177,7 @@ def _turns(studies: Sequence[Study]) -> dict[Study, int]:
     turns = {}
     for study in studies:
         own = cells.setdefault(study.cell.names["model"], {})
-        turns[study] = own.setdefault(id(study.cell), len(own))
+        turns[study] = own.setdefault(id(study.cell.shared), len(own))
     return turns
 
 

@@ -3,12 +3,16 @@
 import json
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from dropedge_lab.graph import Graph
 from dropedge_lab.lab.execution.trial import Outcome, Trial
-from dropedge_lab.lab.storage.ledger import Entry, weights_path
+from dropedge_lab.lab.storage.entry import Entry
 from dropedge_lab.lab.storage.run_tags import RECORD_TAG, SEARCH_DATA_TAG
+from dropedge_lab.lab.storage.weights import weights_path
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.identity import identifying_settings
 from dropedge_lab.records import NO_SEARCH, SEARCH
@@ -16,7 +20,7 @@ from dropedge_lab.records import NO_SEARCH, SEARCH
 # Search trials are many and short; logging their every epoch would cost more than it tells.
 SEARCH_CURVE_POINTS = 50
 _LONGEST_AXES, _LONGEST_NAME = 100, 250
-_CODE_HASHES = ("model_code", "sampler_code")
+_CODE_HASHES = ("model_code", "sampler_code", "method_code")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,11 +45,19 @@ class Job:
     replaces: bool = False
 
     @property
+    def order(self) -> tuple[Trial, Graph]:
+        """What a worker is given. If the searched graph differs only in its split, that is sent."""
+        graph, searched = self.cell.graph, self.cell.searched
+        if searched and np.may_share_memory(graph.adjacency.indptr, searched.adjacency.indptr):
+            return replace(self.trial, split=graph.split), searched
+        return self.trial, graph
+
+    @property
     def name(self) -> str:
         """Such as `gcn_b-4 drop=0.3 seed=1 cora`: the dashboard cuts names off at the right."""
         trial, graph = self.trial, self.cell.graph
         which = f"trial={self.number}" if self.stage == SEARCH else f"seed={trial.seed}"
-        axes = "".join(
+        axes = f" {trial.method}" * bool(trial.method) + "".join(
             f" {key.rpartition('.')[2]}={_text(value)}"
             for key, value in self.cell.axes.items()
             if key != "drop_rate"
@@ -74,8 +86,12 @@ def training_entry(job: Job, outcome: Outcome, parent: str = "") -> Entry:
         "drop_rate": trial.drop_rate,
         "settings": identifying_settings(cell, trial),
     }
+    if cell.searched and cell.graph.split.count > 1:
+        record |= _given_split(cell, cell.searched)
+    if trial.method:
+        record |= {"method": trial.method, "smoothing": outcome.smoothing}
     params = {f"dataset.{key}": value for key, value in cell.dataset.arguments.items()}
-    params |= trial.settings() | cell.place()
+    params |= cell.place() | trial.settings()
     if "recipe" in cell.names:
         params["recipe"] = cell.names["recipe"]
     tags = {
@@ -91,6 +107,7 @@ def training_entry(job: Job, outcome: Outcome, parent: str = "") -> Entry:
         "search": cell.config.search if job.stage == SEARCH else "",
         "pruned": "true" if outcome.pruned else "",
         "weights": weights_path(outcome.weights) if outcome.weights else "",
+        "warning": outcome.warning,
         "reason": outcome.reason[:1000],
         "traceback": outcome.details[-4000:],
         RECORD_TAG: json.dumps(record),
@@ -116,6 +133,16 @@ def training_entry(job: Job, outcome: Outcome, parent: str = "") -> Entry:
         curves=curves,
         saved=_saved(job) if outcome.weights else {},
     )
+
+
+def _given_split(cell: Cell, searched: Graph) -> dict[str, Any]:
+    """The fields of a `Record` that say how far its split overlaps the others."""
+    split, seen = cell.graph.split, [searched.split.train, searched.split.val]
+    return {
+        "split_index": cell.dataset.arguments["split_index"],
+        "test_ratio": split.test.size / split.train.size,
+        "test_seen": float(np.isin(split.test, np.concatenate(seen)).mean()),
+    }
 
 
 def _saved(job: Job) -> dict[str, Any]:

@@ -6,18 +6,21 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any
 
-from dropedge_lab.errors import DepthError, InputError, check_count
+from dropedge_lab.errors import DepthError, InputError, NotApplicableError, check_count
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.overrides import Axis, Dimension, Interval, Overrides
 from dropedge_lab.lab.config.schema import OPTIONS
 from dropedge_lab.lab.config.sweep_file import SweepFile, read_space
 from dropedge_lab.lab.sweep.cell import Cell, note_idle_sampler
+from dropedge_lab.lab.sweep.ignored import note_ignored, skip_idle_depths, without_ignored
+from dropedge_lab.records import NO_METHOD, PAPER
 from dropedge_lab.remarks import say
 
 MAX_CELLS = 10_000
 # A table has its own column for each of these.
-_PLACED = ("dataset", "dataset.split", "model", "depth", "sampler", "metric", "recipe")
+_PLACED = ("dataset", "dataset.split", "model", "depth", "sampler", "metric", "recipe", "method")
+_OPTIONAL = ("recipe", "method")
 
 
 def expand(
@@ -35,6 +38,7 @@ def expand(
 
     graphs: dict[str, Graph] = {}
     cells: dict[str, Cell] = {}
+    alone: dict[str, Cell] = {}
     lacking: dict[str, dict[str, Cell]] = {}
     used: set[str] = set()
     for block, written in zip(blocks, file.grid, strict=True):
@@ -43,17 +47,18 @@ def expand(
                 continue
             if file.use_recipes and "recipe" not in values:
                 values |= _recipe(composer, values)
-            values = {k: v for k, v in values.items() if k != "recipe" or v is not None}
-            space = _space(composer, file, block, values)
-            lacks = {key for key in (*values, *space) if not composer.takes(values, key)}
-            used |= {*values, *space} - lacks
-            kept = {key: value for key, value in values.items() if key not in lacks}
-            space = {key: dimension for key, dimension in space.items() if key not in lacks}
-            cell = Cell(composer, kept, space, graphs=graphs)
+            values = {k: v for k, v in values.items() if k not in _OPTIONAL or v is not None}
+            cell, taken, lacks = _cell(composer, file, block, given, values, graphs)
             cell.seeds = _seeds(cell, block, many_seeds)
-            cells.setdefault(repr((sorted(kept.items()), space)), cell)
+            if cell.method:
+                none = _cell(composer, file, block, given, values | {"method": NO_METHOD}, graphs)[
+                    0
+                ]
+                cell.alone = alone.setdefault(_signature(none), none)
+            cells.setdefault(_signature(cell), cell)
+            used |= taken
             for key in lacks:
-                lacking.setdefault(key, {})[cell.names[key.partition(".")[0]]] = cell
+                lacking.setdefault(key, {})[cell.names.get(key.partition(".")[0], "")] = cell
     for key, owners in lacking.items():
         # A shared space may have a dimension that none of today's models has, but not a typo.
         if key not in used and not (key in file.space and composer.takers(key)):
@@ -62,7 +67,10 @@ def expand(
     result = list(cells.values())
     if not result:
         raise InputError(f"No recipe of {file.name} is for that dataset and model.")
+    _check_arms(result, given)
     _check(result)
+    skip_idle_depths(result)
+    note_ignored(result)
     _label(result, file, given)
     if "trials" in given and not any(cell.space for cell in result):
         say("Nothing is searched, so trials is not read; search with choice() or interval().")
@@ -71,6 +79,43 @@ def expand(
         if key in given:
             say(f"{key} does not apply to {', '.join(owners)}.")
     return result
+
+
+def _cell(
+    composer: Composer,
+    file: SweepFile,
+    block: Overrides,
+    given: Mapping[str, Any],
+    values: Mapping[str, Any],
+    graphs: dict[str, Graph],
+) -> tuple[Cell, set[str], set[str]]:
+    """One point of the grid, the settings that it takes, and those that its classes lack."""
+    space = _space(composer, file, block, values)
+    tuned = any(key.startswith("method.") or composer.takes(values, key) for key in space)
+    if method := composer.method(values):
+        values, space = method.arm(values, space, given, tuned=tuned)
+    lacks = {key for key in (*values, *space) if not composer.takes(values, key)}
+    kept = {key: value for key, value in values.items() if key not in lacks}
+    space = {key: dimension for key, dimension in space.items() if key not in lacks}
+    cell = Cell(composer, kept, space, graphs=graphs, tuned=tuned if method else bool(space))
+    return without_ignored(cell), {*kept, *space}, lacks
+
+
+def _signature(cell: Cell) -> str:
+    return repr((sorted(cell.values.items()), cell.space))
+
+
+def _check_arms(cells: list[Cell], given: Mapping[str, Any]) -> None:
+    """A setting that some methods ignore is for the others. If there are none, it is refused."""
+    methods = {m.name: m for cell in cells if (m := cell.composer.method(cell.values))}.values()
+    if methods and given.get("protocol") == PAPER:
+        raise InputError("With method=, every arm is tuned alike; leave out protocol=paper.")
+    if methods and given.get("drop_rate") and not any(method.drops for method in methods):
+        raise [*methods][-1].drop_rate_refusal()
+    for key in filter(given.get, given):
+        ignoring = [m.name for m in methods if m.ignores(key) and m.name != NO_METHOD]
+        if ignoring:
+            say(f"{key} does not apply to {', '.join(ignoring)}.")
 
 
 def _is_selected(
@@ -131,7 +176,8 @@ def _groups(composer: Composer, values: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: value
         for key, value in values.items()
-        if key in composer.groups or (key.startswith("dataset.") and composer.takes(values, key))
+        if key in composer.groups - {"method"}
+        or (key.startswith("dataset.") and composer.takes(values, key))
     }
 
 
@@ -163,7 +209,7 @@ def _space(
 def _seeds(cell: Cell, block: Overrides, many_seeds: bool) -> tuple[int, ...]:
     if "seed" in block.grid:
         return tuple(check_count("seed", seed, low=0, high=2**31) for seed in block.grid["seed"])
-    count = cell.config.seeds if many_seeds or cell.space or "seeds" in block.fixed else 1
+    count = cell.config.seeds if many_seeds or cell.tuned or "seeds" in block.fixed else 1
     return tuple(range(cell.config.seed, cell.config.seed + count))
 
 
@@ -173,12 +219,14 @@ def _check(cells: list[Cell]) -> None:
     notes: dict[str, None] = {}
     for cell in cells:
         try:
-            cell.trial().check()
-        except DepthError as error:
+            cell.check()
+        except (DepthError, NotApplicableError) as error:
             cell.skipped, refusal = True, error
+            if not isinstance(error, DepthError):
+                notes[str(error)] = None
             continue
         for key, dimension in cell.space.items():
-            case = repr((cell.names["model"], cell.names["sampler"], key, dimension))
+            case = repr((cell.names["model"], cell.names["sampler"], cell.method, key, dimension))
             if case not in checked:
                 checked.add(case)
                 _check_dimension(cell, key, dimension)
@@ -191,6 +239,8 @@ def _check(cells: list[Cell]) -> None:
         raise refusal
     for note in dict.fromkeys(n for cell in cells if not cell.skipped for n in cell.graph.notes):
         say(note)
+    if any(cell.takes_all_splits for cell in cells if not cell.skipped):
+        say("With dataset.split_index=all, searches use split 0 and the seeds take each in turn.")
     for note in notes:
         say(f"Skipping: {note}")
 
@@ -198,7 +248,11 @@ def _check(cells: list[Cell]) -> None:
 def _check_dimension(cell: Cell, key: str, dimension: Dimension) -> None:
     try:
         for value in dimension.values:
-            cell.trial({key: value}).check()
+            trial = cell.trial({key: value})
+            trial.check()
+            # A study is named by its code, so that must be the same in all its trials.
+            if trial.model.wrapped != cell.trial().model.wrapped:
+                raise InputError(f"{key} cannot be searched; list its values as {key}=a,b instead.")
     except InputError as error:
         if isinstance(dimension, Interval) and "whole number" in str(error):
             raise InputError(f"{error} Search whole numbers with int(interval(a,b)).") from error
@@ -219,7 +273,7 @@ def _label(cells: list[Cell], file: SweepFile, given: Mapping[str, Any]) -> None
     # Two recipes, or blocks that set different keys, can still meet in one place.
     places = defaultdict(list)
     for cell in cells:
-        places[repr((cell.place(), cell.axes))].append(cell)
+        places[repr((cell.place(), cell.axes, cell.method))].append(cell)
     for neighbours in places.values():
         for key in sorted(keys - {*_PLACED} | {"recipe"}):
             if len({repr(cell.values.get(key)) for cell in neighbours}) > 1:

@@ -7,7 +7,7 @@ code, settings and search space) and no budget, path or hardware. Two rules keep
 - An argument added since then is left out while it has its default, so that default must mean
   "behave as before".
 
-Both rules read released_arguments.txt, where each new model, sampler or data set adds a line.
+Both rules read released_arguments.txt, where each new class or loader adds a line.
 tests/lab/sweep/test_identity.py freezes the hashes.
 """
 
@@ -48,6 +48,10 @@ def identifying_settings(cell: Cell, trial: Trial) -> dict[str, Any]:
         for group, owner in owners.items()
         for name, default in _added_arguments(owner).items()
     }
+    added = {part.name: _added_arguments(locate(part.target)) for part in trial.methods}
+    for key, (method, name) in trial.method_keys.items():
+        if name in added[method]:
+            neutral[key] = added[method][name]
     settings = trial.settings() | cell.data_settings()
     return {key: value for key, value in settings.items() if (key, value) not in neutral.items()}
 

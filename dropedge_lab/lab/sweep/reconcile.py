@@ -99,6 +99,7 @@ def _take_back(sync: MlflowSync, study: Study, run: RunSummary, record: Record) 
         diverged="diverged" in run.tags,
         pruned="pruned" in run.tags,
         weights=weights,
+        smoothing=list(record.smoothing),
         ended=record.time,
     )
     sync.store.add(

@@ -1,18 +1,43 @@
 """Every table of a sweep in every format: in the store, and attached to the sweep's own run."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 from urllib.parse import quote
 
+from dropedge_lab.errors import InputError
+from dropedge_lab.lab.config.schema import Options
 from dropedge_lab.lab.storage.ledger import StoreError
 from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep.identity import digest
+from dropedge_lab.lab.sweep.study import Study
+from dropedge_lab.records import Curves, Experiment, Plan, Record
 from dropedge_lab.remarks import say
-from dropedge_lab.report import COMPARING, FORMATS, TABLES, Plan, Record, report
+from dropedge_lab.report import FORMATS, TABLES, choose_table, report, tables_of
 
 _LONGEST_FOLDER = 200
+
+
+def comparisons(options: Options) -> dict[str, Any]:
+    """The arguments of `report` that say what a table compares."""
+    return {"baseline": options.baseline, "reference": options.reference, "by": options.by}
+
+
+def planned_table(options: Options, studies: Iterable[Study], usual: str = "best") -> str:
+    """The table that a sweep ends with. It is tried on the plans, so a mistake costs nothing."""
+    plans = [
+        replace(plan, axes=plan.axes or study.cell.axes)
+        for study in studies
+        for plan in study.plans()
+    ]
+    given = comparisons(options)
+    table = choose_table(options.table, plans, format=options.format, usual=usual, **given)
+    if any(value is not None for value in given.values()):
+        report([], plans, table=table, format="html", **given)
+    return table
 
 
 def publish(
@@ -20,17 +45,21 @@ def publish(
     sweep: str,
     records: Sequence[Record],
     plans: Sequence[Plan],
-    baseline: str | None,
+    options: Options,
 ) -> Path:
     """Write and attach the reports, and return their folder."""
     name = sync.address.experiment
     folder = sync.store.folder / "reports" / _folder_name(name)
     folder.mkdir(parents=True, exist_ok=True)
-    render = partial(report, records, plans, curves=sync.curve, name=name)
+    files = partial(report_files, Experiment([*records], [*plans]), name, sync.curve)
+    try:
+        contents = dict(files(**comparisons(options)))
+    except InputError:  # A plain grid that was cut short may not have reached the reference.
+        contents = dict(files(baseline=options.baseline))
     # Apart at first, since another sweep of this name may be ending too.
     with TemporaryDirectory(dir=folder, prefix=".partial-") as draft:
-        for file, text in _files(render, baseline):
-            Path(draft, file).write_text(text, encoding="utf-8", errors="backslashreplace")
+        for file, content in contents.items():
+            Path(draft, file).write_bytes(content)
         try:
             if not sync.away:
                 sync.tracker.attach(sync.address, sweep, Path(draft))
@@ -42,14 +71,33 @@ def publish(
     return folder
 
 
-def _files(render: Callable[..., str], baseline: str | None) -> Iterator[tuple[str, str]]:
-    for format, suffix in FORMATS.items():
-        if format == "html":  # One page holds every table.
-            yield f"report{suffix}", render(format=format, baseline=baseline)
-            continue
-        for table in TABLES:
-            compared = baseline if table in COMPARING else None
-            yield table + suffix, render(table=table, format=format, baseline=compared)
+def report_files(
+    experiment: Experiment, name: str, curves: Curves | None, **given: Any
+) -> Iterator[tuple[str, bytes]]:
+    """The page, each table in each format, and any plots. `given` is as from `comparisons`."""
+
+    def render(**choices: Any) -> bytes:
+        text = report(*experiment, curves=curves, name=name, **choices)
+        return text.encode(errors="backslashreplace")
+
+    yield "report.html", render(format="html", **given)
+    tables = tables_of([*experiment.records, *experiment.plans], **given)
+    for table in tables:
+        own = {key: given.get(key) for key in TABLES[table]}
+        for format in FORMATS.keys() - {"html"}:
+            yield table + FORMATS[format], render(table=table, format=format, **own)
+    if "methods" in tables:
+        yield from plot_files(experiment)
+
+
+def plot_files(experiment: Experiment, **filters: str | None) -> Iterator[tuple[str, bytes]]:
+    """The two plots that go with `table=methods`, as PDF. `filters` are `dataset` and `model`."""
+    from dropedge_lab.figures.canvas import picture
+    from dropedge_lab.figures.methods import method_plots
+
+    records, plans = experiment
+    for name, figure in method_plots(records, plans, **filters).items():
+        yield f"methods_{name}.pdf", picture(figure, "pdf")
 
 
 def _folder_name(name: str) -> str:

@@ -6,7 +6,7 @@ the scores that were in when it was asked.
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import count
 from typing import Any
 
@@ -27,6 +27,7 @@ optuna.logging.set_verbosity(optuna.logging.WARNING)
 _RANDOM_BEFORE_TPE = 10
 # TPE favours good points, tried or not; after this many repeats, a random one takes its turn.
 _TPE_PROPOSALS = 8
+_NO_TRIAL = optuna.create_trial(value=0)
 
 
 class Search:
@@ -34,10 +35,17 @@ class Search:
 
     The Optuna study lives in memory. The store's ledger is the one durable account of trials, and
     a resumed sweep replays it here, so a kill can leave no trial half-recorded.
+
+    shared: in a method's arm, the settings that every arm searches. Trial n then draws the same
+            values of them in every arm, whatever else each one searches.
     """
 
     def __init__(
-        self, space: Mapping[str, Dimension], seed: object, method: str = "random"
+        self,
+        space: Mapping[str, Dimension],
+        seed: object,
+        method: str = "random",
+        shared: Collection[str] | None = None,
     ) -> None:
         # With the drop rate drawn last, the two arms of a fair comparison try the same values of
         # everything else, and luck in the search favours neither.
@@ -50,20 +58,25 @@ class Search:
         self._asked: dict[int, optuna.Trial] = {}
         self._seen: set[str] = set()
         self.size = math.prod(map(_size, self._space.values()))
+        self._shared = None if shared is None else [key for key in self._space if key in shared]
+        self._seen_shared: set[str] = set()
 
     def ask(self, number: int) -> dict[str, Any]:
-        seed = int(digest(self._seed, number)[:8], 16)
+        seed = _seed(self._seed, number)
         guided = self._method == "tpe" and number >= _RANDOM_BEFORE_TPE
         random = optuna.samplers.RandomSampler(seed)
         first = optuna.samplers.TPESampler(seed=seed, n_startup_trials=1) if guided else random
         for repeats in count():
             self._study.sampler = first if repeats < _TPE_PROPOSALS else random
+            is_paired = self._shared is not None and self._study.sampler is random
+            if is_paired:
+                self._study.enqueue_trial(self._draw_each(number, repeats))
             trial = self._study.ask(self._distributions)
             point = {key: self._value(key, drawn) for key, drawn in trial.params.items()}
-            if _identity(point) not in self._seen:
+            if _identity(point) not in self._seen and not (is_paired and self._is_early(point)):
                 break
             self._study.tell(trial, state=TrialState.FAIL)
-        self._seen.add(_identity(point))
+        self._note(point)
         self._asked[number] = trial
         return point
 
@@ -73,7 +86,7 @@ class Search:
 
     def replay(self, point: Mapping[str, Any], score: float | None) -> None:
         """Note a trial of an earlier command."""
-        self._seen.add(_identity(point))
+        self._note(point)
         if self._method == "tpe":
             drawn = {key: self._drawn(key, value) for key, value in point.items()}
             self._study.add_trial(
@@ -81,6 +94,26 @@ class Search:
                     params=drawn, distributions=self._distributions, value=score or 0.0
                 )
             )
+
+    def _draw_each(self, number: int, repeats: int) -> dict[str, Any]:
+        """Draw each setting from a seed of its own, so that the others cannot shift it."""
+        drawn = {}
+        for key, distribution in self._distributions.items():
+            sampler = optuna.samplers.RandomSampler(_seed(self._seed, number, repeats, key))
+            drawn[key] = sampler.sample_independent(self._study, _NO_TRIAL, key, distribution)
+        return drawn
+
+    def _is_early(self, point: Mapping[str, Any]) -> bool:
+        """Whether it repeats its shared values while others are untried, as no arm may."""
+        size = math.prod(_size(self._space[key]) for key in self._shared or ())
+        return len(self._seen_shared) < size and self._shared_part(point) in self._seen_shared
+
+    def _note(self, point: Mapping[str, Any]) -> None:
+        self._seen.add(_identity(point))
+        self._seen_shared.add(self._shared_part(point))
+
+    def _shared_part(self, point: Mapping[str, Any]) -> str:
+        return _identity([point[key] for key in self._shared or ()])
 
     def _drawn(self, key: str, value: Any) -> Any:
         dimension = self._space[key]
@@ -91,6 +124,10 @@ class Search:
     def _value(self, key: str, drawn: Any) -> Any:
         dimension = self._space[key]
         return dimension.values[drawn] if isinstance(dimension, Choice) else drawn
+
+
+def _seed(*parts: object) -> int:
+    return int(digest(*parts)[:8], 16)
 
 
 def _identity(value: object) -> str:

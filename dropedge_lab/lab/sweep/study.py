@@ -19,6 +19,7 @@ from dropedge_lab.lab.sweep.search import Search
 from dropedge_lab.records import (
     CONFIRM,
     DROPEDGE,
+    FAIR,
     NO_SEARCH,
     ORIGINAL,
     PAPER,
@@ -26,6 +27,7 @@ from dropedge_lab.records import (
     SINGLE,
     Plan,
     Record,
+    arm_of,
 )
 
 _NO_DROPPING = {"drop_rate": 0.0}
@@ -33,7 +35,10 @@ _UNSEARCHED = "fixed"
 
 
 def studies_of(cell: Cell, store: Store, deleted: Collection[str] = ()) -> list["Study"]:
-    """One study for each arm under `fair`; one for both under `paper`."""
+    """One study for each arm under `fair`, and one for both under `paper`. Methods are `fair`."""
+    if cell.method:
+        protocol = FAIR if cell.tuned or cell.varies_split else NO_SEARCH
+        return [Study(cell, store, protocol, (arm_of(cell.method),), deleted)]
     protocol = cell.config.protocol
     arms: tuple[str, ...] = (DROPEDGE, ORIGINAL) if cell.drops else (ORIGINAL,)
     # Plain runs are pooled only if they share their split.
@@ -73,19 +78,21 @@ class Study:
         config = cell.config
         self._fixed = _NO_DROPPING if arms[0] == ORIGINAL else {}
         self._space = {key: value for key, value in cell.space.items() if key not in self._fixed}
-        self._setup = identity.setup_hash(cell)
+        setup = identity.setup_hash(cell)
+        self._setup = identity.setup_hash(cell.alone) if cell.alone else setup
         self._prunes = config.prune and bool(self._space)
         method = config.search if self._space else "random"
         # Whether a trial depends on the results of those before it.
         self.adaptive = self._prunes or method == "tpe"
-        self.identity = identity.study_hash(cell, self._setup, protocol, arms, method, self._prunes)
+        self.identity = identity.study_hash(cell, setup, protocol, arms, method, self._prunes)
         self.generation = store.generation(self.identity) + config.fresh
         self.key = identity.study_key(self.identity, self.generation)
         self._stored = store.summaries(self.key)
         self._deleted = self._stored.keys() & deleted
         self._again = self._deleted | _failed_by_gpu(store, self._stored)
 
-        self._search = Search(self._space, (config.seed, self.generation, cell.place()), method)
+        seed = (config.seed, self.generation, cell.shared.place())
+        self._search = Search(self._space, seed, method, cell.alone.space if cell.alone else None)
         self.trials = int(min(config.trials, self._search.size)) if cell.space else 0
         self.searched: dict[int, Mapping[str, Any]] = {}
         self.winner = ""
@@ -195,6 +202,7 @@ class Study:
                 **cell.place(),
                 protocol=self.protocol,
                 axes={} if plain else cell.axes,
+                method=cell.method,
                 arm=arm,
                 study=self.key,
                 setup=self._setup,

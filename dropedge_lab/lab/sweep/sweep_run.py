@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from dropedge_lab.lab.progress import duration
-from dropedge_lab.lab.storage.ledger import Entry
+from dropedge_lab.lab.storage.entry import Entry
 from dropedge_lab.lab.storage.run_tags import PLAN_TAG, RunSummary
 from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep.identity import digest, sweep_key

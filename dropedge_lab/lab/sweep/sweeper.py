@@ -109,7 +109,7 @@ class Sweep:
 
     def publish(self, records: list[Record], plans: list[Plan]) -> Path:
         """Write every report of what `run` returned, and give their folder."""
-        return publish(self._sync, self.key, records, plans, self.options.baseline)
+        return publish(self._sync, self.key, records, plans, self.options)
 
     def _studies(self, deleted: Collection[str] = ()) -> list[Study]:
         store = self.destination.store
@@ -179,7 +179,7 @@ class Sweep:
         return ClusterWorkers(self.task, self.options, sources)
 
     def _outline(self, left: int) -> str:
-        cells = len({id(study.cell) for study in self.studies if not study.cell.skipped})
+        cells = len({id(study.cell.shared) for study in self.studies if not study.cell.skipped})
         reused = sum(study.reused for study in self.studies)
         devices = ", ".join(dict.fromkeys(slot.device for slot in self.slots))
         where = self.options.cluster or f"workers {len(self.slots)} on {devices}"

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from dropedge_lab.lab.runs.reload import load_run
+from dropedge_lab.lab.storage.ledger import FORMAT_VERSION
 from dropedge_lab.report import summarize
 from tests.lab.harness import COMPOSER, mlflow_runs, planned, tracker
 from tests.lab.runs.test_reload import rescored
@@ -38,3 +39,5 @@ def test_the_first_format_still_reports_predicts_and_resumes(old):
     assert [(study.reused, study.reruns_left) for study in grown.studies] == [(3, 1)]
     assert [row.n for row in summarize(*grown.run())] == [2]
     assert len(mlflow_runs(old, "multirun")) == 5
+    with closing(sqlite3.connect(old / "ledger.db")) as ledger:
+        assert ledger.execute("PRAGMA user_version").fetchone() == (FORMAT_VERSION,)

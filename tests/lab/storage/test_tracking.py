@@ -1,11 +1,15 @@
+import errno
+import os
 import sqlite3
+import stat
 from contextlib import closing
 
 import pytest
 
 from dropedge_lab.errors import InputError
 from dropedge_lab.lab.storage.destination import Destination
-from dropedge_lab.lab.storage.ledger import FORMAT_VERSION, Address, Entry, Store
+from dropedge_lab.lab.storage.entry import Address, Entry
+from dropedge_lab.lab.storage.ledger import FORMAT_VERSION, Store
 from dropedge_lab.lab.storage.sync import MlflowSync
 from tests.lab.harness import mlflow_runs, tracker
 
@@ -75,6 +79,17 @@ def test_an_absent_server_loses_nothing_and_shows_no_password(store, closed_url,
 def test_of_two_commands_that_ran_one_trial_both_go_on_from_the_first(store):
     kept = [Store(str(store)).add(ADDRESS, ENTRY, "study", {"score": n}) for n in (1, 2)]
     assert kept == [{"score": 1}] * 2
+
+
+@pytest.mark.parametrize("refused", [stat.S_ISDIR, bool])
+def test_weights_are_kept_where_a_folder_or_anything_cannot_be_synced(store, monkeypatch, refused):
+    def fsync(descriptor):
+        if refused(os.fstat(descriptor).st_mode):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    Store(str(store)).add_weights(b"weights")
+    assert [path.read_bytes() for path in (store / "weights").iterdir()] == [b"weights"]
 
 
 def test_a_newer_format_is_refused(store):

@@ -1,0 +1,72 @@
+"""An experiment's results as DataFrames, and as tables that show themselves in a notebook."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import cached_property, partial
+from typing import Any
+
+import pandas as pd
+
+from dropedge_lab.records import Experiment
+from dropedge_lab.report import report, summarize
+
+
+class ResultTable:
+    """One table. `print` gives it as text, and a notebook draws it."""
+
+    def __init__(self, render: Callable[..., str]) -> None:
+        self._render = render
+        self._text = render(format="text")  # Now, so that a wrong argument is raised at once.
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """Its unrounded figures, with the columns of `format=json`."""
+        return pd.DataFrame(json.loads(self.render("json")))
+
+    def render(self, format: str) -> str:
+        """As `text`, `markdown`, `latex`, `csv`, `json`, or the `html` page with every table."""
+        return self._render(format=format)
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def _repr_html_(self) -> str:
+        from markdown_it import MarkdownIt
+
+        return str(MarkdownIt("js-default").render(self.render("markdown")))
+
+
+class Results:
+    """What `sweep` and `results` return."""
+
+    def __init__(self, name: str, experiment: Experiment) -> None:
+        self.name, self._experiment = name, experiment
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """A row for each training, with its scores and a column for each setting.
+
+        `in_table` marks the runs that tables average: not trials, nor a replaced winner's reruns.
+        """
+        counted = {run.run_id for row in summarize(*self._experiment) for run in row.runs}
+        rows = []
+        for record in sorted(self._experiment.records, key=lambda record: record.time):
+            row = asdict(record) | {"in_table": record.run_id in counted}
+            settings = row.pop("axes") | row.pop("settings")
+            rows.append(row | {key: value for key, value in settings.items() if key not in row})
+        return pd.DataFrame(rows)
+
+    def table(self, table: str | None = None, **options: Any) -> ResultTable:
+        """One of `methods`, `best`, `depth`, `params` and `time`; by default, what `report` shows.
+
+        options: those of `report`: `reference`, `by`, `baseline`, `dataset` and `model`.
+        """
+        chosen = {"table": table} if table else {}
+        return ResultTable(partial(report, *self._experiment, name=self.name, **chosen, **options))
+
+    def __repr__(self) -> str:
+        return repr(self.table())
+
+    def _repr_html_(self) -> str:
+        return self.table()._repr_html_()
