@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from dropedge_lab.errors import NotApplicableError
 from dropedge_lab.graph import Graph, Split, undirected
@@ -14,6 +15,7 @@ from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.survey import inputs_of, ring_of
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.device import plain_path
+from dropedge_lab.ops.sparse import SparseMatrix
 
 # A larger model is tried only by `fit`, after it has checked the memory.
 _MOST_WEIGHTS = 2**26
@@ -54,18 +56,25 @@ def try_on(graph: Graph, model: Backbone, methods: Sequence[Method]) -> None:
         attach(model, methods)
         model.prepare(ring)
         train = torch.tensor(ring.split.train), torch.tensor(ring.labels)
-        next(training_losses(model.train(), x, lambda: Adjacency.fixed(matrix), *train))
+        loss = next(training_losses(model.train(), x, lambda: Adjacency.fixed(matrix), *train))
+        if loss.requires_grad:
+            loss.backward()  # So that every kernel is loaded before the run is timed.
         for method in methods_of(model, "weigh"):
-            # The model's own `forward`, in evaluation, so that only the method is random.
-            with torch.no_grad():
-                model.eval()
-                weighed = method.train().weigh(matrix)
-                plain, changed = (
-                    type(model).forward(model, x, Adjacency.fixed(m)) for m in (matrix, weighed)
-                )
-            # Scores that are the same for all nodes, as a collapsed model's are, prove nothing.
-            if weighed is not matrix and plain.equal(changed) and (plain != plain[0]).any():
+            if _is_ignored(method, model, x, matrix):
                 raise NotApplicableError(
                     f"{type(method).__name__} changes the products with Â, and that has no effect "
                     f"on {type(model).__name__}. Choose a model that multiplies by `adjacency`."
                 )
+
+
+@torch.no_grad()
+def _is_ignored(method: Method, model: Backbone, x: Tensor, matrix: SparseMatrix) -> bool:
+    """Whether the method changes the matrix, and the model gives the same scores with either."""
+    model.eval()
+    weighed = method.train().weigh(matrix)
+    if not weighed.message_dropout and torch.allclose(weighed.to_dense(), matrix.to_dense()):
+        return False
+    # The class's own `forward` applies no method.
+    plain, changed = (type(model).forward(model, x, Adjacency.fixed(m)) for m in (matrix, weighed))
+    # A collapsed model gives all nodes the same scores, whatever the matrix.
+    return bool(plain.equal(changed) and (plain != plain[0]).any())

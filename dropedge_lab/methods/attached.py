@@ -13,7 +13,7 @@ from dropedge_lab.errors import InputError, NotApplicableError
 from dropedge_lab.graph import Graph
 from dropedge_lab.methods.method import HOOKS, NO_HIDDEN_LAYER, Layer, Method, Pass, overrides
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.models.between import visiting
+from dropedge_lab.models.between import Dropped, visiting
 from dropedge_lab.models.survey import survey
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Features
@@ -201,14 +201,22 @@ def _check_needs(method: Method, model: Backbone, layers: int, products: int) ->
 
 
 def _layer(index: int, h: Tensor, before: object) -> Layer:
-    alike = isinstance(before, Tensor) and before.shape == h.shape
-    return Layer(index, h.shape[-1], before if alike and isinstance(before, Tensor) else None)
+    if isinstance(before, Dropped) and before.output.shape == h.shape:
+        return Layer(index, h.shape[1], before.undropped)
+    if isinstance(before, Tensor) and before.shape == h.shape:
+        return Layer(index, h.shape[1], before)
+    return Layer(index, h.shape[1], None)
 
 
 def _weighed(draw: Callable[[], SparseMatrix], methods: list[Method]) -> SparseMatrix:
     matrix = draw()
     for method in methods:
         matrix = _checked(method, "weigh", method.weigh(matrix), matrix)
+        if matrix.values.requires_grad:
+            raise InputError(
+                f"{type(method).__name__}.weigh returned values that need a gradient, but products "
+                "treat Â as a constant. Detach them, or learn through `hidden` instead."
+            )
     return matrix
 
 

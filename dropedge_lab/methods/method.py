@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import torch
@@ -27,12 +28,19 @@ class Layer:
 
     index: its place among them, from 0, in the order in which they run.
     width: the number of columns of its output.
-    input: its input, if that is hidden features of the same width, and otherwise None.
     """
 
     index: int
     width: int
-    input: Tensor | None
+    _input: Tensor | Callable[[], Tensor] | None
+
+    @cached_property
+    def input(self) -> Tensor | None:
+        """Its input, if that is hidden features of the same width, and otherwise None.
+
+        It is taken before the previous layer's dropout, which would add up along skipped layers.
+        """
+        return self._input() if callable(self._input) else self._input
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,9 @@ from torch import Tensor
 
 from dropedge_lab.errors import check_flag, check_number
 from dropedge_lab.methods.method import Layer, Method
+from dropedge_lab.ops.rescaling import pair_norm, scale_rows
+
+EPSILON = 1e-6
 
 
 class PairNorm(Method):
@@ -27,10 +30,8 @@ class PairNorm(Method):
         self.individually = check_flag("method.individually", individually)
 
     def hidden(self, h: Tensor, layer: Layer) -> Tensor:
-        centred = h - h.mean(0)
-        squares = centred.square().sum(1, keepdim=True)
-        return (
-            self.scale
-            * centred
-            / (1e-6 + (squares if self.individually else squares.mean())).sqrt()
-        )
+        if not self.individually:
+            return pair_norm(h, self.scale, EPSILON)
+        # ‖Cᵢ‖² is the width times the row's mean square.
+        scale, epsilon = self.scale / layer.width**0.5, EPSILON / layer.width
+        return scale_rows(h - h.mean(0), scale, 0.5, epsilon, centre=False)

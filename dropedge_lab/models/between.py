@@ -3,6 +3,9 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 from torch import Tensor
 
@@ -12,7 +15,21 @@ from dropedge_lab.ops.plain import NO_ACTIVATION, Activation
 # Called with a layer's output and its input, and returns the output to go on with.
 Visitor = Callable[[Tensor, object], Tensor]
 
-_visitor: ContextVar[Visitor | None] = ContextVar("visitor", default=None)
+
+class Dropped(NamedTuple):
+    """A layer's `output` after dropout, and a function that gives it as it was before."""
+
+    output: Tensor
+    undropped: Callable[[], Tensor]
+
+
+@dataclass
+class _Visit:
+    visitor: Visitor
+    last: Dropped | None = None
+
+
+_visit: ContextVar[_Visit | None] = ContextVar("visit", default=None)
 
 
 def between_layers(h: Tensor, before: object = None) -> Tensor:
@@ -36,24 +53,29 @@ def between_layers(h: Tensor, before: object = None) -> Tensor:
     >>> graph, settings = lab.make_sbm(nodes=200, edges=500), lab.TrainSettings(epochs=5)
     >>> result = lab.fit(graph, SGC(depth=8), method=lab.PairNorm(), settings=settings)
     """
-    visitor = _visitor.get()
-    return visitor(h, before) if visitor else h
+    if (visit := _visit.get()) is None:
+        return h
+    return visit.visitor(h, visit.last if visit.last and visit.last.output is before else before)
 
 
 def activated(
     layer: Callable[[Activation], Tensor], activation: Activation, before: object
 ) -> Tensor:
     """activation(between_layers(the layer's output)), fused into the layer if no method acts."""
-    if _visitor.get() is None:
+    if (visit := _visit.get()) is None:
         return layer(activation)
-    return functional.activate(between_layers(layer(NO_ACTIVATION), before), activation)
+    h = between_layers(layer(NO_ACTIVATION), before)
+    output = functional.activate(h, activation)
+    undropped = partial(functional.activate, h, Activation(activation.relu))
+    visit.last = Dropped(output, undropped) if activation.dropout else None
+    return output
 
 
 @contextmanager
 def visiting(visitor: Visitor | None) -> Iterator[None]:
     """Send each call of `between_layers` to `visitor`."""
-    token = _visitor.set(visitor)
+    token = _visit.set(_Visit(visitor) if visitor else None)
     try:
         yield
     finally:
-        _visitor.reset(token)
+        _visit.reset(token)

@@ -8,10 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from dropedge_lab.errors import InputError
 from dropedge_lab.graph import Graph, Split, undirected
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.between import visiting
 from dropedge_lab.ops.adjacency import Adjacency
+from dropedge_lab.ops.device import plain_path
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.sparse import SparseMatrix
@@ -57,12 +59,16 @@ class Survey(NamedTuple):
 def survey(model: Backbone, graph: Graph) -> Survey:
     """Run a copy of `model`, which is built but not prepared, on a ring of the graph's nodes."""
     ring, model = ring_of(graph), copy.deepcopy(model)
-    x, matrix = inputs_of(ring)
     hidden: list[tuple[Tensor, object]] = []
     products, followed = 0, True
 
     def visit(h: Tensor, before: object) -> Tensor:
         nonlocal followed
+        if h.ndim != 2:
+            raise InputError(
+                f"between_layers takes an N×d matrix; {type(model).__name__} gave it a {h.ndim}-D "
+                "tensor. Flatten each node's values first."
+            )
         hidden.append((h, None if before is x else before))
         followed = False
         return h
@@ -77,7 +83,10 @@ def survey(model: Backbone, graph: Graph) -> Survey:
         start_layer()
         return matrix
 
-    with torch.random.fork_rng([]), torch.no_grad():
+    # A run on a GPU must not wait for the CPU's kernels to compile.
+    with torch.random.fork_rng([]), torch.no_grad(), plain_path():
+        x, matrix = inputs_of(ring)
+        # The class's own, since the copy's would also start any methods that wait for it.
         type(model).prepare(model, ring)
         for module in model.modules():
             if list(module.parameters(recurse=False)):

@@ -116,7 +116,7 @@ class _BatchNorm(Function):
         values = _array(h)
         mean, variance = norm.running_mean.numpy(), norm.running_var.numpy()
         if norm.training:
-            batch_mean, batch_variance = _moments(values)
+            batch_mean, batch_variance = launch.moments(values)
             unbiased = batch_variance * len(h) / max(len(h) - 1, 1)
             mean += norm.momentum * (batch_mean - mean)
             variance += norm.momentum * (unbiased - variance)
@@ -140,13 +140,6 @@ class _BatchNorm(Function):
             shift = -ctx.gain * d_bias / len(values) - slope * ctx.mean
         launch.combine_columns(d_h, ctx.gain, values, slope, shift)
         return _gradients(ctx, d_h, d_weight, d_bias)
-
-
-def _moments(values: Array) -> tuple[Array, Array]:
-    """Column means and variances, summed about a rough mean so that the squares do not cancel."""
-    rough = values[:: len(values) // 32 + 1].mean(0)
-    offset, squares = launch.centred_sums(values, rough, values, rough) / len(values)
-    return rough + offset, np.maximum(squares - offset**2, 0)
 
 
 def propagate(

@@ -142,6 +142,13 @@ def centred_sums(left: Array, left_mean: Array, right: Array, right_mean: Array)
     return _total(sums)
 
 
+def moments(values: Array) -> tuple[Array, Array]:
+    """Column means and variances, summed about a rough mean so that the squares do not cancel."""
+    rough = values[:: len(values) // 32 + 1].mean(0)
+    offset, squares = centred_sums(values, rough, values, rough) / len(values)
+    return rough + offset, np.maximum(squares - offset**2, 0)
+
+
 def combine_columns(out: Array, own: Array, other: Array, weight: Array, shift: Array) -> None:
     """out = own · out + weight · other + shift, column by column."""
     layers.combine_columns(kernel_threads(), out, other, np.stack([own, weight, shift]))

@@ -63,12 +63,16 @@ def propagate(
     bias: Tensor | None,
     activation: Activation,
 ) -> Tensor:
-    out = _SparseProduct.apply(matrix, h)
+    return activate(affine(_SparseProduct.apply(matrix, h), scale, plus, bias), activation)
+
+
+def affine(out: Tensor, scale: float, plus: Tensor | None, bias: Tensor | None) -> Tensor:
+    """scale · out + plus + bias."""
     if plus is not None:
         out = plus.add(out, alpha=scale)
     elif scale != 1:
         out = scale * out
-    return activate(out if bias is None else out + bias, activation)
+    return out if bias is None else out + bias
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None, activation: Activation) -> Tensor:

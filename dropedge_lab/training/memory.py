@@ -1,12 +1,14 @@
 """Refuse a run that cannot fit in memory before it starts, not by the system killing it."""
 
 import copy
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 
 from dropedge_lab.errors import TooLargeError
 from dropedge_lab.graph import Graph
+from dropedge_lab.methods.method import Method
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.resources import free_memory
 from dropedge_lab.samplers.sampler import Sampler
@@ -20,13 +22,19 @@ _LIVE_ACTIVATIONS = 4
 _MATRIX_BYTES_PER_ENTRY = 16
 
 
-def check_memory(graph: Graph, model: Backbone, sampler: Sampler, device: torch.device) -> None:
+def check_memory(
+    graph: Graph,
+    model: Backbone,
+    sampler: Sampler,
+    device: torch.device,
+    methods: Sequence[Method] = (),
+) -> None:
     """Raise if training `model`, which is not built yet, needs more memory than is free."""
     free = free_bytes(device)
     # The weights alone come first, since trying the model allocates them.
     needed = _weight_bytes(graph, model)
     if needed <= free:
-        needed = estimate_bytes(graph, model, sampler, device)
+        needed = estimate_bytes(graph, model, sampler, device, methods)
     if needed > free:
         also = ", turn off sampler.layerwise" if sampler.layerwise else ""
         raise TooLargeError(
@@ -35,9 +43,15 @@ def check_memory(graph: Graph, model: Backbone, sampler: Sampler, device: torch.
         )
 
 
-def estimate_bytes(graph: Graph, model: Backbone, sampler: Sampler, device: torch.device) -> int:
+def estimate_bytes(
+    graph: Graph,
+    model: Backbone,
+    sampler: Sampler,
+    device: torch.device,
+    methods: Sequence[Method] = (),
+) -> int:
     """The peak beyond the graph itself, from what one forward pass on a small ring saves."""
-    per_node, per_entry, draws = rehearse(graph, model, device)
+    per_node, per_entry, draws = rehearse(graph, model, device, methods)
     entries = graph.adjacency.nnz + graph.num_nodes
     seen = graph.split.train.size / graph.num_nodes if graph.inductive else 1
     # The kernels remove dropped entries; other devices keep them as zeros.

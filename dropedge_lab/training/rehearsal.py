@@ -1,12 +1,15 @@
 """Try a model on a small ring of nodes before training, to check its output and measure it."""
 
 import copy
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import Graph
+from dropedge_lab.methods.attached import attach, training_losses
+from dropedge_lab.methods.method import Method
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.survey import RING_NODES, ring_of
 from dropedge_lab.ops.adjacency import Adjacency
@@ -27,18 +30,22 @@ class Footprint(NamedTuple):
     products: int
 
 
-def rehearse(graph: Graph, model: Backbone, device: torch.device) -> Footprint:
+def rehearse(
+    graph: Graph, model: Backbone, device: torch.device, methods: Sequence[Method] = ()
+) -> Footprint:
     """Build and run a copy of `model`. Raise unless it gives each node a score for each class."""
     ring, model = ring_of(graph), copy.deepcopy(model)
     model.build(graph.num_features, graph.num_classes)
+    attach(model, methods)
     model.prepare(ring)
     x = input_features(ring, model, device)
     matrix = Edges(ring.adjacency, device).normalized(NORMALIZATIONS["aug_rwalk"])
     saved, draws = {}, []
 
-    def note(tensor: torch.Tensor) -> None:
+    def note(tensor: torch.Tensor) -> torch.Tensor:
         if tensor is not x and tensor.layout == torch.strided:
             saved[tensor.data_ptr()] = tensor.detach()
+        return tensor.detach()
 
     def draw() -> SparseMatrix:
         draws.append(matrix)
@@ -50,6 +57,13 @@ def rehearse(graph: Graph, model: Backbone, device: torch.device) -> Footprint:
         # In training mode, a model may return something else for its own `losses`.
         with torch.no_grad():
             _check_scores(model, model.eval()(x, Adjacency.fixed(matrix)), graph.num_classes)
+    if methods:
+        # A method's loss may make further passes, so count what the whole loss saves.
+        saved.clear()
+        draws.clear()
+        train = (torch.tensor(v, device=device) for v in (ring.split.train, ring.labels))
+        with torch.autograd.graph.saved_tensors_hooks(note, lambda packed: packed):
+            next(training_losses(model.train(), x, lambda: Adjacency(draw), *train))
 
     def bytes_per(rows: int) -> float:
         return sum(tensor.nbytes for tensor in saved.values() if rows in tensor.shape) / rows

@@ -1,0 +1,2 @@
+_target_: dropedge_lab.samplers.nested.NestedDropEdge
+growth: 0.5

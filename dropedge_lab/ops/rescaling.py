@@ -1,0 +1,78 @@
+"""Rescale a matrix by its own statistics, on the CPU's kernels where they apply."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd.function import Function, once_differentiable
+
+from dropedge_lab.ops import launch
+from dropedge_lab.ops.device import kernel_threads, uses_kernels
+from dropedge_lab.ops.kernels import rows as kernels
+from dropedge_lab.ops.launch import OPEN, Array
+
+
+def pair_norm(h: Tensor, scale: float, epsilon: float) -> Tensor:
+    """scale·C/√(ε + meanᵢ‖Cᵢ‖²), where C is `h` less its column means."""
+    if uses_kernels(h):
+        return _PairNorm.apply(h, scale, epsilon)
+    centred = h - h.mean(0)
+    return centred * (scale * (epsilon + centred.square().sum() / len(h)).rsqrt())
+
+
+def scale_rows(h: Tensor, scale: float, power: float, epsilon: float, *, centre: bool) -> Tensor:
+    """scale·hᵢ/(ε + vᵢ)^power, where vᵢ is row i's variance if `centre`, else its mean square."""
+    if uses_kernels(h):
+        return _ScaleRows.apply(h, scale, power, epsilon, centre)
+    spread = h.var(1, correction=0, keepdim=True) if centre else h.square().mean(1, keepdim=True)
+    return h * (scale * (epsilon + spread) ** -power)
+
+
+def _array(tensor: Tensor) -> Array:
+    return np.ascontiguousarray(tensor.detach().numpy())
+
+
+class _PairNorm(Function):
+    @staticmethod
+    def forward(ctx: Any, h: Tensor, scale: float, epsilon: float) -> Tensor:
+        values = _array(h)
+        # A diverging run is reported by its loss, not by NumPy's warnings.
+        with np.errstate(all="ignore"):
+            ctx.mean, variance = launch.moments(values)
+            ctx.square = epsilon + variance.sum()
+            ctx.gain = np.full_like(variance, scale / np.sqrt(ctx.square))
+            affine = np.stack([-ctx.mean * ctx.gain, ctx.gain])
+        ctx.save_for_backward(h)
+        return torch.from_numpy(launch.activate(values, OPEN, affine))
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        values, d_h = _array(ctx.saved_tensors[0]), launch.activate(_array(gradient), OPEN)
+        with np.errstate(all="ignore"):
+            sums = launch.centred_sums(d_h, np.zeros_like(ctx.mean), values, ctx.mean) / len(values)
+            slope = -ctx.gain * sums[1].sum() / ctx.square
+            launch.combine_columns(
+                d_h, ctx.gain, values, slope, -ctx.gain * sums[0] - slope * ctx.mean
+            )
+        return torch.from_numpy(d_h), None, None
+
+
+class _ScaleRows(Function):
+    @staticmethod
+    def forward(ctx: Any, h: Tensor, *settings: Any) -> Tensor:
+        scale, ctx.power, epsilon, centre = settings
+        out, ctx.statistics = launch.empty(*h.shape), np.empty((len(h), 3), np.float32)
+        numbers = np.float32([scale, ctx.power, epsilon, centre])
+        kernels.scale_rows(kernel_threads(), out, ctx.statistics, _array(h), *numbers)
+        ctx.save_for_backward(h)
+        return torch.from_numpy(out)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        d_h, given = launch.empty(*gradient.shape), map(_array, (*ctx.saved_tensors, gradient))
+        power = np.float32(ctx.power)
+        kernels.scale_rows_gradient(kernel_threads(), d_h, ctx.statistics, *given, power)
+        return torch.from_numpy(d_h), None, None, None, None
