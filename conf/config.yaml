@@ -20,6 +20,7 @@ train:
   weight_decay: 5.0e-4
   epochs: 400
   patience: null
+  patience_by: kept  # or either: a best validation loss or score restarts the wait
   select_by: val_score
 
 # The hyper-parameters to search for one model. Each model's file fills this in.
@@ -53,5 +54,7 @@ download: true
 # Output
 table: null
 baseline: null
+reference: null  # in table=methods, what the others are tested against; by default none
+by: null  # in table=methods, the setting whose values are the rows; by default method
 format: text
 output: null

@@ -1,8 +1,10 @@
 # The public API. Editors read this file, and __init__.py loads each name from it on first use.
+from dropedge_lab.datasets.benchmarks import load_benchmark as load_benchmark
 from dropedge_lab.datasets.csv import load_csv as load_csv
 from dropedge_lab.datasets.npz import load_npz as load_npz
 from dropedge_lab.datasets.objects import from_networkx as from_networkx
 from dropedge_lab.datasets.objects import from_scipy as from_scipy
+from dropedge_lab.datasets.ogb import load_ogb as load_ogb
 from dropedge_lab.datasets.planetoid import load_planetoid as load_planetoid
 from dropedge_lab.datasets.pyg import from_pyg as from_pyg
 from dropedge_lab.datasets.pyg import to_pyg as to_pyg
@@ -20,8 +22,12 @@ from dropedge_lab.graph import Split as Split
 from dropedge_lab.graph import undirected as undirected
 from dropedge_lab.lab.api import results as results
 from dropedge_lab.lab.api import sweep as sweep
+from dropedge_lab.methods.consistency import Consistency as Consistency
+from dropedge_lab.methods.dropmessage import DropMessage as DropMessage
 from dropedge_lab.methods.method import Method as Method
+from dropedge_lab.methods.nodenorm import NodeNorm as NodeNorm
 from dropedge_lab.methods.pairnorm import PairNorm as PairNorm
+from dropedge_lab.methods.skipnode import SkipNode as SkipNode
 from dropedge_lab.models.appnp import APPNP as APPNP
 from dropedge_lab.models.backbone import Backbone as Backbone
 from dropedge_lab.models.baselines.asgcn import ASGCN as ASGCN
@@ -30,12 +36,14 @@ from dropedge_lab.models.baselines.fastgcn import FastGCN as FastGCN
 from dropedge_lab.models.baselines.graphsage_sampled import SampledGraphSAGE as SampledGraphSAGE
 from dropedge_lab.models.baselines.kled import KLED as KLED
 from dropedge_lab.models.between import between_layers as between_layers
+from dropedge_lab.models.classic import ClassicGNN as ClassicGNN
 from dropedge_lab.models.dagnn import DAGNN as DAGNN
 from dropedge_lab.models.gat import GAT as GAT
 from dropedge_lab.models.gcn import GCN as GCN
 from dropedge_lab.models.gcn import GCNb as GCNb
 from dropedge_lab.models.gcnii import GCNII as GCNII
 from dropedge_lab.models.gcnii import GCNIIStar as GCNIIStar
+from dropedge_lab.models.grand import GRAND as GRAND
 from dropedge_lab.models.graphsage import GraphSAGE as GraphSAGE
 from dropedge_lab.models.incepgcn import IncepGCN as IncepGCN
 from dropedge_lab.models.jknet import JKNet as JKNet

@@ -17,7 +17,7 @@ from dropedge_lab.methods.applicability import try_on
 from dropedge_lab.methods.attached import as_list, attach
 from dropedge_lab.methods.method import Method, overrides
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.ops.device import resolve_device, tuned_cpu
+from dropedge_lab.ops.device import plain_path, resolve_device, tuned_cpu
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.warmup import load_kernels
 from dropedge_lab.samplers.sampler import Sampler
@@ -139,9 +139,10 @@ def fit(
         if device.type == "cpu":
             load_kernels()
         with seeded(seed, device):
-            check_memory(graph, model, sampler, device)
+            check_memory(graph, model, sampler, device, methods)
             if methods:
-                try_on(graph, model, methods)
+                with nullcontext() if device.type == "cpu" else plain_path():
+                    try_on(graph, model, methods)
             warning = unused_sample(graph, model, device) if _drops(sampler, methods) else ""
             if warning:
                 warnings.warn(warning, UnusedSampleWarning, stacklevel=2)
@@ -213,6 +214,7 @@ def _train(
     live = list(trainer.model.state_dict().values())
     kept = [tensor.clone() for tensor in live]
     best, history, diverged = None, list[Epoch](), False
+    lowest, highest, improved = math.inf, -math.inf, -1
     for index in range(settings.epochs):
         epoch = Epoch(index, *trainer.epoch().tolist())
         if diverged := not math.isfinite(epoch.train_loss):
@@ -220,10 +222,13 @@ def _train(
         history.append(epoch)
         # Batch norm's running statistics can overflow in evaluation early on, and then recover.
         if math.isfinite(epoch.val_loss) and (best is None or merit(epoch) > merit(best)):
-            best = epoch
+            best, improved = epoch, index
             _copy(kept, live)
-        waited = index - (best.index if best else -1)
-        if (on_epoch and on_epoch(epoch)) or waited == settings.patience:
+        is_record = epoch.val_loss <= lowest or epoch.val_score >= highest
+        lowest, highest = min(lowest, epoch.val_loss), max(highest, epoch.val_score)
+        if is_record and settings.patience_by == "either":
+            improved = index
+        if (on_epoch and on_epoch(epoch)) or index - improved == settings.patience:
             break
     if best is None:
         raise DivergedError(

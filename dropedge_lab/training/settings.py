@@ -16,6 +16,8 @@ class TrainSettings:
     weight_decay: the L2 penalty, added to the gradient as in torch.optim.Adam, and not AdamW.
     epochs:       the largest number of epochs.
     patience:     stop after this many epochs without a better one; None never stops early.
+    patience_by:  what restarts the wait: a newly `kept` epoch, or `either` a validation loss or a
+                  validation score that is at least as good as any before it.
     select_by:    keep the epoch with the best `val_score` (ties by loss), or the lowest `val_loss`.
     metric:       what the score is: `accuracy`, `macro_f1` or `roc_auc`.
 
@@ -29,6 +31,7 @@ class TrainSettings:
     weight_decay: float = 5e-4
     epochs: int = 400
     patience: int | None = None
+    patience_by: str = "kept"
     select_by: str = "val_score"
     metric: str = "accuracy"
 
@@ -38,5 +41,6 @@ class TrainSettings:
         check_count("train.epochs", self.epochs, 1, MAX_EPOCHS)
         if self.patience is not None:
             check_count("train.patience", self.patience)
+        check_choice("train.patience_by", self.patience_by, ("kept", "either"))
         check_choice("train.select_by", self.select_by, ("val_score", "val_loss"))
         check_choice("metric", self.metric, METRICS)

@@ -124,6 +124,18 @@ def test_patience_and_the_callback_stop_early():
     assert run(on_epoch=lambda epoch: epoch.index == 2).epochs == 3
 
 
+def test_patience_by_either_also_waits_for_the_score_but_keeps_the_lowest_loss(monkeypatch):
+    def run_by(patience_by):
+        losses, scores = [5, 4, 6, 6, 6, 6, 6, 6, 6], [1, 2, 1, 3, 1, 3, 1, 1, 9]
+        epochs = iter(torch.tensor([losses, losses, scores, scores]).T)
+        monkeypatch.setattr("dropedge_lab.training.trainer.Trainer.epoch", lambda _: next(epochs))
+        settings = {"patience": 2, "patience_by": patience_by, "select_by": "val_loss"}
+        result = run(epochs=9, settings=settings)
+        return result.best_epoch, result.epochs
+
+    assert (run_by("kept"), run_by("either")) == ((1, 4), (1, 8))
+
+
 def test_a_run_that_overflows_at_once_says_so(path):
     with pytest.raises(DivergedError, match="finite"):
         run(model=ResGCN(depth=300, hidden=16), normalization="bingge")

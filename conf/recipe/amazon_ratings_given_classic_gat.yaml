@@ -1,0 +1,20 @@
+# @package _global_
+# The settings of Luo et al. 2024.
+defaults:
+  - override /dataset: amazon_ratings
+  - override /model: classic_gat
+
+dataset:
+  split: given
+depth: 4
+drop_rate: 0.0
+model:
+  hidden: 512
+  dropout: 0.5
+  norm: batch
+  residual: true
+  pre_linear: false
+train:
+  lr: 0.001
+  weight_decay: 0.0
+  epochs: 2500
