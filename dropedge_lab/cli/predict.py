@@ -14,7 +14,7 @@ import pandas as pd
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output
 from dropedge_lab.cli.run_settings import AS_TYPED, read_settings
-from dropedge_lab.datasets.fetch.folders import data_folders
+from dropedge_lab.datasets.fetch.folders import FOLDER_NAMES, data_folders
 from dropedge_lab.errors import InputError, check_flag
 from dropedge_lab.graph import UNLABELLED
 from dropedge_lab.lab.config.composer import Composer
@@ -74,7 +74,7 @@ def _check_replaceable(path: Path, saved: SavedRun, source: Cell) -> None:
         saved.weights.parent,
         *(Path(v).expanduser() for k, v in settings if k == "root" and v),
     ]
-    for name in ("planetoid", "reddit", "pyg"):
+    for name in FOLDER_NAMES:
         folders += data_folders(source.config.data_dir, name)
     if any(file.exists() and path.samefile(file) for file in files) or any(
         path.is_relative_to(folder.resolve()) for folder in folders

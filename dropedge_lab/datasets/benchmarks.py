@@ -97,7 +97,7 @@ def load_benchmark(
     content = obtain(wanted, data_dir, check_flag("download", download))[benchmark.file]
     source = npz_source(FileInMemory(name, content), bare=True)
     notes = [f"{name} is from {benchmark.credit}.", *benchmark.caveats, *source.notes]
-    return assemble(
+    graph = assemble(
         replace(source, notes=notes),
         name,
         split=split,
@@ -105,3 +105,5 @@ def load_benchmark(
         split_seed=split_seed,
         fractions=fractions,
     )
+    # Only a reader of any graph keeps its encoding, to apply it to the next one.
+    return replace(graph, preprocessing={})

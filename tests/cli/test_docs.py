@@ -8,10 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from dropedge_lab.datasets.benchmarks import BENCHMARKS
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.report.papers import results_page
 from dropedge_lab.report.papers.evidence import Evidence
 from dropedge_lab.report.records_file import read_records
+from tests.datasets.stand_ins import real_graph, write_ogb
 from tests.lab.harness import COMPOSER
 
 ROOT = Path(__file__).parents[2]
@@ -49,6 +51,10 @@ def lay_out_files(words):
     rows = "".join(f"n{i},{i * i},{'ab'[i % 2]}\n" for i in range(20))
     Path("nodes.csv").write_text(f"id,views,topic\n{rows}")
     shutil.copytree(ROOT / "docs", "docs", dirs_exist_ok=True)
+    write_ogb(Path("dataset/ogbn_arxiv"))
+    for name in BENCHMARKS:
+        if re.search(rf"[=,]{name}(_given|[ ,]|$)", " ".join(words)):
+            real_graph(name)
     for name in re.findall(r"=(PTBR\S+|minesweeper\.npz)", " ".join(words)):
         sample = next(Path(os.environ.get("DROPEDGE_LAB_DATA", "absent")).rglob(name), None)
         if sample is None:

@@ -6,6 +6,9 @@ from pathlib import Path
 from dropedge_lab.cache import cache_folder
 from dropedge_lab.errors import InputError
 
+# Every folder that a loader keeps under data_dir or the cache.
+FOLDER_NAMES = ("planetoid", "heterophilous", "gnn_benchmark", "reddit", "pyg")
+
 
 def data_folders(data_dir: str | Path | None, name: str) -> list[Path]:
     """The folders called `name` to look in, in order. The user's cache comes last."""

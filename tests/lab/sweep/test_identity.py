@@ -23,6 +23,7 @@ from dropedge_lab.lab.execution.trial import attempt
 from dropedge_lab.lab.sweep.identity import RELEASED, digest
 from dropedge_lab.lab.sweep.sweeper import plan
 from tests.datasets.files import EDGES, NODES
+from tests.datasets.stand_ins import use_stand_ins, write_ogb
 from tests.lab.harness import COMPOSER
 
 FROZEN = json.loads(Path(__file__).with_name("identities.json").read_text())
@@ -35,6 +36,7 @@ PROTOCOLS = {
 NEEDS = {
     "dataset=csv": "dataset.edges=edges.csv dataset.nodes=nodes.csv dataset.name=people",
     "dataset=npz": "dataset.path=ring.npz",
+    "dataset=ogb": "dataset.root=ogbn_tiny",
     "dataset=pyg": "dataset.class_name=KarateClub dataset.split=random",
     "dataset=reddit": "data_dir=.",
     "dataset=reddit_dgl": "data_dir=.",
@@ -73,6 +75,7 @@ def write_graphs():
     features, labels = np.eye(2)[nodes % 2], nodes % 2
     edges = np.column_stack([ring.row, ring.col])
     np.savez("ring.npz", edges=edges, node_features=features, node_labels=labels)
+    write_ogb(Path("ogbn_tiny"))
     Path("reddit").mkdir()
     parts = dict(zip(("train", "val", "test"), np.split(nodes, 3), strict=True))
     indices = {f"{part}_index": members for part, members in parts.items()}
@@ -109,6 +112,7 @@ def defaults():
 def _among_graphs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_graphs()
+    use_stand_ins(monkeypatch)
 
 
 @pytest.mark.usefixtures("_among_graphs")
