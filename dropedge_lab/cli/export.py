@@ -11,9 +11,10 @@ from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.export.bundle import bundle
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.recorded import Recorded
+from dropedge_lab.lab.sweep.reports import comparisons
 from dropedge_lab.remarks import say
 
-_SETTINGS = ("name", "output", "baseline", "store", "tracking_uri")
+_SETTINGS = ("name", "output", "baseline", "reference", "by", "store", "tracking_uri")
 
 
 def run(call: Call) -> int:
@@ -25,7 +26,7 @@ def run(call: Call) -> int:
     recorded = Recorded(destination)
     (name,) = recorded.choose(options.name)
     say_which([name], recorded)
-    result = bundle(destination, recorded, name, composer.config_dirs, options.baseline)
+    result = bundle(destination, recorded, name, composer.config_dirs, **comparisons(options))
 
     stem = re.sub(r"[^\w.-]+", "_", result.name).strip("._-")[:60] or "export"
     output = Output(options, stem, {"text": ".zip"})

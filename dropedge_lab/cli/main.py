@@ -53,7 +53,8 @@ on several seeds. If it is stopped, run the same command again to resume.
 
 Settings (`train dry_run=true` prints a training's values):
   Training   dataset dataset.split model depth drop_rate sampler normalization recipe metric seed
-             model.{hidden,dropout,...} train.{lr,weight_decay,epochs,patience,select_by}
+             model.{hidden,dropout,...}
+             train.{lr,weight_decay,epochs,patience,patience_by,select_by}
   Sweeps     trials=32       how many sets of hyper-parameters each search tries
              seeds=10        how many times the best set is rerun
              protocol=fair   tune with and without DropEdge; paper tunes only with it
@@ -61,7 +62,9 @@ Settings (`train dry_run=true` prints a training's values):
   Hardware   device workers threads cluster
              trial_minutes   stop any one training that takes longer
   Places     name store tracking_uri data_dir download
-  Output     table=best|depth|params|time  format=text|markdown|latex|html|csv|json
+  Output     table=methods|best|depth|params|time  format=text|markdown|latex|html|csv|json
+             by=method       the rows of table=methods; any grid axis gives an ablation
+             reference=none  the row that the others are tested against
              baseline output spreadsheet
              records=a.zip,b.csv   report from exports, not from the store
   Clean      confirm=true    remove unused weights without asking

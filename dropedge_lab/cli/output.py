@@ -23,15 +23,15 @@ class Output:
         suffixes = suffixes or {"text": ".txt", "json": ".json"}
         self.format = check_choice("format", options.format, suffixes)
         self.width = shutil.get_terminal_size((100, 24)).columns
-        self.path = None
+        self.path, self.is_folder = None, False
         if options.output:
             path = Path(options.output).expanduser()
             if is_stream(path):
                 self.path = path
                 return
             path = Path(os.path.realpath(path))
-            is_folder = path.is_dir() or options.output.endswith("/")
-            self.path = path / (stem + suffixes[self.format]) if is_folder else path
+            self.is_folder = path.is_dir() or options.output.endswith("/")
+            self.path = path / (stem + suffixes[self.format]) if self.is_folder else path
             check_writable("output", self.path.parent)
             if self.path.exists() and not os.access(self.path, os.W_OK):
                 raise InputError(f"{self.path} is read-only; choose another output.")

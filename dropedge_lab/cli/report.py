@@ -11,8 +11,10 @@ from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.schema import Options
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.recorded import Recorded
+from dropedge_lab.lab.sweep.reports import comparisons, plot_files
+from dropedge_lab.records import Curves, Experiment
 from dropedge_lab.remarks import say
-from dropedge_lab.report import FORMATS, TABLES, report
+from dropedge_lab.report import FORMATS, TABLES, choose_table, report
 from dropedge_lab.report.papers import SWEEPS, results_page
 from dropedge_lab.report.records_file import records_csv
 from dropedge_lab.report.table import printable
@@ -20,7 +22,8 @@ from dropedge_lab.report.table import printable
 # Filters are names in the store, which need not be config files, or even plain words.
 _LITERAL = ("dataset", "model", "records")
 _PLACES = ("store", "tracking_uri")
-_SETTINGS = (*_LITERAL, *_PLACES, "table", "baseline", "format", "output", "name")
+_COMPARISONS = ("baseline", "reference", "by")
+_SETTINGS = (*_LITERAL, *_PLACES, *_COMPARISONS, "table", "format", "output", "name")
 _RESULTS_FORMATS = {"text": ".md", "markdown": ".md", "csv": ".csv"}
 
 
@@ -31,30 +34,48 @@ def run(call: Call) -> int:
         check_choice("A setting of report", key, _SETTINGS)
     arguments = [word for word in call.arguments if word.partition("=")[0] not in _LITERAL]
     options = composer.config(composer.parse_fixed(arguments, "report takes one"))
-    table = check_choice("table", options.table or "best", (*TABLES, "results"))
+    check_choice("table", options.table or "best", (*TABLES, "results"))
     files = _files(call.arguments)
     destination = Destination.of(options) if not files or given.keys() & _PLACES else None
-    if table == "results":
-        refuse(given, ("dataset", "model", "baseline", "name"), "does not apply to table=results")
+    if options.table == "results":
+        refuse(
+            given, ("dataset", "model", *_COMPARISONS, "name"), "does not apply to table=results"
+        )
         return _write_results(options, Recorded(destination, files))
 
-    output = Output(options, "report" if options.format == "html" else table, FORMATS)
     recorded = Recorded(destination, files)
     names = recorded.choose(options.name)
     say_which(names, recorded)
-    text = report(
-        *recorded.read(*names),
-        table=table,
-        format=output.format,
-        baseline=options.baseline,
-        dataset=given.get("dataset"),
-        model=given.get("model"),
-        width=output.width,
-        curves=recorded.curves,
-        name=" + ".join(names),
-    )
-    output.write(text)
+    records, plans = experiment = recorded.read(*names)
+    places = [*records, *plans]
+    table = choose_table(options.table, places, format=options.format, **comparisons(options))
+    filters = {key: given.get(key) for key in ("dataset", "model")}
+    output = table_output(options, table)
+    write_table(output, options, table, experiment, " + ".join(names), recorded.curves, **filters)
     return 0
+
+
+def table_output(options: Options, table: str) -> Output:
+    return Output(options, "report" if options.format == "html" else table, FORMATS)
+
+
+def write_table(
+    output: Output,
+    options: Options,
+    table: str,
+    experiment: Experiment,
+    name: str,
+    curves: Curves | None,
+    **filters: str | None,
+) -> None:
+    """Write the table to `output`. In a folder, `table=methods` brings its two plots."""
+    choices = {"table": table, "format": output.format, **comparisons(options), **filters}
+    output.write(report(*experiment, width=output.width, curves=curves, name=name, **choices))
+    if table == "methods" and output.path and output.is_folder:
+        for file, content in plot_files(experiment, **filters):
+            output.path = output.path.with_name(file)
+            with output.file() as partial:
+                partial.write_bytes(content)
 
 
 def say_which(names: Sequence[str], recorded: Recorded) -> None:

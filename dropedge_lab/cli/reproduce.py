@@ -18,7 +18,7 @@ from dropedge_lab.report.papers import SWEEPS, results_page
 from dropedge_lab.report.records_file import records_csv
 
 _OF_ONE_SWEEP = "model depth sampler recipe drop_rate dataset.split protocol metric minutes name"
-_OF_ONE_TABLE = "table baseline format"
+_OF_ONE_TABLE = "table baseline reference by format"
 
 
 def run(call: Call) -> int:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output, aligned
-from dropedge_lab.errors import InputError, check_choice
+from dropedge_lab.errors import InputError
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.overrides import as_argument
 from dropedge_lab.lab.config.sweep_file import read_sweep, shipped_sweeps
@@ -32,39 +32,26 @@ def run(call: Call) -> int:
 
 
 def run_sweep(call: Call, file: str | None) -> int:
+    from dropedge_lab.cli.report import table_output, write_table
+    from dropedge_lab.lab.sweep.reports import planned_table
     from dropedge_lab.lab.sweep.sweeper import multirun
-    from dropedge_lab.report import COMPARING, FORMATS, TABLES, report, summarize
+    from dropedge_lab.report import summarize
 
     sweep = multirun(Composer.create(call.config_dirs), file, call.arguments)
     options = sweep.options
+    every_cell = file is None or options.format == "json"
+    table = planned_table(options, sweep.studies, usual="depth" if every_cell else "best")
     if options.dry_run:
         _print_plan(sweep)
         return 0
-    every_cell = file is None or options.format == "json"
-    table = check_choice("table", options.table or ("depth" if every_cell else "best"), TABLES)
-    if options.baseline is not None:
-        models = dict.fromkeys(study.cell.names["model"] for study in sweep.studies)
-        check_choice("baseline", options.baseline, models)
-        check_choice("With a baseline, table", table, COMPARING)
-    output = Output(options, "report" if options.format == "html" else table, FORMATS)
+    output = table_output(options, table)
 
     try:
-        records, plans = sweep.run()
+        records, plans = experiment = sweep.run()
     except KeyboardInterrupt:
         again = "the same command without fresh=true" if options.fresh else "the same command"
         raise KeyboardInterrupt(f"Finished trials are kept; run {again} to go on.") from None
-    output.write(
-        report(
-            records,
-            plans,
-            table=table,
-            format=output.format,
-            baseline=options.baseline,
-            width=output.width,
-            curves=sweep.curve,
-            name=sweep.name,
-        )
-    )
+    write_table(output, options, table, experiment, sweep.name, sweep.curve)
     say(_next_steps(sweep, sweep.publish(records, plans)))
     rows = summarize(records, plans)
     if sweep.recommend:
@@ -104,7 +91,7 @@ def _next_steps(sweep: "Sweep", reports: Path) -> str:
     store += " tracking_uri=…" if sweep.options.tracking_uri else ""  # It may hold a password.
     return (
         f"\nThe report:     {reports / 'report.html'}  (beside it, each table in each format)"
-        f"\nOther tables:   dropedge-lab report table=depth{store}  (or best, params)"
+        f"\nOther tables:   dropedge-lab report table=depth{store}  (or methods, best, params)"
         f"\nThe dashboard:  dropedge-lab ui{store}  (in a checkout: make ui)"
     )
 

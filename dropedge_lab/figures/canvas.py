@@ -1,9 +1,11 @@
 """What all figures share: colours, a grid of panels, and the files."""
 
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from dropedge_lab.cache import replacing, write_text
@@ -40,12 +42,21 @@ def panels(rows: int, columns: int, title: str) -> tuple[Figure, np.ndarray]:
     return figure, grid
 
 
+def picture(figure: Figure, format: str) -> bytes:
+    # With no date in it, the same numbers give the same file.
+    metadata = {"CreationDate": None} if format == "pdf" else None
+    file = BytesIO()
+    with rc_context({"pdf.fonttype": 42}):  # Publishers refuse the default, Type 3 fonts.
+        figure.savefig(
+            file, format=format, dpi=_DOTS_PER_INCH, metadata=metadata, bbox_inches="tight"
+        )
+    return file.getvalue()
+
+
 def save_picture(figure: Figure, path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as partial:
-        # With no date in it, the same numbers give the same file.
-        metadata = {"CreationDate": None} if path.suffix.lower() == ".pdf" else None
-        figure.savefig(partial, dpi=_DOTS_PER_INCH, metadata=metadata, bbox_inches="tight")
+        partial.write_bytes(picture(figure, path.suffix[1:].lower() or "png"))
     return path
 
 

@@ -1,4 +1,4 @@
-"""Recommends a model, and says whether the graph and DropEdge helped, from validation scores."""
+"""Recommends a model, and says whether the graph and each method helped, from validation scores."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from dropedge_lab.records import DROPEDGE, FAIR, ORIGINAL, Record
 from dropedge_lab.report.aggregate.rows import FAILED, NOT_RUN, PARTIAL, Row
 from dropedge_lab.report.aggregate.selection import CONTROL, best_of_row, best_row
 from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS, Difference, paired_difference
-from dropedge_lab.report.compare.sections import setting_text
+from dropedge_lab.report.compare.sections import arrange, labelled, method_order
 from dropedge_lab.report.layouts import cells
 from dropedge_lab.report.layouts.captions import plural, score_name
 from dropedge_lab.report.table import printable, wrap
@@ -30,10 +30,11 @@ class Recommendation:
 
     def text(self, width: int = 100) -> str:
         lines = [f"Recommendation for {printable(self.row.dataset)}, from validation scores alone"]
+        indent = max(_LABEL_WIDTH, *(len(printable(heading)) + 2 for heading in self.findings))
         for heading, finding in self.findings.items():
-            parts = wrap(printable(finding), max(width - _LABEL_WIDTH - 2, _LABEL_WIDTH))
+            parts = wrap(printable(finding), max(width - indent - 2, _LABEL_WIDTH))
             for index, part in enumerate(parts):
-                lines.append(f"  {'' if index else heading:<{_LABEL_WIDTH}}{part}")
+                lines.append(f"  {'' if index else printable(heading):<{indent}}{part}")
         return "\n".join(lines) + "\n"
 
 
@@ -45,7 +46,7 @@ def recommend(rows: Sequence[Row]) -> Recommendation:
     findings = {
         "Use": f"{_described(best)}: {_score(best)}.",
         "The graph helped?": _graph(graphs, [row for row in scored if row.model == CONTROL]),
-        "DropEdge helped?": _dropedge(graphs),
+        **_methods(graphs),
         "Other depths": _depths(best, graphs),
         "Evidence": _evidence(best, rows),
         "Caution": _caution(best),
@@ -61,24 +62,34 @@ def _graph(graphs: list[Row], controls: list[Row]) -> str:
     return _compared(graphs, controls, "the edges")
 
 
-def _dropedge(graphs: list[Row]) -> str:
-    """Compare the best model with DropEdge and the best without.
+def _methods(graphs: list[Row]) -> dict[str, str]:
+    """A finding on each named method; if there is none, on DropEdge."""
+    named = sorted({row.arm for row in graphs if row.method} - {ORIGINAL}, key=method_order)
+    names = {arm: arm for arm in named}
+    unnamed = [row for row in graphs if not row.method]
+    if not named or any(row.arm == DROPEDGE for row in unnamed):
+        names.setdefault(DROPEDGE, cells.treatment(*arrange(unnamed)))
+    return {f"{name} helped?": _method(graphs, arm, name) for arm, name in names.items()}
+
+
+def _method(graphs: list[Row], arm: str, name: str) -> str:
+    """Compare the best model with a method and the best with none.
 
     Only cells that ran both arms count, so that each side has as many chances to be the best.
     """
     fair = [row for row in graphs if row.protocol == FAIR]
-    dropped, whole = ([row for row in fair if row.arm == arm] for arm in (DROPEDGE, ORIGINAL))
-    shared = {*map(_cell, dropped)} & {*map(_cell, whole)}
+    treated, alone = ([row for row in fair if row.arm == each] for each in (arm, ORIGINAL))
+    shared = {*map(_cell, treated)} & {*map(_cell, alone)}
     if not shared:
         return "Not known: no model has a result both with and without it under protocol=fair."
-    dropped, whole = ([row for row in side if _cell(row) in shared] for side in (dropped, whole))
-    return _compared(dropped, whole, "DropEdge")
+    treated, alone = ([row for row in side if _cell(row) in shared] for side in (treated, alone))
+    return _compared(treated, alone, name)
 
 
 def _compared(treated: list[Row], others: list[Row], treatment: str) -> str:
     """Give a verdict on the best of `treated` against the best of `others`, and the figures."""
     ours, theirs = best_row(treated), best_row(others)
-    gap = paired_difference(_validation(ours), _validation(theirs))
+    gap = paired_difference(_validation(ours), _validation(theirs), ours.overlap)
     if gap is None:
         return "Not known: the best with it and the best without have no seed in common."
     interval = f", with a 95% interval of {cells.interval(gap)}" if gap.interval else ""
@@ -109,7 +120,7 @@ def _depths(best: Row, graphs: list[Row]) -> str:
     parts = []
     for depth in sorted({row.depth for row in graphs} - {best.depth}):
         other = best_row(row for row in graphs if row.depth == depth)
-        if gap := paired_difference(_validation(other), _validation(best)):
+        if gap := paired_difference(_validation(other), _validation(best), best.overlap):
             is_clear = gap.p_value is not None and gap.p_value < ALPHA
             parts.append(
                 f"{cells.points(gap.mean)}{'*' * is_clear} at depth {depth} ({other.model})"
@@ -127,7 +138,9 @@ def _evidence(best: Row, rows: Sequence[Row]) -> str:
     """Say how much work stands behind the recommendation, and what is missing."""
     seeds = plural(best.n, "seed")
     splits = (
-        "each with its own random split" if best.varies_split and best.n > 1 else "on one split"
+        f"each with its own {best.split} split"
+        if best.varies_split and best.n > 1
+        else "on one split"
     )
     text = f"{plural(best.trials, 'search trial')} and {seeds}, {splits}."
     statuses = Counter(row.status for row in rows)
@@ -154,11 +167,12 @@ def _caution(best: Row) -> str:
 
 
 def _described(row: Row) -> str:
-    axes = "".join(f" {key}={setting_text(value)}" for key, value in row.axes.items())
     dropping = f"drop rate {row.drop_rate:.3g}" if row.drop_rate else "no DropEdge (drop rate 0)"
     if row.drop_rate and row.sampler != "uniform":
         dropping += f" (sampler={row.sampler})"
-    return f"{row.model}{axes} at depth {row.depth}, with {dropping}"
+    if row.method:
+        dropping = f"method={row.method}" + (f" at {dropping}" if row.drop_rate else "")
+    return f"{labelled(row.model, row.axes)} at depth {row.depth}, with {dropping}"
 
 
 def _score(row: Row) -> str:
@@ -168,7 +182,8 @@ def _score(row: Row) -> str:
 
 def _named(row: Row) -> str:
     dropping = f", drop rate {row.drop_rate:.3g}" if row.drop_rate else ""
-    return f"{row.model} (depth {row.depth}{dropping})"
+    method = f", {row.method}" if row.method and row.arm != ORIGINAL else ""
+    return f"{row.model} (depth {row.depth}{method}{dropping})"
 
 
 def _cell(row: Row) -> tuple[str, int]:

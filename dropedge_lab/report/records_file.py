@@ -9,7 +9,7 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, fields
 from pathlib import Path
@@ -158,7 +158,10 @@ def _value(name: str, text: str) -> Any:
             return int(value)
         if type(value) is int and kind in (float, float | None):
             return value
-        if isinstance(value, Mapping if get_origin(kind) is Mapping else kind):
+        if get_origin(kind) is Sequence:
+            if type(value) is list and all(type(each) in (int, float) for each in value):
+                return value
+        elif isinstance(value, Mapping if get_origin(kind) is Mapping else kind):
             return value
     raise ValueError(f"{text[:40]!r} in the column {name}")
 

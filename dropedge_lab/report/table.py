@@ -10,18 +10,19 @@ from rich.cells import cell_len
 
 from dropedge_lab.report.aggregate.rows import Row
 
-_SPARE_SPACE = re.compile(r" (?=[±→])|(?<=[±→]) |(?<=\d,) (?=[-+])")
+_SPARE_SPACE = re.compile(r" (?=[±→↑↓])|(?<=[±→]) |(?<=\d,) (?=[-+])")
 
 
-class LinkedText(str):
-    """A score's text that remembers its `Row`, so that HTML can link it to the runs behind it."""
+class Cell(str):
+    """A result's text. `row` lets HTML link a score to the runs behind it."""
 
-    row: Row
+    row: Row | None
+    bold: bool
 
-    def __new__(cls, text: str, row: Row) -> "LinkedText":
-        linked = super().__new__(cls, text)
-        linked.row = row
-        return linked
+    def __new__(cls, text: str, row: Row | None = None, bold: bool = False) -> "Cell":
+        cell = super().__new__(cls, text)
+        cell.row, cell.bold = row, bold
+        return cell
 
 
 @dataclass(frozen=True)
@@ -72,15 +73,19 @@ class Table:
             [c for c in columns if c < self.labels or any(row[c] for row in rows)]
         )
 
-    def with_text(self, convert: Callable[[str], str]) -> "Table":
-        """Apply `convert` to every string, except the shell commands themselves."""
+    def with_text(self, convert: Callable[[str], str], bold: str = "{}") -> "Table":
+        """Apply `convert` to every string but the commands. `bold` is a bold cell's template."""
+
+        def written(cell: str) -> str:
+            return bold.format(convert(cell)) if is_bold(cell) else convert(cell)
+
         return replace(
             self,
             title=convert(self.title),
             caption=convert(self.caption),
             header=[convert(name) for name in self.header],
             groups=[
-                Group([[convert(cell) for cell in row] for row in g.rows], convert(g.heading))
+                Group([[*map(written, row)] for row in g.rows], convert(g.heading))
                 for g in self.groups
             ],
             notes=[convert(note) for note in self.notes],
@@ -91,7 +96,7 @@ class Table:
         """Remove the spaces inside results such as `86.4 ± 0.3` and `[-0.1, +0.7]`."""
 
         def tighten(row: Sequence[str]) -> list[str]:
-            results = (_SPARE_SPACE.sub("", text) for text in row[self.labels :])
+            results = (Cell(_SPARE_SPACE.sub("", c), bold=is_bold(c)) for c in row[self.labels :])
             return [*row[: self.labels], *results]
 
         groups = [replace(group, rows=list(map(tighten, group.rows))) for group in self.groups]
@@ -138,6 +143,10 @@ class Report:
     tables: Sequence[Table]
     notes: Sequence[str] = ()
     data: Sequence[dict[str, Any]] = field(default_factory=list)
+
+
+def is_bold(text: str) -> bool:
+    return isinstance(text, Cell) and text.bold
 
 
 def wrap(text: str, width: int, indent: str = "") -> list[str]:

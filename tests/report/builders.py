@@ -2,9 +2,11 @@
 
 import itertools
 import json
+from dataclasses import replace
 
 import numpy as np
 
+from dropedge_lab.records import arm_of
 from dropedge_lab.report import Plan, Record, report
 
 _clock = itertools.count(1)
@@ -70,6 +72,36 @@ def paper_sweep(datasets=("cora",), depths=(2, 4, 8, 16, 32, 64), seeds=10, tria
         level = rng.uniform(0.82, 0.87)
         scores = rng.normal([[level], [level + 0.005]], 0.006, (2, seeds)).round(3).tolist()
         items += cell(*scores, val=level, trials=trials, **where)
+    return items
+
+
+def method(name, tests, *, smoothing=(), **place):
+    """One arm of a searched cell of a sweep that names its methods."""
+    study = f"{name} {place.get('axes')}"
+    items = searched(tests, **{"method": name, "arm": arm_of(name), "study": study} | place)
+    return [replace(i, smoothing=[*smoothing]) if isinstance(i, Record) else i for i in items]
+
+
+def plain(name, tests, settings=(), **fields):
+    """The runs of a named method in a plain grid."""
+    settings = {"train.lr": 0.01, "method": name, **dict(settings)}
+    return runs(tests, method=name, arm=arm_of(name), settings=settings, **fields)
+
+
+def methods_sweep(names=("none", "dropedge", "pairnorm", "mine", "dropedge+pairnorm")):
+    """Two backbones on three graphs at three depths, with random scores."""
+    rng, items = np.random.default_rng(0), []
+    graphs = [
+        ({"dataset": "cora"}, 0.85),
+        ({"dataset": "actor", "split": "given"}, 0.36),
+        ({"dataset": "minesweeper", "split": "given", "metric": "roc_auc"}, 0.9),
+    ]
+    cells = itertools.product(graphs, ("gcn_b", "gcnii"), (2, 8, 16), enumerate(names))
+    for (graph, level), model, depth, (number, name) in cells:
+        level += rng.normal(0, 0.012) - 0.004 * depth / (1 + number)
+        smoothing = 0.6 * np.exp(-np.arange(depth) / (2 + 5 * number))
+        where = {"model": model, "depth": depth, "smoothing": smoothing.tolist(), **graph}
+        items += method(name, rng.normal(level, 0.004, 5).tolist(), val=level, **where)
     return items
 
 

@@ -32,7 +32,7 @@ onload = () => {
       background: style("body").backgroundColor,
       navigation: style("nav").backgroundColor,
       text: [style("body").color, style(".note").color, style("a").color, style("svg text").fill],
-      lines: [style("g.original").stroke, style("g.dropedge").stroke],
+      lines: [style("g.colour-0").stroke, style("g.colour-1").stroke],
     }];
   });
   document.body.textContent = JSON.stringify(Object.fromEntries(screens));

@@ -4,14 +4,17 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
-from dropedge_lab.records import DROPEDGE, NO_SEARCH, ORIGINAL, Place, Plan, Record
+from dropedge_lab.records import NO_SEARCH, ORIGINAL, Place, Plan, Record
 from dropedge_lab.report.aggregate.rows import (
     NOT_RUN,
     PLACE_SETTINGS,
     SKIPPED,
+    UNIFORM,
     Row,
+    belongs_to_method,
     frozen,
     own_settings,
+    plain_arm,
     position,
     tally,
     varying,
@@ -29,21 +32,26 @@ def plain_rows(records: Sequence[Record], plans: Sequence[Plan]) -> list[Row]:
 
 
 def _rows(records: list[Record], plans: list[Plan]) -> Iterator[Row]:
-    """One backbone's rows. Its axes are those planned, and whatever tells a cell's runs apart."""
+    """One backbone's rows. Its axes are those planned, and whatever tells a cell's runs apart.
+
+    Methods differ in their settings by nature, so each method's runs are only set against its own.
+    """
     pools: dict[Hashable, list[Record]] = defaultdict(list)
-    cells: dict[Hashable, list[dict[str, Any]]] = defaultdict(list)
+    cells: dict[tuple[str, int, str], list[dict[str, Any]]] = defaultdict(list)
     for record in records:
         settings = own_settings(record)
         pool = pools[_spot(record, settings), record.data_hash]
         if not pool:
-            cells[record.depth, record.sampler].append(settings)
+            cells[_method(record), record.depth, record.sampler].append(settings)
         pool.append(record)
-    names = set().union(*map(varying, cells.values()), *map(_axes, plans))
+    varied = {(method, name) for (method, *_), runs in cells.items() for name in varying(runs)}
+    varied |= {(_method(plan), name) for plan in plans for name in _axes(plan)}
+    shared = {name for _, name in varied if not belongs_to_method(name)}
 
     latest = {_spot(plan, _axes(plan)): plan for plan in plans}
     shapes = {frozenset(_axes(plan)) for plan in plans}
     unstarted = dict(latest)
-    variants: dict[str, dict[Hashable, dict[str, Any]]] = defaultdict(dict)
+    variants: dict[Hashable, dict[Hashable, dict[str, Any]]] = defaultdict(dict)
     for pool in pools.values():
         last = pool[-1]
         settings = own_settings(last)
@@ -51,12 +59,15 @@ def _rows(records: list[Record], plans: list[Plan]) -> Iterator[Row]:
         seeds = max((latest[spot].seeds for spot in spots if spot in latest), default=0)
         for spot in spots:
             unstarted.pop(spot, None)
-        axes = {name: value for name, value in settings.items() if name in names}
-        variants[last.sampler][frozen(axes)] = axes
+        axes = {k: v for k, v in settings.items() if k in shared or (_method(last), k) in varied}
+        variants[_method(last), last.sampler][frozen(axes)] = axes
         yield _row(last, axes, data_hash=last.data_hash, **tally(pool, seeds))
     for plan in unstarted.values():
         # A plan that names no axes skips its depth on each of the backbone's lines.
-        lines = variants[plan.sampler].values() if plan.skipped and not _axes(plan) else ()
+        known = variants[_method(plan), plan.sampler]
+        if not known and plan.method:
+            known = variants["", UNIFORM]
+        lines = known.values() if plan.skipped and not _axes(plan) else ()
         for axes in lines or [_axes(plan)]:
             yield _row(plan, axes, status=SKIPPED if plan.skipped else NOT_RUN)
 
@@ -66,7 +77,8 @@ def _row(source: Record | Plan, axes: dict[str, Any], **state: Any) -> Row:
         **{**position(source), "protocol": NO_SEARCH},
         **state,
         axes=axes,
-        arm=DROPEDGE if source.drop_rate else ORIGINAL,
+        method=source.method,
+        arm=plain_arm(source),
         drop_rate=source.drop_rate,
         time=source.time,
     )
@@ -76,9 +88,14 @@ def _axes(plan: Plan) -> dict[str, Any]:
     return {name: value for name, value in plan.axes.items() if name not in PLACE_SETTINGS}
 
 
+def _method(source: Record | Plan) -> str:
+    """The named method; empty for the model alone."""
+    return "" if source.arm == ORIGINAL else source.method
+
+
 def _backbone(place: Place) -> Hashable:
     return place.dataset, place.split, place.model, place.metric
 
 
 def _spot(source: Record | Plan, settings: dict[str, Any]) -> Hashable:
-    return source.depth, source.sampler, source.drop_rate, frozen(settings)
+    return source.depth, source.sampler, plain_arm(source), source.drop_rate, frozen(settings)

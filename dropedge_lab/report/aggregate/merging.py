@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from dropedge_lab.records import FINISHED, NO_SEARCH, PAPER, SEARCH, Experiment, Place, Plan, Record
 from dropedge_lab.remarks import say
-from dropedge_lab.report.aggregate.rows import OK, Row, frozen, own_settings, position
+from dropedge_lab.report.aggregate.rows import OK, Row, frozen, own_settings, plain_arm, position
 from dropedge_lab.report.aggregate.selection import summarize
 
 
@@ -96,7 +96,8 @@ def _search(place: Place) -> Hashable:
 
 def _recipe(record: Record) -> Hashable:
     """What two trainings share if they differ only in seed, or in the machine that ran them."""
-    study = () if record.protocol == NO_SEARCH else (record.study, record.arm, record.winner)
+    is_plain = record.protocol == NO_SEARCH
+    study = (plain_arm(record),) if is_plain else (record.study, record.arm, record.winner)
     settings = frozen(own_settings(record))
     place = position(record).values()
     return *place, *study, record.stage, record.drop_rate, record.data_hash, settings

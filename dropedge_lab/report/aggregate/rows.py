@@ -5,16 +5,18 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean, stdev
-from typing import Any
+from typing import Any, TypeVar
 
-from dropedge_lab.records import FAILED, FINISHED, Place, Record
+from dropedge_lab.records import DROPEDGE, FAILED, FINISHED, ORIGINAL, Place, Plan, Record
 from dropedge_lab.report.aggregate.statistics import TOLERANCE
 
 OK, PARTIAL, NOT_RUN, SKIPPED = "ok", "partial", "not run", "skipped"
 # Settings that a row shows by its position, or pools.
 PLACE_SETTINGS = frozenset(
-    {"dataset", "split", "model", "depth", "sampler", "metric", "drop_rate", "seed"}
+    {"dataset", "split", "model", "depth", "sampler", "method", "metric", "drop_rate", "seed"}
 )
+UNIFORM = "uniform"
+_Place = TypeVar("_Place", bound=Place)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -66,8 +68,13 @@ class Row(Place):
 
     @cached_property
     def varies_split(self) -> bool:
-        """Whether each seed has a random split of its own."""
+        """Whether each seed has a split of its own."""
         return any(run.varied_split for run in self.runs)
+
+    @cached_property
+    def overlap(self) -> float:
+        """Above 0 if its runs took the given splits in turn; see `paired_difference`."""
+        return mean(run.test_ratio for run in self.runs) or 0.0
 
     @property
     def collapsed(self) -> int:
@@ -131,6 +138,36 @@ def position(place: Place) -> dict[str, Any]:
     """The fields that put a record or plan in a cell, but for its axes."""
     names = ("dataset", "split", "model", "depth", "sampler", "protocol", "metric")
     return {name: getattr(place, name) for name in names}
+
+
+def plain_arm(source: Record | Plan) -> str:
+    """The arm of a run or plan with no search. If no method was named, the drop rate decides."""
+    if source.method:
+        return source.arm
+    return DROPEDGE if source.drop_rate else ORIGINAL
+
+
+def original_of(place: Place, originals: Iterable[_Place]) -> _Place | None:
+    """Among one backbone's original arms, the one that `place` is compared with.
+
+    A named method may have a sampler and axes of its own, which the original arm lacks.
+    """
+
+    def fits(original: Place) -> bool:
+        ours, theirs = (
+            {(name, frozen(value)) for name, value in {"setup": "", **each.axes}.items()}
+            for each in (place, original)
+        )
+        if place.method:
+            return theirs <= ours and original.sampler in (UNIFORM, place.sampler)
+        return theirs == ours and original.sampler == place.sampler
+
+    return max(filter(fits, originals), key=lambda each: len(each.axes), default=None)
+
+
+def belongs_to_method(setting: str) -> bool:
+    """Whether this setting can affect only the arms that have a method."""
+    return setting.startswith(("method", "sampler", "drop_rate"))
 
 
 def own_settings(record: Record) -> dict[str, Any]:

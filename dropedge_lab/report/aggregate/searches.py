@@ -4,8 +4,17 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from dropedge_lab.records import CONFIRM, FAILED, SEARCH, Place, Plan, Record
-from dropedge_lab.report.aggregate.rows import OK, PARTIAL, SKIPPED, Row, frozen, position, tally
+from dropedge_lab.records import CONFIRM, FAILED, ORIGINAL, SEARCH, Place, Plan, Record
+from dropedge_lab.report.aggregate.rows import (
+    OK,
+    PARTIAL,
+    SKIPPED,
+    Row,
+    frozen,
+    original_of,
+    position,
+    tally,
+)
 
 
 def searched_rows(records: Sequence[Record], plans: Sequence[Plan]) -> list[Row]:
@@ -49,6 +58,7 @@ def _row(plan: Plan, winner: str, trials: list[Record], reruns: list[Record]) ->
         **position(plan),
         **state,
         axes={**plan.axes, "setup": plan.setup} if plan.setup else plan.axes,
+        method=plan.method,
         arm=plan.arm,
         study=plan.study,
         winner=winner,
@@ -64,11 +74,18 @@ def _label_setups(plans: list[Plan]) -> list[Plan]:
     """Blank each backbone's latest setup, and name its others `earlier-1`, `earlier-2`…
 
     A depth that runs a recipe does not outdate the depths that are searched, nor they it.
+    A method is labelled with its original arm, whatever axes and trials it has of its own.
     """
+    originals: dict[Hashable, list[Plan]] = defaultdict(list)
+    for plan in plans:
+        if plan.arm == ORIGINAL:
+            originals[_cell(replace(plan, sampler="", axes={}))].append(plan)
     setups: dict[Hashable, dict[str, str]] = defaultdict(dict)
     labelled = []
     for plan in sorted(plans, key=lambda each: -each.time):
-        labels = setups[_cell(replace(plan, depth=0)), plan.trials > 0]
+        nearby = originals[_cell(replace(plan, sampler="", axes={}))] if plan.method else []
+        anchor = original_of(plan, nearby) or plan
+        labels = setups[_cell(replace(anchor, depth=0)), anchor.trials > 0]
         if not plan.skipped:
             labels.setdefault(plan.setup, f"earlier-{len(labels)}" if labels else "")
         labelled.append(replace(plan, setup="" if plan.skipped else labels[plan.setup]))
@@ -79,6 +96,7 @@ def _implied_plan(run: Record) -> Plan:
     return Plan(
         **position(run),
         axes=run.axes,
+        method=run.method,
         arm=run.arm,
         study=run.study,
         winner=run.winner,

@@ -79,9 +79,11 @@ def comparison_key(row: Row) -> tuple[str, ...]:
 
 
 def best_row(rows: Iterable[Row]) -> Row:
-    """By validation. A tie goes to the simpler: shallower, then no graph, then no dropping."""
+    """By validation. A tie goes to the simpler: shallower, then no graph, then no method."""
     return best_by_validation(
-        sorted(rows, key=lambda row: (row.model != CONTROL, row.arm != ORIGINAL, row.model))
+        sorted(
+            rows, key=lambda row: (row.model != CONTROL, row.arm != ORIGINAL, row.model, row.arm)
+        )
     )
 
 

@@ -1,4 +1,4 @@
-"""Paired differences and their verdicts, as pure functions."""
+"""Paired differences, their verdicts, and ranks, as pure functions."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -25,9 +25,14 @@ class Difference:
 
 
 def paired_difference(
-    scores: Mapping[int, float], reference: Mapping[int, float]
+    scores: Mapping[int, float], reference: Mapping[int, float], overlap: float = 0.0
 ) -> Difference | None:
-    """`scores` − `reference` over the seeds that they share, with Student's t interval."""
+    """`scores` − `reference` over the seeds that they share, with Student's t interval.
+
+    overlap: if the seeds ran on different splits of one graph, its test nodes ÷ its training nodes.
+             Such splits are not independent, so the mean's variance is (1/n + overlap)·s² and not
+             s²/n (Nadeau and Bengio 2003).
+    """
     gaps = [scores[seed] - reference[seed] for seed in scores.keys() & reference.keys()]
     if not gaps:
         return None
@@ -38,17 +43,27 @@ def paired_difference(
     if spread < TOLERANCE:
         # Counts of nodes tie by chance, and t would call that certainty: use the sign test.
         return Difference(mean, n, p_value=1.0 if abs(mean) < TOLERANCE else 2.0 ** (1 - n))
-    error = spread / math.sqrt(n)
+    error = spread * math.sqrt(1 / n + overlap)
     p_value = 2 * float(stdtr(n - 1, -abs(mean) / error))
-    return Difference(mean, n, mean_interval(gaps), p_value)
+    return Difference(mean, n, mean_interval(gaps, overlap), p_value)
 
 
-def mean_interval(values: Sequence[float]) -> tuple[float, float] | None:
+def mean_interval(values: Sequence[float], overlap: float = 0.0) -> tuple[float, float] | None:
     """Student's 95% interval of the mean; none for too few values, or for equal ones."""
     if len(values) < MIN_PAIRS or (spread := stdev(values)) < TOLERANCE:
         return None
-    margin = float(stdtrit(len(values) - 1, 1 - ALPHA / 2)) * spread / math.sqrt(len(values))
+    error = spread * math.sqrt(1 / len(values) + overlap)
+    margin = float(stdtrit(len(values) - 1, 1 - ALPHA / 2)) * error
     return fmean(values) - margin, fmean(values) + margin
+
+
+def ranks(scores: Sequence[float]) -> list[float]:
+    """1 for the highest score. Equal scores share the mean of their ranks."""
+    return [
+        (sum(other > score + TOLERANCE for other in scores) + 1) / 2
+        + sum(other >= score - TOLERANCE for other in scores) / 2
+        for score in scores
+    ]
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -1,4 +1,4 @@
-"""Pairs rows with a baseline model's, and gives the verdicts on DropEdge."""
+"""Pairs rows with a baseline model's, and gives the verdicts on methods."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
@@ -15,7 +15,8 @@ def baseline_rows(sections: Iterable[Section], baseline: str) -> dict[Row, Row]:
 
     The two rows have the same depth (or each its best), the same arm, and the same value on every
     grid axis that both models have. A baseline that ran at one depth is used at every depth, and
-    one that ran without DropEdge in both arms. If several rows match, validation chooses.
+    one that lacks an arm stands in with its original.
+    If several rows match, validation chooses.
     """
     found = {}
     for section in sections:
@@ -31,23 +32,25 @@ def baseline_rows(sections: Iterable[Section], baseline: str) -> dict[Row, Row]:
             for _, depth, row in own.shown():
                 matches[row.arm, depth, _variant(row, names)].append(row)
             best = {key: best_by_validation(rows) for key, rows in matches.items()}
-            for _, column, row in other.shown():
-                key = depths[0] if len(depths) == 1 else column, _variant(row, names)
-                if baseline_row := best.get((row.arm, *key)) or best.get((ORIGINAL, *key)):
-                    found[row] = baseline_row
+            for line, column, row in other.shown():
+                depth = depths[0] if len(depths) == 1 else column
+                alone = line.rows.get((ORIGINAL, column), row)
+                match = best.get((row.arm, depth, _variant(row, names)))
+                if match := match or best.get((ORIGINAL, depth, _variant(alone, names))):
+                    found[row] = match
     return found
 
 
 def judge(sections: Iterable[Section]) -> dict[Line, str]:
-    """Say whether DropEdge helps each line at its best depth, Holm-corrected over all of them.
+    """Say whether each line's method helps at its best depth, Holm-corrected over all of them.
 
-    Only lines under the fair protocol get a verdict: the others do not tune the original arm.
+    Unless methods were named, that takes the fair protocol: no other tunes the original arm.
     """
     gains = {
         line: gain
         for section in sections
         for line in section.lines
-        if section.protocol == FAIR and (gain := line.gain(BEST))
+        if (section.protocol == FAIR or line.method) and (gain := line.gain(BEST))
     }
     return dict(zip(gains, verdicts(list(gains.values())), strict=True))
 

@@ -3,12 +3,20 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
-from dropedge_lab.records import ARMS, DROPEDGE, ORIGINAL
-from dropedge_lab.report.aggregate.rows import Row, best_by_validation, frozen
+from dropedge_lab.records import DROPEDGE, ORIGINAL
+from dropedge_lab.report.aggregate.rows import (
+    UNIFORM,
+    Row,
+    belongs_to_method,
+    best_by_validation,
+    frozen,
+    original_of,
+)
 from dropedge_lab.report.aggregate.statistics import Difference, paired_difference
 from dropedge_lab.report.published import paper_order
 
@@ -17,30 +25,42 @@ BEST = -1  # stands for "the best depth" where a depth is expected
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """One model's rows at every depth, for one sampler and one value of each other grid axis.
+    """One comparison at every depth: a model alone, and with one method.
 
-    rows: by arm and depth.
-    rate: set where a plain grid has several drop rates. Their lines share the original arm.
+    label:  the model and its grid axes. Lines with the same label share the original arm.
+    rows:   by arm and depth.
+    method: its name, if the user named one.
+    own:    the axes that only the method has, such as one of a plain grid's several drop rates.
     """
 
     model: str
     label: str
     rows: Mapping[tuple[str, int], Row]
-    rate: float | None = None
+    method: str = ""
+    own: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def arms(self) -> tuple[str, str]:
+        return ORIGINAL, self.method or DROPEDGE
+
+    @property
+    def treated(self) -> list[Row]:
+        """The rows of the arm that is not the original."""
+        return self.arm(self.arms[1])
 
     @property
     def name(self) -> str:
-        return self.label if self.rate is None else f"{self.label} drop_rate={self.rate:g}"
+        return labelled(f"{self.label} + {self.method}" if self.method else self.label, self.own)
 
     def name_of(self, row: Row) -> str:
-        """The name to print beside one of the line's rows. The original arm's has no drop rate."""
-        return self.label if row.arm == ORIGINAL else self.name
+        """The name to print beside one of the line's rows and its arm."""
+        return self.label if row.arm == ORIGINAL else labelled(self.label, self.own)
 
     def arm(self, arm: str) -> list[Row]:
         return [row for (its_arm, _), row in self.rows.items() if its_arm == arm]
 
     def gain(self, depth: int) -> Difference | None:
-        """DropEdge's test score minus the original's, paired by seed."""
+        """The method's test score minus the original's, paired by seed."""
         return self._gains.get(depth)
 
     @cached_property
@@ -48,12 +68,14 @@ class Line:
         return {
             depth: difference(row, self.rows.get((ORIGINAL, depth)))
             for (arm, depth), row in self.rows.items()
-            if arm == DROPEDGE
+            if arm != ORIGINAL
         }
 
     def at_best_depth(self) -> "Line":
         """Keep each arm at its own best depth by validation, so the choice favours neither."""
-        best = {(arm, BEST): best_by_validation(self.arm(arm)) for arm in ARMS if self.arm(arm)}
+        best = {
+            (arm, BEST): best_by_validation(self.arm(arm)) for arm in self.arms if self.arm(arm)
+        }
         return replace(self, rows=best)
 
 
@@ -78,6 +100,16 @@ class Section:
     def depths(self) -> list[int]:
         return sorted({depth for line in self.lines for _, depth in line.rows})
 
+    @property
+    def has_methods(self) -> bool:
+        """Whether the user named a method for any of its rows."""
+        return any(row.method for row in self.rows)
+
+    def by_label(self) -> Iterator[tuple[str, "Section"]]:
+        """Yield each label with its lines, which share an original arm."""
+        for label, lines in groupby(self.lines, key=lambda line: line.label):
+            yield label, self.with_lines(lines)
+
     def shown(self) -> Iterator[tuple[Line, int, Row]]:
         """Yield each row once, with its line and its depth (or `BEST`)."""
         seen = set()
@@ -98,7 +130,7 @@ def difference(row: Row | None, reference: Row | None) -> Difference | None:
     """`row`'s test score minus `reference`'s, paired by seed; None if there is no pair."""
     if row is None or reference is None:
         return None
-    return paired_difference(row.test_scores, reference.test_scores)
+    return paired_difference(row.test_scores, reference.test_scores, row.overlap)
 
 
 def arrange(rows: Iterable[Row]) -> list[Section]:
@@ -122,30 +154,73 @@ def setting_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
+def labelled(name: str, settings: Mapping[str, Any]) -> str:
+    """A name followed by settings, as in `gcn_b model.hidden=64`."""
+    return " ".join([name, *(f"{key}={setting_text(value)}" for key, value in settings.items())])
+
+
+def value_order(value: Any) -> tuple[int, Any]:
+    """Sorts numbers by size, and then everything else as text."""
+    return (0, value) if isinstance(value, int | float) else (1, setting_text(value))
+
+
+def method_order(name: str) -> tuple[bool, bool, str]:
+    """Sorts DropEdge first, and combinations last."""
+    return name != DROPEDGE, "+" in name, name
+
+
 def _lines(rows: list[Row]) -> Iterator[Line]:
-    variants: dict[Hashable, list[Row]] = defaultdict(list)
+    name_sampler = any(row.sampler != UNIFORM and not row.method for row in rows)
+    for _, of_model in groupby(rows, key=lambda row: row.model):
+        for anchor, members in _families(list(of_model)):
+            axes = {"sampler": anchor.sampler} if name_sampler else {}
+            label = labelled(anchor.model, axes | dict(sorted(anchor.axes.items())))
+            original = {(row.arm, row.depth): row for row in members if row.arm == ORIGINAL}
+            others = [row for row in members if row.arm != ORIGINAL]
+            if not others:
+                yield Line(anchor.model, label, original)
+            for own, variant in _variants(others, anchor):
+                both = original | {(row.arm, row.depth): row for row in variant}
+                ordered = dict(sorted(both.items(), key=lambda item: item[1].depth))
+                method = max(row.method for row in variant)
+                yield Line(anchor.model, label, ordered, method, own)
+
+
+def _families(rows: list[Row]) -> list[tuple[Row, list[Row]]]:
+    """Group one model's rows by their original arm, or by what it would be had it run."""
+    originals = {_variant(row): row for row in rows if row.arm == ORIGINAL}
+    families: dict[Hashable, tuple[Row, list[Row]]] = {}
     for row in rows:
-        variants[row.model, row.sampler, frozen(row.axes)].append(row)
-    name_sampler = any(row.sampler != "uniform" for row in rows)
+        anchor = row if row.arm == ORIGINAL else original_of(row, originals.values()) or row
+        if anchor.arm != ORIGINAL and row.method:
+            shared = {key: value for key, value in row.axes.items() if not belongs_to_method(key)}
+            anchor = replace(row, sampler=UNIFORM, axes=shared)
+        families.setdefault(_variant(anchor), (anchor, []))[1].append(row)
+    return list(families.values())
+
+
+def _variants(rows: list[Row], anchor: Row) -> Iterator[tuple[dict[str, Any], list[Row]]]:
+    """Split rows into runs of depths, each with the settings that set it apart from `anchor`."""
+    variants: dict[Hashable, list[Row]] = defaultdict(list)
+    for row in sorted(rows, key=lambda row: method_order(row.arm)):
+        variants[row.arm, _variant(row)].append(row)
     for members in variants.values():
         first = members[0]
-        axes = {"sampler": first.sampler} if name_sampler else {}
-        axes.update(sorted(first.axes.items()))
-        label = " ".join([first.model, *(f"{k}={setting_text(v)}" for k, v in axes.items())])
-        rows_at = {(row.arm, row.depth): row for row in members}
-        if len(rows_at) == len(members):
-            yield Line(first.model, label, rows_at)
+        own = {} if first.sampler == anchor.sampler else {"sampler": first.sampler}
+        own |= {key: first.axes[key] for key in sorted(first.axes.keys() - anchor.axes.keys())}
+        if len({row.depth for row in members}) == len(members):
+            yield own, members
             continue
-        for rate in sorted({row.drop_rate for row in members if row.drop_rate}):
-            kept = [row for row in members if row.arm == ORIGINAL or row.drop_rate == rate]
-            yield Line(first.model, label, {(row.arm, row.depth): row for row in kept}, rate)
+        for rate in sorted({row.drop_rate or 0 for row in members}):
+            yield own | {"drop_rate": rate}, [r for r in members if (r.drop_rate or 0) == rate]
+
+
+def _variant(row: Row) -> Hashable:
+    return row.sampler, frozen(row.axes)
 
 
 def _order(row: Row) -> tuple[Any, ...]:
-    axes = [
-        (name, (0, value) if isinstance(value, int | float) else (1, setting_text(value)))
-        for name, value in sorted(row.axes.items())
-    ]
+    axes = [(name, value_order(value)) for name, value in sorted(row.axes.items())]
     key = paper_order(row.dataset), row.split, row.metric, row.protocol, row.data_hash
-    sampler = row.sampler != "uniform", row.sampler
-    return *key, paper_order(row.model), sampler, axes, row.depth, ARMS.index(row.arm)
+    sampler = row.sampler != UNIFORM, row.sampler
+    return *key, paper_order(row.model), sampler, axes, row.depth, row.arm != ORIGINAL

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dropedge_lab.report.table import Group, Report, Table, printable, wrap
+from dropedge_lab.report.table import Group, Report, Table, is_bold, printable, wrap
 
 # What one float holds on a page of the article class, in characters and lines.
 _FOOTNOTESIZE_WIDTH, _SCRIPTSIZE_WIDTH, _LINES = 70, 94, 38
@@ -25,6 +25,8 @@ _SYMBOLS = {
     "`": r"{`}",
     "±": r"$\pm$",
     "→": r"$\to$",
+    "↑": r"$^\uparrow$",
+    "↓": r"$^\downarrow$",
     "†": r"$^\dagger$",
     "–": r"\textendash{}",
     "…": r"\ldots{}",
@@ -122,7 +124,8 @@ def _stacked(text: str, width: int) -> str:
 
 
 def _number(text: str) -> str:
-    return re.sub(r"(?<![\w.}-])-(?=\d)", "$-$", _escape(text).replace("{[}-", "{[}$-$"))
+    number = re.sub(r"(?<![\w.}-])-(?=\d)", "$-$", _escape(text).replace("{[}-", "{[}$-$"))
+    return rf"\textbf{{{number}}}" if is_bold(text) else number
 
 
 def _escape(text: str) -> str:

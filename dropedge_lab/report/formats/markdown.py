@@ -11,7 +11,9 @@ _MARKUP = re.compile(r"[\\`*_|~$#]|\](?=[(\[:])")
 
 
 def as_markdown(report: Report) -> str:
-    blocks = [block for table in report.tables for block in _blocks(table.with_text(escape))]
+    blocks = [
+        block for table in report.tables for block in _blocks(table.with_text(escape, "**{}**"))
+    ]
     return "\n\n".join([*blocks, *map(escape, report.notes)]) + "\n"
 
 

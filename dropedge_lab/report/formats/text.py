@@ -5,7 +5,7 @@ from itertools import zip_longest
 
 from rich.cells import cell_len
 
-from dropedge_lab.report.table import Report, Table, printable, wrap
+from dropedge_lab.report.table import Report, Table, is_bold, printable, wrap
 
 _GAP = 2
 _LABEL_SHARE = 4  # in a table that is too wide, a label wraps at this fraction of the width
@@ -13,12 +13,13 @@ _LABEL_SHARE = 4  # in a table that is too wide, a label wraps at this fraction 
 
 def as_text(report: Report, width: int) -> str:
     blocks = [block for table in report.tables for block in _blocks(table, width)]
-    blocks.append(_notes(report.notes, width))
+    has_bold = any(is_bold(cell) for table in report.tables for row in table.rows for cell in row)
+    blocks.append(_notes([*report.notes, *["Asterisks stand for bold."] * has_bold], width))
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
 def _blocks(table: Table, width: int) -> Iterator[list[str]]:
-    table = table.with_text(printable)
+    table = table.with_text(printable, "*{}*")
     yield wrap(table.title, width) + wrap(table.caption, width)
     room = width + _GAP  # the last column needs no gap
     grid, widths = table, _widths(table, label_limit=width)

@@ -15,21 +15,25 @@ def baseline_table(section: Section, baseline: str, baseline_rows: Mapping[Row, 
     for line, depth, row in section.shown():
         if gap := difference(row, baseline_rows.get(row)):
             name = line.name_of(row)
-            gaps.setdefault((name, row.arm), {})[depth] = cells.gain_with_interval(gap, n)
+            arm = cells.arm_name(*line.arm(row.arm))
+            gaps.setdefault((name, arm), {})[depth] = cells.gain_with_interval(gap, n)
     rows = [
-        [name, cells.ARM_NAMES[arm], *(by_depth.get(depth, "") for depth in depths)]
+        [name, arm, *(by_depth.get(depth, "") for depth in depths)]
         for (name, arm), by_depth in gaps.items()
     ]
     best = depths == [BEST]
+    treated = "the same method" if section.has_methods else cells.treatment(section)
     caption = (
         f"Each model minus {baseline}, {'each at its best' if best else 'at the same'} depth, both"
-        " with DropEdge or both without. Differences are in percentage points, paired by seed,"
-        " with a 95% interval that is not corrected for multiple comparisons."
+        f" with {treated} or both without. Like is set against like: the two share the sampler and"
+        f" every grid axis that both have, so this is not a comparison with the best {baseline}."
+        " Differences are in percentage points, paired by seed, with a 95% interval that is not"
+        " corrected for multiple comparisons."
     )
     pairs = [(row, baseline_rows[row]) for row in section.rows if row in baseline_rows]
     notes = []
     if any(baseline_row.arm != row.arm for row, baseline_row in pairs):
-        notes.append(f"Where {baseline} did not run with DropEdge, its Original score is used.")
+        notes.append(f"Where {baseline} did not run with {treated}, its Original score is used.")
     if not best and any(baseline_row.depth != row.depth for row, baseline_row in pairs):
         notes.append(
             f"Every depth is compared with {baseline} at depth {pairs[0][1].depth}, its only one."

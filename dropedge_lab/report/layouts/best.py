@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
-from dropedge_lab.records import ARMS, ORIGINAL
+from dropedge_lab.records import ORIGINAL
 from dropedge_lab.report.aggregate.rows import Row
 from dropedge_lab.report.compare.comparisons import baseline_rows, judge
 from dropedge_lab.report.compare.sections import BEST, Line, Section
@@ -43,7 +43,7 @@ def best_report(sections: list[Section], baseline: str | None) -> Report:
 def _table(section: Section, verdicts: Mapping[Line, str]) -> Table:
     n, rows = captions.seeds_stated(section), []
     for line in section.lines:
-        arms = [line.rows.get((arm, BEST)) for arm in ARMS]
+        arms = [line.rows.get((arm, BEST)) for arm in line.arms]
         rows.append(
             [
                 line.name,
@@ -53,16 +53,20 @@ def _table(section: Section, verdicts: Mapping[Line, str]) -> Table:
                 *map(_published, arms),
             ]
         )
-    arm_names = cells.ARM_NAMES.values()
+    treated = " or ".join(cells.treated_names(section))
+    # Of the named methods, only DropEdge has published figures.
+    ours, theirs = ("With method", "DropEdge") if section.has_methods else (treated, treated)
     return Table(
         captions.title(section, f"{captions.test_score(section)} at the best depth"),
         f"{captions.method(section)} {_DEPTH}",
         [
             "Model",
-            *arm_names,
+            "Original",
+            ours,
             "Gain [95% CI]",
             "Verdict",
-            *(f"Published {name}" for name in arm_names),
+            "Published Original",
+            f"Published {theirs}",
         ],
         [Group(rows)],
     ).without_blanks()
@@ -74,7 +78,9 @@ def _side_by_side(sections: list[Section]) -> Table:
     groups: dict[str, dict[tuple[str, bool], list[str]]] = defaultdict(dict)
     for index, section in enumerate(sections):
         for line, _, row in section.shown():
-            method = line.label if row.arm == ORIGINAL else f"{line.name} + DropEdge"
+            method = line.label if row.arm == ORIGINAL else line.name
+            if row.arm != ORIGINAL and not line.method:
+                method += f" + {cells.arm_name(row)}"
             texts = {False: cells.score(row, n, with_depth=True), True: _published(row)}
             for is_published, text in texts.items():
                 groups[line.label].setdefault((method, is_published), [""] * len(sections))[

@@ -2,13 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
 from textwrap import shorten
 
-from dropedge_lab.records import ARMS, FAIR, NO_SEARCH, PAPER
-from dropedge_lab.report.aggregate.rows import NOT_RUN, PARTIAL, SKIPPED, Row, varying
+from dropedge_lab.records import FAIR, NO_SEARCH, ORIGINAL, PAPER
+from dropedge_lab.report.aggregate.rows import (
+    NOT_RUN,
+    PARTIAL,
+    SKIPPED,
+    Row,
+    belongs_to_method,
+    varying,
+)
 from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS, TOO_FEW, Difference
 from dropedge_lab.report.compare.sections import BEST, Section
-from dropedge_lab.report.layouts.cells import ARM_NAMES, COLLAPSED, NO_SUCH_DEPTH, usual_n
+from dropedge_lab.report.layouts.cells import COLLAPSED, NO_SUCH_DEPTH, arm_name, treatment, usual_n
 from dropedge_lab.report.published import QUOTED, TABLE_4, published
 
 COLLAPSE_NOTE = (
@@ -17,8 +25,8 @@ COLLAPSE_NOTE = (
 )
 _METRICS = {"macro_f1": "macro-F1", "roc_auc": "ROC AUC"}
 _PROTOCOLS = {
-    FAIR: "Original and DropEdge are tuned separately",
-    PAPER: "Original reuses the hyper-parameters chosen for DropEdge, which favours DropEdge",
+    FAIR: "Original and {0} are tuned separately",
+    PAPER: "Original reuses the hyper-parameters chosen for {0}, which favours {0}",
 }
 _MAX_NAMED = 6  # cells named in one note
 
@@ -32,22 +40,31 @@ def test_score(section: Section) -> str:
 
 
 def score_name(section: Section | Row, part: str) -> str:
-    return f"{part} {_METRICS.get(section.metric, section.metric)} (%)"
+    return f"{part} {metric_name(section)} (%)"
 
 
-def method(*sections: Section, statistic: str = "Mean ± sd") -> str:
-    """The caption: protocol, number of trials and number of seeds. Sections share a protocol."""
-    protocol = sections[0].protocol
+def metric_name(section: Section | Row) -> str:
+    return _METRICS.get(section.metric, section.metric)
+
+
+def method(*sections: Section, statistic: str = "Mean ± sd", rule: str = "") -> str:
+    """The caption: protocol, number of trials and number of seeds. Sections share a protocol.
+
+    rule: replaces the usual words on how the protocol treats the arms.
+    """
+    protocol, treated = sections[0].protocol, treatment(*sections)
     shown = [row for section in sections for row in section.rows if row.n]
     if protocol == NO_SEARCH:
-        how = "Protocol none, no search: Original is the same model at drop rate 0."
+        alone = "with no method" if any(s.has_methods for s in sections) else "at drop rate 0"
+        rule = rule or f"Original is the same model {alone}"
+        how = f"Protocol none, no search: {rule}."
     else:
         counts = [row.trials for row in shown or sections[0].rows if row.trials] or [0]
         low, high = min(counts), max(counts)
         trials = plural(high, "trial") if low == high else f"{low} to {high} trials"
-        rule = _PROTOCOLS[protocol]
-        if len({row.arm for section in sections for row in section.rows}) == 1:
-            rule = "no comparison with and without DropEdge"
+        if not rule and len({row.arm for section in sections for row in section.rows}) == 1:
+            rule = f"no comparison with and without {treated}"
+        rule = rule or _PROTOCOLS[protocol].format(treated)
         budget = f"{trials} per search" if high else "no search"
         how = f"Protocol {protocol}, {budget}: {rule}."
     if not shown:
@@ -55,8 +72,32 @@ def method(*sections: Section, statistic: str = "Mean ± sd") -> str:
     n = usual_n(shown)
     unless = "" if all(row.n == n for row in shown) else ", unless another n is shown"
     summary = f"{statistic} over" if any(row.n > 1 for row in shown) else "From"
-    splits = " Each seed has its own random split." * any(row.varies_split for row in shown)
-    return f"{how} {summary} n={plural(n, 'seed')}{unless}.{splits}"
+    return f"{how} {summary} n={plural(n, 'seed')}{unless}.{_splits(shown)}"
+
+
+def _splits(rows: Sequence[Row]) -> str:
+    """Sentences on the rows whose seeds ran on different splits."""
+    text = " Each seed has its own random split." * any(
+        r.varies_split and not r.overlap for r in rows
+    )
+    given = [row for row in rows if row.overlap]
+    if not given:
+        return text
+    graphs = sorted({row.dataset for row in given})
+    where = "The" if len(given) == len(rows) else f"On {listed(graphs)}, the"
+    text += (
+        f" {where} seeds take the given splits in turn. These overlap, so intervals and tests have"
+        " Nadeau and Bengio's correction."
+    )
+    seen = [
+        run.test_seen or 0 for row in given if row.trials for run in row.runs if run.split_index
+    ]
+    if seen:
+        text += (
+            f" The search used split 0, where {fmean(seen):.0%} of the other splits' test nodes are"
+            " training or validation nodes."
+        )
+    return text
 
 
 def seeds_stated(*sections: Section) -> int:
@@ -68,14 +109,14 @@ def problems(section: Section) -> list[str]:
     """Notes on what failed or is missing in the section, even in cells that its table omits."""
     cells: dict[str, list[str]] = defaultdict(list)
     for line, _, row in section.shown():
-        name = f"{line.name_of(row)} depth {row.depth} {ARM_NAMES[row.arm]}"
+        name = f"{line.name_of(row)} depth {row.depth} {arm_name(row)}"
         if row.reason:
             cells[shorten(row.reason, 200, placeholder="…").rstrip(".:")].append(name)
         elif row.status in (PARTIAL, NOT_RUN):
             cells["unfinished" if row.n else NOT_RUN].append(name)
     notes = [f"{why[0].upper()}{why[1:]} ({_first_few(names)})." for why, names in cells.items()]
     if section.protocol == NO_SEARCH:
-        notes += _mixed_settings(section)
+        notes += _mixed_settings(section) + _other_differences(section)
     elif fixed := _unsearched(section):
         notes.append(f"These ran a recipe or fixed settings, with no search: {'; '.join(fixed)}.")
     if any("setup" in row.axes for row in section.rows):
@@ -91,18 +132,27 @@ def legend(sections: Sequence[Section]) -> list[str]:
     gains = [gain for line, depth, _ in shown if (gain := line.gain(depth))]
     notes = []
     if gains:
-        notes.append("Gain: DropEdge minus Original, in percentage points, paired by seed.")
+        treated = treatment(*sections)
+        notes.append(f"Gain: {treated} minus Original, in percentage points, paired by seed.")
     if any(gain.n < MIN_PAIRS for gain in gains):
         notes[-1] += f" With fewer than {MIN_PAIRS} pairs there are too few seeds for an interval."
     if any(gain.n >= MIN_PAIRS and not gain.interval for gain in gains):
         notes[-1] += " A gain that is the same on every seed has no interval."
-    if any(row.collapsed for _, _, row in shown):
-        notes.append(COLLAPSE_NOTE)
-    if skipped := [row for _, _, row in shown if row.status == SKIPPED]:
-        other = any(row.sampler != "uniform" for row in skipped)
-        refusal = ", or the sampler cannot work on this graph" if other else ""
-        notes.append(f"A dash ({NO_SUCH_DEPTH}): the model cannot be built at this depth{refusal}.")
+    notes += symbols([row for _, _, row in shown])
     return notes + _sources((row, depth == BEST) for _, depth, row in shown)
+
+
+def symbols(rows: Sequence[Row]) -> list[str]:
+    """Notes on the dagger and the dash, if these rows have them."""
+    notes = [COLLAPSE_NOTE] if any(row.collapsed for row in rows) else []
+    if skipped := [row for row in rows if row.status == SKIPPED]:
+        why = "the model cannot be built at this depth"
+        if any(row.sampler != "uniform" for row in skipped):
+            why += ", or the sampler cannot work on this graph"
+        if any(row.method and row.arm != ORIGINAL for row in skipped):
+            why += ", or the method does not apply to it"
+        notes.append(f"A dash ({NO_SUCH_DEPTH}): {why}.")
+    return notes
 
 
 def verdict_notes(verdicts: Iterable[str]) -> list[str]:
@@ -162,14 +212,17 @@ def _sources(rows: Iterable[tuple[Row, bool]]) -> list[str]:
 
 def _unsearched(section: Section) -> list[str]:
     """Names of the lines that ran without a search, with the depths if only some did."""
+    groups: dict[str, list[Row]] = defaultdict(list)
+    for line, _, row in section.shown():
+        if row.n:
+            groups[line.label if row.arm == ORIGINAL else line.name].append(row)
     names = []
-    for line in section.lines:
-        rows = [row for row in line.rows.values() if row.n]
+    for name, rows in groups.items():
         depths = sorted({row.depth for row in rows if not row.trials})
         if depths and any(row.trials for row in rows):
-            names.append(f"{line.name} depth {', '.join(map(str, depths))}")
+            names.append(f"{name} depth {', '.join(map(str, depths))}")
         elif depths:
-            names.append(line.name)
+            names.append(name)
     return names
 
 
@@ -177,12 +230,28 @@ def _mixed_settings(section: Section) -> list[str]:
     """Notes on the lines whose depths ran with different settings, and so do not compare."""
     notes = {}
     for line in section.lines:
-        for arm in ARMS:
+        for arm in line.arms:
             rows = [row for row in line.arm(arm) if row.n]
             names = varying(row.settings | {"drop_rate": row.drop_rate} for row in rows)
             if names:
                 notes[line.label] = ", ".join(sorted(names))
     return [f"The depths of {label} also differ in {names}." for label, names in notes.items()]
+
+
+def _other_differences(section: Section) -> list[str]:
+    """Notes on the methods whose runs differ from the original's in a setting that both have.
+
+    The method's file may fix it, or the user may have changed it between two commands.
+    """
+    notes = []
+    for line in section.lines:
+        for row in line.treated if line.method else ():
+            original = line.rows.get((ORIGINAL, row.depth))
+            if original and original.n and row.n:
+                differing = varying([original.settings, row.settings])
+                if names := sorted(name for name in differing if not belongs_to_method(name)):
+                    notes.append(f"{line.name} differs from {line.label} in {', '.join(names)}.")
+    return list(dict.fromkeys(notes))
 
 
 def _first_few(names: list[str]) -> str:

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from dropedge_lab.records import DROPEDGE, ORIGINAL
-from dropedge_lab.report.aggregate.rows import SKIPPED, Row
+from dropedge_lab.records import ORIGINAL
+from dropedge_lab.report.aggregate.rows import SKIPPED, UNIFORM, Row
 from dropedge_lab.report.aggregate.statistics import Difference
+from dropedge_lab.report.compare.sections import Line, Section, labelled
 from dropedge_lab.report.published import Figure
-from dropedge_lab.report.table import LinkedText
+from dropedge_lab.report.table import Cell
 
-ARM_NAMES = {ORIGINAL: "Original", DROPEDGE: "DropEdge"}
+_SAMPLER_NAMES = {UNIFORM: "DropEdge", "node": "DropNode"}
 NO_SUCH_DEPTH, COLLAPSED = "–", "†"
 
 
@@ -20,9 +21,35 @@ def usual_n(rows: Iterable[Row]) -> int:
 
 
 def arm_name(*rows: Row) -> str:
-    """The label of the rows' arm: Original, DropEdge, or New graph if the sampler replaces it."""
-    rewired = any(run.rewire_seconds for row in rows for run in row.runs)
-    return "New graph" if rewired else ARM_NAMES[rows[0].arm]
+    """The label of the rows' arm: Original, the method's name, or else what the sampler does."""
+    first = rows[0]
+    if first.arm == ORIGINAL:
+        return "Original"
+    if first.method:
+        return first.method
+    if any(run.rewire_seconds for row in rows for run in row.runs):
+        return "New graph"
+    return _SAMPLER_NAMES.get(first.sampler, f"{first.sampler} sampler")
+
+
+def variant_name(line: Line, row: Row) -> str:
+    """The arm's label, with the settings that tell it from others of a named method."""
+    name = arm_name(*line.arm(row.arm))
+    return labelled(name, line.own) if line.method and row.arm != ORIGINAL else name
+
+
+def treated_names(*sections: Section) -> list[str]:
+    """The labels of every arm but the original."""
+    lines = (line for section in sections for line in section.lines)
+    return sorted({arm_name(*line.treated) for line in lines if line.treated})
+
+
+def treatment(*sections: Section) -> str:
+    """What a caption calls the arms that are compared with the original."""
+    if any(section.has_methods for section in sections):
+        return "each method"
+    names = treated_names(*sections)
+    return "DropEdge" if "DropEdge" in names or not names else " or ".join(names)
 
 
 def absence(row: Row) -> str:
@@ -37,7 +64,7 @@ def score(row: Row | None, n: int, *, with_depth: bool = False) -> str:
     if row.test_mean is None:
         return absence(row)
     text = spread(row.test_mean, row.test_std, scale=100) + (COLLAPSED if row.collapsed else "")
-    return LinkedText(text + (f" ({row.depth})" if with_depth else "") + count(row.n, n), row)
+    return Cell(text + (f" ({row.depth})" if with_depth else "") + count(row.n, n), row)
 
 
 def spread(mean: float, deviation: float | None, *, scale: float = 1, digits: int = 1) -> str:

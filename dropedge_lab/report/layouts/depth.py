@@ -1,8 +1,6 @@
 """`table=depth`: every backbone at every depth, in the shape of Huang et al.'s Table 2."""
 
-from itertools import groupby
-
-from dropedge_lab.records import ARMS, DROPEDGE, NO_SEARCH, ORIGINAL
+from dropedge_lab.records import DROPEDGE, NO_SEARCH, ORIGINAL
 from dropedge_lab.report.aggregate.rows import mean
 from dropedge_lab.report.compare.comparisons import baseline_rows
 from dropedge_lab.report.compare.sections import Line, Section
@@ -34,18 +32,15 @@ def depth_report(sections: list[Section], baseline: str | None) -> Report:
 def _table(section: Section) -> Table:
     depths, n = section.depths, captions.seeds_stated(section)
     groups = []
-    for label, same_original in groupby(section.lines, key=lambda line: line.label):
-        lines = list(same_original)
+    for label, family in section.by_label():
+        lines = family.lines
         rows = [["Original", *_scores(lines[0], ORIGINAL, depths, n), ""]]
-        for line in lines:
-            gains = [line.gain(depth) for depth in depths]
-            average = mean(gain.mean for gain in gains if gain)
-            rows += [
-                [_dropedge_name(line), *_scores(line, DROPEDGE, depths, n), ""],
-                ["Gain", *(cells.gain(gain, n) for gain in gains), _points(average)],
-                ["95% interval", *map(cells.interval, gains), ""],
-            ]
-        groups.append(Group([*rows, *_published(lines[0], depths)], label))
+        # The papers' figures come before the rows of any method that they do not cover.
+        covered = [line for line in lines if DROPEDGE in line.arms]
+        rows += [row for line in covered for row in _compared(line, depths, n)]
+        rows.append(_published(lines[0], depths))
+        rows += [row for line in lines if line not in covered for row in _compared(line, depths, n)]
+        groups.append(Group(rows, label))
     table = Table(
         captions.title(section, f"{captions.test_score(section)} by depth"),
         captions.method(section),
@@ -61,16 +56,26 @@ def _scores(line: Line, arm: str, depths: list[int], n: int) -> list[str]:
     return [cells.score(line.rows.get((arm, depth)), n) for depth in depths]
 
 
-def _dropedge_name(line: Line) -> str:
-    rows = line.arm(DROPEDGE)
-    name = cells.arm_name(*rows) if rows else ""
-    rates = {row.drop_rate for row in rows if row.protocol == NO_SEARCH}
-    return f"{name} {rates.pop():g}" if len(rates) == 1 else name
+def _compared(line: Line, depths: list[int], n: int) -> list[list[str]]:
+    """The rows of the line's method: its scores, gains and intervals."""
+    if not line.treated:
+        return []
+    name = cells.variant_name(line, line.treated[0])
+    rates = {row.drop_rate for row in line.treated if row.protocol == NO_SEARCH}
+    if len(rates) == 1 and not line.method:
+        name += f" {rates.pop():g}"
+    gains = [line.gain(depth) for depth in depths]
+    average = mean(gain.mean for gain in gains if gain)
+    return [
+        [name, *_scores(line, line.arms[1], depths, n), ""],
+        ["Gain", *(cells.gain(gain, n) for gain in gains), _points(average)],
+        ["95% interval", *map(cells.interval, gains), ""],
+    ]
 
 
-def _published(line: Line, depths: list[int]) -> list[list[str]]:
+def _published(line: Line, depths: list[int]) -> list[str]:
     """The Published row: `original → DropEdge`, and its average gain over the depths we ran."""
-    arms = [arm for arm in ARMS if line.arm(arm)]
+    arms = [arm for arm in (ORIGINAL, DROPEDGE) if line.arm(arm)]
     texts, gains = [], []
     for depth in depths:
         rows = [line.rows.get((arm, depth)) for arm in arms]
@@ -79,7 +84,7 @@ def _published(line: Line, depths: list[int]) -> list[list[str]]:
         known = [f.fraction for f in figures if f and f.fraction is not None]
         if line.gain(depth):
             gains.append(known[1] - known[0] if len(known) == 2 else None)
-    return [["Published", *texts, "" if None in gains else _points(mean(gains))]]
+    return ["Published", *texts, "" if None in gains else _points(mean(gains))]
 
 
 def _points(value: float | None) -> str:

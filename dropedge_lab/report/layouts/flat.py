@@ -1,44 +1,54 @@
 """Turns rows into dictionaries, for JSON and CSV. Scores are unrounded fractions."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from dropedge_lab.records import DROPEDGE
+from dropedge_lab.records import ORIGINAL
 from dropedge_lab.report.aggregate.rows import Row, mean
 from dropedge_lab.report.aggregate.statistics import Difference
+from dropedge_lab.report.compare.contenders import method_of
 from dropedge_lab.report.compare.sections import BEST, Line, Section, difference
 from dropedge_lab.report.published import published
 
 
 def export(
-    sections: Iterable[Section],
+    sections: Sequence[Section],
     *,
     verdicts: Mapping[Line, str] | None = None,
     baseline_rows: Mapping[Row, Row] | None = None,
     settings: bool = False,
 ) -> list[dict[str, Any]]:
     """A dictionary for each row of the sections. Each option adds its keys to all of them."""
-    items = []
+    items, has_methods = [], any(section.has_methods for section in sections)
     for section in sections:
         for line, depth, row in section.shown():
-            is_dropedge = row.arm == DROPEDGE
-            figure = published(row, best=depth == BEST)
-            item = _summary(row) | _paired("diff", line.gain(depth) if is_dropedge else None)
+            is_treated = row.arm != ORIGINAL
+            more: dict[str, Any] = {"method": method_of(row)} if has_methods else {}
             if verdicts is not None:
-                item["verdict"] = verdicts.get(line) if is_dropedge else None
+                more["verdict"] = verdicts.get(line) if is_treated else None
             if baseline_rows is not None:
                 baseline_row = baseline_rows.get(row)
                 for name in ("model", "depth", "arm"):
-                    item[f"baseline_{name}"] = getattr(baseline_row, name, None)
-                item |= _paired("baseline_diff", difference(row, baseline_row))
-            item["published"] = figure and figure.fraction
-            item["published_source"] = figure and figure.source
-            item["run_ids"] = [run.run_id for run in row.runs]
-            if settings:
-                item["settings"] = row.settings
-                item["command"] = row.runs[0].command if row.runs else None
-            items.append(item | {name: v for name, v in row.axes.items() if name not in item})
+                    more[f"baseline_{name}"] = getattr(baseline_row, name, None)
+                more |= _paired("baseline_diff", difference(row, baseline_row))
+            gain = line.gain(depth) if is_treated else None
+            items.append(flatten(row, gain, more, best=depth == BEST, settings=settings))
     return items
+
+
+def flatten(
+    row: Row, gain: Difference | None, more: dict[str, Any], *, best: bool, settings: bool = False
+) -> dict[str, Any]:
+    """One row's dictionary, with the keys in `more`. `best` says that its depth was chosen."""
+    figure = published(row, best=best)
+    item = _summary(row) | _paired("diff", gain) | more
+    item["published"] = figure and figure.fraction
+    item["published_source"] = figure and figure.source
+    item["run_ids"] = [run.run_id for run in row.runs]
+    if settings:
+        item["settings"] = row.settings
+        item["command"] = row.runs[0].command if row.runs else None
+    return item | {name: value for name, value in row.axes.items() if name not in item}
 
 
 def _summary(row: Row) -> dict[str, Any]:

@@ -1,7 +1,5 @@
 """`table=params`: each cell's settings, its run ids, and the command that repeats it."""
 
-from itertools import groupby
-
 from dropedge_lab.report.aggregate.rows import Row
 from dropedge_lab.report.compare.sections import Section, setting_text
 from dropedge_lab.report.layouts import captions, cells
@@ -12,13 +10,13 @@ from dropedge_lab.report.table import Group, Report, Table
 def params_report(sections: list[Section]) -> Report:
     tables = []
     for section in sections:
-        for label, lines in groupby(section.lines, key=lambda line: line.label):
-            tables.append(_table(section.with_lines(lines), label))
+        tables += [_table(family, label) for label, family in section.by_label()]
     return Report(tables, data=export(sections, settings=True))
 
 
 def _table(section: Section, label: str) -> Table:
-    rows = sorted(section.rows, key=lambda row: row.depth)
+    arms = {row: cells.variant_name(line, row) for line, _, row in section.shown()}
+    rows = sorted(arms, key=lambda row: row.depth)
     n = captions.seeds_stated(section)
     columns = [{"drop_rate": row.drop_rate, **row.settings} if row.n else {} for row in rows]
     settings = [
@@ -26,7 +24,7 @@ def _table(section: Section, label: str) -> Table:
         for name in dict.fromkeys(name for column in columns for name in column)
     ]
     scores = [
-        ["Arm", *(cells.ARM_NAMES[row.arm] for row in rows)],
+        ["Arm", *(arms[row] for row in rows)],
         ["Validation (%)", *(_validation(row) for row in rows)],
         ["Test (%)", *(cells.score(row, n) for row in rows)],
     ]
@@ -38,7 +36,9 @@ def _table(section: Section, label: str) -> Table:
         [Group(scores), Group(settings)],
         notes=captions.problems(section) + collapsed,
         commands=[
-            (_runs(row), row.runs[0].command) for row in rows if row.n and row.runs[0].command
+            (_runs(row, arms[row]), row.runs[0].command)
+            for row in rows
+            if row.n and row.runs[0].command
         ],
     ).without_blanks()
 
@@ -47,7 +47,6 @@ def _validation(row: Row) -> str:
     return "" if row.val_mean is None else cells.spread(row.val_mean, None, scale=100)
 
 
-def _runs(row: Row) -> str:
+def _runs(row: Row, arm: str) -> str:
     ids = " ".join(run.run_id for run in row.runs)
-    arm = cells.ARM_NAMES[row.arm]
     return f"Depth {row.depth}, {arm}. Run ids: {ids}. To repeat seed {row.runs[0].seed}:"

@@ -2,18 +2,18 @@
 
 from collections import defaultdict
 
-from dropedge_lab.records import DROPEDGE, ORIGINAL
+from dropedge_lab.records import ORIGINAL
 from dropedge_lab.report.aggregate.rows import SKIPPED, Row, deviation, mean
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.flat import export
 from dropedge_lab.report.published import published_seconds
-from dropedge_lab.report.table import Group, LinkedText, Report, Table
+from dropedge_lab.report.table import Cell, Group, Report, Table
 
 _COLUMNS = ("New graph (s)", "Training (s)", "Epochs", "ms/epoch", "Against Original")
 _NOTE = (
     "These are wall-clock times, so other work on the machine affects them. Against Original is the"
-    " change in time per epoch. It reflects every setting that differs, not DropEdge alone."
+    " change in time per epoch. It reflects every setting that differs, not {} alone."
 )
 
 
@@ -24,7 +24,9 @@ def time_report(sections: list[Section]) -> Report:
         " new graph."
         for source in sorted({figure.source for figure in figures if figure})
     ]
-    return Report([_table(section) for section in sections], [_NOTE, *notes], export(sections))
+    treated = "the method" if any(s.has_methods for s in sections) else cells.treatment(*sections)
+    tables = [_table(section) for section in sections]
+    return Report(tables, [_NOTE.format(treated), *notes], export(sections))
 
 
 def _table(section: Section) -> Table:
@@ -33,9 +35,10 @@ def _table(section: Section) -> Table:
     for line, depth, row in section.shown():
         if row.status == SKIPPED:
             continue
-        is_dropedge = row.arm == DROPEDGE
-        arm = cells.arm_name(row) + (f" {row.drop_rate:g}" if row.drop_rate else "")
-        original = line.rows.get((ORIGINAL, depth)) if is_dropedge else None
+        arm = cells.variant_name(line, row)
+        if row.drop_rate and not line.method:
+            arm += f" {row.drop_rate:g}"
+        original = None if row.arm == ORIGINAL else line.rows.get((ORIGINAL, depth))
         in_paper = cells.figure(published_seconds(row))
         groups[line.label].append([str(depth), arm, *_times(row, original, n), in_paper])
     return Table(
@@ -60,7 +63,7 @@ def _times(row: Row, original: Row | None, n: int) -> list[str]:
     spent = cells.spread(total, deviation(seconds), digits=2) + cells.count(row.n, n)
     return [
         f"{rewiring:.2f}" if rewiring else "",
-        LinkedText(spent, row),
+        Cell(spent, row),
         f"{epochs:.0f}" if epochs else "",
         f"{1000 * pace:.1f}" if pace else "",
         f"{pace / original_pace - 1:+z.0%}" if pace and original_pace else "",

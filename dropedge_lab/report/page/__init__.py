@@ -11,7 +11,7 @@ from dropedge_lab.records import Curves
 from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS
 from dropedge_lab.report.compare.influence import MIN_TRIALS
 from dropedge_lab.report.compare.sections import Section
-from dropedge_lab.report.layouts.cells import ARM_NAMES
+from dropedge_lab.report.layouts import cells, plots
 from dropedge_lab.report.page import charts, panels
 from dropedge_lab.report.table import Report, printable
 
@@ -35,14 +35,20 @@ def as_html(
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals |= {"frame": charts, "links": links, "arm_names": ARM_NAMES}
+    environment.globals |= {
+        "frame": charts,
+        "links": links,
+        "arm_name": cells.arm_name,
+        "styles": plots.styles(sections),
+    }
     return environment.get_template("page.html").render(
         name=name or "Results",
         version=__version__,
         reports=reports,
         sections=sections,
         lacks_commands=not all(row.runs[0].command for row in rows),
-        by_depth=panels.depth_galleries(sections, links),
+        by_depth=panels.depth_galleries(sections),
+        smoothing=panels.smoothing_galleries(sections),
         curves=galleries,
         curves_left_out=left_out,
         searches=panels.searches(sections),

@@ -5,19 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from dropedge_lab.report.layouts.plots import Plot, Point
+
 WIDTH, HEIGHT = 320, 210
 LEFT, RIGHT, TOP, BOTTOM = 46, 308, 8, 172
 _MAX_TICKS = 8
-
-
-class Point(NamedTuple):
-    """A point with its interval, if any. `about` is its tooltip, and `link` the id of its runs."""
-
-    x: float
-    y: float
-    interval: tuple[float, float] | None = None
-    about: str = ""
-    link: str = ""
+_MAX_MARKS = 32
 
 
 class Tick(NamedTuple):
@@ -38,8 +31,9 @@ class Chart:
     marks: bool
 
 
-def depth_chart(title: str, y_label: str, series: dict[str, list[Point]]) -> Chart:
-    """Chart scores against log depth, with the arms offset so that both intervals show."""
+def depth_chart(plot: Plot) -> Chart:
+    """Chart scores against log depth, with the arms offset so that every interval shows."""
+    series, gap = plot.series, min(7, 24 / len(plot.series))
     depths = sorted({point.x for points in series.values() for point in points})
     scale = _scale(math.log(depths[0]), math.log(depths[-1]), LEFT + 18, RIGHT - 18)
     ticks: list[Tick] = []
@@ -48,26 +42,37 @@ def depth_chart(title: str, y_label: str, series: dict[str, list[Point]]) -> Cha
         if not ticks or at - ticks[-1].at >= (RIGHT - LEFT) / _MAX_TICKS * 0.7:
             ticks.append(Tick(at, f"{depth:g}"))
     placed = {
-        arm: [p._replace(x=scale(math.log(p.x)) + 7 * i - 3.5 * (len(series) - 1)) for p in points]
+        arm: [
+            p._replace(x=scale(math.log(p.x)) + gap * (i - (len(series) - 1) / 2)) for p in points
+        ]
         for i, (arm, points) in enumerate(series.items())
     }
-    return Chart(title, "depth", y_label, ticks, *_vertical(placed), marks=True)
+    return Chart(plot.title, plot.x_label, plot.y_label, ticks, *_vertical(placed), marks=True)
 
 
-def curve_chart(title: str, y_label: str, series: dict[str, list[Point]]) -> Chart:
+def line_chart(plot: Plot, *, percent: bool) -> Chart:
+    """Chart a count from 0, such as epochs or layers. Only points that have runs are marked."""
+    series = plot.series
     last = max(1, *(point.x for points in series.values() for point in points))
     scale = _scale(0, last, LEFT, RIGHT)
     step = max(1, _step(last))
     ticks = [Tick(scale(i * step), f"{i * step:g}") for i in range(int(last / step) + 1)]
     placed = {arm: [p._replace(x=scale(p.x)) for p in points] for arm, points in series.items()}
-    return Chart(title, "epoch", y_label, ticks, *_vertical(placed), marks=False)
+    marks = last <= _MAX_MARKS and all(point.row for each in series.values() for point in each)
+    return Chart(plot.title, plot.x_label, plot.y_label, ticks, *_vertical(placed, percent), marks)
 
 
-def _vertical(series: dict[str, list[Point]]) -> tuple[list[Tick], dict[str, list[Point]]]:
-    """Place percentages on a y axis with round ticks. Intervals are cut off at 0 and 100."""
+def _vertical(
+    series: dict[str, list[Point]], percent: bool = True
+) -> tuple[list[Tick], dict[str, list[Point]]]:
+    """Place values on a y axis with round ticks.
+
+    Percentages are cut off at 0 and 100. Any other axis starts at 0.
+    """
     points = [point for each in series.values() for point in each]
-    values = [_percentage(y) for point in points for y in (point.y, *(point.interval or ()))]
-    step = _step(max(1.0, max(values) - min(values)))
+    values = [y for point in points for y in (point.y, *(point.interval or ()))]
+    values = [*map(_percentage, values)] if percent else [0.0, *values]
+    step = _step(max(1.0 if percent else 1e-3, max(values) - min(values)))
     first, last = math.floor(min(values) / step), math.ceil(max(values) / step)
     scale = _scale(first * step, last * step, BOTTOM, TOP)
 

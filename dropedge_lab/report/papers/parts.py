@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from dropedge_lab.records import ARMS, DROPEDGE, FAIR, ORIGINAL
+from dropedge_lab.records import DROPEDGE, FAIR
 from dropedge_lab.report.aggregate.rows import SKIPPED, Row
 from dropedge_lab.report.aggregate.statistics import Difference, holm, mean_interval, verdicts
 from dropedge_lab.report.compare.sections import BEST, Line, Section, difference
@@ -142,7 +142,7 @@ def _table(section: Section, judged: dict[tuple[Line, int], _Verdict]) -> Table:
     n, rows, outcomes = captions.seeds_stated(section), [], {}
     for line in section.lines:
         for depth in sorted({depth for _, depth in line.rows}):
-            arms = [line.rows.get((arm, depth)) for arm in ARMS]
+            arms = [line.rows.get((arm, depth)) for arm in line.arms]
             figures = [published(row, best=best) if row else None for row in arms]
             if all(row.status == SKIPPED for row in arms if row):
                 continue
@@ -160,8 +160,7 @@ def _table(section: Section, judged: dict[tuple[Line, int], _Verdict]) -> Table:
                     *(cells.figure(figure, with_depth=best) for figure in figures),
                 ]
             )
-    dropedge_names = {cells.arm_name(row) for row in section.rows if row.arm == DROPEDGE}
-    names = cells.ARM_NAMES[ORIGINAL], " or ".join(sorted(dropedge_names))
+    names = "Original", " or ".join(cells.treated_names(section))
     method = captions.method(section, statistic="Mean [95% interval]")
     problems = [note for note in captions.problems(section) if not note.startswith("Not run")]
     return Table(

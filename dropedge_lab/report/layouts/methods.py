@@ -1,0 +1,235 @@
+"""`table=methods`: a row for each backbone and method, and a column for each data set."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from dropedge_lab.records import FAIR, NO_METHOD, NO_SEARCH, PAPER
+from dropedge_lab.report.aggregate.rows import SKIPPED, Row, mean
+from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS, TOO_FEW, Difference, verdicts
+from dropedge_lab.report.compare.contenders import (
+    Block,
+    Contender,
+    blocks,
+    choose_reference,
+    method_of,
+)
+from dropedge_lab.report.compare.sections import Line, Section, difference, labelled, setting_text
+from dropedge_lab.report.layouts import captions, cells
+from dropedge_lab.report.layouts.flat import flatten
+from dropedge_lab.report.table import Cell, Group, Report, Table
+
+_MARKS = {"helps": " ↑", "hurts": " ↓"}
+_RULES = {
+    FAIR: "each row is tuned separately on each data set",
+    PAPER: "none is not tuned, but reuses the hyper-parameters chosen with edges dropped, which"
+    " favours dropping them",
+    NO_SEARCH: "every row runs fixed settings",
+}
+
+
+@dataclass(frozen=True)
+class _Tests:
+    """Each row's difference from its reference, and the verdict on it."""
+
+    gains: Mapping[Row, Difference]
+    verdicts: Mapping[Row, str]
+
+
+def methods_report(sections: list[Section], by: str, reference: object) -> Report:
+    """A table for each protocol. Its rows are the values of `by`, tested against `reference`."""
+    found = blocks(sections, by)
+    reference = choose_reference(found, by, reference)
+    gains = {
+        row: gain
+        for block in found
+        for each in block.contenders
+        for section, row in each.rows.items()
+        if (gain := difference(row, block.reference_row(each, section, reference)))
+    }
+    tests = _Tests(gains, dict(zip(gains, verdicts(list(gains.values())), strict=True)))
+    tables = []
+    for _, same_protocol in groupby(found, key=lambda block: block.protocol):
+        members = list(same_protocol)
+        used = {section for block in members for each in block.contenders for section in each.rows}
+        tables.append(_table(members, [s for s in sections if s in used], by, reference, tests))
+    notes = [_test_note(found, by, reference, tests), *captions.symbols(_rows(found))]
+    data = [item for block in found for item in _data(block, by, tests)]
+    return Report(tables, notes, data)
+
+
+def _table(
+    found: list[Block], sections: list[Section], by: str, reference: Any, tests: _Tests
+) -> Table:
+    rows = _rows(found)
+    shown = [_only(section, set(rows)) for section in sections]
+    n = cells.usual_n(rows)
+    depths = sorted({row.depth for s in sections for row in s.rows if row.status != SKIPPED})
+    with_depth = by != "depth" and len(depths) > 1
+    caption = [_columns(sections), captions.method(*shown, rule=_RULES[sections[0].protocol])]
+    if with_depth:
+        caption.append("The number in parentheses is the depth, chosen by mean validation score.")
+    elif len(depths) == 1:
+        caption.append(f"The depth is {depths[0]}.")
+    if tests.gains.keys() & rows:
+        searched = "There is one search in each arm, so a" if any(r.trials for r in rows) else "A"
+        caption.append(f"{searched} verdict holds for the chosen settings only.")
+    notes = [*_rank_notes(found, sections), *_reference_notes(found, reference, tests)]
+    headers, problems = _headers(sections), defaultdict(list)
+    for section, header in zip(sections, headers, strict=True):
+        for note in captions.problems(section):
+            problems[note].append(header)
+    notes += [f"On {captions.listed(where)}: {note}" for note, where in problems.items()]
+    if absent := sorted({r.model for s in sections for r in s.rows} - {r.model for r in rows}):
+        notes.append(f"Left out, since no grid varied their {by}: {captions.listed(absent)}.")
+    names = {"method": "Method", "model": "Model", "depth": "Depth", "sampler": "Sampler"}
+    return Table(
+        f"Test scores by {by}",
+        " ".join(caption),
+        ["Method" if by == "model" else "Model", names.get(by, by), *headers, "Average rank"],
+        [Group(list(_block_rows(block, sections, n, with_depth, tests))) for block in found],
+        labels=2,
+        notes=notes,
+    ).without_blanks()
+
+
+def _block_rows(
+    block: Block, sections: list[Section], n: int, with_depth: bool, tests: _Tests
+) -> Iterator[list[str]]:
+    bold = {section: _best(block.finished(section), max, digits=3) for section in sections}
+    averages = _average_ranks(block)
+    leaders = _best(averages, min, digits=2)
+    for each in block.contenders:
+        scores = []
+        for section in sections:
+            row = each.rows.get(section)
+            text = cells.score(row, n, with_depth=with_depth) if row else "not run"
+            if row and row.n:
+                mark = _MARKS.get(tests.verdicts.get(row, ""), "")
+                text = Cell(text + mark, row, bold=each in bold[section])
+            scores.append(text)
+        rank = Cell(f"{averages[each]:.2f}", bold=each in leaders) if each in averages else ""
+        yield [_name(block), labelled(setting_text(each.value), each.own), *scores, rank]
+
+
+def _best(values: Mapping[Contender, float], pick: Any, digits: int) -> set[Contender]:
+    """Those that print the same as the best. One alone is not the best of anything."""
+    rounded = {each: round(value, digits) for each, value in values.items()}
+    return {
+        each for each in rounded if len(rounded) > 1 and rounded[each] == pick(rounded.values())
+    }
+
+
+def _average_ranks(block: Block) -> dict[Contender, float]:
+    ranks = list(block.ranks().values())
+    return {each: mean(own[each] for own in ranks) or 0 for each in (ranks[0] if ranks else ())}
+
+
+def _name(block: Block) -> str:
+    """As in `gcn_b + pairnorm model.hidden=64`."""
+    rest = dict(block.shared)
+    model, method = rest.pop("model", ""), rest.pop("method", "")
+    names = [model] if model and method == NO_METHOD else filter(None, [model, method])
+    return labelled(" + ".join(names), rest).strip()
+
+
+def _headers(sections: list[Section]) -> list[str]:
+    """Each data set's name, with its split and metric where the name alone could mislead."""
+    headers = []
+    for section in sections:
+        splits = {other.split for other in sections if other.name == section.name}
+        details = [section.split] * (len(splits) > 1)
+        if len({other.metric for other in sections}) > 1:
+            details.append(captions.metric_name(section))
+        headers.append(f"{section.name} ({', '.join(details)})" if details else section.name)
+    return headers
+
+
+def _columns(sections: list[Section]) -> str:
+    """A sentence that gives each column's metric and split."""
+    metrics: dict[str, list[str]] = defaultdict(list)
+    for section in sections:
+        metrics[captions.metric_name(section)].append(f"{section.name} ({section.split} split)")
+    parts = (f"{metric} (%) on {captions.listed(names)}" for metric, names in metrics.items())
+    return f"Scores are {'; '.join(parts)}."
+
+
+def _rank_notes(found: list[Block], sections: list[Section]) -> Iterator[str]:
+    if any(len(block.finished(section)) > 1 for block in found for section in sections):
+        yield (
+            "Bold marks the best mean in each group of rows. Ranks are within the group too, with 1"
+            " the best. Only cells that have all their seeds take part."
+        )
+    headers = dict(zip(sections, _headers(sections), strict=True))
+    for block in found:
+        ranked = block.ranks()
+        if ranked and (others := [name for s, name in headers.items() if s not in ranked]):
+            yield (
+                f"The ranks of {_name(block)} leave out {captions.listed(others)}, where some rows"
+                " lack a full result."
+            )
+        elif not ranked and len({c for s in sections for c in block.finished(s)}) > 1:
+            yield f"{_name(block)} has no ranks: on no data set do all its rows have a full result."
+
+
+def _reference_notes(found: list[Block], reference: Any, tests: _Tests) -> Iterator[str]:
+    untested = []
+    for block in found if reference is not None else ():
+        others = [each for each in block.contenders if each.value != reference]
+        if any(row.n and row not in tests.gains for each in others for row in each.rows.values()):
+            untested.append(_name(block))
+        if len(block.contenders) - len(others) > 1:
+            yield (
+                f"{_name(block)} has several rows of {setting_text(reference)}. A row is tested"
+                " against the one with its own settings, or else the best by validation."
+            )
+    if untested:
+        yield (
+            f"Some cells of {captions.listed(untested)} are not tested: {setting_text(reference)}"
+            " has no result on the same seeds."
+        )
+
+
+def _test_note(found: list[Block], by: str, reference: Any, tests: _Tests) -> str:
+    if reference is None:
+        values = dict.fromkeys(each.value for block in found for each in block.contenders)
+        return (
+            f"Nothing is tested, as none did not run. Set reference= to one of {', '.join(values)}."
+        )
+    against = f"{by}={setting_text(reference)}"
+    tested = sum(verdict != TOO_FEW for verdict in tests.verdicts.values())
+    if not tested:
+        return f"Nothing is tested against {against}: that takes {MIN_PAIRS} seeds on both sides."
+    note = f"↑ better and ↓ worse than {against}, by a paired t-test at the {ALPHA:.0%} level"
+    if tested > 1:
+        note += f", with Holm's correction for making {tested} comparisons at once"
+    too_few = f" A cell with fewer than {MIN_PAIRS} pairs is not tested."
+    return f"{note}.{too_few * (tested < len(tests.verdicts))}"
+
+
+def _data(block: Block, by: str, tests: _Tests) -> Iterator[dict[str, Any]]:
+    ranks, averages = block.ranks(), _average_ranks(block)
+    for each in block.contenders:
+        for section, row in each.rows.items():
+            more = {
+                "method": method_of(row),
+                "verdict": tests.verdicts.get(row),
+                "rank": ranks.get(section, {}).get(each),
+                "average_rank": averages.get(each),
+                "test_scores": list(row.test_scores.values()),
+            }
+            yield flatten(row, tests.gains.get(row), more, best=by != "depth")
+
+
+def _rows(found: Sequence[Block]) -> list[Row]:
+    return [row for block in found for each in block.contenders for row in each.rows.values()]
+
+
+def _only(section: Section, rows: set[Row]) -> Section:
+    """The section with only these rows, so that the caption counts their seeds and trials."""
+    return section.with_lines(
+        Line(line.model, line.label, {k: row for k, row in line.rows.items() if row in rows})
+        for line in section.lines
+    )

@@ -1,0 +1,108 @@
+"""The numbers of the plots that overlay a backbone's methods. `page/` and `figures/` draw them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
+
+from dropedge_lab.records import NO_METHOD, ORIGINAL
+from dropedge_lab.report.aggregate.rows import Row
+from dropedge_lab.report.aggregate.statistics import mean_interval
+from dropedge_lab.report.compare.sections import Section, labelled
+from dropedge_lab.report.layouts import captions, cells
+
+SMOOTHING = "mean cosine distance between neighbours"
+
+
+class Point(NamedTuple):
+    """A point with its 95% interval, if any. `about` describes it, and `row` has its runs."""
+
+    x: float
+    y: float
+    interval: tuple[float, float] | None = None
+    about: str = ""
+    row: Row | None = None
+
+
+@dataclass(frozen=True)
+class Plot:
+    """One backbone on one data set. `series` has the points of each arm, under its name."""
+
+    title: str
+    x_label: str
+    y_label: str
+    series: dict[str, list[Point]]
+
+
+def arms(family: Section) -> dict[str, list[Row]]:
+    """The finished rows of lines that share an original arm, under each arm's name."""
+    found: dict[str, list[Row]] = {}
+    for line, _, row in family.shown():
+        name = cells.arm_name(*line.arm(row.arm))
+        if row.arm != ORIGINAL:
+            name = labelled(name, line.own)
+        elif family.has_methods:
+            name = NO_METHOD
+        if row.n:
+            found.setdefault(name, []).append(row)
+    return dict(sorted(found.items(), key=lambda item: item[1][0].arm != ORIGINAL))
+
+
+def styles(sections: Sequence[Section]) -> dict[str, int]:
+    """A number for each arm's name, so that it looks the same in every plot. The original has 0."""
+    named = [arms(family) for section in sections for _, family in section.by_label()]
+    is_original = {name: rows[0].arm == ORIGINAL for each in named for name, rows in each.items()}
+    others = [name for name in is_original if not is_original[name]]
+    originals = {name: 0 for name in is_original if is_original[name]}
+    return originals | {name: number for number, name in enumerate(others, 1)}
+
+
+def depth_plots(section: Section) -> list[Plot]:
+    """Mean test score against depth."""
+    plots = []
+    for label, family in section.by_label():
+        series = {name: [_score(name, row) for row in rows] for name, rows in arms(family).items()}
+        if series:
+            plots.append(Plot(label, "depth", captions.test_score(section), series))
+    return plots
+
+
+def smoothing_plots(section: Section) -> list[Plot]:
+    """Smoothing against layer, at the greatest of the depths that most arms measured."""
+    plots = []
+    for label, family in section.by_label():
+        by_depth: dict[int, dict[str, list[Point]]] = {}
+        for name, rows in arms(family).items():
+            for row in rows:
+                if points := _layers(name, row):
+                    by_depth.setdefault(row.depth, {})[name] = points
+        if by_depth:
+            depth = max(by_depth, key=lambda each: (len(by_depth[each]), each))
+            plots.append(
+                Plot(f"{label}, depth {depth}", "layer", "cosine distance", by_depth[depth])
+            )
+    return plots
+
+
+def _score(name: str, row: Row) -> Point:
+    scores = [100 * score for score in row.test_scores.values()]
+    interval = mean_interval(scores, row.overlap)
+    about = f"{name}, depth {row.depth}: {fmean(scores):.1f}"
+    if interval:
+        about += f" [{interval[0]:.1f}, {interval[1]:.1f}]"
+    about += f", n={row.n}" + (f", {row.collapsed} collapsed" if row.collapsed else "")
+    return Point(row.depth, fmean(scores), interval, about, row)
+
+
+def _layers(name: str, row: Row) -> list[Point]:
+    """Each layer's mean over the seeds that gave it a finite value."""
+    layers: dict[int, list[float]] = {}
+    for run in row.runs:
+        for layer, value in enumerate(run.smoothing, 1):
+            if math.isfinite(value):
+                layers.setdefault(layer, []).append(value)
+    return [
+        Point(layer, fmean(values), None, f"{name}, layer {layer}: {fmean(values):.3g}", row)
+        for layer, values in sorted(layers.items())
+    ]

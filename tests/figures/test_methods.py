@@ -1,0 +1,39 @@
+import pytest
+from scipy import stats
+
+from dropedge_lab.figures.canvas import picture
+from dropedge_lab.figures.methods import method_plots
+from tests.report.builders import method, methods_sweep, plan, split
+
+SCORES = [0.80, 0.83, 0.81]
+
+
+def test_a_panel_for_each_data_set_and_backbone_with_a_line_for_each_method():
+    for figure in method_plots(*split(methods_sweep()), dataset="cora,actor").values():
+        assert [len(axes.lines) for axes in figure.axes] == [5] * 4
+        assert figure.legends[0].get_texts()[0].get_text() == "none"
+
+
+def test_the_points_are_the_means_and_the_bars_their_intervals():
+    items = method("mine", SCORES, depth=2, smoothing=[0.9, 0.8])
+    items += method("mine", SCORES, smoothing=[0.4, 0.3, float("nan"), 0.1])
+    figures = method_plots(*split(items))
+    depth, smoothing = figures["depth"].axes[0], figures["smoothing"].axes[0]
+    assert depth.lines[0].get_ydata() == pytest.approx([100 * sum(SCORES) / 3] * 2)
+    bar = depth.collections[0].get_segments()[0][:, 1]
+    assert bar / 100 == pytest.approx(stats.ttest_1samp(SCORES, 0).confidence_interval())
+    assert smoothing.lines[0].get_xydata().round(6).tolist() == [[1, 0.4], [2, 0.3], [4, 0.1]]
+
+
+@pytest.mark.parametrize("name", [r"$\frac$", "_hidden"])
+def test_names_stay_text(name):
+    items = method(name, SCORES, smoothing=[0.5], model=name, dataset=name)
+    for figure in method_plots(*split(items)).values():
+        assert picture(figure, "pdf").startswith(b"%PDF")
+        assert [t.get_text().replace(r"\$", "$") for t in figure.legends[0].get_texts()] == [name]
+
+
+def test_with_no_results_a_figure_says_so():
+    for figure in method_plots([], [plan(protocol="fair", method="a", arm="a")]).values():
+        assert "No finished run" in figure.texts[-1].get_text()
+        assert picture(figure, "pdf")
