@@ -5,7 +5,6 @@ from functools import partial
 from typing import NamedTuple
 
 import dropedge_lab as lab
-from dropedge_lab.datasets.fetch.folders import data_folders
 
 REDDIT = {"nodes": 232_965, "edges": 11_606_919, "features": 602, "classes": 41, "inductive": True}
 
@@ -17,16 +16,11 @@ class Case(NamedTuple):
     model: lab.Backbone
 
 
-def load_heterophilous(name: str) -> lab.Graph:
-    """A graph of Platonov et al. (2023), from $DROPEDGE_LAB_DATA/heterophilous/<name>.npz."""
-    return lab.load_npz(data_folders(None, "heterophilous")[0] / f"{name}.npz")
-
-
 cora = partial(lab.load_planetoid, "cora")
 citeseer = partial(lab.load_planetoid, "citeseer")
 pubmed = partial(lab.load_planetoid, "pubmed")
-minesweeper = partial(load_heterophilous, "minesweeper")
-tolokers = partial(load_heterophilous, "tolokers")
+minesweeper = partial(lab.load_benchmark, "minesweeper")
+tolokers = partial(lab.load_benchmark, "tolokers")
 reddit_size = partial(lab.make_sbm, **REDDIT)
 
 HEADLINE = {
