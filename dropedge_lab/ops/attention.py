@@ -9,6 +9,7 @@ from torch.autograd.function import once_differentiable
 from dropedge_lab.ops import functional
 from dropedge_lab.ops.device import uses_kernels
 from dropedge_lab.ops.kernels import attention as kernels
+from dropedge_lab.ops.messages import dropped_sums
 from dropedge_lab.ops.plain import Activation
 from dropedge_lab.ops.sparse import Csr, SparseMatrix
 
@@ -31,7 +32,9 @@ def attend(
     raised = (scores - highest.index_select(0, row)).exp()
     totals = _sums(receiver, row, raised)
     weights = functional.activate(raised, Activation(dropout=dropout))
-    if uses_kernels(z):
+    if matrix.message_dropout:
+        sums = dropped_sums(matrix, weights, z)
+    elif uses_kernels(z):
         sums = _WeightedSum.apply(weights, z, csr)
     else:
         sums = _sums(z, row, weights[..., None] * _rows(z, column))

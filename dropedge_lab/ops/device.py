@@ -6,14 +6,17 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import numba
 import torch
 
 from dropedge_lab.errors import InputError
 from dropedge_lab.ops.kernels import layers
+from dropedge_lab.remarks import say
 
 _kernels_allowed = ContextVar("kernels_allowed", default=True)
 
@@ -42,8 +45,29 @@ def hardware_name(device: str | torch.device) -> str:
 
 
 def uses_kernels(tensor: torch.Tensor) -> bool:
-    """Whether work on this tensor takes the fast path: float32 on the CPU does."""
+    """Whether work on this tensor runs on the CPU's kernels, as float32 on the CPU does."""
     return tensor.is_cpu and tensor.dtype == torch.float32 and _kernels_allowed.get()
+
+
+def gpu_kernels(tensor: torch.Tensor) -> ModuleType | None:
+    """The package `ops.gpu`, if this tensor is float32 on a GPU where Triton runs."""
+    return _load_gpu_kernels() if tensor.is_cuda and tensor.dtype == torch.float32 else None
+
+
+@cache
+def _load_gpu_kernels() -> ModuleType | None:
+    """Import the kernels and try one: Triton needs a C compiler and a recent card."""
+    try:
+        gpu, one = import_module("dropedge_lab.ops.gpu"), torch.ones(1, 1, device="cuda")
+        indptr = torch.arange(2, device="cuda").int()
+        gpu.product(indptr, indptr[:1], one[0], one)
+    except Exception as error:
+        say(
+            f"Warning: Triton does not run here ({error}). PyTorch's operations take its place; "
+            "they are slower, and may round differently from run to run."
+        )
+        return None
+    return gpu
 
 
 def kernel_threads() -> int:

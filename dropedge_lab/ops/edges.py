@@ -9,7 +9,7 @@ from torch import Tensor
 
 from dropedge_lab.ops.device import uses_kernels
 from dropedge_lab.ops.kernels import edges as kernels
-from dropedge_lab.ops.normalization import Normalization
+from dropedge_lab.ops.normalization import Normalization, Unnormalized
 from dropedge_lab.ops.sparse import Csr, SparseMatrix
 
 
@@ -39,6 +39,9 @@ class Edges:
         """Â of the entries where `keep` is true, with the kept entries' row sums as degrees."""
         if keep is None:
             keep = torch.ones(len(self), dtype=torch.bool, device=self.device)
+        if isinstance(normalization, Unnormalized):
+            # A is symmetric, so its transpose has the same pattern.
+            return SparseMatrix(self._csr, self._csr, self.mirror).with_values(self.weight * keep)
         if not uses_kernels(self.weight):
             return self._normalized_in_place(normalization, keep)
         both = kernels.renormalize(

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from dropedge_lab.ops import fused, plain
 from dropedge_lab.ops.device import uses_kernels
+from dropedge_lab.ops.messages import dropped_product
 from dropedge_lab.ops.plain import NO_ACTIVATION, Activation, Features
 from dropedge_lab.ops.sparse import SparseMatrix
 
@@ -37,6 +38,8 @@ def propagate(
     _check_rows(matrix.shape[1], h)
     if plus is not None and plus.shape != (shape := (matrix.shape[0], h.shape[1])):
         plus = plus.expand(shape)
+    if matrix.message_dropout:
+        return activate(plain.affine(dropped_product(matrix, h), scale, plus, bias), activation)
     return _path(h).propagate(matrix, h, scale, plus, bias, activation)
 
 
@@ -66,6 +69,8 @@ def convolve(
     activation: Activation,
 ) -> Tensor:
     """activation(matrix · x · weight + x · self_weight + bias); a list `x` is concatenated."""
+    if matrix.message_dropout:
+        return _convolve_dropped(matrix, x, weight, self_weight, bias, activation)
     if (known := matrix.known) and known.features is x and self_weight is None:
         if known.product is None:
             known.product = propagate(matrix, known.features)
@@ -81,6 +86,24 @@ def convolve(
         return propagate(matrix, messages, 1.0, own if own.numel() else None, bias, activation)
     plus = None if self_weight is None else linear(x, self_weight)
     return propagate(matrix, linear(x, weight), 1.0, plus, bias, activation)
+
+
+def _convolve_dropped(
+    matrix: SparseMatrix,
+    x: Features | Sequence[Tensor],
+    weight: Tensor,
+    self_weight: Tensor | None,
+    bias: Tensor | None,
+    activation: Activation,
+) -> Tensor:
+    """The messages are rows of x, or of x · weight if x is the features, which may be sparse."""
+    x = torch.cat(list(x), 1) if isinstance(x, Sequence) else x
+    own = None if self_weight is None else linear(x, self_weight)
+    if isinstance(x, SparseMatrix) or not x.requires_grad:
+        return propagate(matrix, linear(x, weight), 1.0, own, bias, activation)
+    if own is None:
+        return linear(propagate(matrix, x), weight, bias, activation)
+    return activate(linear(propagate(matrix, x), weight, bias) + own, activation)
 
 
 def activate(h: Tensor, activation: Activation) -> Tensor:

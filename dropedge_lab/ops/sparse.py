@@ -1,9 +1,8 @@
 """A sparse matrix kept together with its transpose, which the backward pass multiplies by."""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from dropedge_lab.remarks import say
+from dropedge_lab.ops.device import gpu_kernels
 
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -39,9 +38,9 @@ class Csr(NamedTuple):
 
     def times(self, dense: Tensor) -> Tensor:
         """This matrix times `dense`, on any device, with no gradient."""
-        fits = dense.is_cuda and dense.dtype == torch.float32 and dense.ndim == 2
-        if fits and len(self.indices) and dense.numel() and (product := _gpu_product()):
-            return product(self.indptr, self.indices, self.values.float(), dense)
+        fits = dense.ndim == 2 and len(self.indices) and dense.numel()
+        if fits and (gpu := gpu_kernels(dense)):
+            return gpu.product(self.indptr, self.indices, self.values.float(), dense)
         shape = len(self.indptr) - 1, len(dense)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
@@ -56,23 +55,6 @@ class Csr(NamedTuple):
         return matrix @ dense
 
 
-@cache
-def _gpu_product() -> Callable[..., Tensor] | None:
-    """Our kernel, if it runs here: Triton needs a C compiler and a recent card."""
-    try:
-        from dropedge_lab.ops.kernels.gpu import product
-
-        indptr, one = torch.arange(2, device="cuda").int(), torch.ones(1, 1, device="cuda")
-        product(indptr, indptr[:1], one[0], one)
-    except Exception as error:
-        say(
-            f"Warning: Triton does not run here ({error}). PyTorch's sparse product takes its "
-            "place, which is slower, and may round differently from run to run."
-        )
-        return None
-    return product
-
-
 @dataclass(eq=False)
 class KnownProduct:
     features: Tensor
@@ -83,14 +65,16 @@ class KnownProduct:
 class SparseMatrix:
     """A constant matrix by `rows` and by `columns`.
 
-    order: for each entry of `columns`, its place in `rows`; only `with_values` needs it.
+    order: for each entry of `columns`, its place in `rows`.
     known: features that never change, and this matrix times them once a layer has asked for it.
+    message_dropout: the chance that a product leaves out one channel of one entry's message.
     """
 
     rows: Csr
     columns: Csr
     order: Tensor | None = None
     known: KnownProduct | None = None
+    message_dropout: float = 0.0
 
     @classmethod
     def from_scipy(cls, matrix: sp.csr_array, device: torch.device) -> "SparseMatrix":
@@ -129,9 +113,13 @@ class SparseMatrix:
 
     def with_values(self, values: Tensor) -> "SparseMatrix":
         """The same pattern with other values, given in the order of `rows`."""
-        assert self.order is not None
-        turned = self.columns._replace(values=values.index_select(0, self.order))
-        return SparseMatrix(self.rows._replace(values=values), turned, self.order)
+        order, columns = self.order, self.columns
+        if order is None:
+            order = self.rows.indices.argsort(stable=True)
+            columns = columns._replace(indices=self.rows.entry_rows()[order].int())
+        turned = columns._replace(values=values.index_select(0, order))
+        rows = self.rows._replace(values=values)
+        return SparseMatrix(rows, turned, order, message_dropout=self.message_dropout)
 
     def to_dense(self) -> Tensor:
         place = self.rows.entry_rows(), self.rows.indices.long()

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse as sp
 import torch
 
-from dropedge_lab.ops import sparse
+from dropedge_lab.ops import device
 from dropedge_lab.ops.sparse import SparseMatrix
 from tests.graphs import assert_close
 
@@ -26,15 +26,15 @@ def operands(rows, columns, density, width):
 @pytest.mark.parametrize("width", [1, 7, 64, 131])
 @pytest.mark.parametrize(("rows", "columns", "density"), [(500, 700, 0.01), (9, 3000, 0.3)])
 def test_the_kernel_matches_the_dense_product_and_repeats_itself(rows, columns, density, width):
-    product = pytest.importorskip("dropedge_lab.ops.kernels.gpu").product
+    product = pytest.importorskip("dropedge_lab.ops.gpu").product
     matrix, dense, expected = operands(rows, columns, density, width)
     assert_close(product(*matrix, dense).cpu(), expected)
     assert torch.equal(product(*matrix, dense), matrix.times(dense))
 
 
 def test_without_triton_the_product_is_pytorchs_and_says_so(monkeypatch, capsys):
-    monkeypatch.setitem(sys.modules, "dropedge_lab.ops.kernels.gpu", None)
-    monkeypatch.setattr(sparse, "_gpu_product", sparse._gpu_product.__wrapped__)
+    monkeypatch.setitem(sys.modules, "dropedge_lab.ops.gpu", None)
+    monkeypatch.setattr(device, "_load_gpu_kernels", device._load_gpu_kernels.__wrapped__)
     matrix, dense, expected = operands(50, 70, 0.1, 9)
     assert_close(matrix.times(dense).cpu(), expected)
     assert "Triton does not run here" in capsys.readouterr().err

@@ -1,7 +1,4 @@
-"""The sparse product on a GPU, in Triton, which comes with PyTorch's CUDA builds for Linux.
-
-It is one launch where cuSPARSE makes several, and it always adds in the same order.
-"""
+"""The sparse product, in one launch where cuSPARSE makes several."""
 
 import torch
 import triton
