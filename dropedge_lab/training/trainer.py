@@ -27,20 +27,13 @@ from dropedge_lab.training.settings import TrainSettings
 
 # Below this share of non-zeros, features are multiplied as a sparse matrix.
 _SPARSE_BELOW = 0.25
-# A GPU's dense product wins much sooner, so there the share is lower unless the matrix is large.
-_SPARSE_BELOW_ON_GPU = 0.03
-_SMALL_MATRIX = 2**25
 
 
 def input_features(graph: Graph, model: Backbone, device: torch.device) -> Features:
     """The features on the device: sparse if they are mostly zeros and the model accepts that."""
     features = graph.features
     stored = np.count_nonzero(features) if isinstance(features, np.ndarray) else features.nnz
-    size = graph.num_nodes * graph.num_features
-    share = (
-        _SPARSE_BELOW_ON_GPU if device.type == "cuda" and size < _SMALL_MATRIX else _SPARSE_BELOW
-    )
-    if model.sparse_input and stored < share * size:
+    if model.sparse_input and stored < _SPARSE_BELOW * graph.num_nodes * graph.num_features:
         return SparseMatrix.from_scipy(sp.csr_array(features), device)
     dense = features if isinstance(features, np.ndarray) else features.toarray()
     return torch.as_tensor(dense, device=device)
