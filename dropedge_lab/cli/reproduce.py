@@ -14,7 +14,7 @@ from dropedge_lab.lab.sweep.estimate import training_seconds
 from dropedge_lab.lab.sweep.sweeper import Sweep, multirun
 from dropedge_lab.remarks import say
 from dropedge_lab.report import summarize
-from dropedge_lab.report.papers import SWEEPS, results_page
+from dropedge_lab.report.papers import ON_THE_PAGE, SWEEPS, results_page
 from dropedge_lab.report.records_file import records_csv
 
 _OF_ONE_SWEEP = "model depth sampler recipe drop_rate dataset.split protocol metric minutes name"
@@ -45,7 +45,7 @@ def run(call: Call) -> int:
         sweep.publish(records, plans)
         failed |= any(row.status == "failed" for row in summarize(records, plans))
     recorded = Recorded(sweeps[0].destination)
-    experiments = {name: recorded.read(name) for name in SWEEPS}
+    experiments = {name: recorded.read(name) for name in ON_THE_PAGE}
     page, folder = results_page(experiments), store.folder / "reports"
     write_text(folder / "results.md", page)
     write_text(folder / "results.csv", records_csv(experiments))

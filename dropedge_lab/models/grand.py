@@ -72,6 +72,7 @@ class GRAND(Backbone):
 
     def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
         if self.weights_first:
+            assert self.first.bias is not None
             h = self._propagate(functional.linear(x, self.first.weight), adjacency)
             h = h + self.first.bias
         else:

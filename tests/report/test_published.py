@@ -28,6 +28,25 @@ def test_an_ablation_gets_its_own_figure_or_none(table, place, change, figure):
     assert rows([item], table)[0]["published"] == figure
 
 
+@pytest.mark.parametrize(
+    ("splits", "change", "figure"),
+    [
+        ([0, 1, 2], {}, 0.9786),
+        ([0, 1], {}, None),
+        ([1, 2, 3], {}, None),
+        (range(10), {}, None),
+        ([0, 1, 2], {"metric": "accuracy"}, None),
+        ([0, 1, 2], {"depth": 4}, None),
+        ([0, 1, 2], {"drop_rate": 0.5}, None),
+    ],
+)
+def test_a_mean_over_given_splits_needs_those_splits(splits, change, figure):
+    place = {"dataset": "minesweeper", "split": "given", "model": "classic_gcn", "depth": 12}
+    place |= {"metric": "roc_auc", "varied_split": True} | change
+    items = [run(index, split_index=index, **place) for index in splits]
+    assert rows(items, "depth")[0]["published"] == figure
+
+
 def test_lines_that_vary_a_setting_get_no_figure():
     items = [run(settings={"model.dropout": rate}) for rate in (0, 0.5)]
     items += cell([0.8], [0.8], axes={"normalization": "sym"})

@@ -154,6 +154,14 @@ def test_the_two_ways_of_dropping_get_a_paired_interval():
     assert re.search(r"paired by seed: \+5\.[01] \\?\[\+4\.8, \+5\.3", page(huang_table6=items))
 
 
+def test_the_strong_baselines_have_a_section_once_they_have_run():
+    grand = runs(HIGH, split="public", model="grand", depth=8, hardware="Card")
+    before, after = page(huang_dropout=runs(LOW), feng_grand=grand).split("## Strong baselines")
+    assert "| cora | public | grand | 8 | accuracy | 4 | 85.5 ± 0.5 | 85.4 ± 0.4 | Feng" in after
+    assert "Hardware: Card." in after and "grand" not in before
+    assert "Strong baselines" not in page(huang_dropout=runs(LOW))
+
+
 def test_no_results_is_an_error():
     with pytest.raises(InputError, match="reproduce"):
         page(quickstart=runs(LOW))

@@ -6,11 +6,11 @@ from dropedge_lab.errors import InputError
 from dropedge_lab.records import Experiment
 from dropedge_lab.report.formats.markdown import as_markdown, escape
 from dropedge_lab.report.layouts.captions import plural
-from dropedge_lab.report.papers.evidence import SWEEPS, Evidence
+from dropedge_lab.report.papers.evidence import ON_THE_PAGE, SWEEPS, Evidence
 from dropedge_lab.report.papers.findings import summary
 from dropedge_lab.report.papers.parts import parts
 
-__all__ = ["SWEEPS", "results_page"]
+__all__ = ["ON_THE_PAGE", "SWEEPS", "results_page"]
 
 _OPENING = (
     "We redid many of the experiments of Huang et al. (DropEdge) and Chen et al. (GCNII)."

@@ -21,13 +21,16 @@ SWEEPS = (
     "huang_layerwise",
     "chen_table3",
 )
+# The page shows these too, but they redo later papers, so `reproduce` does not run them.
+STRONG_BASELINES = ("feng_grand", "luo_minesweeper", "luo_wikipedia")
+ON_THE_PAGE = (*SWEEPS, *STRONG_BASELINES)
 
 
 class Evidence:
-    """The results of the experiments named in `SWEEPS`. `runs` holds each training once."""
+    """The results of the experiments in `ON_THE_PAGE`. `runs` holds each training once."""
 
     def __init__(self, experiments: Mapping[str, Experiment]) -> None:
-        self._rows = {name: summarize(*experiments.get(name, ((), ()))) for name in SWEEPS}
+        self._rows = {name: summarize(*experiments.get(name, ((), ()))) for name in ON_THE_PAGE}
         rows = [row for rows in self._rows.values() for row in rows]
         self.runs = list({run.run_id: run for r in rows for run in (*r.runs, *r.search)}.values())
 

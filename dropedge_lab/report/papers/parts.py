@@ -11,7 +11,8 @@ from dropedge_lab.report.compare.sections import BEST, Line, Section, difference
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.depth import depth_report
 from dropedge_lab.report.layouts.timing import time_report
-from dropedge_lab.report.papers.evidence import Evidence
+from dropedge_lab.report.papers.evidence import STRONG_BASELINES, Evidence
+from dropedge_lab.report.papers.strong_baselines import strong_baselines
 from dropedge_lab.report.published import published
 from dropedge_lab.report.table import Group, Report, Table
 
@@ -58,6 +59,9 @@ def parts(evidence: Evidence) -> Iterator[tuple[str, Report]]:
         if sections:
             report = replace(report, notes=[*report.notes, _origin(sections)])
         yield heading, report
+    if sections := found(*STRONG_BASELINES):
+        report = strong_baselines(sections)
+        yield "Strong baselines", replace(report, notes=[*report.notes, _origin(sections)])
 
 
 def _origin(sections: list[Section]) -> str:

@@ -1,4 +1,4 @@
-"""Looks up the papers' accuracies (in percent) and times, in the CSV files beside this one."""
+"""Looks up the papers' scores (in percent) and times, in the CSV files beside this one."""
 
 import csv
 from collections.abc import Mapping
@@ -36,6 +36,7 @@ class Figure:
     """A published figure. `text` keeps the paper's digits, and may be `OOM`.
 
     sampler: empty if the figure applies to every sampler, as one at drop rate 0 does.
+    splits:  if it is a mean over a graph's first few given splits, their number.
     """
 
     source: str
@@ -43,6 +44,8 @@ class Figure:
     std: str
     depth: int | None
     sampler: str
+    metric: str = "accuracy"
+    splits: int = 0
 
     @property
     def fraction(self) -> float | None:
@@ -50,7 +53,10 @@ class Figure:
 
 
 def published(row: Row, *, best: bool) -> Figure | None:
-    """The published accuracy at the row's depth, or at the `best` one, if it is comparable."""
+    """The published score at the row's depth, or at the `best` one, if it is comparable."""
+    for strong in _candidates(row, "strong_baselines.csv"):
+        if _is_measured_alike(row, strong) and (best or strong.depth == row.depth):
+            return strong
     if row.metric != "accuracy":
         return None
     if figure := _ablation(row, "ablations.csv"):
@@ -98,6 +104,12 @@ def _candidates(row: Row, name: str) -> list[Figure]:
     return [figure for figure in figures if figure.sampler in ("", row.sampler)]
 
 
+def _is_measured_alike(row: Row, figure: Figure) -> bool:
+    """Whether the row has the figure's metric, and a run on each of its splits and on no other."""
+    splits = {run.split_index for run in row.runs}
+    return row.metric == figure.metric and (not figure.splits or splits == {*range(figure.splits)})
+
+
 def _agrees(row: Row, figure: Figure) -> bool:
     """Whether the row is known to have run with what the figure's table holds fixed."""
     fixed = _SETTINGS.get(figure.source, {})
@@ -117,10 +129,12 @@ def _read(name: str) -> dict[tuple[str, str, str, str], list[Figure]]:
         arm = DROPEDGE if line["dropedge"] == "true" else ORIGINAL
         figure = Figure(
             source=line["source"],
-            text=line.get("test_acc") or line["seconds"],
+            text=line.get("test_acc") or line.get("test_score") or line["seconds"],
             std=line.get("std", ""),
             depth=int(line["depth"]) if line["depth"] else None,
             sampler=line.get("sampler", "uniform"),
+            metric=line.get("metric", "accuracy"),
+            splits=int(line.get("splits") or 0),
         )
         figures.setdefault((line["dataset"], line["split"], line["model"], arm), []).append(figure)
     return figures

@@ -1,14 +1,18 @@
 """The shipped sweeps: each plans the cells of its paper's table, and gets that table's figures."""
 
+import csv
 import json
+from importlib.resources import files
 
 import pytest
 
 from dropedge_lab.lab.config.sweep_file import read_sweep
 from dropedge_lab.lab.execution.trial import attempt
+from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.grid import expand
 from dropedge_lab.lab.sweep.sweeper import plan
 from dropedge_lab.report import report
+from tests.datasets.stand_ins import use_stand_ins
 from tests.lab.harness import COMPOSER
 
 
@@ -51,6 +55,27 @@ def test_a_recipe_is_for_one_split_and_can_be_declined():
     assert sources(cells("huang_table6", *only)) == [("gcn_b", 4, "cora_full_gcn_b")]
     for change in ("dataset.split=random", "recipe=null"):
         assert ["recipe" in c.names for c in cells("huang_table6", *only, change)] == [False]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "count", "seeds"),
+    [("feng_grand", 3, 5), ("luo_minesweeper", 3, 3), ("luo_wikipedia", 6, 10)],
+)
+def test_the_strong_baselines_run_their_recipes_as_published(monkeypatch, name, count, seeds):
+    use_stand_ins(monkeypatch)
+    found = cells(name)
+    assert len({recipe for _, _, recipe in sources(found)} - {None}) == count
+    assert {cell.seeds for cell in found} == {tuple(range(seeds))}
+
+
+@pytest.mark.slow
+def test_each_published_strong_baseline_has_a_recipe_at_its_depth_and_metric():
+    text = (files("dropedge_lab.report.published") / "strong_baselines.csv").read_text("utf-8")
+    for line in csv.DictReader(text.splitlines()):
+        cell = Cell(COMPOSER, {"recipe": "{dataset}_{split}_{model}".format(**line)})
+        cell.check()
+        assert (cell.config.depth, cell.config.metric) == (int(line["depth"]), line["metric"])
 
 
 def test_only_dagnn_among_the_baselines_drops_edges_and_kled_has_five_points():
