@@ -291,6 +291,8 @@ def test_methods_act_on_the_loss_and_on_the_edges():
     assert trained(shared(3), method=Counted()).history[0].train_loss == 33
     both = trained(lab.PyGModel(Net), method=Downwards(), sampler=Upwards(drop_rate=0.5))
     assert both.history == trained(lab.PyGModel(Net), sampler=lab.DropEdge(drop_rate=1)).history
+    with pytest.raises(NotApplicableError, match="DropMessage"):
+        trained(lab.PyGModel(Net), method=lab.DropMessage())
 
 
 @pytest.mark.slow
