@@ -160,6 +160,6 @@ def _given_split(source: Source, labels: np.ndarray, index: int, notes: list[str
     if count := masks.sum() - labelled.sum():
         notes.append(f"{count:,} nodes of the given split have no label, and are in no set.")
     if len(source.masks) > 1:
-        notes.append(f"The source has {len(source.masks)} splits; dataset.split_index is {index}.")
+        notes.append(f"The source has {len(source.masks)} splits; this is split {index}.")
     train, val, test = labelled
     return Split(train, val, test, name="given", count=len(source.masks))

@@ -4,12 +4,15 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from dropedge_lab.records import Experiment
 from dropedge_lab.report import report, summarize
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class ResultTable:
@@ -62,8 +65,17 @@ class Results:
 
         options: those of `report`: `reference`, `by`, `baseline`, `dataset` and `model`.
         """
-        chosen = {"table": table} if table else {}
-        return ResultTable(partial(report, *self._experiment, name=self.name, **chosen, **options))
+        render = partial(report, *self._experiment, name=self.name, table=table, **options)
+        return ResultTable(render)
+
+    def plots(self, **options: Any) -> dict[str, "Figure"]:
+        """Matplotlib figures that overlay the methods: score by `depth`, and `smoothing` by layer.
+
+        options: `dataset` and `model`, to keep only some.
+        """
+        from dropedge_lab.figures.methods import method_plots
+
+        return method_plots(*self._experiment, **options)
 
     def __repr__(self) -> str:
         return repr(self.table())
