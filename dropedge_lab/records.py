@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-ORIGINAL, DROPEDGE = ARMS = ("original", "dropedge")
+ORIGINAL, DROPEDGE = "original", "dropedge"
 NO_METHOD = "none"
 SINGLE, SEARCH, CONFIRM = "single", "search", "confirm"
 FAIR, PAPER, NO_SEARCH = "fair", "paper", "none"

@@ -61,24 +61,27 @@ def as_latex(report: Report) -> str:
 
 def _parts(table: Table) -> Iterator[Table]:
     """Split the table into pieces that each fit a page."""
+    # `_LINES` allows for four lines of caption and notes.
+    prose = len(" ".join([table.caption, *table.notes])) // _FOOTNOTESIZE_WIDTH
+    lines = max(_LINES - max(0, 2 * (prose - 4)), _LINES // 2)
     for columns in table.panels(_widths(table), _SCRIPTSIZE_WIDTH):
         panel = table.with_columns(columns)
         page: list[Group] = []
-        for piece in (piece for group in panel.groups for piece in _pieces(group)):
-            if page and sum(map(_height, [*page, piece])) > _LINES:
+        for piece in (piece for group in panel.groups for piece in _pieces(group, lines)):
+            if page and sum(map(_height, [*page, piece])) > lines:
                 yield replace(panel, groups=page)
                 page = []
             page.append(piece)
         yield replace(panel, groups=page)
 
 
-def _pieces(group: Group) -> list[Group]:
-    """Halve the group until each piece fits a page."""
+def _pieces(group: Group, lines: int) -> list[Group]:
+    """Halve the group until each piece fits in this many lines."""
     half = len(group.rows) // 2
-    if not half or _height(group) <= _LINES:
+    if not half or _height(group) <= lines:
         return [group]
     halves = group.rows[:half], group.rows[half:]
-    return [piece for rows in halves for piece in _pieces(replace(group, rows=rows))]
+    return [piece for rows in halves for piece in _pieces(replace(group, rows=rows), lines)]
 
 
 def _height(group: Group) -> int:
