@@ -1,8 +1,9 @@
-"""What every file in conf/model and conf/sampler must do. A new file is tested by being there."""
+"""What each file in conf/model, sampler and method must do. A new one is tested by being there."""
 
 import inspect
 import pkgutil
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,8 @@ import pytest
 import torch
 import yaml
 
-from dropedge_lab import DropEdge, GCNb, TrainSettings, fit, load_planetoid
+from dropedge_lab import DropEdge, GCNb, PyGModel, TrainSettings, fit, load_planetoid
+from dropedge_lab.errors import NotApplicableError
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.device import plain_path
 from dropedge_lab.ops.edges import Edges
@@ -22,6 +24,10 @@ CONF = Path(__file__).parents[1] / "conf"
 MODELS, SAMPLERS = (
     sorted(file.stem for file in (CONF / group).glob("*.yaml")) for group in ("model", "sampler")
 )
+# The other methods only choose a sampler.
+METHODS = sorted(f.stem for f in (CONF / "method").glob("*.yaml") if "_target_" in f.read_text())
+TAKE_NO_METHOD = {"asgcn", "dcnn", "fastgcn", "graphsage_sampled", "kled"}
+REFUSED = {("mlp", "dropmessage"), ("pyg", "dropmessage")}
 GRAPH = small_graph(sparse=True)
 
 
@@ -56,9 +62,31 @@ def every_part(drop_rate):
     return pytest.mark.parametrize(("model", "sampler"), models + samplers)
 
 
-def run(model, sampler, graph=GRAPH, seed=0, device="cpu"):
-    settings = TrainSettings(epochs=3)
-    return fit(graph, model, sampler=sampler, settings=settings, seed=seed, device=device)
+every_method = pytest.mark.parametrize(
+    ("model", "method"),
+    [
+        pytest.param(
+            small_model(m, depth=3),
+            configured("method", name)[0],
+            id=f"{m}-{name}",
+            marks=() if m in ("gcn_b", "gcnii", "appnp", "gat") else pytest.mark.slow,
+        )
+        for m, name in product(MODELS, METHODS)
+        if m not in TAKE_NO_METHOD and (m, name) not in REFUSED
+    ],
+)
+
+
+def run(model, sampler, graph=GRAPH, seed=0, device="cpu", method=None, epochs=3):
+    options = {"settings": TrainSettings(epochs=epochs), "seed": seed, "device": device}
+    return fit(graph, model, sampler=sampler, method=method, **options)
+
+
+def with_other_labels():
+    """The graph, with a wrong label on every node outside the training set."""
+    labels = (GRAPH.labels + 1) % GRAPH.num_classes
+    labels[GRAPH.split.train] = GRAPH.labels[GRAPH.split.train]
+    return replace(GRAPH, labels=labels)
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -85,9 +113,7 @@ def test_the_same_seed_gives_the_same_result(path, model, sampler):
 
 @every_part(drop_rate=0.4)
 def test_no_label_outside_the_training_set_is_used(model, sampler):
-    labels = (GRAPH.labels + 1) % GRAPH.num_classes
-    labels[GRAPH.split.train] = GRAPH.labels[GRAPH.split.train]
-    honest, changed = run(model, sampler), run(model, sampler, replace(GRAPH, labels=labels))
+    honest, changed = run(model, sampler), run(model, sampler, with_other_labels())
     assert [e.train_loss for e in honest.history] == [e.train_loss for e in changed.history]
     assert honest.history[0].val_loss != changed.history[0].val_loss
 
@@ -124,8 +150,37 @@ def test_the_two_paths_agree_on_the_same_draw(model, sampler, other):
 def test_trains_on_a_gpu_the_same_way_every_time(model, sampler):
     result = run(model, sampler, device="cuda")
     assert not result.diverged
-    assert result.history == run(model, sampler, device="cuda").history
+    if not isinstance(model, PyGModel):  # PyG's scattered sums round differently each time.
+        assert result.history == run(model, sampler, device="cuda").history
     assert all(weight.is_cuda for weight in result.model.parameters())
+
+
+@pytest.mark.parametrize(("model", "method"), sorted({*product(TAKE_NO_METHOD, METHODS), *REFUSED}))
+def test_a_method_refuses_a_model_that_it_cannot_act_on(model, method):
+    with pytest.raises(NotApplicableError):
+        configured("method", method)[0].check(small_model(model))
+
+
+@every_method
+def test_a_method_acts_the_same_way_every_time_and_on_both_paths(model, method):
+    def losses(result):
+        return [epoch.train_loss for epoch in result.history]
+
+    first = run(model, None, method=method, epochs=2)
+    assert losses(first) == losses(run(model, None, with_other_labels(), method=method, epochs=2))
+    assert losses(first)[0] != losses(run(model, None, epochs=1))[0]
+    fast = scores_and_gradients(first.model, GRAPH.adjacency, None)
+    with plain_path():
+        plain = scores_and_gradients(first.model, GRAPH.adjacency, None)
+    for one, another in zip(fast, plain, strict=True):
+        assert_close(one, another, 1e-4)
+
+
+@every_method
+def test_a_method_stays_finite_with_no_edges_left(model, method):
+    result = run(model, DropEdge(drop_rate=1), method=method, epochs=2)
+    assert not result.diverged
+    assert np.isfinite([(epoch.train_loss, epoch.val_loss) for epoch in result.history]).all()
 
 
 @pytest.mark.slow

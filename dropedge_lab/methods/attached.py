@@ -42,7 +42,9 @@ def attach(model: Backbone, methods: Methods) -> None:
 
 def as_list(methods: Methods) -> list[Method]:
     """The methods that `fit` was given, checked."""
-    listed = methods if isinstance(methods, list | tuple) else [] if methods is None else [methods]
+    if methods is None:
+        return []
+    listed: list[Any] = list(methods) if isinstance(methods, list | tuple) else [methods]
     for method in listed:
         if not isinstance(method, Method):
             raise InputError(
@@ -53,7 +55,7 @@ def as_list(methods: Methods) -> list[Method]:
             raise InputError(
                 f"{type(method).__name__} would do nothing. Define one of {', '.join(HOOKS)}."
             )
-    return list(listed)
+    return listed
 
 
 def methods_of(model: nn.Module, hook: str) -> list[Method]:

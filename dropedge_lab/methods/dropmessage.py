@@ -21,7 +21,6 @@ class DropMessage(Method):
     """
 
     row_by_row = True
-    cuda_graph_safe = True
 
     def __init__(self, *, message_rate: float = 0.5) -> None:
         super().__init__()

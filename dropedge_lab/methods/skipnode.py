@@ -26,7 +26,6 @@ class SkipNode(Method):
     """
 
     row_by_row = True
-    cuda_graph_safe = True
     odds: Tensor
 
     def __init__(self, *, skip_rate: float = 0.5, by_degree: bool = False) -> None:

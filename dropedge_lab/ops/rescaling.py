@@ -64,7 +64,7 @@ class _ScaleRows(Function):
     def forward(ctx: Any, h: Tensor, *settings: Any) -> Tensor:
         scale, ctx.power, epsilon, centre = settings
         out, ctx.statistics = launch.empty(*h.shape), np.empty((len(h), 3), np.float32)
-        numbers = np.float32([scale, ctx.power, epsilon, centre])
+        numbers = map(np.float32, (scale, ctx.power, epsilon, centre))
         kernels.scale_rows(kernel_threads(), out, ctx.statistics, _array(h), *numbers)
         ctx.save_for_backward(h)
         return torch.from_numpy(out)

@@ -32,6 +32,8 @@ def test_replay_changes_nothing(kind, case, monkeypatch):
         return lab.fit(small_graph(), kind(depth=3, hidden=16), device="cuda", **options).history
 
     monkeypatch.setattr(replay.Replay, "_record", lambda *a: recorded.append(1) or record(*a))
+    # Also the methods that do not declare it, to show whether they may.
+    monkeypatch.setattr(trainer, "is_replayable", lambda *_: True)
     replayed = history()
     monkeypatch.setattr(trainer, "is_replayable", lambda *_: False)
     assert replayed == history()
