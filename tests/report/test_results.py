@@ -158,6 +158,7 @@ def test_the_strong_baselines_have_a_section_once_they_have_run():
     grand = runs(HIGH, split="public", model="grand", depth=8, hardware="Card")
     before, after = page(huang_dropout=runs(LOW), feng_grand=grand).split("## Strong baselines")
     assert "| cora | public | grand | 8 | accuracy | 4 | 85.5 ± 0.5 | 85.4 ± 0.4 | Feng" in after
+    assert "Not run: grand on citeseer and pubmed; classic" in after
     assert "Hardware: Card." in after and "grand" not in before
     assert "Strong baselines" not in page(huang_dropout=runs(LOW))
 

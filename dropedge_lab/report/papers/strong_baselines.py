@@ -3,7 +3,7 @@
 from dropedge_lab.report.aggregate.rows import Row
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions, cells
-from dropedge_lab.report.published import published
+from dropedge_lab.report.published import published, published_rows
 from dropedge_lab.report.table import Group, Report, Table
 
 _CAPTION = (
@@ -11,6 +11,7 @@ _CAPTION = (
     " given splits each run has its own, and a published figure is shown only if it is a mean over"
     " the same ones. GRAND's published figures are means of 100 seeds."
 )
+_SOURCES = ("Feng et al. 2020", "Luo et al. 2024")
 _HEADER = ("Data set", "Split", "Model", "Depth", "Metric", "Runs", "Ours", "Published", "Source")
 
 
@@ -19,7 +20,20 @@ def strong_baselines(sections: list[Section]) -> Report:
     rows = [row for section in sections for row in section.rows if row.n]
     lines = [Group([_line(row) for row in rows])]
     table = Table("Test scores (%)", _CAPTION, _HEADER, lines, labels=3)
-    return Report([table], [captions.COLLAPSE_NOTE] * any(row.collapsed for row in rows))
+    collapsed = [captions.COLLAPSE_NOTE] * any(row.collapsed for row in rows)
+    return Report([table], [*_not_run(rows), *collapsed])
+
+
+def _not_run(rows: list[Row]) -> list[str]:
+    """A note that names the published recipes with no run."""
+    ran = {(row.dataset, row.model) for row in rows}
+    missing: dict[str, list[str]] = {}
+    for source in _SOURCES:
+        for row in published_rows("strong_baselines.csv", source):
+            if (row.dataset, row.model) not in ran:
+                missing.setdefault(row.model, []).append(row.dataset)
+    listed = "; ".join(f"{model} on {captions.listed(names)}" for model, names in missing.items())
+    return [f"Not run: {listed}."] if missing else []
 
 
 def _line(row: Row) -> list[str]:
