@@ -53,7 +53,8 @@ on several seeds. If it is stopped, run the same command again to resume.
 
 Settings (`train dry_run=true` prints a training's values):
   Training   dataset dataset.split model depth drop_rate sampler normalization recipe metric seed
-             model.{hidden,dropout,...}
+             method=pairnorm  a regulariser; a+b joins two, and a,b compares them in a sweep
+             model.{hidden,dropout,...} method.{scale,...}
              train.{lr,weight_decay,epochs,patience,patience_by,select_by}
   Sweeps     trials=32       how many sets of hyper-parameters each search tries
              seeds=10        how many times the best set is rerun
@@ -69,7 +70,7 @@ Settings (`train dry_run=true` prints a training's values):
              records=a.zip,b.csv   report from exports, not from the store
   Clean      confirm=true    remove unused weights without asking
 
-  --config-dir FOLDER   Add your own models, samplers, data sets and recipes
+  --config-dir FOLDER   Add your own models, methods, samplers, data sets and recipes
 
 Start with docs/tutorial.md; docs/commands.md explains the settings.
 """

@@ -146,6 +146,54 @@ def test_without_the_sweeps_own_run_the_table_still_says_what_is_missing(lab, pu
     assert [run.info.status for run in lab.runs()] == ["FINISHED"] * (TRAININGS + 1)
 
 
+def test_another_experiments_plans_never_stand_in_for_a_deleted_sweeps(local):
+    local.sweep("depth=2", "name=shallow")
+    local.name = "shallow"
+    local.delete(local.runs(stage=None), purge=True)
+    assert [(row["depth"], row["status"]) for row in local.table()] == [(2, "ok")] * 2
+
+
+@slow
+def test_a_run_deleted_under_two_names_is_trained_once_and_fills_both(local):
+    before, names = local.sweep("name=copy")[0], ("multirun", "copy")
+    for local.name in names:
+        local.delete(local.runs(stage="confirm", depth="2", arm="original", seed="1"))
+    for local.name, to_do in zip(names, (1, 0), strict=True):
+        rows, said = local.sweep()
+        assert (figures(rows), f"to do {to_do}," in said) == (figures(before), True)
+
+
+def test_late_entries_neither_revive_an_experiment_nor_make_it_the_default(local):
+    local.run("train", *TOY, "name=junk")
+    local.run("train", *TOY, "name=newest")
+    store, junk = Store(str(local.store)), Address("local", "junk")
+    late = {"name": "late", "started": 1, "ended": 2}
+    store.add(junk, Entry(key="a", run=store.keys(junk)[0], status="KILLED", **late))
+    store.add(Address("local", "multirun"), Entry(key="b", run="b", params={"no[": "1"}, **late))
+    local.client.delete_experiment(local.client.get_experiment_by_name("junk").experiment_id)
+    assert (
+        "Experiment: newest. Others, for name=: multirun."
+        in local.cli("report", f"store={local.store}")[2]
+    )
+
+
+def test_a_database_that_was_replaced_gets_its_runs_again(local, empty_store, tmp_path):
+    theirs = shutil.copy(empty_store / "mlflow.db", tmp_path / "theirs.db")
+    local.uri = f"sqlite:///{theirs}"
+    local.run("train", *TOY, "seed=0")
+    shutil.copy(empty_store / "mlflow.db", theirs)
+    assert "sends it again" in local.run("train", *TOY, "seed=1")[1]
+    assert [row["n"] for row in local.table()] == [2]
+
+
+def test_losing_the_ledger_and_the_weights_doubles_nothing(local):
+    (local.store / "ledger.db").unlink()
+    shutil.rmtree(local.store / "weights")
+    said = local.sweep()[1]
+    assert ("to do 0," in said, "weights/ folder is gone" in said) == (True, True)
+    assert len(local.runs()) == TRAININGS + 1
+
+
 def test_a_sweep_that_is_deleted_whole_leaves_the_table(lab):
     lab.run("train", *TOY, "depth=5")
     lab.delete([run for run in lab.runs() if run.data.params.get("depth") != "5"])

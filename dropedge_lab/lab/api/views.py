@@ -55,7 +55,7 @@ class Results:
         counted = {run.run_id for row in summarize(*self._experiment) for run in row.runs}
         rows = []
         for record in sorted(self._experiment.records, key=lambda record: record.time):
-            row = asdict(record) | {"in_table": record.run_id in counted}
+            row: dict[str, Any] = {**asdict(record), "in_table": record.run_id in counted}
             settings = row.pop("axes") | row.pop("settings")
             rows.append(row | {key: value for key, value in settings.items() if key not in row})
         return pd.DataFrame(rows)

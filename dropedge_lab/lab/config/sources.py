@@ -17,6 +17,7 @@ _SUFFIXES = (".py", ".yaml", ".yml")
 _LIBRARIES = ("site-packages", "dropedge_lab")
 # They say where a command ran, not what it did, and may hold a password.
 _PLACES = ("store", "tracking_uri", "cluster", "output", "data_dir")
+_TRACKING_URI = re.compile(rb"""(tracking_uri['"]?: *)['"]?\w[\w+]*://[^\s}]*""")
 
 
 @dataclass
@@ -36,7 +37,7 @@ class Sources:
         """Read a file, and return its text."""
         try:
             if path.stat().st_size <= MAX_FILE_BYTES:
-                self.files[name] = path.read_bytes()
+                self.files[name] = _TRACKING_URI.sub(rb"\1null", path.read_bytes())
                 return self.files[name].decode(errors="replace")
         except OSError:
             pass

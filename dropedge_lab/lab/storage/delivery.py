@@ -1,6 +1,7 @@
 """Sends the ledger's outbox to MLflow. What MLflow refuses is set aside, and the rest goes on."""
 
 import time
+from collections import deque
 
 from dropedge_lab.lab.storage import dashboard
 from dropedge_lab.lab.storage.entry import Address, Entry
@@ -29,6 +30,8 @@ class Delivery:
         # An address, if its experiment was refused; with a run's key, if only that run was.
         self._refused: set[Address | tuple[Address, str]] = set()
         self._causes: set[tuple[Address, str]] = set()
+        self._stamped: set[str] = set()
+        self._requeued = False
 
     def deliver(self) -> None:
         """Send what is queued, in order. A kill at any point leaves it safe to send again.
@@ -40,11 +43,15 @@ class Delivery:
         if not self._store.unsent(target):
             return
         with self._connection.explaining(), self._connection.lock():
-            for address, key in self._store.unsent(target):
+            waiting = deque(self._store.unsent(target))
+            while waiting:
+                address, key = waiting.popleft()
                 if address in self._refused:
                     self._store.mark_refused(address, key)
                 else:
                     self._deliver(address, self._store.entry(key))
+                if self._requeued:
+                    waiting, self._requeued = deque(self._store.unsent(target)), False
 
     def start_over(self) -> None:
         """Forget what was refused and which experiments were open: either may have changed."""
@@ -64,8 +71,12 @@ class Delivery:
             return
         try:
             with self._connection.explaining():
-                self._open_experiment(address)
-                self._send(address, entry)
+                if address.experiment in self._experiments or not self._is_moot(address, entry):
+                    self._open_experiment(address)
+                    if self._requeued:
+                        return
+                    self._send(address, entry)
+                    self._stamp(self._experiments[address.experiment], entry)
         except MlflowError as error:
             # If MLflow answers another question, this was a refusal and not an outage.
             self._connection.check_answers()
@@ -90,15 +101,32 @@ class Delivery:
         name = address.experiment
         if name in self._experiments:
             return
-        experiment = self._connection.find_experiment(name) or self._create_experiment(name)
+        experiment = self._connection.find_experiment(name) or self._create_experiment(address)
         if experiment.name != name:
             say(f"The experiment {name} was renamed, so its runs go to {experiment.name}.")
-        self._client.set_experiment_tag(experiment.experiment_id, WRITTEN_TAG, f"{time.time():.3f}")
+        # This changes nothing, but is refused if we may not write to the experiment.
+        written = experiment.tags.get(WRITTEN_TAG, "0")
+        self._client.set_experiment_tag(experiment.experiment_id, WRITTEN_TAG, written)
         self._experiments[name] = experiment.experiment_id
 
-    def _create_experiment(self, name: str) -> Experiment:
-        client = self._client
+    def _stamp(self, experiment_id: str, entry: Entry) -> None:
+        """Make it the latest experiment, unless all that it got is late news of a kill."""
+        if experiment_id not in self._stamped and entry.state != "KILLED":
+            self._client.set_experiment_tag(experiment_id, WRITTEN_TAG, f"{time.time():.3f}")
+            self._stamped.add(experiment_id)
+
+    def _is_moot(self, address: Address, entry: Entry) -> bool:
+        """Whether it adds to a run that the user has deleted, perhaps with its experiment."""
+        run_id = self._store.run_id(address, entry.run)
+        return bool(run_id and entry.axes is None and not self._connection.active_run(run_id))
+
+    def _create_experiment(self, address: Address) -> Experiment:
+        client, name = self._client, address.experiment
         deleted = client.get_experiment_by_name(name)
+        if not deleted and self._destination.remote and self._store.latest_run_ids(address, 1):
+            say(f"MLflow no longer has the experiment {name}, so the store sends it again.")
+            self._store.resend(address)
+            self._requeued = True
         if deleted and deleted.lifecycle_stage == "deleted":
             # A deleted experiment keeps its name taken, and only an active one can be renamed.
             retired = f"{name} (deleted, {deleted.experiment_id})"

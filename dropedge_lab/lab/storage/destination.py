@@ -10,6 +10,8 @@ from dropedge_lab.lab.config.schema import Options
 from dropedge_lab.lab.storage.ledger import Store
 
 _SCHEMES = ("http", "https", "sqlite", "postgresql", "mysql", "mssql", "databricks")
+# The ledger's name for the store's own MLflow.
+LOCAL = "local"
 # The packages of database drivers, where they are not named like the module.
 _DRIVERS = {"psycopg2": "psycopg2-binary", "psycopg": "'psycopg[binary]'", "MySQLdb": "mysqlclient"}
 # Where each figure records its trainings. They are by-products, and not the user's latest results.
@@ -57,7 +59,7 @@ class Destination:
     @property
     def target(self) -> str:
         """Its name in the ledger."""
-        return self.public if self.remote else "local"
+        return self.public if self.remote else LOCAL
 
     @property
     def public(self) -> str:

@@ -176,15 +176,15 @@ class Store:
         query = f"SELECT key FROM outbox WHERE {_AT_ADDRESS} AND sent = {_SENT}"
         return {key for (key,) in self._read(query, *address)}
 
-    def sweep_entries(self, target: str) -> list[str]:
+    def sweep_entries(self, address: Address) -> list[str]:
         """The keys of the entries that add to sweeps' own runs, in order."""
         query = (
-            "SELECT key FROM outbox JOIN entries USING (key) WHERE target = ? AND study = '' "
+            f"SELECT key FROM outbox JOIN entries USING (key) WHERE {_AT_ADDRESS} AND study = '' "
             # A training's curves can hold NaN, which is not valid JSON.
             "AND CASE WHEN json_valid(entry) THEN json_extract(entry, '$.run') != key END "
             "ORDER BY outbox.rowid"
         )
-        return [key for (key,) in self._read(query, target)]
+        return [key for (key,) in self._read(query, *address)]
 
     def addresses(self, target: str) -> list[Address]:
         """The most recently written comes last."""
@@ -224,7 +224,7 @@ class Store:
         with self._transaction() as ledger:
             _forget(ledger, address, keys)
 
-    def latest_run_ids(self, address: Address, most: int) -> list[str]:
+    def latest_run_ids(self, address: Address, most: int = -1) -> list[str]:
         query = f"SELECT run_id FROM runs WHERE {_AT_ADDRESS} AND run_id != '' ORDER BY rowid DESC"
         return [run_id for (run_id,) in self._read(f"{query} LIMIT {most}", *address)]
 

@@ -23,7 +23,10 @@ def read_runs(runs: Sequence[RunSummary], store: Store, address: Address) -> Exp
     planned = {plan.study for plan in plans}
     if unplanned := {record.study for record in records if record.study} - planned:
         sweeps = [run for run in runs if run.deleted and "stage" not in run.tags]
-        sweeps += ledger_summaries(store, address, store.sweep_entries(address.target))
+        ids = {run.run_id for run in runs}
+        for each in store.addresses(address.target):  # The ledger may know it by an earlier name.
+            if each == address or ids.intersection(store.latest_run_ids(each)):
+                sweeps += ledger_summaries(store, each, store.sweep_entries(each))
         plans += [p for p in _plans_of(sweeps, unplanned, store) if p.study not in planned]
         if unplanned - {plan.study for plan in plans}:
             say(

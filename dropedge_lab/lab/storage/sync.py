@@ -75,16 +75,16 @@ class MlflowSync:
         self._thread = threading.Thread(target=self._work, args=[news], daemon=True)
         self._thread.start()
 
-    def stop(self, patience: float | None = None) -> None:
-        """End the background work, which has `patience` seconds to send what is left."""
-        self._leaving.set()
-        self._mail.set()
-        if self._thread:
-            self._thread.join(patience)
+    def leave(self, patience: float) -> None:
+        """On the way out after an interruption, send what can be sent in `patience` seconds."""
+        if not (self._thread and self._thread.is_alive()):
+            self._thread = threading.Thread(target=self._deliver, daemon=True)
+            self._thread.start()
+        self._stop(patience)
 
     def flush(self) -> None:
         """Send all that is left, in this thread."""
-        self.stop()
+        self._stop()
         with self.tolerating():
             self.tracker.delivery.start_over()
             self.tracker.deliver()
@@ -127,6 +127,16 @@ class MlflowSync:
         points = entry.curves.get(f"curve/val_{record.metric}", []) if entry else []
         return [(step, score) for step, score in points]
 
+    def _stop(self, patience: float | None = None) -> None:
+        self._leaving.set()
+        self._mail.set()
+        if self._thread:
+            self._thread.join(patience)
+
+    def _deliver(self) -> None:
+        with self.tolerating():
+            self.tracker.deliver()
+
     def _work(self, news: Callable[[], Entry]) -> None:
         due = 0.0
         while True:
@@ -135,8 +145,7 @@ class MlflowSync:
             is_last = self._leaving.is_set()
             if is_last and self.away:
                 return
-            with self.tolerating():
-                self.tracker.deliver()
+            self._deliver()
             if is_last:
                 return
             if self.away:

@@ -60,7 +60,7 @@ class Driver:
     def run(self) -> None:
         """Train until all is done or, after the deadline, until what has begun has ended."""
         store, address = self._sync.store, self._sync.address
-        store.set_generations((study.identity, study.generation) for study in self._studies)
+        store.set_generations((study.lineage, study.generation) for study in self._studies)
         store.queue_studies(address, (study.key for study in self._studies))
         with Bar("trainings") as bar:
             self._feed()

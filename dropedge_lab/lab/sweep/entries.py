@@ -68,7 +68,9 @@ class Job:
         )[:_LONGEST_NAME]
 
 
-def training_entry(job: Job, outcome: Outcome, parent: str = "") -> Entry:
+def training_entry(job: Job, outcome: Outcome, parent: str = "", weights: str = "") -> Entry:
+    """`weights` is their path in the store, for an outcome that no longer holds them."""
+    weights = weights_path(outcome.weights) if outcome.weights else weights
     cell, trial = job.cell, job.trial
     threads = outcome.environment.get("threads")
     command = cell.command({**job.point, "seed": trial.seed}) + (
@@ -106,7 +108,7 @@ def training_entry(job: Job, outcome: Outcome, parent: str = "") -> Entry:
         "diverged": "true" if outcome.diverged else "",
         "search": cell.config.search if job.stage == SEARCH else "",
         "pruned": "true" if outcome.pruned else "",
-        "weights": weights_path(outcome.weights) if outcome.weights else "",
+        "weights": weights,
         "warning": outcome.warning,
         "reason": outcome.reason[:1000],
         "traceback": outcome.details[-4000:],
@@ -131,7 +133,7 @@ def training_entry(job: Job, outcome: Outcome, parent: str = "") -> Entry:
         tags={key: value for key, value in tags.items() if value},
         metrics=dict(outcome.metrics),
         curves=curves,
-        saved=_saved(job) if outcome.weights else {},
+        saved=_saved(job) if weights else {},
     )
 
 

@@ -80,6 +80,11 @@ def study_hash(
     return digest(setup, cell.config.depth, protocol, arms, axes, *manner)
 
 
+def cell_hash(alone: Cell, setup: str) -> str:
+    """Names a cell whose arms are methods."""
+    return digest(setup, alone.config.depth)
+
+
 def study_key(study: str, generation: int) -> str:
     """Names a study in the store. `generation` counts the restarts by `fresh`."""
     return digest(study, generation)

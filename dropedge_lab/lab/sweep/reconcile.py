@@ -6,17 +6,20 @@
 - What only MLflow has is taken back into the ledger, and not trained.
 """
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
+from pathlib import Path
 
 from dropedge_lab.lab.execution.trial import Outcome
+from dropedge_lab.lab.storage.destination import LOCAL
 from dropedge_lab.lab.storage.reading import read_run
 from dropedge_lab.lab.storage.run_tags import RunSummary
 from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep import identity
 from dropedge_lab.lab.sweep.entries import training_entry
 from dropedge_lab.lab.sweep.study import Study
-from dropedge_lab.records import Record
+from dropedge_lab.records import FAILED, Record
 from dropedge_lab.remarks import say
 
 _MOST_RESTARTS = 100
@@ -27,9 +30,9 @@ def recover_generations(sync: MlflowSync, studies: Sequence[Study], runs: list[R
     """A new ledger does not know how often `fresh` restarted each study; the runs show it."""
     keys = {run.tags.get("study") for run in runs}
     sync.store.set_generations(
-        (study.identity, generation)
+        (study.lineage, generation)
         for study in studies
-        if not sync.store.generation(study.identity) and not sync.store.summaries(study.key)
+        if not sync.store.generation(study.lineage) and not sync.store.summaries(study.key)
         for generation in range(1, _MOST_RESTARTS)
         if identity.study_key(study.identity, generation) in keys
     )
@@ -53,38 +56,50 @@ def reconcile(
     store, sweep = sync.store, identity.sweep_key(study.key for study in studies)
     by_key = {study.key: study for study in studies}
     stored = {key for study in by_key for key in store.summaries(study)}
-    run_ids, recovered = {}, 0
+    run_ids, recovered, times = {}, 0, defaultdict(list)
     for run in runs:
         study = by_key.get(run.tags.get("study", ""))
-        record = read_run(run, store)[0] if study and not run.deleted else None
-        if study and record and run.key not in stored and _take_back(sync, study, run, record):
+        record = read_run(run, store)[0] if study else None
+        is_new = not run.deleted and run.key not in stored
+        if study and record and is_new and _take_back(sync, study, run, record):
             stored.add(run.key)
             recovered += 1
-        if (record and run.key in stored) or (run.key == sweep and not run.deleted):
+        if record and run.key in stored:
+            is_good = not run.deleted and record.status != FAILED
+            times[run.key].append(math.inf if is_good else record.time)
+        if not run.deleted and (run.key in times or run.key == sweep):
             run_ids[run.key] = run.run_id
-    store.link(sync.address, run_ids)
+    # Deleted or failed here, and since trained again under another name.
+    outdated = {
+        key
+        for key, each in times.items()
+        if math.inf not in each and max(each) < store.entry(key).ended
+    }
+    store.link(sync.address, {key: run_ids[key] for key in run_ids.keys() - outdated})
     lost = sent & stored - {run.key for run in runs}
-    store.forget(sync.address, lost)
+    store.forget(sync.address, lost | outdated)
     if recovered:
         say(f"Took back from MLflow what the ledger lacked: {_trainings(recovered)}.")
     if lost:
         say(
             f"Deleted for good from MLflow, and sent again from the store: {_trainings(len(lost))}."
         )
+    weighted = (run for run in runs if "weights" in run.tags and not run.deleted)
+    if elsewhere := {r.key for r in weighted if r.tags.get("study") in by_key} - stored:
+        say(
+            f"MLflow has {_trainings(len(elsewhere))} whose weights are not in this store. Those "
+            "that this sweep needs are trained again, and tables count each once."
+        )
 
 
 def _take_back(sync: MlflowSync, study: Study, run: RunSummary, record: Record) -> bool:
-    """Write a run into the ledger, unless its weights are gone or it never counted as done."""
+    """Write a run into the ledger, unless it never counted as done or is another store's."""
     job = study.job_of(record, run.tags.get("trial", ""))
     if job is None or job.key != run.key:
         return False
-    weights = b""
-    if "weights" in run.tags:
-        with suppress(OSError):
-            name = run.tags["weights"].rpartition("/")[2]
-            weights = (sync.store.folder / "weights" / name).read_bytes()
-        if not weights:
-            return False
+    weights = f"weights/{Path(run.tags['weights']).name}" if "weights" in run.tags else ""
+    if weights and sync.address.target != LOCAL and not (sync.store.folder / weights).is_file():
+        return False
     curves = [name for name in run.metrics if name.startswith("curve/")]
     outcome = Outcome(
         metrics={name: value for name, value in run.metrics.items() if name not in curves},
@@ -98,12 +113,14 @@ def _take_back(sync: MlflowSync, study: Study, run: RunSummary, record: Record) 
         reason=record.reason,
         diverged="diverged" in run.tags,
         pruned="pruned" in run.tags,
-        weights=weights,
         smoothing=list(record.smoothing),
         ended=record.time,
     )
     sync.store.add(
-        sync.address, training_entry(job, outcome), study.key, study.summary(job, outcome)
+        sync.address,
+        training_entry(job, outcome, weights=weights),
+        study.key,
+        study.summary(job, outcome),
     )
     sync.store.link(sync.address, {run.key: run.run_id})
     return True

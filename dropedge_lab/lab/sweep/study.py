@@ -85,7 +85,9 @@ class Study:
         # Whether a trial depends on the results of those before it.
         self.adaptive = self._prunes or method == "tpe"
         self.identity = identity.study_hash(cell, setup, protocol, arms, method, self._prunes)
-        self.generation = store.generation(self.identity) + config.fresh
+        # What `fresh` restarts. A cell's methods restart together, or their draws would differ.
+        self.lineage = identity.cell_hash(cell.alone, self._setup) if cell.alone else self.identity
+        self.generation = store.generation(self.lineage) + config.fresh
         self.key = identity.study_key(self.identity, self.generation)
         self._stored = store.summaries(self.key)
         self._deleted = self._stored.keys() & deleted

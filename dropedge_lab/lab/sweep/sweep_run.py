@@ -54,7 +54,7 @@ class SweepRun:
                 sync.start(self._news)
                 yield
         except BaseException:
-            sync.stop(_SECONDS_TO_SAY_STOPPED)
+            sync.leave(_SECONDS_TO_SAY_STOPPED)
             raise
 
     def announce(self, studies: Iterable[Study]) -> None:

@@ -183,7 +183,14 @@ class Sweep:
         reused = sum(study.reused for study in self.studies)
         devices = ", ".join(dict.fromkeys(slot.device for slot in self.slots))
         where = self.options.cluster or f"workers {len(self.slots)} on {devices}"
-        return f"{self.name}: cells {cells}, trainings to do {left}, done before {reused}; {where}."
+        text = f"{self.name}: cells {cells}, trainings to do {left}, done before {reused}; {where}."
+        arms = [s for s in self.studies if s.cell.method and s.cell.tuned and not s.cell.skipped]
+        if short := sorted({s.cell.method for s in arms if s.trials < self.options.trials}):
+            text += f"\nFewer trials, having tried every setting there is: {', '.join(short)}."
+        originals = [s for s in self.studies if s.arms == (ORIGINAL,) and s.trials]
+        if len({study.cell.names["sampler"] for study in originals}) > 1:
+            text += "\nOriginal is searched for each sampler; method=none,dropedge does it once."
+        return text
 
 
 def multirun(composer: Composer, file: str | None, arguments: Sequence[str]) -> Sweep:

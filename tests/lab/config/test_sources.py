@@ -36,3 +36,10 @@ def test_a_sweep_comes_with_the_files_that_it_extends(tmp_path):
         "sweeps/b/top.yaml",
         "sweeps/base-2/backbones.yaml",
     ]
+
+
+def test_a_sweep_files_password_is_not_kept(tmp_path):
+    file = tmp_path / "mine.yaml"
+    file.write_text("settings: {seeds: 2, tracking_uri: 'http://ada:hunter2@127.0.0.1:9'}\n")
+    (kept,) = gather([], [], sweep=str(file)).files.values()
+    assert kept == b"settings: {seeds: 2, tracking_uri: null}\n"

@@ -5,6 +5,7 @@ import pytest
 from dropedge_lab.errors import InputError
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.execution.trial import attempt
+from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.sweeper import plan
 from tests.lab.harness import COMPOSER, TOY, USER, planned
@@ -73,6 +74,15 @@ def test_the_reference_is_planned_once_whatever_the_other_arms_vary(tmp_path):
 def test_adding_a_method_keeps_the_other_arms_studies(tmp_path):
     few, more = (planned(tmp_path, m, file="methods").studies for m in ("method=none", ALL))
     assert {study.key for study in few} < {study.key for study in more}
+
+
+def test_a_method_added_after_a_fresh_start_gets_the_same_draws(store):
+    search = ["train.lr=interval(0.01,0.1)", "trials=2"]
+    (restarted,) = planned(store, "method=none", "fresh=true", *search).studies
+    Store(str(store)).set_generations([(restarted.lineage, restarted.generation)])
+    none, added = planned(store, "method=none,pairnorm", *search).studies
+    assert none.key == restarted.key
+    assert [t["train.lr"] for t in trials(none)] == [t["train.lr"] for t in trials(added)]
 
 
 def test_a_plain_grid_runs_each_method_at_its_defaults(tmp_path):
