@@ -38,7 +38,7 @@ def verdict_rates(
 
 def main() -> None:
     print_header("Verdicts in 2,000 replays, %", "Plain t-test", "Corrected")
-    for nodes, train, test in ((183, 0.48, 0.2), (2223, 0.48, 0.2), (10_000, 0.5, 0.25)):
+    for nodes, train, test in ((183, 0.48, 0.2), (2223, 0.48, 0.2)):
         for advantage in (0, 0.02):
             name = f"{nodes:,} nodes, {'a planted advantage' if advantage else 'no difference'}"
             rates = verdict_rates(nodes, train, test, 2000, advantage)

@@ -42,6 +42,7 @@ def test_pyg_learns_in_each_eager_form(kind):
         assert last < first
 
 
+@pytest.mark.slow
 def test_the_gpu_benchmark_prints_both_tables_on_a_cpu(monkeypatch, capsys):
     monkeypatch.setitem(gpu.CASES, "tiny", TINY)
     epochs = "--cases tiny --seconds 0 --compile-seconds 0"
@@ -64,6 +65,7 @@ def test_a_late_compilation_and_a_missing_graph_cost_only_their_own_figures(caps
     assert "tiny: PyG did not compile" in said and "absent is left out" in said
 
 
+@pytest.mark.slow
 def test_the_gpu_benchmark_needs_none_of_the_experiment_stack():
     script = (
         "import sys; sys.modules |= dict.fromkeys(['hydra', 'optuna', 'mlflow', 'pooch']); "

@@ -11,7 +11,12 @@ from packaging.requirements import Requirement
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 SOURCES = [*ROOT.glob("dropedge_lab/**/*.py"), *ROOT.glob("hydra_plugins/**/*.py")]
-MODULES = {"hydra-core": "hydra", "pyyaml": "yaml", "torch-geometric": "torch_geometric"}
+MODULES = {
+    "markdown-it-py": "markdown_it",
+    "hydra-core": "hydra",
+    "pyyaml": "yaml",
+    "torch-geometric": "torch_geometric",
+}
 # PyTorch's GPU builds bring the one version that suits them.
 WITH_TORCH = {"triton"}
 

@@ -31,9 +31,18 @@ from dropedge_lab.smoothing.theory import Smoothing
 
 _SETTINGS = (
     "run dataset drop_rate seed format output data_dir download store tracking_uri name device "
-    "threads model"
+    "threads model method"
 )
-_OF_A_TRAINING = ("model", "depth", "recipe", "train", "sampler", "normalization", "metric")
+_OF_A_TRAINING = (
+    "model",
+    "method",
+    "depth",
+    "recipe",
+    "train",
+    "sampler",
+    "normalization",
+    "metric",
+)
 _PICTURES = (".png", ".pdf")
 
 
@@ -95,7 +104,7 @@ def run(call: Call) -> int:
 def _values(composer: Composer, arguments: list[str]) -> dict[str, Any]:
     has_run = any(argument.startswith("run=") for argument in arguments)
     for key in (argument.partition("=")[0] for argument in arguments):
-        if key.partition(".")[0] in _OF_A_TRAINING and not (has_run and key == "model"):
+        if key.partition(".")[0] in _OF_A_TRAINING and not (has_run and key in ("model", "method")):
             raise InputError(f"{key} is a setting of a training; train, then diagnose run=ID.")
     as_typed = AS_TYPED if has_run else ()
     return read_settings(composer, "diagnose", arguments, _SETTINGS.split(), as_typed)

@@ -24,8 +24,8 @@ from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.remarks import say
 
 _SETTINGS = (
-    "run output format spreadsheet dataset model name store tracking_uri data_dir download "
-    "device threads"
+    "run output format spreadsheet dataset model method name store tracking_uri data_dir "
+    "download device threads"
 )
 _SUFFIXES = {"text": ".csv", "csv": ".csv", "json": ".json"}
 _FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)\s*[=+\-@]")

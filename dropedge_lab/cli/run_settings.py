@@ -7,7 +7,7 @@ from dropedge_lab.errors import check_choice
 from dropedge_lab.lab.config.composer import Composer
 
 # Run ids and the names in a store need not be words of Hydra's grammar.
-AS_TYPED = ("run", "dataset", "model")
+AS_TYPED = ("run", "dataset", "model", "method")
 
 
 def read_settings(

@@ -1,13 +1,14 @@
 """`dropedge-lab sweep`: run a sweep file, or list the shipped ones."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING
 
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output, aligned
-from dropedge_lab.errors import InputError
+from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.overrides import as_argument
 from dropedge_lab.lab.config.sweep_file import read_sweep, shipped_sweeps
@@ -98,8 +99,13 @@ def _next_steps(sweep: "Sweep", reports: Path) -> str:
 
 def _print_plan(sweep: "Sweep") -> None:
     from dropedge_lab.lab.sweep.estimate import training_seconds
+    from dropedge_lab.report import FORMATS
 
-    output = Output(sweep.options, "plan")
+    options = sweep.options
+    if options.format not in ("text", "json"):  # The format and the output are for the table.
+        check_choice("format", options.format, FORMATS)
+        options = replace(options, format="text", output=None)
+    output = Output(options, "plan")
     sweep.heed_deletions()
     each = training_seconds(sweep.studies, sweep.slots[0])
     studies = [

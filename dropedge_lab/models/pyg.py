@@ -226,11 +226,15 @@ def _reset(module: nn.Module) -> None:
 
 
 def _copy_lazy_weights(source: nn.Module, target: nn.Module) -> None:
-    """Give `target`'s lazy tensors the values that they have in a copy that has been run."""
-    lazy = {name: own for name, own in target.state_dict(keep_vars=True).items() if is_lazy(own)}
-    sized = source.state_dict(keep_vars=True) if lazy else {}
-    for name, own in lazy.items():
-        # A layer that is never called has no size.
-        value = torch.empty(0) if is_lazy(sized[name]) else sized[name].detach()
-        own.materialize(value.shape)
-        own.data.copy_(value)
+    """Give `target`'s lazy layers the values that they have in a copy that has been run."""
+    for own, sized in zip(target.modules(), source.modules(), strict=True):
+        tensors = dict([*own.named_parameters(recurse=False), *own.named_buffers(recurse=False)])
+        if not any(map(is_lazy, tensors.values())):
+            continue
+        is_called = not any(is_lazy(getattr(sized, name)) for name in tensors)
+        # Not only the lazy ones: PyG leaves such a layer's bias unset too, until the first call.
+        for name, tensor in tensors.items():
+            value = getattr(sized, name).detach() if is_called else torch.zeros(())
+            if is_lazy(tensor):
+                tensor.materialize(value.shape if is_called else (0,))
+            tensor.data.copy_(value)

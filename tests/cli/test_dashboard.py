@@ -24,7 +24,8 @@ GRID = ["depth=2,3", "train.lr=choice(0.05,0.2)", "drop_rate=0.5", "protocol=pap
 SWEEP = [*GRID, "trials=2", "seeds=2"]
 TRAININGS = 12
 DESCRIPTION = "mlflow.note.content"
-slow = pytest.mark.slow
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -107,7 +108,7 @@ def remote(local, server):
     return lab
 
 
-@pytest.fixture(params=["local", pytest.param("remote", marks=slow)])
+@pytest.fixture(params=["local", "remote"])
 def lab(request):
     return request.getfixturevalue(request.param)
 
@@ -153,7 +154,6 @@ def test_another_experiments_plans_never_stand_in_for_a_deleted_sweeps(local):
     assert [(row["depth"], row["status"]) for row in local.table()] == [(2, "ok")] * 2
 
 
-@slow
 def test_a_run_deleted_under_two_names_is_trained_once_and_fills_both(local):
     before, names = local.sweep("name=copy")[0], ("multirun", "copy")
     for local.name in names:
@@ -237,7 +237,6 @@ def test_a_lost_ledger_is_filled_again_from_mlflow(lab, share_left):
     assert len([*lab.store.glob("ledger.db.damaged-*")]) == bool(share_left)
 
 
-@slow
 def test_a_lost_ledger_goes_on_from_the_last_fresh_start(local):
     before, _ = local.sweep("depth=2", "fresh=true", "trials=1", "seeds=1")
     (local.store / "ledger.db").unlink()
@@ -253,7 +252,6 @@ def test_lost_weights_cost_no_table(lab):
     assert "dropedge-lab train" in lab.run("predict", status=1)[1]
 
 
-@slow
 @pytest.mark.parametrize("bytes_lost", [10**9, 100])
 def test_a_damaged_database_is_rebuilt(local, swept, tmp_path, bytes_lost):
     before = local.table()
@@ -312,7 +310,6 @@ def test_the_sweeps_run_shows_its_table_and_keeps_the_users_notes(lab):
     assert own.info.run_id in lab.experiment.tags[DESCRIPTION]
 
 
-@slow
 def test_axes_name_the_runs_and_a_replaced_winners_reruns_are_marked(local):
     local.name = "grown"
     search = ["depth=2", "model.hidden=4,8", "train.lr=tag(log,interval(1e-4,0.3))", "seeds=1"]
@@ -328,7 +325,6 @@ def test_axes_name_the_runs_and_a_replaced_winners_reruns_are_marked(local):
     assert "params.`model.hidden`" in local.experiment.tags["mlflow.sharedViewState.results"]
 
 
-@slow
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
 def test_a_sweep_shows_as_running_until_it_is_stopped(lab, start, stop):
     lab.name += " live"
@@ -356,7 +352,6 @@ def test_a_sweep_shows_as_running_until_it_is_stopped(lab, start, stop):
     assert (own().info.status, "Running" in own().data.tags[DESCRIPTION]) == ("KILLED", False)
 
 
-@slow
 def test_a_colleagues_experiment_refuses_us_and_stops_nothing(local, empty_store, tmp_path):
     from mlflow.server.auth.client import AuthServiceClient
 
@@ -406,7 +401,6 @@ def test_a_missing_driver_is_named_before_training(local, diary):
     assert not diary()
 
 
-@slow
 def test_postgresql_takes_a_sweep_and_the_edits(local):
     before = local.table()
     with postgresql() as local.uri:

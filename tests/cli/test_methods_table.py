@@ -25,6 +25,7 @@ def test_a_wrong_comparison_is_refused_before_any_training(cli, words, message):
     assert not Path("runs").exists()
 
 
+@pytest.mark.slow
 def test_a_sweep_of_methods_writes_its_table_and_plots_everywhere(cli, store):
     place = f"store={store}"
     grid = "method=none,pairnorm", "model.hidden=4,8"

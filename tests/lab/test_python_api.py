@@ -49,7 +49,9 @@ def test_a_run_with_a_method_predicts_as_it_scored(swept):
     from tests.lab.harness import COMPOSER
 
     for row in swept[1].runs.query("in_table and seed == 0").itertuples():
-        run = load_run(COMPOSER, row.run_id, {"store": str(swept[0])})
+        places = {"store": str(swept[0]), "method": row.method}
+        assert load_run(COMPOSER, "best", places).trial.method == row.method
+        run = load_run(COMPOSER, row.run_id, places)
         assert predict(run, run.cell).accuracy(run.graph.split.test) == row.test_score
 
 

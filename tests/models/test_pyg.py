@@ -287,6 +287,13 @@ def test_a_method_acts_after_every_layer_but_the_one_that_gives_the_scores():
         trained(lab.PyGModel(ByHand), method=Doubled())
 
 
+def test_a_lazy_layers_bias_is_drawn_and_not_left_as_it_was_in_memory():
+    model = shared()
+    model.build(5, 3)
+    bias = model.network.conv.lin_l.bias
+    assert ((bias.abs() > 1e-6) & (bias.abs() <= 8**-0.5)).all()
+
+
 def test_methods_act_on_the_loss_and_on_the_edges():
     assert trained(shared(3), method=Counted()).history[0].train_loss == 33
     both = trained(lab.PyGModel(Net), method=Downwards(), sampler=Upwards(drop_rate=0.5))

@@ -37,7 +37,7 @@ Trainings: {count:,}. Exported by dropedge-lab {version}.
 
 To make the tables again: `dropedge-lab report records=records.csv`.
 
-The data sets are not included. Paths are cut to their last part, and personal names are replaced.
+The data sets are not included. Paths are cut to their last part, and login and host names replaced.
 """
 
 

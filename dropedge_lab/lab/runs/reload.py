@@ -30,7 +30,7 @@ from dropedge_lab.report import best_run
 from dropedge_lab.training.fit import rewired, seeded
 
 BEST = "best"
-_FILTERS = ("dataset", "model")
+_FILTERS = ("dataset", "model", "method")
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def load_run(composer: Composer, run: str, given: Mapping[str, Any]) -> SavedRun
     """The run with this id, or the `best` of an experiment.
 
     given: the caller's other settings. `store`, `tracking_uri` and `name` say where to look, and
-           `dataset` and `model` narrow `best`. The rest, such as `data_dir` or `dataset.edges`,
+           `dataset`, `model` and `method` narrow `best`. The rest, such as `data_dir`,
            replace the run's own.
     """
     values = {key: value for key, value in given.items() if key not in _FILTERS}
@@ -123,7 +123,7 @@ def load_run(composer: Composer, run: str, given: Mapping[str, Any]) -> SavedRun
             f"Run {run} has no weights: only single and confirming runs that finished keep them."
         )
     for key, name in filters.items():
-        if name != (own := entry.params[key]):
+        if name != (own := entry.params.get(key, "not set")):
             raise InputError(f"{key}={name} only narrows run=best; this run's is {own}.")
     cell = Cell(composer, {**entry.saved["settings"], **values})
     _check_classes(cell, run, entry)
@@ -167,6 +167,6 @@ def _check_is_at_hand(name: str, cell: Cell, run: str, entry: Entry) -> None:
 def _needs_config_dir(cell: Cell, run: str, entry: Entry, group: str) -> InputError:
     folders = ", ".join(entry.saved["config_dirs"]) or "not recorded"
     return InputError(
-        f"Run {run} has its own {group}={cell.values[group]}; add its --config-dir "
-        f"(then: {folders})."
+        f"Run {run} uses your own {group}={cell.values[group]}; add its --config-dir "
+        f"(when it was trained: {folders})."
     )

@@ -240,7 +240,7 @@ def _check(cells: list[Cell]) -> None:
     for note in dict.fromkeys(n for cell in cells if not cell.skipped for n in cell.graph.notes):
         say(note)
     if any(cell.takes_all_splits for cell in cells if not cell.skipped):
-        say("With dataset.split_index=all, searches use split 0 and the seeds take each in turn.")
+        say("The seeds take all the given splits in turn; any search is on split 0.")
     for note in notes:
         say(f"Skipping: {note}")
 

@@ -58,12 +58,14 @@ def best_run(
     *,
     dataset: str | None = None,
     model: str | None = None,
+    method: str | None = None,
 ) -> Record:
     """The run with the best validation score, in the row with the best mean validation score.
 
     Scores on other splits, metrics or data cannot be compared, so only the latest take part.
     """
-    rows = [row for row in narrow(summarize(records, plans), dataset=dataset, model=model) if row.n]
+    rows = narrow(summarize(records, plans), dataset=dataset, model=model, method=method)
+    rows = [row for row in rows if row.n]
     if not rows:
         raise InputError("No training has finished, so there is no best run yet.")
     datasets = sorted({row.dataset for row in rows})

@@ -131,7 +131,11 @@ def _placed(sections: Sequence[Section], by: str) -> list[_Placed]:
     shown = [(section, line, row) for section in sections for line, _, row in section.shown()]
     axes = {name for _, _, row in shown for name in row.axes} - {"setup"}
     choices = ["method", "model", "depth", "sampler", "drop_rate", *sorted(axes)]
-    check_choice("by, which takes a grid axis,", by, dict.fromkeys(choices))
+    check_choice(
+        "by names a setting that the sweep varied, as model.hidden=16,64 does, so it",
+        by,
+        dict.fromkeys(choices),
+    )
     sampling = {DROPEDGE} | {row.arm for _, _, row in shown if row.sampler != UNIFORM}
     placed = [(_settings(line, row, by, sampling), section, row) for section, line, row in shown]
     having = [row for settings, _, row in placed if by in settings]

@@ -72,7 +72,14 @@ def method(*sections: Section, statistic: str = "Mean ± sd", rule: str = "") ->
     n = usual_n(shown)
     unless = "" if all(row.n == n for row in shown) else ", unless another n is shown"
     summary = f"{statistic} over" if any(row.n > 1 for row in shown) else "From"
-    return f"{how} {summary} n={plural(n, 'seed')}{unless}.{_splits(shown)}"
+    return f"{how} {summary} n={plural(n, 'seed')}{unless}.{_splits(shown)}{_classes(shown)}"
+
+
+def _classes(rows: Sequence[Row]) -> str:
+    """Sentences that name the class behind a model such as `pyg`, unless the rows' labels do."""
+    key = "model.class_name"
+    named = {(r.model, r.settings[key]) for r in rows if key in r.settings and key not in r.axes}
+    return "".join(f" The model {model} is {name}." for model, name in sorted(named))
 
 
 def _splits(rows: Sequence[Row]) -> str:

@@ -49,7 +49,7 @@ def test_the_recorded_scores_come_back(store, settings):
 @pytest.mark.parametrize(
     ("settings", "change", "message"),
     [
-        ("model=kled", {"dataset.noise": 2.0}, "KLED holds the labels"),
+        ("model=kled", {"dataset.noise": 2.0}, "KLED holds what it learnt"),
         ("sampler=erdos_renyi drop_rate=0.5", {"dataset.noise": 2.0}, "a graph of its own"),
         ("model=gcn", {"dataset": "npz", "dataset.path": "a.npz"}, "does not prepare features"),
         ("model=gcn", {"dataset": "sbm", "dataset.edges": 9}, "takes 8 features and has 3 classes"),

@@ -61,7 +61,9 @@ def test_the_interval_is_nadeau_and_bengios(swept):
         r for r in json.loads(report(records, plans, format="json")) if r["arm"] == "dropedge"
     ]
     assert margin > 0
-    assert (row["diff_low"], row["diff_high"]) == pytest.approx((gaps.mean() - margin, gaps.mean() + margin))
+    assert (row["diff_low"], row["diff_high"]) == pytest.approx(
+        (gaps.mean() - margin, gaps.mean() + margin)
+    )
 
 
 def test_each_rerun_was_scored_on_its_own_split(swept, data):

@@ -1,6 +1,6 @@
 """Stored sweeps must resume after an upgrade, so a study's hash is frozen as it was released.
 
-Never regenerate identities.json. A new model, sampler, data set or sweep file adds its own lines.
+Never regenerate identities.json. A new model, method, data set or sweep file adds its own lines.
 """
 
 import inspect
@@ -60,6 +60,10 @@ def cases():
     for file in shipped_sweeps():
         for protocol in ("fair", "paper"):
             found[f"sweep {file} {protocol}"] = file, f"protocol={protocol}"
+    del found["sweep methods paper"]  # Methods have only the fair protocol.
+    for method in [*COMPOSER.options("method"), "dropedge+pairnorm"]:
+        for name, search in (("none", ""), ("fair", "train.lr=choice(0.01,0.05)")):
+            found[f"method={method} {name}"] = None, f"dataset=toy depth=4 method={method} {search}"
     # The hash of a user's model covers its source, which these tests are free to edit.
     return {name: case for name, case in found.items() if "moody" not in name}
 
@@ -116,7 +120,13 @@ def _among_graphs(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("_among_graphs")
-@pytest.mark.parametrize("name", sorted(CASES.keys() | FROZEN["studies"].keys()))
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * name.startswith("sweep "))
+        for name in sorted(CASES.keys() | FROZEN["studies"].keys())
+    ],
+)
 def test_a_study_keeps_its_hash(name):
     assert identity(*CASES[name]) == FROZEN["studies"].get(name)
 
@@ -158,6 +168,7 @@ def upgraded(tmp_path):
     return identities
 
 
+@pytest.mark.slow
 def test_moving_a_class_and_adding_an_argument_keep_the_hash(upgraded):
     ours, subclass = (f"dataset=toy model={name} {SEARCH}" for name in ("gcn_b", "moody"))
     *kept, changed = upgraded(ours, subclass, f"{ours} model.novelty=yes")

@@ -12,6 +12,7 @@ from dropedge_lab.lab.runs.reload import load_run
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.storage.tracking import Tracker
+from dropedge_lab.lab.sweep.identity import identifying_settings
 from dropedge_lab.report import summarize
 from tests.lab.harness import COMPOSER, mlflow_runs, planned, scores, tracker
 
@@ -99,7 +100,7 @@ def test_only_reruns_keep_their_weights(swept):
                 load_run(COMPOSER, record.run_id, {"store": str(store)})
         else:
             run = load_run(COMPOSER, record.run_id, {"store": str(store)})
-            assert run.trial.settings().items() <= record.settings.items()
+            assert identifying_settings(run.cell, run.trial) == record.settings
             assert run.model().hidden == 8
 
 
