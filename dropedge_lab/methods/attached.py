@@ -15,8 +15,9 @@ from dropedge_lab.methods.method import HOOKS, NO_HIDDEN_LAYER, Layer, Method, P
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.between import Dropped, visiting
 from dropedge_lab.models.survey import survey
+from dropedge_lab.ops import functional
 from dropedge_lab.ops.adjacency import Adjacency
-from dropedge_lab.ops.plain import Features
+from dropedge_lab.ops.plain import Activation, Features
 from dropedge_lab.ops.sparse import SparseMatrix
 
 # The model's attribute that holds its methods, and so the prefix of their keys in its state_dict.
@@ -151,10 +152,20 @@ class Attached(nn.ModuleList):
                 hidden.append(h)
             return h
 
+        def visit_activated(h: Tensor, before: object, activation: Activation) -> Tensor:
+            nonlocal calls
+            index, calls = calls, calls + 1
+            if index >= self.layers:
+                return functional.activate(h, activation)
+            return fused(changers[0], h, _layer(index, h, None), activation)
+
+        # A lone method may fuse `hidden` with the activation. A subclass does not inherit that.
+        is_alone = len(changers) == 1 and not recorded
+        fused: Any = is_alone and vars(type(changers[0])).get("_hidden_activated")
         if weighers:
             adjacency = copy.copy(adjacency)
             adjacency.draw = partial(_weighed, adjacency.draw, weighers)
-        with visiting(visit if changers or recorded else None):
+        with visiting(visit if changers or recorded else None, visit_activated if fused else None):
             scores = type(model).forward(model, x, adjacency, **options)
         if changers and calls != self.calls:
             raise NotApplicableError(

@@ -4,6 +4,8 @@ from torch import Tensor
 
 from dropedge_lab.errors import check_flag, check_number
 from dropedge_lab.methods.method import Layer, Method
+from dropedge_lab.ops import functional
+from dropedge_lab.ops.plain import Activation
 from dropedge_lab.ops.rescaling import pair_norm, scale_rows
 
 EPSILON = 1e-6
@@ -28,6 +30,11 @@ class PairNorm(Method):
         super().__init__()
         self.scale = check_number("method.scale", scale)
         self.individually = check_flag("method.individually", individually)
+
+    def _hidden_activated(self, h: Tensor, layer: Layer, activation: Activation) -> Tensor:
+        if self.individually:
+            return functional.activate(self.hidden(h, layer), activation)
+        return pair_norm(h, self.scale, EPSILON, activation)
 
     def hidden(self, h: Tensor, layer: Layer) -> Tensor:
         if not self.individually:

@@ -14,6 +14,8 @@ from dropedge_lab.ops.plain import NO_ACTIVATION, Activation
 
 # Called with a layer's output and its input, and returns the output to go on with.
 Visitor = Callable[[Tensor, object], Tensor]
+# The same, but it applies the activation too, in the same pass over the nodes.
+FusedVisitor = Callable[[Tensor, object, Activation], Tensor]
 
 
 class Dropped(NamedTuple):
@@ -26,6 +28,7 @@ class Dropped(NamedTuple):
 @dataclass
 class _Visit:
     visitor: Visitor
+    fused: FusedVisitor | None
     last: Dropped | None = None
 
 
@@ -64,6 +67,8 @@ def activated(
     """activation(between_layers(the layer's output)), fused into the layer if no method acts."""
     if (visit := _visit.get()) is None:
         return layer(activation)
+    if visit.fused:
+        return visit.fused(layer(NO_ACTIVATION), before, activation)
     h = between_layers(layer(NO_ACTIVATION), before)
     output = functional.activate(h, activation)
     undropped = partial(functional.activate, h, Activation(activation.relu))
@@ -72,9 +77,9 @@ def activated(
 
 
 @contextmanager
-def visiting(visitor: Visitor | None) -> Iterator[None]:
+def visiting(visitor: Visitor | None, fused: FusedVisitor | None = None) -> Iterator[None]:
     """Send each call of `between_layers` to `visitor`."""
-    token = _visit.set(_Visit(visitor) if visitor else None)
+    token = _visit.set(_Visit(visitor, fused) if visitor else None)
     try:
         yield
     finally:

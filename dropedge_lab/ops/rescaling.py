@@ -7,18 +7,23 @@ import torch
 from torch import Tensor
 from torch.autograd.function import Function, once_differentiable
 
-from dropedge_lab.ops import launch
+from dropedge_lab.ops import launch, plain
 from dropedge_lab.ops.device import kernel_threads, uses_kernels
 from dropedge_lab.ops.kernels import rows as kernels
-from dropedge_lab.ops.launch import OPEN, Array
+from dropedge_lab.ops.launch import Array, Gate
+from dropedge_lab.ops.plain import NO_ACTIVATION, Activation
 
 
-def pair_norm(h: Tensor, scale: float, epsilon: float) -> Tensor:
-    """scale·C/√(ε + meanᵢ‖Cᵢ‖²), where C is `h` less its column means."""
+def pair_norm(
+    h: Tensor, scale: float, epsilon: float, activation: Activation = NO_ACTIVATION
+) -> Tensor:
+    """activation(scale·C/√(ε + meanᵢ‖Cᵢ‖²)), where C is `h` less its column means."""
     if uses_kernels(h):
-        return _PairNorm.apply(h, scale, epsilon)
+        gate = Gate.draw(activation, len(h), h.shape[1], remember=torch.is_grad_enabled())
+        return _PairNorm.apply(h, scale, epsilon, gate)
     centred = h - h.mean(0)
-    return centred * (scale * (epsilon + centred.square().sum() / len(h)).rsqrt())
+    gain = scale * (epsilon + centred.square().sum() / len(h)).rsqrt()
+    return plain.activate(centred * gain, activation)
 
 
 def scale_rows(h: Tensor, scale: float, power: float, epsilon: float, *, centre: bool) -> Tensor:
@@ -35,8 +40,8 @@ def _array(tensor: Tensor) -> Array:
 
 class _PairNorm(Function):
     @staticmethod
-    def forward(ctx: Any, h: Tensor, scale: float, epsilon: float) -> Tensor:
-        values = _array(h)
+    def forward(ctx: Any, h: Tensor, scale: float, epsilon: float, gate: Gate) -> Tensor:
+        values, ctx.gate = _array(h), gate
         # A diverging run is reported by its loss, not by NumPy's warnings.
         with np.errstate(all="ignore"):
             ctx.mean, variance = launch.moments(values)
@@ -44,19 +49,20 @@ class _PairNorm(Function):
             ctx.gain = np.full_like(variance, scale / np.sqrt(ctx.square))
             affine = np.stack([-ctx.mean * ctx.gain, ctx.gain])
         ctx.save_for_backward(h)
-        return torch.from_numpy(launch.activate(values, OPEN, affine))
+        return torch.from_numpy(launch.activate(values, gate, affine))
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        values, d_h = _array(ctx.saved_tensors[0]), launch.activate(_array(gradient), OPEN)
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        values = _array(ctx.saved_tensors[0])
+        d_h, _ = launch.pass_gradient(_array(gradient), ctx.gate)
         with np.errstate(all="ignore"):
             sums = launch.centred_sums(d_h, np.zeros_like(ctx.mean), values, ctx.mean) / len(values)
             slope = -ctx.gain * sums[1].sum() / ctx.square
             launch.combine_columns(
                 d_h, ctx.gain, values, slope, -ctx.gain * sums[0] - slope * ctx.mean
             )
-        return torch.from_numpy(d_h), None, None
+        return torch.from_numpy(d_h), None, None, None
 
 
 class _ScaleRows(Function):

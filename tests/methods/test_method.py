@@ -319,3 +319,16 @@ def test_the_manuals_example_trains():
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
     result = run(names["Spread"]())
     assert not result.diverged and result.history != run(None).history
+
+
+def test_pairnorm_trains_alike_whether_or_not_it_is_fused_with_the_activation(path):
+    class Unfused(lab.PairNorm):
+        pass
+
+    graph, settings = lab.make_sbm(nodes=200, edges=500), lab.TrainSettings(epochs=4)
+    fused, unfused = (
+        lab.fit(graph, lab.GCNb(depth=4, hidden=16), method=kind(), settings=settings, device="cpu")
+        for kind in (lab.PairNorm, Unfused)
+    )
+    losses = [[epoch.train_loss for epoch in result.history] for result in (fused, unfused)]
+    assert losses[0] == pytest.approx(losses[1], rel=1e-5)
