@@ -41,6 +41,8 @@ def _renamed(row, model, ids):
     row = row | {"run_uuid": ids[row["run_uuid"]]}
     if row.get("key", "").startswith(("record", "plan.")):
         row["value"] = json.dumps(json.loads(row["value"]) | {"model": model})
+    elif row.get("key") == "key":  # Runs with one key would count as one training.
+        row["value"] += model
     return row
 
 

@@ -18,8 +18,10 @@ from tests.lab.harness import COMPOSER
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These name another machine, a download, a large graph, or code that has a test of its own.
-ELSEWHERE = re.compile(r"cluster=|tracking_uri=|dataset=pyg|nodes=232965|--config-dir|new_edges")
+# These name another machine, a download, a large graph, or what has a test of its own.
+ELSEWHERE = re.compile(
+    r"cluster=|tracking_uri=|dataset=pyg|nodes=232965|--config-dir|new_edges|^ui"
+)
 SMALL = {"train.epochs": 2, "workers": 1, "threads": 1}
 FEW = {"trials": 1, "seeds": 1}
 

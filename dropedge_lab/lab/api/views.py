@@ -1,5 +1,6 @@
 """An experiment's results as DataFrames, and as tables that show themselves in a notebook."""
 
+import io
 import json
 from collections.abc import Callable
 from dataclasses import asdict
@@ -75,10 +76,19 @@ class Results:
         """
         from dropedge_lab.figures.methods import method_plots
 
-        return method_plots(*self._experiment, **options)
+        figures = method_plots(*self._experiment, **options)
+        for figure in figures.values():  # A notebook otherwise draws only pyplot's figures.
+            vars(figure)["_repr_png_"] = partial(_png, figure)
+        return figures
 
     def __repr__(self) -> str:
         return repr(self.table())
 
     def _repr_html_(self) -> str:
         return self.table()._repr_html_()
+
+
+def _png(figure: "Figure") -> bytes:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png")
+    return picture.getvalue()

@@ -43,7 +43,7 @@ def paired_difference(
     if spread < TOLERANCE:
         # Counts of nodes tie by chance, and t would call that certainty: use the sign test.
         return Difference(mean, n, p_value=1.0 if abs(mean) < TOLERANCE else 2.0 ** (1 - n))
-    error = spread * math.sqrt(1 / n + overlap)
+    error = spread / math.sqrt(n) * math.sqrt(1 + n * overlap)
     p_value = 2 * float(stdtr(n - 1, -abs(mean) / error))
     return Difference(mean, n, mean_interval(gaps, overlap), p_value)
 
@@ -52,8 +52,8 @@ def mean_interval(values: Sequence[float], overlap: float = 0.0) -> tuple[float,
     """Student's 95% interval of the mean; none for too few values, or for equal ones."""
     if len(values) < MIN_PAIRS or (spread := stdev(values)) < TOLERANCE:
         return None
-    error = spread * math.sqrt(1 / len(values) + overlap)
-    margin = float(stdtrit(len(values) - 1, 1 - ALPHA / 2)) * error
+    margin = float(stdtrit(len(values) - 1, 1 - ALPHA / 2)) * spread / math.sqrt(len(values))
+    margin *= math.sqrt(1 + len(values) * overlap)
     return fmean(values) - margin, fmean(values) + margin
 
 
