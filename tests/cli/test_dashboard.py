@@ -306,7 +306,8 @@ def test_the_sweeps_run_shows_its_table_and_keeps_the_users_notes(lab):
     assert "password" not in repr(tags)
     assert (tags[DESCRIPTION][:5], tags[DESCRIPTION][-5:]) == ("Mine.", "Also.")
     table = lab.run("report", "format=markdown")[0]
-    assert tags[DESCRIPTION].count(table) == lab.experiment.tags[DESCRIPTION].count(table) == 1
+    featured = lab.experiment.tags[DESCRIPTION].replace("&emsp;", "")
+    assert tags[DESCRIPTION].count(table) == featured.count(table) == 1
     assert own.info.run_id in lab.experiment.tags[DESCRIPTION]
 
 

@@ -30,6 +30,8 @@ def featuring(experiment: Any, run_id: str, entry: Entry) -> dict[str, str]:
     sections = {name: text for name, text in entry.description.items() if name != "command"}
     if state := sections.get("state"):
         sections["state"] = f"[The latest sweep]({page}) · {state.splitlines()[0]}"
+    if table := sections.get("table"):  # This page draws a table with no space between its cells.
+        sections["table"] = re.sub(r"(?<!--) \| ", "&emsp; | ", table)
     view = {} if entry.axes is None else {_VIEW_TAG: _view(entry.axes)}
     return view | described(experiment.tags, sections)
 
