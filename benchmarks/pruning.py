@@ -8,7 +8,6 @@ it picks another winner, both winners are rerun over seeds.
 """
 
 import argparse
-import json
 import random
 from dataclasses import replace
 from pathlib import Path
@@ -18,33 +17,20 @@ from types import SimpleNamespace
 
 import torch
 
+from benchmarks.trainings import Trainings
 from dropedge_lab.lab.config.composer import Composer
-from dropedge_lab.lab.execution.pruning import PruningCallback, progress
+from dropedge_lab.lab.execution.pruning import PruningCallback, checkpoints, progress
 from dropedge_lab.lab.execution.trial import attempt
-from dropedge_lab.lab.sweep.identity import digest
 from dropedge_lab.lab.sweep.sweeper import plan
 
 CELLS = (("gcn_b", 4, 32), ("appnp", 8, 32), ("gcn_b", 16, 32))
 EPOCHS, SEEDS, ORDERS = 400, 5, 100
+ENDS = checkpoints(EPOCHS)
 
 
-class Trainings:
-    """Trains what the file does not have yet."""
-
-    def __init__(self, file):
-        self._file = file
-        lines = file.read_text().splitlines() if file.exists() else []
-        self._known = {training["key"]: training for training in map(json.loads, lines)}
-
-    def curves(self, trial, graph):
-        key = digest(trial.settings())
-        if key not in self._known:
-            outcome = attempt(replace(trial, score_test=False), graph, "cpu")
-            self._known[key] = {"key": key, "curves": outcome.curves}
-            with self._file.open("a") as file:
-                print(json.dumps(self._known[key]), file=file)
-        curves = self._known[key]["curves"]
-        return list(zip(curves.get("val_score", []), curves.get("val_loss", []), strict=True))
+def curve_of(trainings, trial, graph):
+    curves = trainings.get(trial, graph).outcome.curves
+    return list(zip(curves.get("val_score", []), curves.get("val_loss", []), strict=True))
 
 
 def jobs_of(model, depth, trials):
@@ -59,11 +45,11 @@ def pruned(curves, order):
     """Each trial's curve, as far as it gets when they run in this order."""
     earlier, cut = [], {}
     for number in order:
-        curve, pruner = curves[number], PruningCallback(earlier, EPOCHS)
+        curve, pruner = curves[number], PruningCallback(earlier, EPOCHS, ENDS)
         epochs = (SimpleNamespace(val_score=score, val_loss=loss) for score, loss in curve)
         end = next((done for done, epoch in enumerate(epochs, 1) if pruner(epoch)), len(curve))
         cut[number] = curve[:end]
-        earlier.append(progress([score for score, _ in curve[:end]], EPOCHS, pruned=pruner.pruned))
+        earlier.append(progress([score for score, _ in curve[:end]], ENDS, pruned=pruner.pruned))
     return cut
 
 
@@ -83,12 +69,12 @@ def share(cut, curves):
 def measure(trainings, model, depth, trials):
     jobs = jobs_of(model, depth, trials)
     graph = jobs[0].cell.graph
-    curves = {job.number: trainings.curves(job.trial, graph) for job in jobs}
+    curves = {job.number: curve_of(trainings, job.trial, graph) for job in jobs}
     best, cut = winner(curves), pruned(curves, range(trials))
 
     def confirmed(number):
         reruns = (replace(jobs[number].trial, seed=seed) for seed in range(SEEDS))
-        return fmean(kept(trainings.curves(rerun, graph))[0] for rerun in reruns)
+        return fmean(kept(curve_of(trainings, rerun, graph))[0] for rerun in reruns)
 
     verdict = "the same winner"
     if winner(cut) != best:

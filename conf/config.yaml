@@ -29,8 +29,9 @@ space: {}
 # Sweeps
 trials: 32  # sets of hyper-parameters that each search tries
 seeds: 10  # reruns of the best set
+repeats: 1  # independent searches in each arm; their winners share the seeds
 protocol: fair  # tune with and without DropEdge; paper tunes only with it
-search: random  # or tpe
+search: random  # or tpe, or guided
 prune: false
 vary_split: false  # give each seed its own split, if the split is random
 minutes: null

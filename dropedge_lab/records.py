@@ -29,6 +29,7 @@ class Place:
               `dropedge`. Plain runs with no `method` are told apart by their drop rate instead.
     study:    names the search, and changes with the data, the space, the fixed settings and
               `fresh`. Under `paper` both arms name the same one. Not read under `none`.
+    repeat:   which of the arm's independent searches, from 0. Each has a `study` of its own.
     winner:   names one winner within the study, such as its trial number. Empty until chosen.
     time:     seconds since 1970; of two for the same place, the later one counts.
     """
@@ -44,8 +45,14 @@ class Place:
     method: str = ""
     arm: str = DROPEDGE
     study: str = ""
+    repeat: int = 0
     winner: str = ""
     time: float = 0.0
+
+    @property
+    def first_study(self) -> str:
+        """The `study` of the arm's first search, which those of its repeats begin with."""
+        return self.study.removesuffix(repeat_suffix(self.repeat))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,13 +107,16 @@ Curves = Callable[[Record], Sequence[tuple[int, float]]]
 
 @dataclass(frozen=True, kw_only=True)
 class Plan(Place):
-    """What a sweep asked of one arm of one cell. The latest plan for an arm replaces the others.
+    """What a sweep asked of one search in one arm. The latest plan for it replaces the others.
 
     A sweep writes it on starting, and again with `winner` once that is chosen. Only `confirm`
     records with the plan's `study`, `arm` and `winner` enter the cell's mean.
     A plain grid writes one for each drop rate, so that skipped and unfinished cells show.
 
     trials, seeds: the budget, in total.
+    repeats:       the arm's number of searches, or 0 if it is not known. They take the seeds in
+                   turn, counting from `first_seed`.
+    dropped:       why a race gave it up, if one did.
     drop_rate:     a plain grid's; None where a search decides.
     skipped:       the backbone has no such depth.
     setup:         like `study`, but the same for all of a backbone's depths and arms. Cells of
@@ -115,9 +125,25 @@ class Plan(Place):
 
     trials: int = 0
     seeds: int = 0
+    repeats: int = 1
+    first_seed: int = 0
+    dropped: str = ""
     drop_rate: float | None = None
     skipped: bool = False
     setup: str = ""
+
+    def takes(self, seed: int) -> bool:
+        """Whether this seed is dealt to this search."""
+        return not self.repeats or repeat_of(seed, self.first_seed, self.repeats) == self.repeat
+
+
+def repeat_of(seed: int, first_seed: int, repeats: int) -> int:
+    """The search whose winner a seed reruns."""
+    return (seed - first_seed) % repeats
+
+
+def repeat_suffix(repeat: int) -> str:
+    return f"-{repeat}" if repeat else ""
 
 
 def arm_of(method: str) -> str:

@@ -1,6 +1,8 @@
 description: Does a method help? Each is tuned as hard as the model alone, and tested against it
 settings:
+  search: guided
   trials: 16
+  repeats: 5
   train.patience: 100
 grid:
   dataset: cora

@@ -55,7 +55,7 @@ def run_sweep(call: Call, file: str | None) -> int:
     write_table(output, options, table, experiment, sweep.name, sweep.curve)
     say(_next_steps(sweep, sweep.publish(records, plans)))
     rows = summarize(records, plans)
-    if sweep.recommend:
+    if sweep.file.recommend:
         # Beside a table for programs, it would spoil what they read.
         stream = sys.stdout if output.format == "text" else sys.stderr
         print(_recommendations(sweep, rows, output.width), end="", file=stream)
@@ -116,7 +116,8 @@ def _print_plan(sweep: "Sweep") -> None:
             "protocol": study.protocol,
             "skipped": study.cell.skipped,
             "trials": study.trials,
-            "seeds": len(study.cell.seeds),
+            "seeds": len(study.seeds),
+            "repeat": study.repeat,
             "done": study.reused,
             "to_do": (to_do := study.trials_left + study.reruns_left),
             "seconds": to_do * each[study] if study in each else None,
@@ -125,10 +126,11 @@ def _print_plan(sweep: "Sweep") -> None:
     ]
     columns = ["dataset", "split", "model", "depth", "axes", "arms", "trials", "seeds", "done"]
     rows: list[list[object]] = [[*columns, "to do", "time"]]
+    repeats = any(study["repeat"] for study in studies)
     for study in studies:
         shown = study | {
             "axes": " ".join(f"{key}={value}" for key, value in study["axes"].items()),
-            "arms": "+".join(study["arms"]),
+            "arms": "+".join(study["arms"]) + f", search {study['repeat'] + 1}" * repeats,
             "seconds": "–" if study["seconds"] is None else duration(study["seconds"]),
         }
         if study["skipped"]:
@@ -154,7 +156,11 @@ def _forecast(sweep: "Sweep", seconds: float | None) -> str:
     options, count = sweep.options, len(sweep.slots)
     text = f"About {duration(seconds)} on {count} worker{'s' * (count > 1)}"
     text += " like this machine's." if options.cluster else "."
-    if options.prune or any(cell.config.train.patience for cell in sweep.cells):
+    if (
+        options.prune
+        or options.search == "guided"
+        or any(cell.config.train.patience for cell in sweep.cells)
+    ):
         text += " Trainings that stop early make it less."
     if options.minutes and seconds > 60 * options.minutes:
         text += f" minutes={options.minutes:g} will cut it short."

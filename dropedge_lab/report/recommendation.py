@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from dropedge_lab.records import DROPEDGE, FAIR, ORIGINAL, Record
-from dropedge_lab.report.aggregate.rows import FAILED, NOT_RUN, PARTIAL, Row
+from dropedge_lab.report.aggregate.rows import DROPPED, FAILED, NOT_RUN, PARTIAL, Row
 from dropedge_lab.report.aggregate.selection import CONTROL, best_of_row, best_row
-from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS, Difference, paired_difference
-from dropedge_lab.report.compare.sections import arrange, labelled, method_order
+from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS, Difference
+from dropedge_lab.report.compare.sections import arrange, difference, labelled, method_order
 from dropedge_lab.report.layouts import cells
-from dropedge_lab.report.layouts.captions import plural, score_name
+from dropedge_lab.report.layouts.captions import plural, scope, score_name
 from dropedge_lab.report.table import printable, wrap
 
 _LABEL_WIDTH = 20
@@ -48,6 +48,7 @@ def recommend(rows: Sequence[Row]) -> Recommendation:
         "The graph helped?": _graph(graphs, [row for row in scored if row.model == CONTROL]),
         **_methods(graphs),
         "Other depths": _depths(best, graphs),
+        "Dropped early": _dropped(rows),
         "Evidence": _evidence(best, rows),
         "Caution": _caution(best),
     }
@@ -89,7 +90,7 @@ def _method(graphs: list[Row], arm: str, name: str) -> str:
 def _compared(treated: list[Row], others: list[Row], treatment: str) -> str:
     """Give a verdict on the best of `treated` against the best of `others`, and the figures."""
     ours, theirs = best_row(treated), best_row(others)
-    gap = paired_difference(_validation(ours), _validation(theirs), ours.overlap)
+    gap = difference(ours, theirs, validation=True)
     if gap is None:
         return "Not known: the best with it and the best without have no seed in common."
     interval = f", with a 95% interval of {cells.interval(gap)}" if gap.interval else ""
@@ -120,7 +121,7 @@ def _depths(best: Row, graphs: list[Row]) -> str:
     parts = []
     for depth in sorted({row.depth for row in graphs} - {best.depth}):
         other = best_row(row for row in graphs if row.depth == depth)
-        if gap := paired_difference(_validation(other), _validation(best), best.overlap):
+        if gap := difference(other, best, validation=True):
             is_clear = gap.p_value is not None and gap.p_value < ALPHA
             parts.append(
                 f"{cells.points(gap.mean)}{'*' * is_clear} at depth {depth} ({other.model})"
@@ -134,6 +135,12 @@ def _depths(best: Row, graphs: list[Row]) -> str:
     return f"Points against the recommended model: {', '.join(parts)}. {note}."
 
 
+def _dropped(rows: Sequence[Row]) -> str:
+    """List the candidates that the race gave up, each once."""
+    names = {f"{r.model} at depth {r.depth} ({r.reason})": 0 for r in rows if r.status == DROPPED}
+    return f"Too far behind to catch up: {'; '.join(names)}." if names else ""
+
+
 def _evidence(best: Row, rows: Sequence[Row]) -> str:
     """Say how much work stands behind the recommendation, and what is missing."""
     seeds = plural(best.n, "seed")
@@ -142,7 +149,8 @@ def _evidence(best: Row, rows: Sequence[Row]) -> str:
         if best.varies_split and best.n > 1
         else "on one split"
     )
-    text = f"{plural(best.trials, 'search trial')} and {seeds}, {splits}."
+    times = f", {best.searches} times over," if best.searches > 1 else ""
+    text = f"{plural(best.trials, 'search trial')}{times} and {seeds}, {splits}."
     statuses = Counter(row.status for row in rows)
     words = {NOT_RUN: "not run", PARTIAL: "unfinished", FAILED: "failed"}
     missing = [f"{statuses[status]} {word}" for status, word in words.items() if statuses[status]]
@@ -150,7 +158,7 @@ def _evidence(best: Row, rows: Sequence[Row]) -> str:
         text += f" Of {len(rows)} candidates: {', '.join(missing)}."
     if best.n < MIN_PAIRS or 0 < best.trials < _FEW_TRIALS or statuses[NOT_RUN]:
         text += " That is thin: run it again with more trials, seeds or minutes."
-    return text
+    return f"{text} {scope(rows)}".rstrip()
 
 
 def _caution(best: Row) -> str:
@@ -188,7 +196,3 @@ def _named(row: Row) -> str:
 
 def _cell(row: Row) -> tuple[str, int]:
     return row.model, row.depth
-
-
-def _validation(row: Row) -> dict[int, float]:
-    return {run.seed: run.val_score for run in row.runs if run.val_score is not None}

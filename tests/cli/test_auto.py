@@ -58,7 +58,8 @@ def test_reruns_share_fresh_splits_and_the_recommended_run_predicts(cli, store, 
     assert cli(*advised(error))[0] == 0
     test = people.read("predictions.csv").query("split == 'test'")
     topics = people.tables()[0].set_index("user").topic
-    assert (test.prediction == topics[test.index]).mean() == best.entry.metrics["test_acc"]
+    guesses = test.prediction.str.removeprefix("'")  # It keeps a formula from running.
+    assert (guesses == topics[test.index]).mean() == best.entry.metrics["test_acc"]
 
     again = plan(COMPOSER, attempt, "auto", words)
     assert not any(study.has_job for study in again.studies)

@@ -16,7 +16,8 @@ MIDDLE = [0.82, 0.835, 0.84]
 
 def table(items, **options):
     """The cells of the Markdown table, from its header on."""
-    lines = show(items, table="methods", format="markdown", **options).splitlines()
+    text = show(items, table="methods", format="markdown", **options)
+    lines = text.partition("Gain pooled")[0].splitlines()
     found = [line.replace("\\", "").strip("|").split("|") for line in lines if line[:2] == "| "]
     return [[text.strip() for text in line] for line in found if line[0] != " :--- "]
 

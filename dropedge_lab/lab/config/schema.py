@@ -10,6 +10,7 @@ from dropedge_lab.errors import InputError, check_choice, check_count, check_num
 COMPONENTS = ("dataset", "model", "sampler")
 MAX_SEEDS = 10_000
 MAX_TRIALS = 100_000
+MAX_REPEATS = 1000
 MAX_PROCESSES = 1024
 
 
@@ -29,6 +30,7 @@ class Options:
 
     trials: int
     seeds: int
+    repeats: int
     protocol: str
     search: str
     prune: bool
@@ -56,8 +58,9 @@ class Options:
     def __post_init__(self) -> None:
         check_count("trials", self.trials, high=MAX_TRIALS)
         check_count("seeds", self.seeds, high=MAX_SEEDS)
+        check_count("repeats", self.repeats, high=MAX_REPEATS)
         check_choice("protocol", self.protocol, ("fair", "paper"))
-        check_choice("search", self.search, ("random", "tpe"))
+        check_choice("search", self.search, ("random", "tpe", "guided"))
         for key in ("minutes", "trial_minutes"):
             if getattr(self, key) is not None and not check_number(key, getattr(self, key)):
                 raise InputError(f"{key} must be above 0; leave it out for no limit.")

@@ -28,6 +28,7 @@ class SweepFile:
     model_space: whether to search each model's own dimensions too.
     use_recipes: whether a cell that has a published recipe takes it, instead of a search.
     recommend:   whether the sweep ends by saying which cell to use.
+    race:        whether cells that are far behind on validation are dropped.
     """
 
     name: str
@@ -38,6 +39,7 @@ class SweepFile:
     model_space: bool = False
     use_recipes: bool = False
     recommend: bool = False
+    race: bool = False
 
 
 _SECTIONS = ("extends", *(section.name for section in fields(SweepFile)[1:]))
@@ -129,6 +131,7 @@ def _sweep(path: Path, content: dict[str, Any], children: tuple[Path, ...]) -> S
         model_space=check_flag("model_space", content.get("model_space", base.model_space)),
         use_recipes=check_flag("use_recipes", content.get("use_recipes", base.use_recipes)),
         recommend=check_flag("recommend", content.get("recommend", base.recommend)),
+        race=check_flag("race", content.get("race", base.race)),
     )
 
 

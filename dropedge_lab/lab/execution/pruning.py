@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 Progress = Sequence[float]
 
 MAX_EARLIER_TRIALS = 200
-_CHECKPOINTS = 20
+_CHECKPOINTS, _MOST_CHECKPOINTS, _USUAL_GAP = 20, 100, 20
 # A trial is credited with a multiple of its gain over the last checkpoint or, since a climb can
 # pause, over the last few.
 _WINDOW = 3
@@ -22,14 +22,16 @@ _UNSTARTED, _GRACE = 0.75, 0.35
 _LEAST_FALL = 0.002
 
 
-def checkpoints(epochs: int) -> list[int]:
-    """The numbers of epochs after which a trial is judged."""
-    return sorted({epochs * step // _CHECKPOINTS for step in range(1, _CHECKPOINTS)} - {0})
+def checkpoints(epochs: int, *, often: bool = False) -> tuple[int, ...]:
+    """The numbers of epochs after which a trial is judged. `often` adds more to a long training."""
+    wanted = min(epochs // _USUAL_GAP, _MOST_CHECKPOINTS) if often else 0
+    count = max(wanted, _CHECKPOINTS)
+    return tuple(sorted({epochs * step // count for step in range(1, count)} - {0}))
 
 
-def progress(scores: Sequence[float], epochs: int, *, pruned: bool) -> list[float]:
+def progress(scores: Sequence[float], ends: Sequence[int], *, pruned: bool) -> list[float]:
     """The best validation score at each checkpoint. An early-stopped trial repeats its last."""
-    reached = [end for end in checkpoints(epochs) if not pruned or end <= len(scores)]
+    reached = [end for end in ends if not pruned or end <= len(scores)]
     return [max(scores[:end]) for end in reached] if scores else []
 
 
@@ -40,7 +42,7 @@ class PruningCallback:
     alone it would keep whichever starts fastest.
     """
 
-    def __init__(self, earlier: Sequence[Progress], epochs: int) -> None:
+    def __init__(self, earlier: Sequence[Progress], epochs: int, ends: Sequence[int]) -> None:
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -50,7 +52,7 @@ class PruningCallback:
         for curve in self._earlier:
             steps = dict(enumerate(curve))
             self._study.add_trial(optuna.create_trial(value=curve[-1], intermediate_values=steps))
-        self._epochs, self._checkpoints = epochs, {*checkpoints(epochs)}
+        self._epochs, self._checkpoints = epochs, {*ends}
         self._done, self._score, self._loss = 0, 0.0, math.inf
         self._scores: list[float] = []
         self._losses: list[float] = []

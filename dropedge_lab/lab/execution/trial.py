@@ -46,6 +46,7 @@ class Trial:
     """With the graph, all that determines a result. A search trial never scores the test set.
 
     earlier: the progress of the search's earlier trials; with none, this one is never pruned.
+             It is compared with them after each of the `checkpoints`, in epochs.
     split:   replaces the graph's, so that a worker holds one graph for all its splits.
     method:  as the user named it, or empty. `methods` are its classes; some methods have none.
     """
@@ -59,6 +60,7 @@ class Trial:
     seed: int
     score_test: bool = True
     earlier: tuple[Progress, ...] = ()
+    checkpoints: tuple[int, ...] = ()
     split: "Split | None" = None
     method: str = ""
     methods: tuple[Component, ...] = ()
@@ -211,7 +213,7 @@ def attempt(trial: Trial, graph: "Graph", device: str) -> Outcome:
     try:
         if not trial.earlier:
             return train(trial, graph, device)
-        pruner = PruningCallback(trial.earlier, trial.train.epochs)
+        pruner = PruningCallback(trial.earlier, trial.train.epochs, trial.checkpoints)
         outcome = train(trial, graph, device, pruner)
         return replace(outcome, pruned=pruner.pruned)
     except (Exception, SystemExit) as error:

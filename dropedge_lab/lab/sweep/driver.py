@@ -12,6 +12,7 @@ from dropedge_lab.lab.execution.trial import Outcome
 from dropedge_lab.lab.progress import Bar
 from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep.entries import Job, training_entry
+from dropedge_lab.lab.sweep.race import Race
 from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.lab.sweep.sweep_run import Progress, SweepRun
 from dropedge_lab.remarks import say
@@ -24,6 +25,7 @@ class Driver:
     """Hands out the studies' jobs and records their outcomes. Workers train, and write nothing.
 
     essential: studies that get a trial and a rerun even after the deadline.
+    races:     whether to drop the cells that are far behind.
     """
 
     def __init__(
@@ -34,11 +36,13 @@ class Driver:
         sync: MlflowSync,
         deadline: float,
         essential: Collection[Study] = (),
+        races: bool = False,
     ) -> None:
         self._studies, self._workers, self._sync = studies, workers, sync
         self._deadline, self._essential = deadline, essential
         self._turns = _turns(studies)
         self._timed = math.isfinite(deadline)
+        self._race = Race(studies if races else [], waits=not self._timed)
         # Queue a second job for each worker, except with a deadline, TPE, pruning or a cluster.
         self._queues = not self._timed and not any(
             study.adaptive or study.cell.config.cluster for study in studies
@@ -92,10 +96,12 @@ class Driver:
 
     def _feed(self) -> None:
         remaining = self._deadline - time.monotonic()
+        self._judge()
         if self._timed and self._searches_must_end(remaining):
             self._end_searches()
+            self._judge()
         while len(self._running) < self._workers.size * (2 if self._queues else 1):
-            ready = [study for study in self._studies if study.has_job]
+            ready = [s for s in self._studies if s.has_job and not self._race.holds(s)]
             if remaining <= 0:
                 ready = [s for s in ready if s in self._essential and not s.reruns_begun]
             if not ready:
@@ -103,6 +109,15 @@ class Driver:
             study = min(ready, key=self._urgency)
             job = study.next_job()
             self._running[self._workers.submit(*job.order)] = study, job
+
+    def _judge(self) -> None:
+        dropped = self._race.judge()
+        for name, reason in {_name(study): study.dropped for study in dropped}.items():
+            say(f"Dropping {name}, which is too far behind in validation: {reason}.")
+        if dropped:
+            self._sweep.announce(dropped)
+        if any(study in self._essential for study in dropped):
+            self._essential = [*self._essential, *self._race.leaders()]
 
     def _urgency(self, study: Study) -> tuple[int, ...]:
         # TPE and pruning learn from ended trials, so few of one study should run at once.
@@ -122,7 +137,7 @@ class Driver:
         if remaining <= 0:
             return any(study in self._essential and not study.reruns_begun for study in searching)
         if all(study.searched for study in searching):
-            needed = self._seconds(lambda study: study.reruns_left)
+            needed = self._seconds(lambda s: 0 if self._race.is_trailing(s) else s.reruns_left)
         else:
             # Untried studies' times are guesses, too rough to end every search by unless dire.
             needed = self._seconds(lambda study: min(_trainings_left(study), 2))
@@ -179,6 +194,10 @@ def _turns(studies: Sequence[Study]) -> dict[Study, int]:
         own = cells.setdefault(study.cell.names["model"], {})
         turns[study] = own.setdefault(id(study.cell.shared), len(own))
     return turns
+
+
+def _name(study: Study) -> str:
+    return f"{study.cell.names['model']}-{study.cell.config.depth} on {study.cell.graph.name}"
 
 
 def _size(study: Study) -> float:

@@ -39,6 +39,7 @@ class Job:
     arm: str
     protocol: str = NO_SEARCH
     study: str = ""
+    repeat: int = 0
     number: int | None = None
     winner: str = ""
     search_data_hash: str = ""
@@ -57,6 +58,7 @@ class Job:
         """Such as `gcn_b-4 drop=0.3 seed=1 cora`: the dashboard cuts names off at the right."""
         trial, graph = self.trial, self.cell.graph
         which = f"trial={self.number}" if self.stage == SEARCH else f"seed={trial.seed}"
+        which += f" repeat={self.repeat}" * bool(self.repeat)
         axes = f" {trial.method}" * bool(trial.method) + "".join(
             f" {key.rpartition('.')[2]}={_text(value)}"
             for key, value in self.cell.axes.items()
@@ -88,6 +90,8 @@ def training_entry(job: Job, outcome: Outcome, parent: str = "", weights: str = 
         "drop_rate": trial.drop_rate,
         "settings": identifying_settings(cell, trial),
     }
+    if job.repeat:
+        record["repeat"] = job.repeat
     if cell.searched and cell.graph.split.count > 1:
         record |= _given_split(cell, cell.searched)
     if trial.method:
@@ -102,6 +106,7 @@ def training_entry(job: Job, outcome: Outcome, parent: str = "", weights: str = 
         "protocol": job.protocol,
         "study": job.study,
         "trial": job.winner if job.number is None else str(job.number),
+        "repeat": str(job.repeat or ""),
         "data_hash": cell.graph.fingerprint,
         SEARCH_DATA_TAG: job.search_data_hash,
         "command": command,

@@ -51,9 +51,8 @@ def expand(
             cell, taken, lacks = _cell(composer, file, block, given, values, graphs)
             cell.seeds = _seeds(cell, block, many_seeds)
             if cell.method:
-                none = _cell(composer, file, block, given, values | {"method": NO_METHOD}, graphs)[
-                    0
-                ]
+                plain = values | {"method": NO_METHOD}
+                none, _, _ = _cell(composer, file, block, given, plain, graphs)
                 cell.alone = alone.setdefault(_signature(none), none)
             cells.setdefault(_signature(cell), cell)
             used |= taken
@@ -72,8 +71,9 @@ def expand(
     skip_idle_depths(result)
     note_ignored(result)
     _label(result, file, given)
-    if "trials" in given and not any(cell.space for cell in result):
-        say("Nothing is searched, so trials is not read; search with choice() or interval().")
+    for key in ("trials", "repeats"):
+        if key in given and not any(cell.space for cell in result):
+            say(f"Nothing is searched, so {key} is not read; search with choice() or interval().")
     note_idle_sampler(given, result)
     for key, owners in lacking.items():
         if key in given:

@@ -23,7 +23,7 @@ from dropedge_lab.lab.config.component import locate, parameters_of
 from dropedge_lab.lab.config.overrides import PATHS
 from dropedge_lab.lab.execution.trial import Trial
 from dropedge_lab.lab.sweep.cell import Cell
-from dropedge_lab.records import NO_SEARCH
+from dropedge_lab.records import NO_SEARCH, repeat_suffix
 
 _LINES = Path(__file__).with_name("released_arguments.txt").read_text().splitlines()[1:]
 # By the name of a class or function: its path and its arguments, as first released.
@@ -85,9 +85,9 @@ def cell_hash(alone: Cell, setup: str) -> str:
     return digest(setup, alone.config.depth)
 
 
-def study_key(study: str, generation: int) -> str:
+def study_key(study: str, generation: int, repeat: int = 0) -> str:
     """Names a study in the store. `generation` counts the restarts by `fresh`."""
-    return digest(study, generation)
+    return digest(study, generation) + repeat_suffix(repeat)
 
 
 def trial_key(study: str, number: int) -> str:

@@ -27,7 +27,10 @@ optuna.logging.set_verbosity(optuna.logging.WARNING)
 _RANDOM_BEFORE_TPE = 10
 # TPE favours good points, tried or not; after this many repeats, a random one takes its turn.
 _TPE_PROPOSALS = 8
-_NO_TRIAL = optuna.create_trial(value=0)
+NO_TRIAL = optuna.create_trial(value=0)
+
+# What `Study.summary` keeps of each trial that has ended, under its number.
+Summaries = Mapping[int, Mapping[str, Any]]
 
 
 class Search:
@@ -52,7 +55,7 @@ class Search:
         self._space = {
             key: space[key] for key in sorted(space, key=lambda k: (k == "drop_rate", k))
         }
-        self._distributions = {key: _distribution(value) for key, value in self._space.items()}
+        self._distributions = {key: distribution_of(value) for key, value in self._space.items()}
         self._seed, self._method = seed, method
         self._study = optuna.create_study(direction="maximize")
         self._asked: dict[int, optuna.Trial] = {}
@@ -61,11 +64,24 @@ class Search:
         self._shared = None if shared is None else [key for key in self._space if key in shared]
         self._seen_shared: set[str] = set()
 
-    def ask(self, number: int) -> dict[str, Any]:
-        seed = _seed(self._seed, number)
-        guided = self._method == "tpe" and number >= _RANDOM_BEFORE_TPE
+    def is_ready(self, number: int, ended: Summaries) -> bool:
+        """Whether this trial may begin."""
+        return True
+
+    def visible(self, number: int, ended: Summaries) -> Summaries:
+        """The trials that this one is pruned against."""
+        return ended
+
+    def ranking(self, ended: Summaries) -> list[int]:
+        """The numbers of the trials that have a score, best first. Ties go by loss."""
+        scored = (number for number, summary in ended.items() if summary["score"] is not None)
+        return sorted(scored, key=lambda n: (-ended[n]["score"], ended[n]["loss"], n))
+
+    def ask(self, number: int, ended: Summaries | None = None) -> dict[str, Any]:
+        seed = seed_of(self._seed, number)
+        learns = self._method == "tpe" and number >= _RANDOM_BEFORE_TPE
         random = optuna.samplers.RandomSampler(seed)
-        first = optuna.samplers.TPESampler(seed=seed, n_startup_trials=1) if guided else random
+        first = optuna.samplers.TPESampler(seed=seed, n_startup_trials=1) if learns else random
         for repeats in count():
             self._study.sampler = first if repeats < _TPE_PROPOSALS else random
             is_paired = self._shared is not None and self._study.sampler is random
@@ -73,7 +89,7 @@ class Search:
                 self._study.enqueue_trial(self._draw_each(number, repeats))
             trial = self._study.ask(self._distributions)
             point = {key: self._value(key, drawn) for key, drawn in trial.params.items()}
-            if _identity(point) not in self._seen and not (is_paired and self._is_early(point)):
+            if identity_of(point) not in self._seen and not (is_paired and self._is_early(point)):
                 break
             self._study.tell(trial, state=TrialState.FAIL)
         self._note(point)
@@ -84,7 +100,7 @@ class Search:
         """A failure counts as the worst score: TPE would ignore it, and keep going back."""
         self._study.tell(self._asked.pop(number), score or 0.0)
 
-    def replay(self, point: Mapping[str, Any], score: float | None) -> None:
+    def replay(self, point: Mapping[str, Any], score: float | None, number: int = 0) -> None:
         """Note a trial of an earlier command."""
         self._note(point)
         if self._method == "tpe":
@@ -99,8 +115,8 @@ class Search:
         """Draw each setting from a seed of its own, so that the others cannot shift it."""
         drawn = {}
         for key, distribution in self._distributions.items():
-            sampler = optuna.samplers.RandomSampler(_seed(self._seed, number, repeats, key))
-            drawn[key] = sampler.sample_independent(self._study, _NO_TRIAL, key, distribution)
+            sampler = optuna.samplers.RandomSampler(seed_of(self._seed, number, repeats, key))
+            drawn[key] = sampler.sample_independent(self._study, NO_TRIAL, key, distribution)
         return drawn
 
     def _is_early(self, point: Mapping[str, Any]) -> bool:
@@ -109,16 +125,16 @@ class Search:
         return len(self._seen_shared) < size and self._shared_part(point) in self._seen_shared
 
     def _note(self, point: Mapping[str, Any]) -> None:
-        self._seen.add(_identity(point))
+        self._seen.add(identity_of(point))
         self._seen_shared.add(self._shared_part(point))
 
     def _shared_part(self, point: Mapping[str, Any]) -> str:
-        return _identity([point[key] for key in self._shared or ()])
+        return identity_of([point[key] for key in self._shared or ()])
 
     def _drawn(self, key: str, value: Any) -> Any:
         dimension = self._space[key]
         if isinstance(dimension, Choice):
-            return [*map(_identity, dimension.values)].index(_identity(value))
+            return [*map(identity_of, dimension.values)].index(identity_of(value))
         return value
 
     def _value(self, key: str, drawn: Any) -> Any:
@@ -126,15 +142,15 @@ class Search:
         return dimension.values[drawn] if isinstance(dimension, Choice) else drawn
 
 
-def _seed(*parts: object) -> int:
+def seed_of(*parts: object) -> int:
     return int(digest(*parts)[:8], 16)
 
 
-def _identity(value: object) -> str:
+def identity_of(value: object) -> str:
     return json.dumps(value, sort_keys=True)
 
 
-def _distribution(dimension: Dimension) -> BaseDistribution:
+def distribution_of(dimension: Dimension) -> BaseDistribution:
     if isinstance(dimension, Choice):
         # By position, since Optuna's choices cannot be lists.
         return CategoricalDistribution(range(len(dimension.values)))

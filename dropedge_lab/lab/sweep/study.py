@@ -1,20 +1,22 @@
 """One search in one cell, then its winner's reruns: which job is next, and what is left."""
 
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 from dropedge_lab.lab.config.overrides import Choice
 from dropedge_lab.lab.config.schema import MAX_SEEDS
-from dropedge_lab.lab.execution.pruning import MAX_EARLIER_TRIALS, progress
+from dropedge_lab.lab.execution.pruning import MAX_EARLIER_TRIALS, checkpoints, progress
 from dropedge_lab.lab.execution.trial import Outcome, is_gpu_fault
 from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.sweep import identity
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.entries import Job
+from dropedge_lab.lab.sweep.guided import GuidedSearch
 from dropedge_lab.lab.sweep.search import Search
 from dropedge_lab.records import (
     CONFIRM,
@@ -28,26 +30,49 @@ from dropedge_lab.records import (
     Plan,
     Record,
     arm_of,
+    repeat_of,
 )
 
 _NO_DROPPING = {"drop_rate": 0.0}
 _UNSEARCHED = "fixed"
 
 
+class Share(NamedTuple):
+    """Which of an arm's `repeats` searches a study is, and the seeds that its winner reruns on."""
+
+    repeat: int
+    repeats: int
+    seeds: tuple[int, ...]
+
+
 def studies_of(cell: Cell, store: Store, deleted: Collection[str] = ()) -> list["Study"]:
-    """One study for each arm under `fair`, and one for both under `paper`. Methods are `fair`."""
+    """Each of the cell's searches, as often as `repeats` asks and there are seeds for it."""
+    studies = []
+    for protocol, arms in _searches(cell):
+        repeats = cell.config.repeats if cell.space and not cell.skipped else 1
+        dealt = defaultdict(list)
+        for seed in cell.seeds:
+            dealt[repeat_of(seed, cell.config.seed, repeats)].append(seed)
+        for repeat, seeds in sorted(dealt.items()):
+            share = Share(repeat, repeats, tuple(seeds))
+            studies.append(Study(cell, store, protocol, arms, share, deleted))
+    return studies
+
+
+def _searches(cell: Cell) -> list[tuple[str, tuple[str, ...]]]:
+    """One search for each arm under `fair`, and one for both under `paper`. Methods are `fair`."""
     if cell.method:
         protocol = FAIR if cell.tuned or cell.varies_split else NO_SEARCH
-        return [Study(cell, store, protocol, (arm_of(cell.method),), deleted)]
+        return [(protocol, (arm_of(cell.method),))]
     protocol = cell.config.protocol
     arms: tuple[str, ...] = (DROPEDGE, ORIGINAL) if cell.drops else (ORIGINAL,)
     # Plain runs are pooled only if they share their split.
     is_plain = not (cell.space or cell.varies_split)
     if is_plain and (protocol != PAPER or "drop_rate" in cell.axes):
-        return [Study(cell, store, NO_SEARCH, arms[:1], deleted)]
+        return [(NO_SEARCH, arms[:1])]
     if protocol == PAPER:
-        return [Study(cell, store, protocol, arms, deleted)]
-    return [Study(cell, store, protocol, (arm,), deleted) for arm in arms]
+        return [(protocol, arms)]
+    return [(protocol, (arm,)) for arm in arms]
 
 
 def _failed_by_gpu(store: Store, summaries: Mapping[str, Mapping[str, Any]]) -> set[str]:
@@ -72,32 +97,36 @@ class Study:
         store: Store,
         protocol: str,
         arms: tuple[str, ...],
+        share: Share,
         deleted: Collection[str] = (),
     ) -> None:
         self.cell, self.protocol, self.arms = cell, protocol, arms
+        self.repeat, self._repeats, self.seeds = share
         config = cell.config
         self._fixed = _NO_DROPPING if arms[0] == ORIGINAL else {}
         self._space = {key: value for key, value in cell.space.items() if key not in self._fixed}
         setup = identity.setup_hash(cell)
         self._setup = identity.setup_hash(cell.alone) if cell.alone else setup
-        self._prunes = config.prune and bool(self._space)
         method = config.search if self._space else "random"
+        self._prunes = bool(self._space) and (config.prune or method == "guided")
+        self._checkpoints = partial(checkpoints, often=method == "guided")
         # Whether a trial depends on the results of those before it.
         self.adaptive = self._prunes or method == "tpe"
         self.identity = identity.study_hash(cell, setup, protocol, arms, method, self._prunes)
         # What `fresh` restarts. A cell's methods restart together, or their draws would differ.
         self.lineage = identity.cell_hash(cell.alone, self._setup) if cell.alone else self.identity
         self.generation = store.generation(self.lineage) + config.fresh
-        self.key = identity.study_key(self.identity, self.generation)
+        self.key = identity.study_key(self.identity, self.generation, self.repeat)
         self._stored = store.summaries(self.key)
         self._deleted = self._stored.keys() & deleted
         self._again = self._deleted | _failed_by_gpu(store, self._stored)
 
-        seed = (config.seed, self.generation, cell.shared.place())
-        self._search = Search(self._space, seed, method, cell.alone.space if cell.alone else None)
+        self._search = self._new_search(method)
         self.trials = int(min(config.trials, self._search.size)) if cell.space else 0
         self.searched: dict[int, Mapping[str, Any]] = {}
         self.winner = ""
+        # Why a race gave it up, if one did.
+        self.dropped = ""
         self.started = 0
         # Handed out, by this command or an earlier one.
         self.reruns_begun = 0
@@ -125,13 +154,20 @@ class Study:
         return self.trials - self.trials_left
 
     @property
+    def next_trial(self) -> int:
+        """The number of the trial to hand out next, or `trials` if none is left."""
+        return self._numbers[0] if self._numbers else self.trials
+
+    @property
     def reruns_left(self) -> int:
         """Reruns not yet handed out, though the winner may not be known."""
-        return len(self.arms) * len(self.cell.seeds) if self._searching else len(self._reruns)
+        return len(self.arms) * len(self.seeds) if self._searching else len(self._reruns)
 
     @property
     def has_job(self) -> bool:
-        return bool(self._numbers or self._reruns)
+        if self._numbers:
+            return self._search.is_ready(self._numbers[0], self.searched)
+        return bool(self._reruns)
 
     @property
     def trial_share(self) -> float:
@@ -146,7 +182,8 @@ class Study:
             number = self._numbers.popleft()
             self.running += 1
             deleted = self._stored.get(identity.trial_key(self.key, number))
-            return self._trial(number, deleted["point"] if deleted else self._search.ask(number))
+            point = deleted["point"] if deleted else self._search.ask(number, self.searched)
+            return self._trial(number, point)
         self.reruns_begun += 1
         point = self.searched[int(self.winner)]["point"] if self.trials else {}
         return self._rerun(self.winner, point, *self._reruns.popleft())
@@ -168,12 +205,12 @@ class Study:
 
     def summary(self, job: Job, outcome: Outcome) -> dict[str, Any]:
         """What a later command needs of a training. The test score is not part of it."""
-        scores, epochs = outcome.curves.get("val_score", []), job.trial.train.epochs
+        scores, ends = outcome.curves.get("val_score", []), job.trial.checkpoints
         judged = self._prunes and job.number is not None
         return {
             "number": job.number,
             "point": {key: job.point[key] for key in self._space},
-            "progress": progress(scores, epochs, pruned=outcome.pruned) if judged else [],
+            "progress": progress(scores, ends, pruned=outcome.pruned) if judged else [],
             "pruned": outcome.pruned,
             "score": outcome.metrics.get("val_score"),
             "loss": outcome.metrics.get("val_loss"),
@@ -197,6 +234,13 @@ class Study:
         if self._searching:
             self._choose_if_ready()
 
+    def drop(self, reason: str) -> None:
+        """Hand out nothing more."""
+        self.dropped, self._searching = reason, False
+        self.trials -= len(self._numbers)
+        self._numbers.clear()
+        self._reruns.clear()
+
     def plans(self) -> list[Plan]:
         cell, plain = self.cell, self.protocol == NO_SEARCH
         return [
@@ -207,26 +251,44 @@ class Study:
                 method=cell.method,
                 arm=arm,
                 study=self.key,
+                repeat=self.repeat,
+                repeats=self._repeats,
+                first_seed=cell.config.seed,
                 setup=self._setup,
                 winner=self.winner,
                 time=time.time(),
                 trials=self.trials,
-                seeds=len(cell.seeds),
+                seeds=0 if self.dropped else len(self.seeds),
+                dropped=self.dropped,
                 drop_rate=cell.config.drop_rate if plain else None,
                 skipped=cell.skipped,
             )
             for arm in self.arms
         ]
 
+    def _new_search(self, method: str) -> Search:
+        cell = self.cell
+        seed = (
+            cell.config.seed,
+            self.generation,
+            cell.shared.place(),
+            *filter(None, [self.repeat]),
+        )
+        if method != "guided" or cell.skipped:
+            return Search(self._space, seed, method, cell.alone.space if cell.alone else None)
+        shared = cell.shared.space.keys() - {"drop_rate"}
+        return GuidedSearch(self._space, seed, shared, cell.trial().settings())
+
     def _trial(self, number: int, point: Mapping[str, Any]) -> Job:
         point = {**point, **self._fixed}
         # No rerun has this seed, so the luck that made a trial win is not counted again.
-        seed = self.cell.config.seed + MAX_SEEDS
+        seed = self.cell.config.seed + MAX_SEEDS + self.repeat
         trial = self.cell.trial(point)
+        earlier, ends = self._earlier_progress(number), self._checkpoints(trial.train.epochs)
         return self._job(
             key=identity.trial_key(self.key, number),
             cell=self.cell,
-            trial=replace(trial, seed=seed, score_test=False, earlier=self._earlier_progress()),
+            trial=replace(trial, seed=seed, score_test=False, earlier=earlier, checkpoints=ends),
             point=point,
             stage=SEARCH,
             arm=self.arms[0],
@@ -248,7 +310,8 @@ class Study:
 
     def _job(self, key: str, **fields: Any) -> Job:
         replaces = key in self._again
-        return Job(key=key, protocol=self.protocol, study=self.key, replaces=replaces, **fields)
+        fields |= {"protocol": self.protocol, "study": self.key, "repeat": self.repeat}
+        return Job(key=key, replaces=replaces, **fields)
 
     def _is_done(self, key: str) -> bool:
         self.redone += key in self._deleted
@@ -264,10 +327,11 @@ class Study:
         if summary["number"] is not None:
             self._trial_seconds.append(summary["seconds"])
 
-    def _earlier_progress(self) -> tuple[list[float], ...]:
+    def _earlier_progress(self, number: int) -> tuple[list[float], ...]:
         if not self._prunes:
             return ()
-        curves = [summary["progress"] for summary in self.searched.values() if summary["progress"]]
+        visible = self._search.visible(number, self.searched)
+        curves = [summary["progress"] for summary in visible.values() if summary["progress"]]
         return tuple(curves[-MAX_EARLIER_TRIALS:])
 
     def _resume(self) -> None:
@@ -279,7 +343,7 @@ class Study:
             if key == identity.trial_key(self.key, summary["number"])
         ]
         for summary in sorted(trials, key=lambda summary: summary["number"]):
-            self._search.replay(summary["point"], summary["score"])
+            self._search.replay(summary["point"], summary["score"], summary["number"])
         for number in range(self.trials):
             key = identity.trial_key(self.key, number)
             if key in self._stored:  # A deleted trial's score stands until it has a new one.
@@ -290,14 +354,10 @@ class Study:
 
     def _choose_if_ready(self) -> None:
         """Once every trial has a result, choose the winner and queue its missing reruns."""
-        if len(self.searched) < self.trials:
+        if len(self.searched) < self.trials or self.dropped:
             return
-        ranks = [
-            (-summary["score"], summary["loss"], number)
-            for number, summary in self.searched.items()
-            if summary["score"] is not None
-        ]
-        winner = str(min(ranks)[-1]) if ranks else ""
+        ranking = self._search.ranking(self.searched)
+        winner = str(ranking[0]) if ranking else ""
         if not self.trials and self.protocol != NO_SEARCH:
             winner = _UNSEARCHED
         if not self._searching and winner == self.winner:
@@ -306,7 +366,7 @@ class Study:
         self._reruns.clear()
         if self.trials and not winner:
             return
-        for seed in self.cell.seeds:
+        for seed in self.seeds:
             for arm in self.arms:
                 if self._is_done(identity.rerun_key(self.key, self.winner, arm, seed)):
                     self.reruns_begun += 1

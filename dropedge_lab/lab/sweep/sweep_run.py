@@ -22,6 +22,7 @@ _LONGEST_TABLE, _LONGEST_COMMAND, _MOST_NAMES = 4000, 1000, 8
 # The table so far is made again only after this many times as long as it took.
 _REST = 50
 _SECONDS_TO_SAY_STOPPED = 5
+_NOT_IN_SLOT = ("repeat", "repeats", "first_seed", "dropped")
 _STOPPED = "**Stopped.** Finished trainings are kept; run the same command to go on."
 
 
@@ -139,7 +140,8 @@ def _plan_tags(studies: Iterable[Study]) -> dict[str, str]:
     """A tag for each plan, which a later plan for the same arm replaces."""
     tags = {}
     for fields in (asdict(plan) for study in studies for plan in study.plans()):
-        slot = digest({**fields, "winner": "", "time": 0, "trials": 0, "seeds": 0})
+        place = {key: value for key, value in fields.items() if key not in _NOT_IN_SLOT}
+        slot = digest({**place, "winner": "", "time": 0, "trials": 0, "seeds": 0})
         tags[PLAN_TAG + slot] = json.dumps(fields)
     return tags
 

@@ -3,6 +3,7 @@
 import math
 import shlex
 import time
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ from dropedge_lab.lab.execution.pool import LocalWorkers, Workers
 from dropedge_lab.lab.execution.trial import Task, attempt
 from dropedge_lab.lab.progress import duration
 from dropedge_lab.lab.storage.destination import Destination
+from dropedge_lab.lab.storage.reading import read_run
 from dropedge_lab.lab.storage.run_tags import RunSummary
 from dropedge_lab.lab.storage.snapshots import keep_snapshot
 from dropedge_lab.lab.storage.sync import MlflowSync
@@ -39,6 +41,7 @@ from dropedge_lab.lab.sweep.sweep_run import SweepRun
 from dropedge_lab.ops.warmup import load_kernels
 from dropedge_lab.records import ORIGINAL, Experiment, Plan, Record
 from dropedge_lab.remarks import say
+from dropedge_lab.report.aggregate.rows import frozen, position
 from dropedge_lab.report.aggregate.selection import CONTROL
 
 
@@ -55,7 +58,7 @@ class Sweep:
     destination: Destination
     task: Task
     began: float
-    recommend: bool = False
+    file: SweepFile = field(default_factory=lambda: SweepFile("multirun"))
     command: str = ""
     sources: Sources = field(default_factory=Sources)
     experiment: Experiment = field(default_factory=lambda: Experiment([], []))
@@ -66,7 +69,9 @@ class Sweep:
         options = self.options
         # A cluster's workers choose among their own devices.
         device = "auto" if options.cluster else options.device
-        self.slots = slots(device, options.workers, options.threads)
+        # Rounding differs with the number of threads, which otherwise follows from `workers`.
+        threads = options.threads or (1 if options.search == "guided" else None)
+        self.slots = slots(device, options.workers, threads)
 
     @property
     def key(self) -> str:
@@ -85,8 +90,10 @@ class Sweep:
                 self._read_splits()
                 keep_snapshot(store, self.sources, self.name, (s.key for s in self.studies))
                 own_run = SweepRun(sync, self.studies, self.command)
-                essential = self._essential() if self.recommend else []
-                driver = Driver(own_run, self.studies, workers, sync, deadline, essential)
+                essential = self._essential() if self.file.recommend else []
+                driver = Driver(
+                    own_run, self.studies, workers, sync, deadline, essential, self.file.race
+                )
                 say(self._outline(driver.left))
                 if driver.left and not self.options.cluster and self.slots[0].device == "cpu":
                     load_kernels()  # So that on a new install the workers do not each compile them.
@@ -129,11 +136,31 @@ class Sweep:
             with sync.tolerating():
                 reconcile(sync, self._studies(), runs, sent)
         self._plan_again(runs or [])  # Another command, too, may have done some by now.
+        self._note_restarts(runs or [])
         has_reruns = any(study.reruns_begun and study.seconds for study in self.studies)
         if has_reruns and not (sync.store.folder / "weights").is_dir():
             say(
                 "The store's weights/ folder is gone. The tables do not need it; predict does, "
                 "and gives the command that trains a run again."
+            )
+
+    def _note_restarts(self, runs: list[RunSummary]) -> None:
+        """Say so if cells that this experiment has searched before are about to start anew."""
+        new = [s for s in self.studies if s.trials and not (s.reused or s.redone or s.repeat)]
+        sweeps = (run for run in runs if "stage" not in run.tags and not run.deleted)
+        earlier = defaultdict(set)
+        for plan in (plan for run in sweeps for plan in read_run(run, self._sync.store)[1]):
+            earlier[*position(plan).values(), plan.arm, frozen(plan.axes)].add(plan.first_study)
+        count = sum(
+            bool(found := earlier[*position(p).values(), p.arm, frozen(p.axes)])
+            and p.study not in found
+            for p in (study.plans()[0] for study in new)
+        )
+        if count and not self.options.fresh:
+            say(
+                f"Starting new searches in place of earlier ones ({count}), since the data, the "
+                "settings or the sweep's file have changed. The earlier runs stay in the store and "
+                "still predict, but the table will show the new ones; name=… keeps both tables."
             )
 
     def _plan_again(self, runs: list[RunSummary]) -> None:
@@ -187,6 +214,9 @@ class Sweep:
         arms = [s for s in self.studies if s.cell.method and s.cell.tuned and not s.cell.skipped]
         if short := sorted({s.cell.method for s in arms if s.trials < self.options.trials}):
             text += f"\nFewer trials, having tried every setting there is: {', '.join(short)}."
+        searches = len({study.repeat for study in self.studies})
+        if searches < self.options.repeats and any(study.trials for study in self.studies):
+            text += f"\nEach repeat needs a seed of its own, so this is repeats={searches}."
         originals = [s for s in self.studies if s.arms == (ORIGINAL,) and s.trials]
         if len({study.cell.names["sampler"] for study in originals}) > 1:
             text += "\nOriginal is searched for each sampler; method=none,dropedge does it once."
@@ -217,9 +247,7 @@ def plan(composer: Composer, task: Task, file: str | None, arguments: Sequence[s
     destination, command = Destination.of(options), _command(composer, file, arguments)
     choices = (cell.names for cell in cells)
     sources = gather(composer.config_dirs, arguments, choices, file, multirun=True)
-    return Sweep(
-        options, name, cells, destination, task, began, definition.recommend, command, sources
-    )
+    return Sweep(options, name, cells, destination, task, began, definition, command, sources)
 
 
 def _command(composer: Composer, file: str | None, arguments: Sequence[str]) -> str:

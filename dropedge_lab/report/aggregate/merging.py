@@ -28,7 +28,9 @@ class _Version:
 
     @property
     def progress(self) -> tuple[int, int]:
-        return sum(row.n for row in self.rows), sum(row.trials for row in self.rows)
+        return sum(row.n for row in self.rows), sum(
+            len(row.search) if row.parts else row.trials for row in self.rows
+        )
 
     @property
     def time(self) -> float:

@@ -8,9 +8,9 @@ from statistics import fmean, stdev
 from typing import Any, TypeVar
 
 from dropedge_lab.records import DROPEDGE, FAILED, FINISHED, ORIGINAL, Place, Plan, Record
-from dropedge_lab.report.aggregate.statistics import TOLERANCE
+from dropedge_lab.report.aggregate.statistics import TOLERANCE, mean_interval
 
-OK, PARTIAL, NOT_RUN, SKIPPED = "ok", "partial", "not run", "skipped"
+OK, PARTIAL, NOT_RUN, SKIPPED, DROPPED = "ok", "partial", "not run", "skipped", "dropped"
 # Settings that a row shows by its position, or pools.
 PLACE_SETTINGS = frozenset(
     {"dataset", "split", "model", "depth", "sampler", "method", "metric", "drop_rate", "seed"}
@@ -23,11 +23,13 @@ _Place = TypeVar("_Place", bound=Place)
 class Row(Place):
     """One arm of one cell.
 
-    status: `ok`, `partial` (some seeds are missing), `failed`, `not run` or `skipped`.
-    reason: what failed, if anything did.
+    status: `ok`, `partial` (some seeds are missing), `failed`, `not run`, `skipped`, or `dropped`
+            from a race.
+    reason: what failed, if anything did, or why it was dropped.
     runs:   one finished training for each seed, in order of seed.
     search: the search trials that have ended.
     budget: if known, how many of them the winner was chosen from.
+    parts:  if the search was repeated, a row for each. This row's winner is then the first one's.
     """
 
     status: str
@@ -36,6 +38,7 @@ class Row(Place):
     drop_rate: float | None = None
     search: tuple[Record, ...] = ()
     budget: int = 0
+    parts: tuple["Row", ...] = ()
     data_hash: str = ""
 
     # Rows key dictionaries by identity; the inherited comparison would fail on `axes`.
@@ -48,7 +51,23 @@ class Row(Place):
 
     @property
     def trials(self) -> int:
+        """In each search."""
+        if self.parts:
+            return max(part.trials for part in self.parts)
         return min(len(self.search), self.budget) if self.budget else len(self.search)
+
+    @cached_property
+    def search_of_seed(self) -> dict[int, int]:
+        return {run.seed: run.repeat for run in self.runs}
+
+    @property
+    def searches(self) -> int:
+        """How many searches have a winner among its runs."""
+        return len({*self.search_of_seed.values()}) if self.trials else 0
+
+    @cached_property
+    def val_scores(self) -> dict[int, float]:
+        return {run.seed: run.val_score for run in self.runs if run.val_score is not None}
 
     @cached_property
     def test_scores(self) -> dict[int, float]:
@@ -65,6 +84,10 @@ class Row(Place):
     @cached_property
     def test_std(self) -> float | None:
         return deviation(self.test_scores.values())
+
+    @cached_property
+    def test_interval(self) -> tuple[float, float] | None:
+        return mean_interval(self.test_scores, self.overlap, self.search_of_seed)
 
     @cached_property
     def varies_split(self) -> bool:
@@ -110,7 +133,7 @@ def best_by_validation(rows: Iterable[Row]) -> Row:
     def rank(row: Row) -> tuple[float, int, int]:
         luck = fmean(ease.get(run.seed, 0) for run in row.runs) if row.varies_split else 0
         score = -math.inf if row.val_mean is None else round(row.val_mean - luck, 7)
-        return -score, {FAILED: 1, NOT_RUN: 2, SKIPPED: 3}.get(row.status, 0), row.depth
+        return -score, {FAILED: 1, NOT_RUN: 2, DROPPED: 3, SKIPPED: 4}.get(row.status, 0), row.depth
 
     return min(rows, key=rank)
 

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 from dropedge_lab.records import CONFIRM, FAILED, ORIGINAL, SEARCH, Place, Plan, Record
 from dropedge_lab.report.aggregate.rows import (
+    DROPPED,
+    NOT_RUN,
     OK,
     PARTIAL,
     SKIPPED,
@@ -30,18 +32,27 @@ def searched_rows(records: Sequence[Record], plans: Sequence[Plan]) -> list[Row]
     # Reruns that come with no plan, as from an exported file, stand for their own.
     implied = sorted((runs[-1] for runs in reruns.values()), key=lambda run: run.time)
     current: dict[Hashable, Plan] = {}
+    latest: dict[Hashable, dict[int, Plan]] = defaultdict(dict)
     winners: dict[Hashable, str] = {}
     for plan in [*map(_implied_plan, implied), *plans]:
         current[_cell(plan), plan.arm] = plan
+        latest[_cell(plan), plan.arm, plan.first_study][plan.repeat] = plan
         if plan.winner:
             winners[_cell(plan), plan.study, plan.arm] = plan.winner
 
-    rows = []
-    for plan in _label_setups(list(current.values())):
+    def row_of(plan: Plan) -> Row:
         search = (_cell(plan), plan.study)
         # While a search is being extended, its last winner stands.
         winner = winners.get((*search, plan.arm), "")
-        rows.append(_row(plan, winner, trials[search], reruns[*search, plan.arm, winner]))
+        own = [run for run in reruns[*search, plan.arm, winner] if plan.takes(run.seed)]
+        return _row(plan, winner, trials[search], own)
+
+    rows = []
+    for plan in _label_setups(list(current.values())):
+        repeats = sorted(latest[_cell(plan), plan.arm, plan.first_study].items())
+        # Those from before `repeats` was changed were dealt other seeds.
+        kept = (each for _, each in repeats if each.repeats == plan.repeats)
+        rows.append(_joined([row_of(replace(each, setup=plan.setup)) for each in kept]))
     return rows
 
 
@@ -49,6 +60,8 @@ def _row(plan: Plan, winner: str, trials: list[Record], reruns: list[Record]) ->
     state = tally(reruns, plan.seeds)
     if plan.skipped:
         state = {"status": SKIPPED}
+    elif plan.dropped and not reruns:
+        state = {"status": DROPPED, "reason": plan.dropped}
     elif not reruns and trials and all(trial.status == FAILED for trial in trials):
         state = {"status": FAILED, "reason": f"every trial failed: {trials[0].reason}"}
     elif state["status"] == OK and winner != plan.winner and len(trials) < plan.trials:
@@ -61,12 +74,35 @@ def _row(plan: Plan, winner: str, trials: list[Record], reruns: list[Record]) ->
         method=plan.method,
         arm=plan.arm,
         study=plan.study,
+        repeat=plan.repeat,
         winner=winner,
         time=max([plan.time, *(run.time for run in reruns)]),
         drop_rate=reruns[0].drop_rate if reruns else None,
         search=tuple(trials),
         budget=plan.trials if plan.winner else 0,
         data_hash=sample.data_hash if sample else "",
+    )
+
+
+def _joined(parts: list[Row]) -> Row:
+    """One row for the searches of one arm."""
+    first = next((part for part in parts if part.n), parts[0])
+    if len(parts) == 1:
+        return first
+    runs = tally((run for part in parts for run in part.runs), 0)["runs"]
+    statuses = {part.status for part in parts}
+    mixed = PARTIAL if runs else NOT_RUN
+    return replace(
+        first,
+        study=first.first_study,
+        repeat=0,
+        status=first.status if len(statuses) == 1 else mixed,
+        reason=next((part.reason for part in parts if part.reason), ""),
+        runs=runs,
+        search=tuple(trial for part in parts for trial in part.search),
+        time=max(part.time for part in parts),
+        data_hash=max(part.data_hash for part in parts),
+        parts=tuple(parts),
     )
 
 
@@ -99,6 +135,8 @@ def _implied_plan(run: Record) -> Plan:
         method=run.method,
         arm=run.arm,
         study=run.study,
+        repeat=run.repeat,
+        repeats=0,
         winner=run.winner,
         time=run.time,
     )

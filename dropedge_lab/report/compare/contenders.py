@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from dropedge_lab.errors import InputError, check_choice
@@ -37,13 +38,18 @@ _Placed = tuple[dict[str, Any], Section, Row]
 class Contender:
     """One value of the setting.
 
-    own:  its other settings, where some of its block's contenders lack them.
-    rows: in each section, at the depth with the best validation score.
+    own:    its other settings, where some of its block's contenders lack them.
+    depths: its rows in each section.
     """
 
     value: Any
     own: Mapping[str, Any]
-    rows: Mapping[Section, Row]
+    depths: Mapping[Section, Sequence[Row]]
+
+    @cached_property
+    def rows(self) -> dict[Section, Row]:
+        """In each section, the row at the depth with the best validation score."""
+        return {section: best_by_validation(rows) for section, rows in self.depths.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +60,12 @@ class Block:
     shared: Mapping[str, Any]
     contenders: Sequence[Contender]
 
-    def reference_row(self, contender: Contender, section: Section, reference: Any) -> Row | None:
+    def reference_row(
+        self, contender: Contender, section: Section, reference: Any, depth: int | None = None
+    ) -> Row | None:
         """The row that the contender is tested against: the reference's with the nearest settings.
 
-        If several are as near, validation chooses.
+        If several are as near, validation chooses. So it does among depths, unless one is given.
         """
         if contender.value == reference:
             return None
@@ -66,7 +74,10 @@ class Block:
             common = other.own.keys() & contender.own.keys()
             agrees = all(other.own[key] == contender.own[key] for key in common)
             if other.value == reference and agrees and section in other.rows:
-                nearness[len(common), -len(other.own)].append(other.rows[section])
+                rows = other.depths[section] if depth else [other.rows[section]]
+                for row in rows:
+                    if depth in (None, row.depth):
+                        nearness[len(common), -len(other.own)].append(row)
         return best_by_validation(nearness[max(nearness)]) if nearness else None
 
     def finished(self, section: Section) -> dict[Contender, float]:
@@ -189,8 +200,7 @@ def _contender(placed: list[_Placed], by: str, shared: set[str]) -> Contender:
         depths[section].append(row)
     settings = placed[0][0]
     own = {name: value for name, value in settings.items() if name not in {by, *shared}}
-    rows = {section: best_by_validation(rows) for section, rows in depths.items()}
-    return Contender(settings[by], own, rows)
+    return Contender(settings[by], own, dict(depths))
 
 
 def _order(by: str, value: Any) -> tuple[bool, Any]:

@@ -126,11 +126,20 @@ class Section:
         return replace(self, lines=list(lines))
 
 
-def difference(row: Row | None, reference: Row | None) -> Difference | None:
-    """`row`'s test score minus `reference`'s, paired by seed; None if there is no pair."""
+def difference(
+    row: Row | None, reference: Row | None, *, validation: bool = False
+) -> Difference | None:
+    """`row`'s test (or validation) score minus `reference`'s, paired by seed; None with no pair."""
     if row is None or reference is None:
         return None
-    return paired_difference(row.test_scores, reference.test_scores, row.overlap)
+    scores = [each.val_scores if validation else each.test_scores for each in (row, reference)]
+    return paired_difference(scores[0], scores[1], row.overlap, search_of_seed([row, reference]))
+
+
+def search_of_seed(rows: Iterable[Row]) -> dict[int, int] | None:
+    """How the rows' seeds share winners: as in the row with the fewest searches, above one."""
+    repeated = [row for row in rows if row.searches > 1]
+    return min(repeated, key=lambda row: row.searches).search_of_seed if repeated else None
 
 
 def arrange(rows: Iterable[Row]) -> list[Section]:

@@ -22,9 +22,9 @@ def as_csv(report: Report) -> str:
 
 
 def _field(value: Any) -> Any:
-    if isinstance(value, list):
+    if isinstance(value, list) and not any(isinstance(each, dict) for each in value):
         value = " ".join(map(str, value))
-    if isinstance(value, dict):
+    if isinstance(value, dict | list):
         return json.dumps(value, ensure_ascii=False)
     if not isinstance(value, str):
         return value

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
-from dropedge_lab.records import ORIGINAL
+from dropedge_lab.records import FAIR, ORIGINAL
 from dropedge_lab.report.aggregate.rows import Row
 from dropedge_lab.report.compare.comparisons import baseline_rows, judge
 from dropedge_lab.report.compare.sections import BEST, Line, Section
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.baseline import baseline_table
 from dropedge_lab.report.layouts.flat import export
+from dropedge_lab.report.layouts.pooled import PooledGains
 from dropedge_lab.report.published import published
 from dropedge_lab.report.table import Group, Report, Table
 
@@ -36,8 +37,17 @@ def best_report(sections: list[Section], baseline: str | None) -> Report:
     tables += [_side_by_side(several) for several in comparable.values() if len(several) > 1]
 
     notes = captions.legend(chosen)
-    notes[1:1] = captions.verdict_notes(verdicts.values())
+    notes[1:1] = captions.verdict_notes(verdicts.values()) + _pooled(sections).notes()
     return Report(tables, notes, export(chosen, verdicts=verdicts, baseline_rows=against))
+
+
+def _pooled(sections: list[Section]) -> PooledGains:
+    """Only the fair protocol supports a verdict. Every depth counts, and not just the best."""
+    pairs = defaultdict(list)
+    for line in (line for each in sections if each.protocol == FAIR for line in each.lines):
+        for row in line.treated:
+            pairs[cells.variant_name(line, row)].append((row, line.rows.get((ORIGINAL, row.depth))))
+    return PooledGains(pairs)
 
 
 def _table(section: Section, verdicts: Mapping[Line, str]) -> Table:

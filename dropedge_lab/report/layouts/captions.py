@@ -7,6 +7,7 @@ from textwrap import shorten
 
 from dropedge_lab.records import FAIR, NO_SEARCH, ORIGINAL, PAPER
 from dropedge_lab.report.aggregate.rows import (
+    DROPPED,
     NOT_RUN,
     PARTIAL,
     SKIPPED,
@@ -59,13 +60,14 @@ def method(*sections: Section, statistic: str = "Mean ± sd", rule: str = "") ->
         rule = rule or f"Original is the same model {alone}"
         how = f"Protocol none, no search: {rule}."
     else:
-        counts = [row.trials for row in shown or sections[0].rows if row.trials] or [0]
-        low, high = min(counts), max(counts)
-        trials = plural(high, "trial") if low == high else f"{low} to {high} trials"
+        counts = [row.trials for row in shown or sections[0].rows if row.trials]
         if not rule and len({row.arm for section in sections for row in section.rows}) == 1:
             rule = f"no comparison with and without {treated}"
         rule = rule or _PROTOCOLS[protocol].format(treated)
-        budget = f"{trials} per search" if high else "no search"
+        budget = f"{_between(counts, 'trial')} per search" if counts else "no search"
+        if any(row.searches > 1 for row in shown):
+            searches = [row.searches for row in shown if row.searches]
+            budget += f", {_between(searches, 'search', 'searches')} in each arm"
         how = f"Protocol {protocol}, {budget}: {rule}."
     if not shown:
         return f"{how} No seed has finished."
@@ -73,6 +75,28 @@ def method(*sections: Section, statistic: str = "Mean ± sd", rule: str = "") ->
     unless = "" if all(row.n == n for row in shown) else ", unless another n is shown"
     summary = f"{statistic} over" if any(row.n > 1 for row in shown) else "From"
     return f"{how} {summary} n={plural(n, 'seed')}{unless}.{_splits(shown)}{_classes(shown)}"
+
+
+def scope(rows: Iterable[Row]) -> str:
+    """A sentence on what intervals and verdicts are about; none if nothing was searched."""
+    counts = {row.searches for row in rows} - {0}
+    if counts == {1}:
+        return (
+            "There is one search in each arm, so an interval or a verdict holds for the chosen"
+            " settings only; repeats=5 would cover the search's luck too."
+        )
+    text = (
+        "The seeds are dealt among the winners of independent searches, so an interval or a verdict"
+        " is about the mean over such searches."
+    )
+    single = " Where an arm has one search, it holds for that arm's chosen settings only."
+    return text + single * (1 in counts) if counts else ""
+
+
+def _between(counts: Sequence[int], noun: str, nouns: str = "") -> str:
+    low, high = min(counts), max(counts)
+    number = str(high) if low == high else f"{low} to {high}"
+    return f"{number} {noun if high == 1 else nouns or f'{noun}s'}"
 
 
 def _classes(rows: Sequence[Row]) -> str:
@@ -115,13 +139,18 @@ def seeds_stated(*sections: Section) -> int:
 def problems(section: Section) -> list[str]:
     """Notes on what failed or is missing in the section, even in cells that its table omits."""
     cells: dict[str, list[str]] = defaultdict(list)
+    dropped: dict[str, None] = {}
     for line, _, row in section.shown():
         name = f"{line.name_of(row)} depth {row.depth} {arm_name(row)}"
-        if row.reason:
+        if row.status == DROPPED:
+            dropped[f"{line.label} depth {row.depth} ({row.reason})"] = None
+        elif row.reason:
             cells[shorten(row.reason, 200, placeholder="…").rstrip(".:")].append(name)
         elif row.status in (PARTIAL, NOT_RUN):
             cells["unfinished" if row.n else NOT_RUN].append(name)
     notes = [f"{why[0].upper()}{why[1:]} ({_first_few(names)})." for why, names in cells.items()]
+    if dropped:
+        notes.append(f"Dropped from the race, by validation score: {'; '.join(dropped)}.")
     if section.protocol == NO_SEARCH:
         notes += _mixed_settings(section) + _other_differences(section)
     elif fixed := _unsearched(section):
@@ -145,6 +174,8 @@ def legend(sections: Sequence[Section]) -> list[str]:
         notes[-1] += f" With fewer than {MIN_PAIRS} pairs there are too few seeds for an interval."
     if any(gain.n >= MIN_PAIRS and not gain.interval for gain in gains):
         notes[-1] += " A gain that is the same on every seed has no interval."
+    if any(gain.interval for gain in gains) and (about := scope(row for _, _, row in shown)):
+        notes[-1] += f" {about}"
     notes += symbols([row for _, _, row in shown])
     return notes + _sources((row, depth == BEST) for _, depth, row in shown)
 

@@ -19,9 +19,11 @@ from dropedge_lab.report.compare.contenders import (
 from dropedge_lab.report.compare.sections import Line, Section, difference, labelled, setting_text
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.flat import flatten
+from dropedge_lab.report.layouts.pooled import PooledGains
 from dropedge_lab.report.table import Cell, Group, Report, Table
 
 _MARKS = {"helps": " ↑", "hurts": " ↓"}
+_NAMES = {"method": "Method", "model": "Model", "depth": "Depth", "sampler": "Sampler"}
 _RULES = {
     FAIR: "each row is tuned separately on each data set",
     PAPER: "none is not tuned, but reuses the hyper-parameters chosen with edges dropped, which"
@@ -50,14 +52,33 @@ def methods_report(sections: list[Section], by: str, reference: object) -> Repor
         if (gain := difference(row, block.reference_row(each, section, reference)))
     }
     tests = _Tests(gains, dict(zip(gains, verdicts(list(gains.values())), strict=True)))
-    tables = []
+    tables, data = [], []
     for _, same_protocol in groupby(found, key=lambda block: block.protocol):
         members = list(same_protocol)
         used = {section for block in members for each in block.contenders for section in each.rows}
         tables.append(_table(members, [s for s in sections if s in used], by, reference, tests))
+        pooled = _pooled(members, by, reference)
+        tables += pooled.tables(_NAMES.get(by, by), f"{by}={setting_text(reference)}")
+        data += [item for block in members for item in _data(block, by, tests, pooled)]
     notes = [_test_note(found, by, reference, tests), *captions.symbols(_rows(found))]
-    data = [item for block in found for item in _data(block, by, tests)]
     return Report(tables, notes, data)
+
+
+def _pooled(found: list[Block], by: str, reference: Any) -> PooledGains:
+    """Every depth counts here, against the reference at the same depth."""
+    pairs = defaultdict(list)
+    for block in found:
+        for each in block.contenders:
+            for section, rows in each.depths.items():
+                for row in rows:
+                    depth = None if by == "depth" else row.depth
+                    other = block.reference_row(each, section, reference, depth)
+                    pairs[_label(each)].append((row, other))
+    return PooledGains(pairs)
+
+
+def _label(contender: Contender) -> str:
+    return labelled(setting_text(contender.value), contender.own)
 
 
 def _table(
@@ -74,8 +95,7 @@ def _table(
     elif len(depths) == 1:
         caption.append(f"The depth is {depths[0]}.")
     if tests.gains.keys() & rows:
-        searched = "There is one search in each arm, so a" if any(r.trials for r in rows) else "A"
-        caption.append(f"{searched} verdict holds for the chosen settings only.")
+        caption.append(captions.scope(rows) or "A verdict holds for the chosen settings only.")
     notes = [*_rank_notes(found, sections), *_reference_notes(found, reference, tests)]
     headers, problems = _headers(sections), defaultdict(list)
     for section, header in zip(sections, headers, strict=True):
@@ -84,11 +104,10 @@ def _table(
     notes += [f"On {captions.listed(where)}: {note}" for note, where in problems.items()]
     if absent := sorted({r.model for s in sections for r in s.rows} - {r.model for r in rows}):
         notes.append(f"Left out, since no grid varied their {by}: {captions.listed(absent)}.")
-    names = {"method": "Method", "model": "Model", "depth": "Depth", "sampler": "Sampler"}
     return Table(
         f"Test scores by {by}",
         " ".join(caption),
-        ["Method" if by == "model" else "Model", names.get(by, by), *headers, "Average rank"],
+        ["Method" if by == "model" else "Model", _NAMES.get(by, by), *headers, "Average rank"],
         [Group(list(_block_rows(block, sections, n, with_depth, tests))) for block in found],
         labels=2,
         notes=notes,
@@ -111,7 +130,7 @@ def _block_rows(
                 text = Cell(text + mark, row, bold=each in bold[section])
             scores.append(text)
         rank = Cell(f"{averages[each]:.2f}", bold=each in leaders) if each in averages else ""
-        yield [_name(block), labelled(setting_text(each.value), each.own), *scores, rank]
+        yield [_name(block), _label(each), *scores, rank]
 
 
 def _best(values: Mapping[Contender, float], pick: Any, digits: int) -> set[Contender]:
@@ -209,7 +228,7 @@ def _test_note(found: list[Block], by: str, reference: Any, tests: _Tests) -> st
     return f"{note}.{too_few * (tested < len(tests.verdicts))}"
 
 
-def _data(block: Block, by: str, tests: _Tests) -> Iterator[dict[str, Any]]:
+def _data(block: Block, by: str, tests: _Tests, pooled: PooledGains) -> Iterator[dict[str, Any]]:
     ranks, averages = block.ranks(), _average_ranks(block)
     for each in block.contenders:
         for section, row in each.rows.items():
@@ -219,6 +238,8 @@ def _data(block: Block, by: str, tests: _Tests) -> Iterator[dict[str, Any]]:
                 "rank": ranks.get(section, {}).get(each),
                 "average_rank": averages.get(each),
                 "test_scores": list(row.test_scores.values()),
+                "searches": row.searches,
+                **pooled.data(_label(each)),
             }
             yield flatten(row, tests.gains.get(row), more, best=by != "depth")
 

@@ -15,7 +15,11 @@ def params_report(sections: list[Section]) -> Report:
 
 
 def _table(section: Section, label: str) -> Table:
-    arms = {row: cells.variant_name(line, row) for line, _, row in section.shown()}
+    arms = {
+        part: cells.variant_name(line, row) + f", search {part.repeat + 1}" * bool(row.parts)
+        for line, _, row in section.shown()
+        for part in row.parts or [row]
+    }
     rows = sorted(arms, key=lambda row: row.depth)
     n = captions.seeds_stated(section)
     columns = [{"drop_rate": row.drop_rate, **row.settings} if row.n else {} for row in rows]

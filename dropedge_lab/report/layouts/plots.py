@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from dropedge_lab.records import NO_METHOD, ORIGINAL
 from dropedge_lab.report.aggregate.rows import Row
-from dropedge_lab.report.aggregate.statistics import mean_interval
 from dropedge_lab.report.compare.sections import Section, labelled
 from dropedge_lab.report.layouts import captions, cells
 
@@ -87,7 +86,7 @@ def smoothing_plots(section: Section) -> list[Plot]:
 
 def _score(name: str, row: Row) -> Point:
     scores = [100 * score for score in row.test_scores.values()]
-    interval = mean_interval(scores, row.overlap)
+    interval = (100 * ends[0], 100 * ends[1]) if (ends := row.test_interval) else None
     about = f"{name}, depth {row.depth}: {fmean(scores):.1f}"
     if interval:
         about += f" [{interval[0]:.1f}, {interval[1]:.1f}]"

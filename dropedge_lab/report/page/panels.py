@@ -95,7 +95,8 @@ def searches(sections: Sequence[Section]) -> list[Searches]:
                 title = captions.title(
                     section, line.label if rows[0].arm == ORIGINAL else line.name
                 )
-                found[rows[0]] = Searches(title, caption, influences(row.search for row in rows))
+                each = (part.search for row in rows for part in row.parts or [row])
+                found[rows[0]] = Searches(title, caption, influences(each))
     return list(found.values())
 
 

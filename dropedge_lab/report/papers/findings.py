@@ -11,7 +11,7 @@ from statistics import fmean
 
 from dropedge_lab.records import DROPEDGE, ORIGINAL
 from dropedge_lab.report.aggregate.rows import Row, best_by_validation
-from dropedge_lab.report.aggregate.statistics import TOLERANCE, Difference, mean_interval, verdicts
+from dropedge_lab.report.aggregate.statistics import TOLERANCE, Difference, verdicts
 from dropedge_lab.report.compare.sections import Section, difference
 from dropedge_lab.report.layouts.captions import listed, plural
 from dropedge_lab.report.papers.evidence import Evidence
@@ -187,7 +187,7 @@ def _against_published(table: str, sections: list[Section], *, best: bool) -> Fi
     for section in sections:
         for row in (section.at_best_depth() if best else section).rows:
             figure, scores = published(row, best=best), list(row.test_scores.values())
-            if figure and figure.fraction and (interval := mean_interval(scores)):
+            if figure and figure.fraction and (interval := row.test_interval):
                 names.append(section.name)
                 gaps.append(fmean(scores) - figure.fraction)
                 reached += figure.fraction <= interval[1]

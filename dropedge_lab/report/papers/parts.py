@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from dropedge_lab.records import DROPEDGE, FAIR
 from dropedge_lab.report.aggregate.rows import SKIPPED, Row
-from dropedge_lab.report.aggregate.statistics import Difference, holm, mean_interval, verdicts
+from dropedge_lab.report.aggregate.statistics import Difference, holm, verdicts
 from dropedge_lab.report.compare.sections import BEST, Line, Section, difference
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.depth import depth_report
@@ -184,6 +184,6 @@ def _score(row: Row | None, n: int, *, with_depth: bool) -> str:
     if row is None or row.test_mean is None:
         return cells.score(row, n)
     text = f"{100 * row.test_mean:.1f}" + (cells.COLLAPSED if row.collapsed else "")
-    if interval := mean_interval(list(row.test_scores.values())):
+    if interval := row.test_interval:
         text += f" [{100 * interval[0]:.1f}, {100 * interval[1]:.1f}]"
     return text + (f" ({row.depth})" if with_depth else "") + cells.count(row.n, n)

@@ -16,11 +16,11 @@ def curve(top, start, rise, creep=0.0):
 
 
 def reached(epochs, pruned=False):
-    return progress([epoch.val_score for epoch in epochs], EPOCHS, pruned=pruned)
+    return progress([epoch.val_score for epoch in epochs], checkpoints(EPOCHS), pruned=pruned)
 
 
 def epochs_run(epochs, earlier):
-    pruner = PruningCallback(earlier, EPOCHS)
+    pruner = PruningCallback(earlier, EPOCHS, checkpoints(EPOCHS))
     done = next((epoch.index + 1 for epoch in epochs if pruner(epoch)), EPOCHS)
     assert pruner.pruned == (done < EPOCHS)
     return done

@@ -39,7 +39,7 @@ def mine(tmp_path):
 @pytest.mark.parametrize("search", ["random", "tpe"])
 def test_every_arm_has_the_same_trials_seeds_and_shared_draws(file, search, tmp_path):
     words = [ALL, "model=gcn_b", "depth=4", "trials=8", "seeds=3", f"search={search}"]
-    studies = planned(tmp_path, *words, file=file).studies
+    studies = planned(tmp_path, *words, "repeats=1", file=file).studies
     assert [study.arms for study in studies] == [
         (arm,) for arm in ("original", "dropedge", "dropnode", "pairnorm", "dropedge+pairnorm")
     ]

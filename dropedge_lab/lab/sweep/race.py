@@ -1,0 +1,94 @@
+"""`race: true`: cells that are hopelessly behind on validation get no more of the time.
+
+A cell is judged after 1, 2, 4, 8… trials and when its search ends, by the best trial of all its
+arms. So its arms stay or go together, and can still be compared. The control takes no part: it is
+cheap, and only it and the best model that reads edges can say whether the graph helps.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from dropedge_lab.lab.sweep.study import Study
+from dropedge_lab.report.aggregate.selection import CONTROL
+
+# What more trials may yet add to a score after the first. It shrinks as they are done.
+_TUNING_GAIN = 0.10
+# What another seed may add to a winner's score.
+_SEED_GAIN = 0.02
+_STANDARD_ERRORS = 2
+
+
+class Race:
+    """Cells compete with those on the same graph, split and metric.
+
+    waits: no cell runs ahead of the others, so that who is dropped does not depend on timing.
+    """
+
+    def __init__(self, studies: Sequence[Study], *, waits: bool) -> None:
+        self._waits = waits
+        fields: dict[object, dict[int, list[Study]]] = defaultdict(lambda: defaultdict(list))
+        for study in studies:
+            if study.trials and not study.cell.skipped and study.cell.names["model"] != CONTROL:
+                field = study.cell.graph.fingerprint, study.cell.config.metric
+                fields[field][id(study.cell.shared)].append(study)
+        self._fields = [list(cells.values()) for cells in fields.values()]
+        self._held: set[Study] = set()
+        self._trailing: set[Study] = set()
+
+    def holds(self, study: Study) -> bool:
+        """Whether its next job must wait for the other cells."""
+        return study in self._held
+
+    def is_trailing(self, study: Study) -> bool:
+        """Whether it would be dropped if the searches ended now."""
+        return study in self._trailing
+
+    def leaders(self) -> list[Study]:
+        """The study with the best trial so far, on each graph."""
+        return [
+            max((s for arms in cells for s in arms if not s.dropped), key=lambda s: _best([s]))
+            for cells in self._fields
+        ]
+
+    def judge(self) -> list[Study]:
+        """Drop the cells that are now hopeless, and return their studies."""
+        self._held.clear()
+        self._trailing.clear()
+        return [study for cells in self._fields for study in self._judge(cells)]
+
+    def _judge(self, cells: list[list[Study]]) -> Iterator[Study]:
+        everyone = [study for arms in cells for study in arms]
+        nodes, budget = everyone[0].cell.graph.split.val.size, max(s.trials for s in everyone)
+        bar = _less_noise(_best(everyone), nodes) - _SEED_GAIN
+        self._trailing.update(study for arms in cells if _best(arms) < bar for study in arms)
+        for stage in (*(2**power for power in range((budget - 1).bit_length())), budget):
+            racing = [arms for arms in cells if not arms[0].dropped]
+            arrived = [arms for arms in racing if all(_has_done(s, stage) for s in arms)]
+            if self._waits and len(arrived) < len(racing):
+                self._held.update(s for s in everyone if s.next_trial >= min(stage, s.trials))
+                return
+            leader = max(_best(arms, stage) for arms in racing)
+            for arms in arrived:
+                has_more = any(study.trials > stage for study in arms)
+                hope = max(_TUNING_GAIN / stage * has_more, _SEED_GAIN)
+                # One with no score stays: if all its trials fail, the table must say that.
+                if 0 < (own := _best(arms, stage)) < _less_noise(leader, nodes) - hope:
+                    for study in arms:
+                        study.drop(f"{own:.1%} against {leader:.1%}")
+                        yield study
+
+
+def _has_done(study: Study, trials: int) -> bool:
+    return all(number in study.searched for number in range(min(trials, study.trials)))
+
+
+def _best(studies: list[Study], trials: float = math.inf) -> float:
+    """The best validation score among the first trials of these studies, or 0."""
+    ended = (each for s in studies for number, each in s.searched.items() if number < trials)
+    return max((summary["score"] or 0 for summary in ended), default=0)
+
+
+def _less_noise(score: float, nodes: int) -> float:
+    """The score, less what it may owe to the choice of validation nodes."""
+    return score - _STANDARD_ERRORS * math.sqrt(max(score * (1 - score), 0) / nodes)

@@ -1,0 +1,67 @@
+"""Gains pooled over cells: a table after `table=methods`, and notes under `table=best`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from dropedge_lab.report.aggregate.rows import Row
+from dropedge_lab.report.aggregate.statistics import verdicts
+from dropedge_lab.report.compare.pooling import pooled
+from dropedge_lab.report.layouts import captions, cells
+from dropedge_lab.report.layouts.flat import paired
+from dropedge_lab.report.table import Group, Table
+
+Pairs = Iterable[tuple[Row, Row | None]]
+
+
+@dataclass
+class PooledGains:
+    """`pairs` has, under each name, every row with the row that it is tested against."""
+
+    pairs: Mapping[str, Pairs]
+
+    def __post_init__(self) -> None:
+        found = {name: pooled(pairs) for name, pairs in self.pairs.items()}
+        self._pooled = {name: each for name, each in found.items() if each}
+        words = verdicts([each.gain for each in self._pooled.values()])
+        self._verdicts = dict(zip(self._pooled, words, strict=True))
+
+    def tables(self, heading: str, reference: str) -> list[Table]:
+        """One table, or none if nothing has two finished cells."""
+        rows = [
+            [
+                name,
+                str(each.cells),
+                str(each.ahead),
+                cells.gain_with_interval(each.gain, each.gain.n),
+                self._verdicts[name],
+            ]
+            for name, each in self._pooled.items()
+        ]
+        caption = (
+            f"The mean gain over {reference}, in percentage points. Each finished cell (a data set,"
+            " model and depth) counts once. It says nothing of cells that were not run."
+        )
+        table = Table(
+            "Gain pooled over cells",
+            caption,
+            [heading, "Cells", "Ahead in", "Gain [95% CI]", "Verdict"],
+            [Group(rows)],
+            notes=captions.verdict_notes(self._verdicts.values()),
+        )
+        return [table] if rows else []
+
+    def notes(self) -> list[str]:
+        return [
+            f"Pooled over {each.cells} cells (every data set, model and depth), the gain of {name}"
+            f" is {cells.gain_with_interval(each.gain, each.gain.n)}: {self._verdicts[name]}."
+            for name, each in self._pooled.items()
+        ]
+
+    def data(self, name: str) -> dict[str, Any]:
+        """The keys that JSON and CSV give each of this name's rows."""
+        each = self._pooled.get(name)
+        return paired("pooled", each.gain if each else None) | {
+            "pooled_cells": each and each.cells,
+            "pooled_verdict": self._verdicts.get(name),
+        }

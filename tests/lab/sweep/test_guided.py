@@ -1,0 +1,114 @@
+"""`search=guided`: its starting points, its learning, and its independence of timing."""
+
+import random
+from statistics import fmean
+
+import pytest
+
+from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.config.folders import shipped
+from dropedge_lab.lab.config.overrides import Choice, Interval
+from dropedge_lab.lab.execution.trial import Outcome, attempt
+from dropedge_lab.lab.sweep.guided import GuidedSearch
+from dropedge_lab.lab.sweep.search import Search
+from dropedge_lab.lab.sweep.sweeper import plan
+from dropedge_lab.report import summarize
+from tests.lab.harness import TOY, USER, planned, scores
+
+SPACE = {name: Choice((5, 1, 3, 2, 4, 6, 7)) for name in "abcd"} | {"kind": Choice(("x", None))}
+DEFAULTS = dict.fromkeys("abcd", 4) | {"kind": None}
+
+
+def score(point):
+    return None if point["a"] == 7 else 1 - sum(abs(point[key] - 2) for key in "abcd") / 50
+
+
+def guided(seed=0, space=SPACE):
+    return GuidedSearch(space, seed, space.keys() - {"d"}, DEFAULTS)
+
+
+def run(search, trials, workers=1, ended=None, score=score):
+    """Each trial's summary, when the running trials end in a random order."""
+    ended, running, rng = dict(ended or {}), {}, random.Random(workers)
+    waiting = [number for number in range(trials) if number not in ended]
+    while waiting or running:
+        while waiting and len(running) < workers and search.is_ready(waiting[0], ended):
+            number = waiting.pop(0)
+            running[number] = search.ask(number, ended)
+        point = running.pop(number := rng.choice(list(running)))
+        ended[number] = {"point": point, "score": score(point), "loss": 1, "pruned": False}
+    return ended
+
+
+def test_any_number_of_workers_and_any_kill_give_the_same_trials():
+    whole = run(guided(), 16)
+    assert run(guided(), 16, workers=5) == whole
+    kept, resumed = {n: whole[n] for n in (*range(9), 10, 11)}, guided()
+    for number, summary in kept.items():
+        resumed.replay(summary["point"], summary["score"], number)
+    assert run(resumed, 16, workers=3, ended=kept) == whole != run(guided(seed=1), 16)
+
+
+def test_it_climbs_from_the_defaults_past_a_random_search():
+    def best(search):
+        return max(summary["score"] or 0 for summary in run(search, 20).values())
+
+    ours, blind = (
+        fmean(best(make(seed)) for seed in range(3))
+        for make in (guided, lambda seed: Search(SPACE, seed))
+    )
+    assert ours > max(blind, score(DEFAULTS))
+
+
+@pytest.mark.parametrize("scorer", [lambda point: point["a"] / 9, lambda point: None])
+def test_a_small_space_is_exhausted_without_a_repeat(scorer):
+    space = {"a": Choice((1, 2, 3)), "d": Choice((0.1, 0.5)), "kind": Choice(([1], None))}
+    ended = run(guided(space=space), 12, score=scorer)
+    assert len({repr(summary["point"]) for summary in ended.values()}) == 12
+
+
+def test_the_first_point_is_the_nearest_to_the_defaults_that_the_space_allows():
+    space = {
+        "a": Choice((10, 5, 1)),
+        "b": Interval(0.1, 0.5, log=True),
+        "c": Interval(1, 9, log=False),
+        "kind": Choice(("x", None)),
+        "new": Choice(("p", "q")),
+    }
+    assert guided(space=space).ask(0) == {"a": 5, "b": 0.5, "c": 4, "kind": None, "new": "p"}
+
+
+def test_every_arm_starts_alike_and_a_users_method_fares_as_a_shipped_one(tmp_path):
+    (tmp_path / "method").mkdir()
+    text = (shipped("conf") / "method/dropedge.yaml").read_text("utf-8")
+    (tmp_path / "method/mine.yaml").write_text(text, "utf-8")
+    words = [*TOY, f"store={tmp_path}", "method=none,dropedge,mine", "depth=4", "repeats=1"]
+    points = {}
+    for study in plan(Composer.create([str(tmp_path), USER]), attempt, "methods", words).studies:
+        points[study.cell.method] = own = []
+        for number in range(8):
+            job = study.next_job()
+            own.append(dict(job.point))
+            outcome = Outcome({"val_score": number % 3 / 3, "val_loss": 1, "seconds": 1})
+            study.finish(job, study.summary(job, outcome))
+    assert points["mine"] == points["dropedge"]
+    assert points["dropedge"][:5] == [point | {"drop_rate": 0.5} for point in points["none"][:5]]
+    assert len({point["drop_rate"] for point in points["mine"]}) > 1
+    assert planned(tmp_path).cells[0].trial().settings().items() >= points["none"][0].items()
+
+
+@pytest.mark.slow
+def test_real_sweeps_agree_however_they_were_run(store):
+    words = ["train.lr=interval(0.0001,0.3)", "model.dropout=choice(0.1,0.5,0.9)", "seeds=2"]
+    words += ["search=guided", "train.epochs=40", "threads=null"]
+    alone = planned(store, *words, "trials=12", "workers=1").run()
+    assert any(record.status == "pruned" for record in alone.records)
+    other = store.with_name("other")
+    planned(other, *words, "trials=6", "workers=3").run()
+    shared = planned(other, *words, "trials=12", "workers=3").run()
+
+    def result(experiment):
+        (row,) = summarize(*experiment)
+        return sorted(map(repr, scores(row.search))), scores(row.runs)
+
+    assert result(alone) == result(shared)

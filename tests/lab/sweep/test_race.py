@@ -1,0 +1,76 @@
+"""`race: true`, with made-up scores: who is dropped, and when."""
+
+import random
+
+import pytest
+
+from dropedge_lab.lab.execution.trial import Outcome
+from dropedge_lab.lab.sweep.race import Race
+from dropedge_lab.report import summarize
+from dropedge_lab.report.recommendation import recommend
+from tests.lab.harness import planned
+
+# With 10,000 nodes, the validation set's noise is about 1.5 points.
+WORDS = ["dataset=sbm", "dataset.nodes=10000", "dataset.edges=10000", "dataset.features=4"]
+CELLS = ["model=mlp,gcn_b,graphsage,jknet,gat,resgcn", "depth=4", "seeds=2"]
+SCORES = {
+    "mlp": lambda job: 0.3,
+    "gcn_b": lambda job: 0.5,
+    # Only one arm is good, and only from its second trial.
+    "graphsage": lambda job: 0.9 if job.number and job.arm == "dropedge" else 0.78,
+    "jknet": lambda job: 0.85,
+    "gat": lambda job: 0.885,
+    "resgcn": lambda job: None,
+}
+
+
+@pytest.mark.parametrize("order", range(3))
+def test_the_hopeless_go_early_and_timing_changes_nothing(order, tmp_path):
+    studies = planned(tmp_path, *WORDS, *CELLS, "search=random", file="auto").studies
+    race, rng, running, done = Race(studies, waits=True), random.Random(order), [], []
+    while True:
+        race.judge()
+        ready = [study for study in studies if study.has_job and not race.holds(study)]
+        if ready and len(running) <= 4 * order:
+            study = rng.choice(ready)
+            running.append((study, study.next_job()))
+        elif running:
+            study, job = running.pop(rng.randrange(len(running)))
+            score = SCORES[model := study.cell.names["model"]](job)
+            outcome = Outcome({"val_score": score, "val_loss": 1, "seconds": 1})
+            study.finish(job, study.summary(job, outcome))
+            done.append((model, job.stage))
+        else:
+            break
+    work = {name: [done.count((name, each)) for each in ("search", "confirm")] for name in SCORES}
+    assert work == {
+        "mlp": [8, 2],
+        "gcn_b": [2, 0],
+        "graphsage": [16, 4],
+        "jknet": [8, 0],
+        "gat": [16, 4],
+        "resgcn": [16, 0],
+    }
+    assert {study.dropped for study in studies} == {
+        "",
+        "50.0% against 88.5%",
+        "85.0% against 90.0%",
+    }
+
+
+@pytest.mark.slow
+def test_a_dropped_cell_is_named_and_stays_dropped(store, capsys):
+    cells = ["model=gcn_b", "train.lr=0.05,1e-9", "train.epochs=30", "trials=2", "seeds=1"]
+    experiment = planned(store, *cells, "workers=1", file="auto").run()
+    assert "Dropping gcn_b-2" in capsys.readouterr().err
+    rows = summarize(*experiment)
+    assert {(row.axes["train.lr"], row.status, row.trials) for row in rows} == {
+        (0.05, "ok", 2),
+        (1e-9, "dropped", 1),
+    }
+    assert "against" in recommend(rows).findings["Dropped early"]
+    again = planned(store, *cells, "workers=1", file="auto").run()
+    assert again.records == experiment.records
+    assert "Starting new" not in capsys.readouterr().err
+    planned(store, *cells, "workers=1", "search=random", "trials=1", file="auto").run()
+    assert "Starting new searches in place of earlier ones (4)" in capsys.readouterr().err
