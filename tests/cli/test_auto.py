@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -58,13 +59,19 @@ def test_reruns_share_fresh_splits_and_the_recommended_run_predicts(cli, store, 
     assert cli(*advised(error))[0] == 0
     test = people.read("predictions.csv").query("split == 'test'")
     topics = people.tables()[0].set_index("user").topic
-    guesses = test.prediction.str.removeprefix("'")  # It keeps a formula from running.
-    assert (guesses == topics[test.index]).mean() == best.entry.metrics["test_acc"]
+    assert (test.prediction == topics[test.index]).mean() == best.entry.metrics["test_acc"]
 
     again = plan(COMPOSER, attempt, "auto", words)
     assert not any(study.has_job for study in again.studies)
     fixed = plan(COMPOSER, attempt, "auto", [*words, "vary_split=false"])
     assert not any(study.reused for study in fixed.studies)
+
+
+def test_a_rerun_trains_on_features_that_are_scaled_for_its_own_split(tmp_path):
+    (study,) = planned(tmp_path, *people.settings(tmp_path / "data"), "vary_split=true").studies
+    job = study.next_job()
+    trial, sent = job.order
+    assert replace(sent, split=trial.split or sent.split).fingerprint == job.cell.graph.fingerprint
 
 
 def test_another_model_joins_with_both_arms_and_no_other_models_settings(tmp_path):

@@ -49,7 +49,10 @@ class Job:
     def order(self) -> tuple[Trial, Graph]:
         """What a worker is given. If the searched graph differs only in its split, that is sent."""
         graph, searched = self.cell.graph, self.cell.searched
-        if searched and np.may_share_memory(graph.adjacency.indptr, searched.adjacency.indptr):
+        if searched and all(
+            np.may_share_memory(getattr(graph, name).data, getattr(searched, name).data)
+            for name in ("adjacency", "features")
+        ):
             return replace(self.trial, split=graph.split), searched
         return self.trial, graph
 
