@@ -61,6 +61,11 @@ def between_layers(h: Tensor, before: object = None) -> Tensor:
     return visit.visitor(h, visit.last if visit.last and visit.last.output is before else before)
 
 
+def is_visited() -> bool:
+    """Whether `between_layers` now does anything."""
+    return _visit.get() is not None
+
+
 def activated(
     layer: Callable[[Activation], Tensor], activation: Activation, before: object
 ) -> Tensor:

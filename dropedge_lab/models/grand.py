@@ -1,6 +1,6 @@
 """Graph random neural networks (Feng et al. 2020)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import torch
 from torch import Tensor, nn
@@ -8,13 +8,17 @@ from torch.nn.functional import cross_entropy
 
 from dropedge_lab.errors import check_count, check_flag, check_number
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.models.between import between_layers
+from dropedge_lab.models.between import between_layers, is_visited
 from dropedge_lab.models.consistency import consistency_penalty
 from dropedge_lab.models.layers import Linear
-from dropedge_lab.models.observation import observed
+from dropedge_lab.models.observation import is_observed, observed
 from dropedge_lab.ops import functional
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Activation, Features
+from dropedge_lab.ops.sparse import SparseMatrix
+
+# What fits a core's own cache, in numbers, and the numbers in one line of it.
+_CACHED, _LINE = 180_000, 16
 
 
 class GRAND(Backbone):
@@ -95,10 +99,20 @@ class GRAND(Backbone):
     def _propagate(self, x: Tensor, adjacency: Adjacency) -> Tensor:
         """The mean of ÂᵏX with dropped rows, by Horner's rule: X + Â(X + Â(X + …))."""
         kept = x.new_full((len(x), 1), 1 - self.node_dropout)
-        h = term = x * ((kept.bernoulli() if self.training else kept) / (self.depth + 1))
-        for _ in range(self.depth):
-            h = observed(between_layers(adjacency.mix(h, 1, term), h))
-        return h
+        kept = (kept.bernoulli() if self.training else kept) / (self.depth + 1)
+        draws = (adjacency.draw() for _ in range(self.depth))
+
+        def averaged(columns: Tensor, matrices: Iterable[SparseMatrix]) -> Tensor:
+            h = term = columns * kept
+            for matrix in matrices:
+                h = observed(between_layers(functional.propagate(matrix, h, 1, term), h))
+            return h
+
+        if self.weights_first or not x.is_cpu or is_visited() or is_observed():
+            return averaged(x, draws)
+        # A few columns at a time stay in the cache through all the steps.
+        drawn, width = list(draws), _LINE * max(_CACHED // len(x) // _LINE, 1)
+        return torch.cat([averaged(columns, drawn) for columns in x.split(width, 1)], 1)
 
     def _drop(self, h: Tensor, norm: nn.BatchNorm1d | None, rate: float) -> Tensor:
         dropout = Activation(dropout=rate if self.training else 0.0)

@@ -39,6 +39,11 @@ def observed(h: Tensor, source: nn.Module | Tensor | None = None) -> Tensor:
     return h
 
 
+def is_observed() -> bool:
+    """Whether `observed` now does anything."""
+    return _observer.get() is not None
+
+
 def observe(model: nn.Module, x: Features, adjacency: Adjacency, observer: Observer) -> Tensor:
     """Run the model, and return its class scores. `observer` gets each layer, the scores last.
 

@@ -48,6 +48,13 @@ def test_evaluation_scales_the_features_and_averages_the_hops(path, settings):
     assert_same_gradients(scores, dense(twin.eval(), 0.7), pairs)
 
 
+def test_features_that_are_propagated_a_few_columns_at_a_time_give_the_same(path, monkeypatch):
+    monkeypatch.setattr("dropedge_lab.models.grand._CACHED", 1)
+    monkeypatch.setattr("dropedge_lab.models.grand._LINE", GRAPH.num_features // 2 - 1)
+    model, twin, x = built(input_dropout=0.5)
+    assert_close(model.eval()(x, Adjacency.of(GRAPH)), dense(twin.eval(), 0.5).float())
+
+
 @pytest.mark.parametrize("batch_norm", [False, True])
 def test_the_loss_is_the_papers_on_passes_that_drop_whole_rows(path, batch_norm, monkeypatch):
     model, twin, x = built(
