@@ -60,7 +60,9 @@ FIGURES = {
     "layerwise": "Figure 7c–d: one draw of edges an epoch, or one a layer (trains)",
     "all": "All of these",
 }
-_UNREAD = "trials protocol search prune vary_split table baseline reference by format dry_run"
+_UNREAD = (
+    "trials repeats protocol search prune vary_split table baseline reference by format dry_run"
+)
 
 
 def run(call: Call) -> int:

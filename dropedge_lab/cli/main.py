@@ -58,8 +58,10 @@ Settings (`train dry_run=true` prints a training's values):
              train.{lr,weight_decay,epochs,patience,patience_by,select_by}
   Sweeps     trials=32       how many sets of hyper-parameters each search tries
              seeds=10        how many times the best set is rerun
+             repeats=1       independent searches, whose winners share those seeds
+             search=random   or guided, which starts from good settings and learns; or tpe
              protocol=fair   tune with and without DropEdge; paper tunes only with it
-             search prune vary_split minutes dry_run fresh
+             prune vary_split minutes dry_run fresh
   Hardware   device workers threads cluster
              trial_minutes   stop any one training that takes longer
   Places     name store tracking_uri data_dir download

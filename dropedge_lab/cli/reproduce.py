@@ -18,6 +18,7 @@ from dropedge_lab.report.papers import ON_THE_PAGE, SWEEPS, results_page
 from dropedge_lab.report.records_file import records_csv
 
 _OF_ONE_SWEEP = "model depth sampler recipe drop_rate dataset.split protocol metric minutes name"
+_OF_SEARCHES = ("trials=", "repeats=")
 _OF_ONE_TABLE = "table baseline reference by format"
 
 
@@ -56,7 +57,7 @@ def run(call: Call) -> int:
 
 def _arguments(sweep: str, call: Call) -> list[str]:
     searches = bool(read_sweep(sweep).space)
-    return [word for word in call.arguments if searches or not word.startswith("trials=")]
+    return [word for word in call.arguments if searches or not word.startswith(_OF_SEARCHES)]
 
 
 def _forecast(sweeps: list[Sweep]) -> str:

@@ -9,7 +9,8 @@ from dropedge_lab.lab.sweep.ignored import note_ignored, without_ignored
 from dropedge_lab.remarks import say
 
 _SWEEP_ONLY = (
-    "trials seeds protocol search prune vary_split minutes cluster table baseline reference by"
+    "trials seeds repeats protocol search prune vary_split minutes cluster "
+    "table baseline reference by"
 )
 
 

@@ -1,6 +1,7 @@
 """Stored sweeps must resume after an upgrade, so a study's hash is frozen as it was released.
 
-Never regenerate identities.json. A new model, method, data set or sweep file adds its own lines.
+Never regenerate identities.json. A new model, method, data set or sweep file adds its own lines. Only
+`auto` and `quickstart` may change theirs.
 """
 
 import inspect
@@ -43,6 +44,7 @@ NEEDS = {
     "dataset=sbm": "dataset.nodes=200 dataset.edges=300",
 }
 EXTRAS = ["search=tpe", "prune=true", "fresh=true", "normalization=sym,bingge", "metric=macro_f1"]
+EXTRAS += ["search=guided", "repeats=3"]
 
 
 def cases():
@@ -59,7 +61,7 @@ def cases():
     found["vary_split"] = None, "dataset=cora dataset.split=random vary_split=true"
     for file in shipped_sweeps():
         for protocol in ("fair", "paper"):
-            found[f"sweep {file} {protocol}"] = file, f"protocol={protocol}"
+            found[f"sweep {file} {protocol}"] = file, f"protocol={protocol} repeats=1"
     del found["sweep methods paper"]  # Methods have only the fair protocol.
     for method in [*COMPOSER.options("method"), "dropedge+pairnorm"]:
         for name, search in (("none", ""), ("fair", "train.lr=choice(0.01,0.05)")):
