@@ -3,11 +3,12 @@
     python -m benchmarks.search trainings.jsonl
 
 Only validation nodes are scored. Each search is the `backbones` sweep's, on one worker, at width 64
-and 200 epochs. The second five cells were not looked at until the search had been designed.
+and 200 epochs. The last five cells were not looked at until the search had been designed.
 """
 
 import argparse
-from collections.abc import Callable
+import math
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
@@ -15,15 +16,15 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
-from scipy.stats import rankdata
 
 from benchmarks.timing import print_header, print_row
 from benchmarks.trainings import Training, Trainings
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.execution.trial import attempt
+from dropedge_lab.lab.sweep.guided import TIE
 from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.lab.sweep.sweeper import plan
-from dropedge_lab.report.aggregate.statistics import paired_difference
+from dropedge_lab.report.aggregate.statistics import paired_difference, standard_error
 
 CELLS = {
     "design": (
@@ -32,22 +33,23 @@ CELLS = {
         "citeseer appnp 8",
         "chameleon_filtered gcn_b 2",
         "wisconsin jknet 4",
-    ),
-    "unseen": (
         "cora resgcn 4",
         "citeseer gcn_b 4",
         "chameleon_filtered appnp 8",
         "squirrel_filtered gcn_b 2",
         "wisconsin gcn 8",
     ),
+    "unseen": (
+        "cora appnp 4",
+        "citeseer gcn 2",
+        "chameleon_filtered jknet 4",
+        "squirrel_filtered appnp 2",
+        "wisconsin resgcn 4",
+    ),
 }
 RANDOM_TRIALS, SEEDS, DRAWS = 64, 5, 200
-# From each trial's score and loss, a number that is lowest for the winner.
-RULES: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
-    "Score": lambda score, loss: rankdata(-score, "min") + rankdata(loss) / (len(loss) + 1),
-    "Loss": lambda score, loss: loss,
-    "Sum of both ranks": lambda score, loss: rankdata(-score) + rankdata(loss) - score / 2,
-}
+# The winner has the lowest loss among the trials within this many standard errors of the best score.
+RULES = {"Score": 0, "Score, near ties by loss": TIE, "Loss": math.inf}
 
 
 @dataclass(frozen=True)
@@ -93,44 +95,49 @@ def defaults(trainings: Trainings, study: Study) -> dict[int, float]:
     return {seed: each.outcome.metrics["val_score"] for seed, each in found.items()}
 
 
-def held_out_scores(trials: list[Training], size: int) -> list[float]:
+def held_out_scores(trials: list[Training], size: int, nodes: int) -> list[float]:
     """For each rule, the winner's score on the half that did not choose it, among `size` trials."""
     halves = np.array([trial.halves for trial in trials if trial.halves])
     rng, scores = np.random.default_rng(0), []
     for _ in range(DRAWS):
         for score, loss, other in halves[rng.permutation(len(halves))[:size]].transpose(1, 2, 0):
-            scores.append([other[rule(score, loss).argmin()] for rule in RULES.values()])
+            error = max(standard_error(score.max(), nodes // 2), 1e-9)
+            tied = (score >= score.max() - errors * error for errors in RULES.values())
+            scores.append([other[np.where(each, loss, np.inf).argmin()] for each in tied])
     return list(100 * np.mean(scores, 0))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("trainings", type=Path, help="a file that keeps them between runs")
-    parser.add_argument("--trials", type=int, default=24, help="of the guided search")
-    parser.add_argument("--cells", nargs="+", choices=CELLS, default=list(CELLS))
+    parser.add_argument("--trials", type=int, default=28, help="of the guided search")
     arguments = parser.parse_args()
-    trainings, pools, rows = Trainings(arguments.trainings), {}, []
+    trainings, held_out = Trainings(arguments.trainings), defaultdict(list)
     torch.set_num_threads(1)
 
     columns = "Defaults", f"Random, {RANDOM_TRIALS}", f"Guided, {arguments.trials}", "Time, %"
     print_header("Validation score of the reruns", *columns, "Guided − defaults")
-    for cell in (cell for half in arguments.cells for cell in CELLS[half]):
-        study = study_of(cell, f"trials={RANDOM_TRIALS}")
-        plain, random = defaults(trainings, study), search(trainings, study)
-        guided = search(trainings, study_of(cell, "search=guided", f"trials={arguments.trials}"))
-        scores = [100 * fmean(each.values()) for each in (plain, random.reruns, guided.reruns)]
-        rows.append([*scores, 100 * guided.seconds / random.seconds])
-        gap = paired_difference(guided.reruns, plain)
-        low, high = gap.interval if gap and gap.interval else (0, 0)
-        print_row([cell, *rows[-1], f"[{100 * low:+.1f}, {100 * high:+.1f}]"])
-        pools[cell] = random.trials
-    print_row(["Mean", *np.mean(rows, 0), ""])
+    for group, cells in CELLS.items():
+        rows = []
+        for cell in cells:
+            study = study_of(cell, f"trials={RANDOM_TRIALS}")
+            plain, random = defaults(trainings, study), search(trainings, study)
+            guided = search(
+                trainings, study_of(cell, "search=guided", f"trials={arguments.trials}")
+            )
+            scores = [100 * fmean(each.values()) for each in (plain, random.reruns, guided.reruns)]
+            rows.append([*scores, 100 * guided.seconds / random.seconds])
+            gap = paired_difference(guided.reruns, plain)
+            low, high = gap.interval if gap and gap.interval else (0, 0)
+            print_row([cell, *rows[-1], f"[{100 * low:+.1f}, {100 * high:+.1f}]"])
+            for size in (16, RANDOM_TRIALS):
+                found = held_out_scores(random.trials, size, study.cell.graph.split.val.size)
+                held_out[f"{group}, {size} trials"].append(found)
+        print_row([f"Mean, {group}", *np.mean(rows, 0), ""])
 
-    for size in (16, RANDOM_TRIALS):
-        print_header(f"Held-out half, {size} trials, chosen by", *RULES)
-        rows = [held_out_scores(pool, size) for pool in pools.values()]
-        for cell, row in zip([*pools, "Mean"], [*rows, np.mean(rows, 0)], strict=True):
-            print_row([cell, *(f"{score:.2f}" for score in row)])
+    print_header("Score on the held-out half, if the winner is chosen by", *RULES)
+    for name, rows in held_out.items():
+        print_row([name, *(f"{score:.2f}" for score in np.mean(rows, 0))])
 
 
 if __name__ == "__main__":

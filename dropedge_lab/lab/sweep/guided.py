@@ -1,4 +1,4 @@
-"""`search=guided`: try settings known to be good, then vary the best, a few settings at a time.
+"""`search=guided`: try settings known to be good, then vary the best and explore, in turn.
 
 Trial n depends only on n and on a fixed set of earlier trials, which it waits for. So the search
 is the same on any number of workers, and wherever it was stopped.
@@ -20,6 +20,7 @@ from dropedge_lab.lab.sweep.search import (
     identity_of,
     seed_of,
 )
+from dropedge_lab.report.aggregate.statistics import standard_error
 
 # What each starting point changes in the defaults, as far as the space allows. They name no
 # method's settings, and come from no recipe, since the papers' recipes were tuned with DropEdge.
@@ -35,12 +36,17 @@ STARTS: tuple[Mapping[str, Any], ...] = (
 _SETTINGS_VARIED = 2
 # After this many proposals that were tried before, one more setting is varied.
 _PROPOSALS = 4
+# Fewer than TPE's usual 24, so that it is less sure of what a handful of trials suggest.
+_CANDIDATES = 4
+# Scores closer than this many standard errors are a tie, which the loss decides.
+TIE = 0.25
 
 
 class GuidedSearch(Search):
     """
     defaults: each searched setting's value when it is not searched.
     shared:   the settings that every arm searches. The others are this arm's own.
+    nodes:    the size of the validation set.
     """
 
     def __init__(
@@ -49,9 +55,11 @@ class GuidedSearch(Search):
         seed: object,
         shared: Collection[str],
         defaults: Mapping[str, Any],
+        nodes: int,
     ) -> None:
         super().__init__({key: _in_order(each) for key, each in space.items()}, seed)
         self._distributions = {key: _ordinal(each) for key, each in self._space.items()}
+        self._nodes = nodes
         self._own = [key for key in self._space if key not in shared]
         self._points: dict[int, Mapping[str, Any]] = {}
         first = self._near({key: each.values[0] for key, each in space.items()}, defaults)
@@ -77,8 +85,13 @@ class GuidedSearch(Search):
         self._points[number] = point
 
     def ranking(self, ended: Summaries) -> list[int]:
-        whole = [number for number in super().ranking(ended) if not ended[number]["pruned"]]
-        return whole + [number for number in super().ranking(ended) if number not in whole]
+        """As by score, except that the whole trials that tie with the best go first, by loss."""
+        order = super().ranking(ended)
+        whole = [number for number in order if not ended[number]["pruned"]]
+        best = ended[whole[0]]["score"] if whole else 0
+        least = best - TIE * standard_error(best, self._nodes)
+        tied = [number for number in whole if ended[number]["score"] >= least]
+        return list(dict.fromkeys(sorted(tied, key=lambda n: ended[n]["loss"]) + order))
 
     def _near(self, point: Mapping[str, Any], wanted: Mapping[str, Any]) -> dict[str, Any]:
         """The point, moved as near to the wanted values as the space allows."""
@@ -88,7 +101,7 @@ class GuidedSearch(Search):
         }
 
     def _vary(self, number: int, ended: Summaries) -> Mapping[str, Any]:
-        """The best point so far, with new values from Optuna's TPE for a few of its settings."""
+        """The best point so far, with new values from Optuna's TPE for some of its settings."""
         known = self.visible(number, ended)
         ranking = self.ranking(known)
         best = known[ranking[0]]["point"] if ranking else self._starts[0]
@@ -105,7 +118,7 @@ class GuidedSearch(Search):
                     optuna.samplers.RandomSampler(seed_of(seed, key))
                     if is_stuck
                     else optuna.samplers.TPESampler(
-                        seed=seed_of(seed, key), n_startup_trials=1, n_ei_candidates=4
+                        seed=seed_of(seed, key), n_startup_trials=1, n_ei_candidates=_CANDIDATES
                     )
                 )
                 drawn = sampler.sample_independent(study, NO_TRIAL, key, self._distributions[key])
@@ -115,10 +128,11 @@ class GuidedSearch(Search):
         return point
 
     def _keys_to_vary(self, number: int, attempt: int, *, has_leader: bool) -> list[str]:
-        """Every other trial is for the arm's own settings, while they have values left to try."""
-        if not has_leader:
+        """Trials take turns: the arm's own settings, all settings, and a few of any kind."""
+        turn = (number - len(self._starts)) % 3
+        if turn == 1 or not has_leader:
             return list(self._space)
-        is_own_turn = self._own and number % 2 == 0 and attempt < _PROPOSALS
+        is_own_turn = turn == 0 and self._own and attempt < _PROPOSALS
         keys = self._own if is_own_turn else self._space
         shuffled = sorted(keys, key=lambda key: seed_of(self._seed, number, attempt, key))
         return shuffled[: _SETTINGS_VARIED + max(attempt // _PROPOSALS - 1, 0)]

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.report.aggregate.selection import CONTROL
+from dropedge_lab.report.aggregate.statistics import standard_error
 
 # What more trials may yet add to a score after the first. It shrinks as they are done.
 _TUNING_GAIN = 0.10
@@ -91,4 +92,4 @@ def _best(studies: list[Study], trials: float = math.inf) -> float:
 
 def _less_noise(score: float, nodes: int) -> float:
     """The score, less what it may owe to the choice of validation nodes."""
-    return score - _STANDARD_ERRORS * math.sqrt(max(score * (1 - score), 0) / nodes)
+    return score - _STANDARD_ERRORS * standard_error(score, nodes)

@@ -277,7 +277,8 @@ class Study:
         if method != "guided" or cell.skipped:
             return Search(self._space, seed, method, cell.alone.space if cell.alone else None)
         shared = cell.shared.space.keys() - {"drop_rate"}
-        return GuidedSearch(self._space, seed, shared, cell.trial().settings())
+        defaults, nodes = cell.trial().settings(), cell.graph.split.val.size
+        return GuidedSearch(self._space, seed, shared, defaults, nodes)
 
     def _trial(self, number: int, point: Mapping[str, Any]) -> Job:
         point = {**point, **self._fixed}

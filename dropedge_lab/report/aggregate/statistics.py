@@ -90,6 +90,11 @@ def _widening(values: Mapping[int, float], observations: list[float], overlap: f
     return math.sqrt(1 + len(observations) * overlap * ratio)
 
 
+def standard_error(score: float, nodes: int) -> float:
+    """Of an accuracy that was measured on this many nodes. For other scores it is a rough guide."""
+    return math.sqrt(max(score * (1 - score), 0) / nodes)
+
+
 def ranks(scores: Sequence[float]) -> list[float]:
     """1 for the highest score. Equal scores share the mean of their ranks."""
     return [

@@ -24,7 +24,7 @@ def score(point):
 
 
 def guided(seed=0, space=SPACE):
-    return GuidedSearch(space, seed, space.keys() - {"d"}, DEFAULTS)
+    return GuidedSearch(space, seed, space.keys() - {"d"}, DEFAULTS, nodes=10_000)
 
 
 def run(search, trials, workers=1, ended=None, score=score):
@@ -76,6 +76,15 @@ def test_the_first_point_is_the_nearest_to_the_defaults_that_the_space_allows():
         "new": Choice(("p", "q")),
     }
     assert guided(space=space).ask(0) == {"a": 5, "b": 0.5, "c": 4, "kind": None, "new": "p"}
+
+
+def test_the_loss_decides_a_near_tie_and_a_pruned_trial_never_wins():
+    results = [(0.8, 0.9, False), (0.7995, 0.6, False), (0.79, 0.1, False), (0.8, 0.2, True)]
+    ended = {
+        number: dict(zip(("score", "loss", "pruned"), result, strict=True))
+        for number, result in enumerate([*results, (None, None, False)])
+    }
+    assert guided().ranking(ended) == [1, 0, 3, 2]
 
 
 def test_every_arm_starts_alike_and_a_users_method_fares_as_a_shipped_one(tmp_path):
