@@ -48,7 +48,7 @@ CELLS = {
     ),
 }
 RANDOM_TRIALS, SEEDS, DRAWS = 64, 5, 200
-# The winner has the lowest loss among the trials within this many standard errors of the best score.
+# The winner has the lowest loss of the trials within this many standard errors of the best.
 RULES = {"Score": 0, "Score, near ties by loss": TIE, "Loss": math.inf}
 
 

@@ -1,7 +1,7 @@
 """Stored sweeps must resume after an upgrade, so a study's hash is frozen as it was released.
 
-Never regenerate identities.json. A new model, method, data set or sweep file adds its own lines. Only
-`auto` and `quickstart` may change theirs.
+Never regenerate identities.json. A new model, method, data set or sweep file adds its own lines.
+Only `auto` and `quickstart` may change theirs.
 """
 
 import inspect
