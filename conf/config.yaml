@@ -22,6 +22,7 @@ train:
   patience: null
   patience_by: kept  # or either: a best validation loss or score restarts the wait
   select_by: val_score
+  class_weight: none  # or balanced: each class weighs the same in the loss
 
 # The hyper-parameters to search for one model. Each model's file fills this in.
 space: {}

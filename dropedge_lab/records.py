@@ -55,6 +55,7 @@ class Record(Place):
     stage:        `single` (a plain grid's runs too), `search`, or `confirm` (a winner's rerun).
     status:       `finished`, `pruned`, or `failed` with its `reason`.
     majority_acc: the validation accuracy of always answering the commonest class.
+    majority_score: that answer's validation score. Runs of earlier releases lack it.
     seconds:      the time of all `epochs` that were run. `rewire_seconds` is apart from it: the
                   time to build a graph that replaces the real one.
     settings:     flat and dotted, such as {"train.lr": 0.01}: all that determines the result,
@@ -79,6 +80,7 @@ class Record(Place):
     test_score: float | None = None
     val_acc: float | None = None
     majority_acc: float | None = None
+    majority_score: float | None = None
     seconds: float | None = None
     rewire_seconds: float | None = None
     epochs: int | None = None

@@ -55,7 +55,7 @@ Settings (`train dry_run=true` prints a training's values):
   Training   dataset dataset.split model depth drop_rate sampler normalization recipe metric seed
              method=pairnorm  a regulariser; a+b joins two, and a,b compares them in a sweep
              model.{hidden,dropout,...} method.{scale,...}
-             train.{lr,weight_decay,epochs,patience,patience_by,select_by}
+             train.{lr,weight_decay,epochs,patience,patience_by,select_by,class_weight}
   Sweeps     trials=32       how many sets of hyper-parameters each search tries
              seeds=10        how many times the best set is rerun
              protocol=fair   tune with and without DropEdge; paper tunes only with it

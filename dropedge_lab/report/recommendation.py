@@ -16,7 +16,7 @@ from dropedge_lab.report.table import printable, wrap
 
 _LABEL_WIDTH = 20
 # With this share of the nodes in one class, accuracy is mostly that class's.
-_IMBALANCED = 0.75
+IMBALANCED = 0.75
 _FEW_TRIALS = 4
 
 
@@ -158,10 +158,10 @@ def _caution(best: Row) -> str:
     if best.collapsed == best.n:
         return "This does no better than always answering the commonest class."
     commonest = fmean(run.majority_acc or 0 for run in best.runs)
-    if best.metric == "accuracy" and commonest >= _IMBALANCED:
+    if best.metric == "accuracy" and commonest >= IMBALANCED:
         return (
             f"One class has {commonest:.0%} of the validation nodes, so accuracy says little; try "
-            "metric=roc_auc or metric=macro_f1."
+            "metric=average_precision, metric=roc_auc or metric=macro_f1."
         )
     return ""
 

@@ -22,6 +22,7 @@ from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.warmup import load_kernels
 from dropedge_lab.samplers.sampler import Sampler
 from dropedge_lab.training.memory import check_memory
+from dropedge_lab.training.metrics import majority_score
 from dropedge_lab.training.settings import TrainSettings
 from dropedge_lab.training.trainer import Trainer
 from dropedge_lab.training.unused_sample import UnusedSampleWarning, unused_sample
@@ -35,7 +36,7 @@ class Epoch:
 
     index:      the epoch's number, from 0.
     train_loss: the training loss, with dropout and the sampler's dropped edges in effect.
-    val_loss:   the cross-entropy on the validation nodes.
+    val_loss:   the cross-entropy on the validation nodes, with any class weights.
     val_score:  the validation score by `TrainSettings.metric`, from 0 to 1.
     val_acc:    the validation accuracy, whatever the metric.
 
@@ -61,6 +62,7 @@ class Result:
     val_acc, val_score, val_loss: those of the best epoch; see `Epoch`.
     test_acc, test_score: the same on the test nodes; None if there are none, or none was scored.
     majority_val_acc: the accuracy of always answering the validation set's commonest class.
+    majority_val_score: that answer's score by the metric.
     best_epoch:       the best epoch's index, from 0.
     epochs:           the number of epochs that were trained.
     seconds:          the time to build, train and score the model.
@@ -90,6 +92,7 @@ class Result:
     diverged: bool
     history: tuple[Epoch, ...] = field(repr=False)
     warning: str = field(default="", repr=False)
+    majority_val_score: float | None = field(default=None, repr=False)
 
 
 def fit(
@@ -166,6 +169,7 @@ def fit(
         test_score=test_score,
         majority_val_acc=float(np.bincount(graph.labels[graph.split.val]).max())
         / graph.split.val.size,
+        majority_val_score=majority_score(settings.metric, graph),
         best_epoch=best.index,
         epochs=len(history),
         seconds=seconds,
@@ -252,5 +256,6 @@ def _check_arguments(
     check_choice("normalization", normalization, NORMALIZATIONS)
     check_count("seed", seed, 0, 2**32 - 1)
     graph.check_trainable()
-    if settings.metric == "roc_auc" and np.unique(graph.labels[graph.split.val]).size < 2:
-        raise InputError("metric=roc_auc needs two classes among the validation nodes.")
+    ranks = settings.metric in ("roc_auc", "average_precision")
+    if ranks and np.unique(graph.labels[graph.split.val]).size < 2:
+        raise InputError(f"metric={settings.metric} needs two classes among the validation nodes.")

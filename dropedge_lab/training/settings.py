@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from dropedge_lab.errors import check_choice, check_count, check_number
 
-METRICS = ("accuracy", "macro_f1", "roc_auc")
+METRICS = ("accuracy", "macro_f1", "roc_auc", "average_precision")
 MAX_EPOCHS = 1_000_000
 
 
@@ -19,7 +19,8 @@ class TrainSettings:
     patience_by:  what restarts the wait: a newly `kept` epoch, or `either` a validation loss or a
                   validation score that is at least as good as any before it.
     select_by:    keep the epoch with the best `val_score` (ties by loss), or the lowest `val_loss`.
-    metric:       what the score is: `accuracy`, `macro_f1` or `roc_auc`.
+    metric:       what the score is: `accuracy`, `macro_f1`, `roc_auc` or `average_precision`.
+    class_weight: `none`, or `balanced` to give each class the same weight in the loss.
 
     >>> import dropedge_lab as lab
     >>> settings = lab.TrainSettings(lr=0.005, epochs=20, patience=5, metric="macro_f1")
@@ -34,6 +35,7 @@ class TrainSettings:
     patience_by: str = "kept"
     select_by: str = "val_score"
     metric: str = "accuracy"
+    class_weight: str = "none"
 
     def __post_init__(self) -> None:
         check_number("train.lr", self.lr)
@@ -44,3 +46,4 @@ class TrainSettings:
         check_choice("train.patience_by", self.patience_by, ("kept", "either"))
         check_choice("train.select_by", self.select_by, ("val_score", "val_loss"))
         check_choice("metric", self.metric, METRICS)
+        check_choice("train.class_weight", self.class_weight, ("none", "balanced"))

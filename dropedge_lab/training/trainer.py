@@ -18,8 +18,9 @@ from dropedge_lab.ops.normalization import NORMALIZATIONS, Normalization
 from dropedge_lab.ops.plain import Features
 from dropedge_lab.ops.sparse import KnownProduct, SparseMatrix
 from dropedge_lab.samplers.sampler import Sampler
+from dropedge_lab.training.class_weights import balanced, weighted
 from dropedge_lab.training.draws import Draws
-from dropedge_lab.training.metrics import SCORERS, accuracy
+from dropedge_lab.training.metrics import accuracy, scorer
 from dropedge_lab.training.optimizer import Adam
 from dropedge_lab.training.reach import Reach
 from dropedge_lab.training.replay import Replay, is_replayable
@@ -69,7 +70,7 @@ class Trainer:
         device: torch.device,
     ) -> None:
         seen = graph.training_view()
-        self.model, self._score = model, SCORERS[settings.metric]
+        self.model, self._score = model, scorer(settings.metric, graph)
         self._normalization = model.normalization or NORMALIZATIONS[normalization]
 
         self._edges = Edges(graph.adjacency, device)
@@ -85,6 +86,8 @@ class Trainer:
             return tuple(torch.as_tensor(v, device=device) for v in (nodes, source.labels[nodes]))
 
         self._train = labelled(seen, seen.split.train)
+        is_balanced = settings.class_weight == "balanced"
+        self._weights = balanced(self._train[1], graph.num_classes) if is_balanced else None
         self._held_out = {
             "val": labelled(graph, graph.split.val),
             "test": labelled(graph, graph.split.test),
@@ -116,7 +119,7 @@ class Trainer:
         adjacency = self._reach.adjacency() if part == "val" else Adjacency.fixed(self._whole)
         with torch.no_grad():
             scores = self.model.eval()(self._features, adjacency).index_select(0, nodes)
-        loss, correct = cross_entropy(scores, labels), accuracy(scores, labels)
+        loss, correct = cross_entropy(scores, labels, self._weights), accuracy(scores, labels)
         score = correct if self._score is accuracy else self._score(scores, labels)
         return torch.stack([loss.double(), score, correct])
 
@@ -126,7 +129,8 @@ class Trainer:
     def _train_once(self) -> Tensor:
         self.model.train()
         losses = []
-        for loss in training_losses(self.model, self._seen_features, self._sample, *self._train):
+        steps = training_losses(self.model, self._seen_features, self._sample, *self._train)
+        for loss in steps if self._weights is None else weighted(steps, self._weights):
             if loss.requires_grad:
                 loss.backward()
                 self._optimizer.step()

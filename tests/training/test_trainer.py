@@ -9,6 +9,7 @@ from dropedge_lab.ops.device import plain_path
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.training.reach import Reach
+from dropedge_lab.training.settings import METRICS
 from dropedge_lab.training.trainer import Trainer
 from tests.graphs import CPU, assert_close, dense_features, small_graph
 from tests.portable import NoWaiting
@@ -25,14 +26,16 @@ MODELS = {
     "gat": lambda: lab.GAT(depth=2),
     "graphsage": lambda: lab.GraphSAGE(depth=2),
 }
-CASES = [(name, "accuracy") for name in MODELS] + [("gcn_b", "macro_f1"), ("gcn_b", "roc_auc")]
+CASES = [(name, "accuracy") for name in MODELS] + [("gcn_b", metric) for metric in METRICS[1:]]
 
 
 def warm_trainer(name, metric, device):
     graph, model, settings = (
         small_graph(sparse=True),
         MODELS[name](),
-        lab.TrainSettings(metric=metric),
+        lab.TrainSettings(
+            metric=metric, class_weight="none" if metric == "accuracy" else "balanced"
+        ),
     )
     model.build(graph.num_features, graph.num_classes)
     sampler = lab.DropEdge(drop_rate=0.5)

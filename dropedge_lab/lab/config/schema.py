@@ -21,6 +21,7 @@ class Train:
     patience: int | None
     patience_by: str
     select_by: str
+    class_weight: str
 
 
 @dataclass

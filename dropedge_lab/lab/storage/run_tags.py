@@ -80,6 +80,7 @@ def read_record(run: RunSummary) -> Record | None:
         test_score=metrics.get("test_score"),
         val_acc=metrics.get("val_acc"),
         majority_acc=metrics.get("majority_val_acc"),
+        majority_score=metrics.get("majority_val_score"),
         seconds=metrics.get("seconds"),
         rewire_seconds=metrics.get("rewire_seconds"),
         epochs=int(metrics["epochs"]) if "epochs" in metrics else None,

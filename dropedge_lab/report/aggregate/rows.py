@@ -208,12 +208,26 @@ def _is_scored(record: Record) -> bool:
 
 
 def _has_collapsed(run: Record) -> bool:
-    if run.metric == "roc_auc":
+    return has_collapsed(
+        run.metric, run.val_score, run.majority_score, run.val_acc, run.majority_acc
+    )
+
+
+def has_collapsed(
+    metric: str,
+    score: float | None,
+    majority_score: float | None,
+    accuracy: float | None,
+    majority_acc: float | None,
+) -> bool:
+    """Whether a run's validation score is no better than always answering the commonest class."""
+    if majority_score is not None:
+        trivial = majority_score
+    elif metric == "roc_auc":
         # A good ranking of unbalanced classes can have the majority's accuracy.
-        score, trivial = run.val_score, 0.5
-    elif run.majority_acc is None:
+        trivial = 0.5
+    elif majority_acc is None:
         return False
     else:
-        score = run.val_score if run.metric == "accuracy" else run.val_acc
-        trivial = run.majority_acc
+        score, trivial = score if metric == "accuracy" else accuracy, majority_acc
     return score is not None and score <= trivial + TOLERANCE

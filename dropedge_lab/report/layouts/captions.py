@@ -23,7 +23,7 @@ COLLAPSE_NOTE = (
     f"{COLLAPSED} The mean includes collapsed runs, which did no better than always predicting the"
     " commonest class."
 )
-_METRICS = {"macro_f1": "macro-F1", "roc_auc": "ROC AUC"}
+_METRICS = {"macro_f1": "macro-F1", "roc_auc": "ROC AUC", "average_precision": "average precision"}
 _PROTOCOLS = {
     FAIR: "Original and {0} are tuned separately",
     PAPER: "Original reuses the hyper-parameters chosen for {0}, which favours {0}",
