@@ -84,7 +84,9 @@ class Graph:
     node_ids:      the source's own name for each node, if it has any; see `ids`.
     preprocessing: how a loader encoded the features and classes, as JSON values. Given back to the
                    loader, it encodes another graph in the same way.
-    notes:         what the loader assumed or left out, in sentences.
+    notes:         what the loader assumed or left out, in sentences. Those that begin with
+                   “Warning” are signs that the source was misread.
+    roles:         which column is the `id`, `label`, `split`, `source`, `target` and `weight`.
 
     >>> import numpy as np
     >>> import dropedge_lab as lab
@@ -104,6 +106,7 @@ class Graph:
     node_ids: np.ndarray | None = None
     preprocessing: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    roles: Mapping[str, str | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         features = self.features

@@ -11,11 +11,15 @@ label: null
 columns: null
 categorical: null
 split_column: null
+nodes_header: true  # false numbers the columns from 1
+unlabelled: null  # the labels that mark a node to predict
+missing: refuse  # or fill empty feature cells from the training rows
 
 # Columns of the edge list
 source: null
 target: null
 weight: null
+unknown_nodes: refuse  # or drop the edges to nodes that the table lacks
 
 # For files that can be read in two ways
 separator: null

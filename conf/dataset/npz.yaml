@@ -1,6 +1,7 @@
 _target_: dropedge_lab.datasets.npz.load_npz
 path: ???
 name: null
+unlabelled: null  # the labels that mark a node to predict
 split: null  # given or random; null takes the file's own if it has one
 split_index: 0
 split_seed: 0

@@ -3,6 +3,8 @@ class_name: ???  # in torch_geometric.datasets, such as WebKB
 name: null  # its `name` argument, such as Texas
 root: null  # default: <data_dir>/pyg/<class_name>
 args: null  # its other arguments, as dataset.args.KEY=VALUE
+weight: null  # the edge attribute with the weights; false ignores them
+unlabelled: null  # the labels that mark a node to predict
 split: null  # given or random; null takes the data's masks if it has them
 split_index: 0
 split_seed: 0

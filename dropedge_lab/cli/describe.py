@@ -6,7 +6,8 @@ from dataclasses import asdict
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output
 from dropedge_lab.datasets.assembly.names import listed
-from dropedge_lab.datasets.summary import Summary, summarize
+from dropedge_lab.datasets.assembly.notes import WARNING
+from dropedge_lab.datasets.summary import Summary, roles_text, summarize
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.sweep.cell import Cell
 
@@ -43,11 +44,15 @@ def _rows(summary: Summary) -> list[tuple[str, str]]:
             f"{summary.components:,} (the largest: {summary.largest_component:,} nodes)",
         ),
     ]
+    if roles := roles_text(summary.roles):
+        rows.insert(1, ("roles", roles))
     if summary.classes:
         rows += _node_rows(summary)
     else:
         rows.append(("labels", "none: this graph can be described, but not trained on"))
-    return rows + [("note", note) for note in summary.notes]
+    for note in summary.notes:
+        rows.append(("warning" if note.startswith(WARNING) else "note", note.removeprefix(WARNING)))
+    return rows
 
 
 def _node_rows(summary: Summary) -> list[tuple[str, str]]:

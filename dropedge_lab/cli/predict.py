@@ -12,22 +12,26 @@ import numpy as np
 import pandas as pd
 
 from dropedge_lab.cli.main import Call
-from dropedge_lab.cli.output import Output
+from dropedge_lab.cli.output import Output, aligned
 from dropedge_lab.cli.run_settings import AS_TYPED, read_settings
 from dropedge_lab.datasets.fetch.folders import FOLDER_NAMES, data_folders
+from dropedge_lab.datasets.summary import remarks
 from dropedge_lab.errors import InputError, check_flag
 from dropedge_lab.graph import UNLABELLED
 from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.runs.imbalance import collapse_warning
 from dropedge_lab.lab.runs.prediction import Prediction, is_reader, predict, source_of
 from dropedge_lab.lab.runs.reload import BEST, SavedRun, load_run
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.remarks import say
+from dropedge_lab.report.table import printable
 
 _SETTINGS = (
     "run output format spreadsheet dataset model method name store tracking_uri data_dir "
     "download device threads"
 )
 _SUFFIXES = {"text": ".csv", "csv": ".csv", "json": ".json"}
+_CLASSES_SHOWN = 50
 _FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)\s*[=+\-@]")
 
 
@@ -85,6 +89,8 @@ def _check_replaceable(path: Path, saved: SavedRun, source: Cell) -> None:
 def _remarks(saved: SavedRun, prediction: Prediction) -> Iterator[str]:
     graph = prediction.graph
     yield f"Run {saved.run_id}: {saved.entry.name}."
+    if warning := collapse_warning(saved.trial.train, saved.entry.metrics):
+        yield warning
     if prediction.is_own:
         text = f"{graph.num_nodes:,} nodes."
         if graph.split.test.size:
@@ -93,6 +99,7 @@ def _remarks(saved: SavedRun, prediction: Prediction) -> Iterator[str]:
             why = f"but {then:.2%} was recorded, on another device or version"
             text += f" Test accuracy {now:.2%}, {'as recorded' if same else why}."
         yield text
+        yield from _by_class(prediction)
         return
     split = "Earlier nodes keep their split" if graph.split.train.size else "split is left empty"
     unlabelled = np.count_nonzero(graph.labels == UNLABELLED)
@@ -100,7 +107,24 @@ def _remarks(saved: SavedRun, prediction: Prediction) -> Iterator[str]:
         f"{graph.num_nodes:,} nodes, {unlabelled:,} unlabelled, of a graph that differs from the "
         f"one it was trained on. {split}."
     )
-    yield from graph.notes
+    yield from remarks(graph)
+    yield from _by_class(prediction)
+
+
+def _by_class(prediction: Prediction) -> Iterator[str]:
+    """Each class's precision and recall on the test nodes, the rarest first."""
+    graph = prediction.graph
+    if not graph.split.test.size:
+        return
+    members, answers, hits = prediction.counts(graph.split.test)
+    order = [code for code in np.argsort(members, kind="stable") if members[code] or answers[code]]
+    rows = [["class", "test nodes", "precision", "recall"]]
+    for code in order[:_CLASSES_SHOWN]:
+        shares = (f"{hits[code] / n:.1%}" if n else "–" for n in (answers[code], members[code]))
+        rows.append([printable(graph.class_names[code]), f"{members[code]:,}", *shares])
+    yield aligned(rows).rstrip("\n")
+    if len(order) > _CLASSES_SHOWN:
+        yield f"and {len(order) - _CLASSES_SHOWN:,} larger classes"
 
 
 def _treat_formulas(table: pd.DataFrame, *, escape: bool) -> None:

@@ -3,6 +3,7 @@
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output, refuse
 from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.runs.imbalance import collapse_warning
 from dropedge_lab.lab.runs.train import train_once
 from dropedge_lab.lab.sweep.cell import Cell, note_idle_sampler
 from dropedge_lab.lab.sweep.ignored import note_ignored, without_ignored
@@ -38,6 +39,8 @@ def run(call: Call) -> int:
         say(f"Warning: {outcome.warning}")
     if outcome.diverged:
         say("The loss became non-finite; these are the scores of the best epoch before that.")
+    if warning := collapse_warning(job.trial.train, metrics):
+        say(warning)
     rows = [("run", job.name), ("run id", run_id)]
     for name, key in ({"accuracy": "acc"} | {metric: "score"}).items():
         scores = [(part, metrics.get(f"{part}_{key}")) for part in ("val", "test")]

@@ -1,23 +1,31 @@
 """`dataset=csv`: a user's edge list, node table and feature file."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dropedge_lab.datasets.assembly.source import Preprocessing, Source, assemble, trained_columns
+from dropedge_lab.datasets.assembly.features import CATEGORY
+from dropedge_lab.datasets.assembly.names import Names, name_list
+from dropedge_lab.datasets.assembly.notes import Notes
+from dropedge_lab.datasets.assembly.source import Preprocessing, Source, assemble
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
-from dropedge_lab.datasets.tabular.edge_layout import EdgeColumns
 from dropedge_lab.datasets.tabular.edge_list import read_edges
+from dropedge_lab.datasets.tabular.edge_rows import EdgeRows
 from dropedge_lab.datasets.tabular.feature_file import read_features
-from dropedge_lab.datasets.tabular.node_table import Names, NodeColumns, NodeTable
+from dropedge_lab.datasets.tabular.formats import MATRIX_MARKET, PARQUET, check_is_table, suffix_of
+from dropedge_lab.datasets.tabular.header import as_name
+from dropedge_lab.datasets.tabular.joining import join
+from dropedge_lab.datasets.tabular.latest import remembered
+from dropedge_lab.datasets.tabular.matrix_market import read_matrix_market
+from dropedge_lab.datasets.tabular.node_table import NodeTable
+from dropedge_lab.datasets.tabular.roles.ends import EdgeColumns
+from dropedge_lab.datasets.tabular.roles.ids import ID_NAMES, IdChoice
+from dropedge_lab.datasets.tabular.roles.nodes import LABEL_NAMES, NodeColumns
+from dropedge_lab.datasets.tabular.sheet import Sheet, TextSheet
 from dropedge_lab.datasets.tabular.text_file import Dialect, existing_file
-from dropedge_lab.errors import InputError, check_flag
+from dropedge_lab.errors import InputError, check_choice, check_flag
 from dropedge_lab.graph import Graph
-
-# The latest reading, so that a sweep over splits parses its files once.
-_latest: dict[str, Source] = {}
 
 
 def load_csv(
@@ -25,8 +33,8 @@ def load_csv(
     nodes: str | Path | None = None,
     *,
     features: str | Path | None = None,
-    id: str | None = None,
-    label: str | None = None,
+    id: str | int | None = None,
+    label: str | int | None = None,
     columns: Names = None,
     categorical: Names = None,
     split_column: str | None = None,
@@ -38,6 +46,10 @@ def load_csv(
     decimal: str | None = None,
     comments: bool | None = None,
     feature_rows: str | None = None,
+    nodes_header: bool = True,
+    unlabelled: Names = None,
+    missing: str = "refuse",
+    unknown_nodes: str = "refuse",
     split: str | None = None,
     split_seed: int = 0,
     fractions: Sequence[float] = DEFAULT_FRACTIONS,
@@ -49,10 +61,12 @@ def load_csv(
     Numeric columns are scaled, and repeated text is one-hot encoded. The graph's `notes` say what
     was assumed. A setting left at None is inferred from the files; docs/reading.md has the rules.
 
-    edges:          the edge list: a source, a target and perhaps a weight in each row.
-    nodes:          the node table, with a header. Without it there are no labels or features.
+    edges:          the edge list: a source, a target and perhaps a weight in each row. It is
+                    text, Parquet or Matrix Market.
+    nodes:          the node table, in text or Parquet. Without it there are no labels or features.
     features:       more features: a .npy, a sparse .npz, or a JSON map from id to feature indices.
     id, label:      the table's columns of ids and classes. A node with no label is one to predict.
+                    An id of `row` or `row1` is the row's number, from 0 or 1.
     columns:        its feature columns. Default: all the others.
     categorical:    columns to one-hot encode whatever they look like, such as postcodes.
     split_column:   a column of `train`, `val`, `test` or nothing.
@@ -63,6 +77,10 @@ def load_csv(
     decimal:        the decimal mark, `.` or `,`.
     comments:       whether a line that begins with # is a comment.
     feature_rows:   whether a matrix in `features` is in the order of the `table`, or of each `id`.
+    nodes_header:   False if the node table has no header. Its columns are then numbered from 1.
+    unlabelled:     the labels, such as `unknown`, that mark a node to predict.
+    missing:        `refuse` empty feature cells, or `fill` them from the training rows.
+    unknown_nodes:  `refuse` edges to nodes that the table lacks, or `drop` them.
     split:          `given` or `random`. Default: `given` if the node table has one.
     split_seed, fractions, name, preprocessing: see `from_scipy`.
 
@@ -76,7 +94,6 @@ def load_csv(
     ...     lab.load_csv(edges, nodes, label="topic", fractions=(0.4, 0.3, 0.3), name="people")
     Graph('people', nodes=5, edges=3, features=1, classes=2, split='random')
     """
-    trained = trained_columns(preprocessing) if preprocessing else None
     if nodes is None and (features or (not preprocessing and (label or columns or split_column))):
         raise InputError("Labels, features and splits need a node table; add dataset.nodes=FILE.")
     if feature_rows is not None and features is None:
@@ -87,20 +104,22 @@ def load_csv(
         None if nodes is None else existing_file("dataset.nodes", nodes),
         None if features is None else existing_file("dataset.features", features),
         Dialect(separator, decimal, comments),
-        EdgeColumns(_text(source), _text(target), _text(weight), header),
-        NodeColumns(_text(id), _text(label), _text(split_column), columns, categorical, trained),
+        EdgeColumns(as_name(source), as_name(target), as_name(weight), header),
+        NodeColumns.of(
+            id, label, split_column, columns, categorical, unlabelled, split, missing, preprocessing
+        ),
         feature_rows,
+        check_flag("dataset.nodes_header", nodes_header),
+        check_choice("dataset.unknown_nodes", unknown_nodes, ("refuse", "drop")) == "drop",
     )
-    key = files.key()
-    if key not in _latest:
-        _latest.clear()
-        _latest[key] = files.read()
+    paths, notes = filter(None, (files.edges, files.nodes, files.features)), Notes(preprocessing)
     return assemble(
-        _latest[key],
+        remembered(paths, (files, notes.lenient), lambda: files.read(notes)),
         str(name or _graph_name(files.edges)),
         split=split,
         split_seed=split_seed,
         fractions=fractions,
+        unlabelled=unlabelled,
         preprocessing=preprocessing,
     )
 
@@ -114,43 +133,44 @@ class _Files:
     edge_columns: EdgeColumns
     node_columns: NodeColumns
     feature_rows: str | None
+    nodes_header: bool
+    drops: bool
 
-    def key(self) -> str:
-        """Hash the files' content: a file's time and size can stay the same through an edit."""
-        key = repr(self)
-        for path in filter(None, (self.edges, self.nodes, self.features)):
-            with path.open("rb") as file:
-                key += hashlib.file_digest(file, "sha256").hexdigest()
-        return key
-
-    def read(self) -> Source:
-        notes: list[str] = []
-        nodes = NodeTable(self.nodes, self.dialect, self.node_columns) if self.nodes else None
-        adjacency, cleaning, ids = read_edges(
-            self.edges, self.dialect, self.edge_columns, nodes, notes
+    def read(self, notes: Notes) -> Source:
+        nodes = None
+        if self.nodes:
+            nodes = NodeTable(self._sheet(self.nodes, notes), self.node_columns, notes)
+        source = join(
+            self._edges(nodes.id if nodes else None, notes), nodes, notes, drops=self.drops
         )
-        if nodes is None:
-            return Source(str(self.edges), adjacency, cleaning, ids, notes=notes)
-        order = nodes.order
-        features = [replace(each, values=each.values[order]) for each in nodes.features]
-        if self.features:
-            features.append(read_features(self.features, nodes, self.feature_rows))
-        return Source(
-            nodes.origin,
-            adjacency,
-            cleaning,
-            ids,
-            nodes.labels[order],
-            nodes.class_names,
-            features,
-            None if nodes.masks is None else nodes.masks[None, :, order],
-            nodes.left_out,
-            [*notes, *nodes.notes()],
-        )
+        if nodes and self.features:
+            more = read_features(self.features, nodes, self.feature_rows)
+            return replace(source, features=[*source.features, more])
+        return source
 
+    def _sheet(self, path: Path, notes: Notes) -> Sheet:
+        if suffix_of(path) in PARQUET:
+            from dropedge_lab.datasets.tabular.parquet import read_parquet_nodes
 
-def _text(value: object) -> str | None:
-    return None if value is None else str(value)
+            return read_parquet_nodes(path)
+        check_is_table(path, self.dialect, notes)
+        names, trained = self.node_columns, self.node_columns.trained or {}
+        given = [names.id, names.label, names.saved.get("id"), names.saved.get("label")]
+        roles = [*filter(None, given), *ID_NAMES, *LABEL_NAMES]
+        text = [*roles, *name_list(names.categorical, ())]
+        text += [name for name, kind in trained.items() if kind == CATEGORY]
+        return TextSheet(path, self.dialect, self.nodes_header, [*roles, *trained], text)
+
+    def _edges(self, ids: IdChoice | None, notes: Notes) -> EdgeRows:
+        path, names = self.edges, self.edge_columns
+        if suffix_of(path) in PARQUET:
+            from dropedge_lab.datasets.tabular.parquet import read_parquet_edges
+
+            return read_parquet_edges(path, names, notes)
+        if suffix_of(path) in MATRIX_MARKET:
+            return read_matrix_market(path, names, ids, notes)
+        check_is_table(path, self.dialect, notes)
+        return read_edges(path, self.dialect, names, ids, notes)
 
 
 def _graph_name(edges: Path) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from dropedge_lab.datasets.assembly.names import Names
 from dropedge_lab.datasets.assembly.npz_layouts import npz_source
 from dropedge_lab.datasets.assembly.source import Preprocessing, assemble
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
@@ -13,6 +14,7 @@ from dropedge_lab.graph import Graph
 def load_npz(
     path: str | Path,
     *,
+    unlabelled: Names = None,
     split: str | None = None,
     split_index: int = 0,
     split_seed: int = 0,
@@ -27,7 +29,7 @@ def load_npz(
                  gnn-benchmark, which docs/reading.md describes.
     split:       `given` or `random`. Default: `given` if the data has masks.
     split_index: which of the data's K splits to use.
-    split_seed, fractions, name, preprocessing: see `from_scipy`.
+    unlabelled, split_seed, fractions, name, preprocessing: see `from_scipy`.
 
     >>> import tempfile
     >>> import numpy as np
@@ -46,5 +48,6 @@ def load_npz(
         split_index=split_index,
         split_seed=split_seed,
         fractions=fractions,
+        unlabelled=unlabelled,
         preprocessing=preprocessing,
     )

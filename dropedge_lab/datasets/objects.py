@@ -8,15 +8,22 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from dropedge_lab.datasets.assembly.arrays import array_source, checked_matrix
-from dropedge_lab.datasets.assembly.features import VECTOR, Feature
-from dropedge_lab.datasets.assembly.limits import check_limit
-from dropedge_lab.datasets.assembly.names import listed, quoted
-from dropedge_lab.datasets.assembly.source import Preprocessing, assemble, trained_columns
+from dropedge_lab.datasets.assembly.arrays import array_source
+from dropedge_lab.datasets.assembly.classes import without
+from dropedge_lab.datasets.assembly.names import Names, listed
+from dropedge_lab.datasets.assembly.notes import Notes
+from dropedge_lab.datasets.assembly.source import Preprocessing, assemble
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
-from dropedge_lab.datasets.tabular.columns import is_identifier, read_column
+from dropedge_lab.datasets.tabular.header import as_name
+from dropedge_lab.datasets.tabular.networkx_graph import (
+    AttributeSheet,
+    attribute_names,
+    edge_arrays,
+)
+from dropedge_lab.datasets.tabular.node_table import read_contents
+from dropedge_lab.datasets.tabular.roles.nodes import NodeColumns
 from dropedge_lab.errors import InputError
-from dropedge_lab.graph import SPLIT_PARTS, Graph, Split
+from dropedge_lab.graph import SPLIT_PARTS, UNLABELLED, Graph, Split
 
 
 def from_scipy(
@@ -25,6 +32,7 @@ def from_scipy(
     labels: ArrayLike | None = None,
     *,
     ids: ArrayLike | None = None,
+    unlabelled: Names = None,
     split: Split | None = None,
     split_seed: int = 0,
     fractions: Sequence[float] = DEFAULT_FRACTIONS,
@@ -37,6 +45,7 @@ def from_scipy(
     features:      N×F, sparse or dense, used as they are. Default: four statistics of the degrees.
     labels:        N numbers or names; None, NaN, "" or a negative number for a node to predict.
     ids:           a name for each node. Default: its number.
+    unlabelled:    other labels, such as `unknown`, that mark a node to predict.
     split:         a `Split`. Default: a `random_split`.
     split_seed:    the seed of a random split.
     fractions:     the training, validation and test shares of a random split.
@@ -66,7 +75,12 @@ def from_scipy(
         masks=_masks(split, nodes),
     )
     return assemble(
-        source, name, split_seed=split_seed, fractions=fractions, preprocessing=preprocessing
+        source,
+        name,
+        split_seed=split_seed,
+        fractions=fractions,
+        unlabelled=unlabelled,
+        preprocessing=preprocessing,
     )
 
 
@@ -76,6 +90,8 @@ def from_networkx(
     label: Hashable | None = None,
     features: Sequence[str] | None = None,
     weight: Hashable | None = "weight",
+    unlabelled: Names = None,
+    missing: str = "refuse",
     split: Split | None = None,
     split_seed: int = 0,
     fractions: Sequence[float] = DEFAULT_FRACTIONS,
@@ -88,7 +104,9 @@ def from_networkx(
     label:    the node attribute with the classes; a node without it is one to predict.
     features: node attributes, encoded as `load_csv` encodes columns. Default: all the others.
     weight:   the edge attribute with the weights, 1 where it is absent; None ignores them.
-    split, split_seed, fractions, name, preprocessing: see `from_scipy`.
+    split:    a `Split`. Default: the one in the attributes, if any, or else a `random_split`.
+    missing: see `load_csv`.
+    unlabelled, split_seed, fractions, name, preprocessing: see `from_scipy`.
 
     >>> import networkx as nx
     >>> import dropedge_lab as lab
@@ -99,65 +117,66 @@ def from_networkx(
     if not (hasattr(graph, "nodes") and hasattr(graph, "edges")):
         raise InputError(f"from_networkx takes a NetworkX graph; got {type(graph).__name__}.")
     name, records = str(name or graph.name or "graph"), dict(graph.nodes(data=True))
-    keys = list(dict.fromkeys(key for record in records.values() for key in record))
+    keys = attribute_names(records.values())
     features = [features] if isinstance(features, str) else features
-    kinds: dict[str, str | None] = {}
-    if preprocessing:
-        kinds |= trained_columns(preprocessing)
-    elif label is not None:
-        others = [key for key in keys if isinstance(key, str) and key != label]
-        kinds = dict.fromkeys(others if features is None else features)
-    for key in [*kinds, *([] if preprocessing or label is None else [label])]:
+    names = NodeColumns.of(
+        None,
+        None,
+        None,
+        features,
+        None,
+        unlabelled,
+        "random" if split else None,
+        missing,
+        preprocessing,
+    )
+    wanted = names.trained if preprocessing else [] if label is None else [*(features or ()), label]
+    for key in wanted or ():
         if key not in keys:
             raise InputError(
                 f"No node has the attribute {key!r}; they have {listed(keys) or 'none'}."
             )
-    if label in kinds:
+    if label in (features or ()):
         raise InputError(f"The label {label!r} cannot be a feature too; take it out of features.")
 
-    number = {node: index for index, node in enumerate(records)}
-    edges = list(graph.edges(data=True))
+    notes = Notes(preprocessing)
+    ends, weights = edge_arrays(name, graph, weight, notes)
+    roles = {"label": as_name(label), "weight": None if weights is None else as_name(weight)}
     source = array_source(
         name,
-        len(number),
-        [np.array([number[edge[end]] for edge in edges], np.int64) for end in (0, 1)],
-        weights=None if weight is None else [edge[2].get(weight, 1) for edge in edges],
+        len(records),
+        list(ends.T),
+        weights=weights,
         labels=None if label is None else [record.get(label) for record in records.values()],
         ids=list(map(str, records)),
-        masks=_masks(split, len(number)),
+        masks=_masks(split, len(records)),
+        notes=notes,
+        roles=roles,
     )
-    chosen = features is not None
-    read = {key: _read_attribute(name, key, kind, records, chosen) for key, kind in kinds.items()}
-    found = [each for each in read.values() if isinstance(each, Feature)]
-    one_hot = sum(len(each.categories) for each in found)
-    check_limit(name, "one-hot features", one_hot, "list fewer attributes in features")
-    left_out = {key: each for key, each in read.items() if isinstance(each, str)}
-    notes = [f"The attribute {key!r} was left out: {why}." for key, why in left_out.items()]
-    source = replace(source, features=found, left_out=left_out, notes=notes)
+    if preprocessing or label is not None:
+        others = [key for key in keys if isinstance(key, str) and key != label]
+        labels = np.full(len(records), UNLABELLED) if source.labels is None else source.labels
+        labels = without(labels, source.class_names, unlabelled)[0]
+        read = read_contents(AttributeSheet(name, records, others), names, (), labels, notes)
+        notes += (
+            f"The attribute {key!r} was left out: {why}." for key, why in read.left_out.items()
+        )
+        source = replace(
+            source,
+            features=read.features,
+            masks=source.masks if split else read.masks,
+            left_out=read.left_out,
+            roles=roles | {"split": read.split},
+            fills=names.fills,
+        )
     return assemble(
-        source, name, split_seed=split_seed, fractions=fractions, preprocessing=preprocessing
+        source,
+        name,
+        split_seed=split_seed,
+        fractions=fractions,
+        unlabelled=unlabelled,
+        preprocessing=preprocessing,
     )
-
-
-def _read_attribute(
-    name: str, key: str, kind: str | None, records: dict[Any, Any], chosen: bool
-) -> Feature | str:
-    """One node attribute as a feature, or the reason why it is left out."""
-
-    def error(place: int, message: str) -> InputError:
-        message = message.replace("dataset.columns", "features").replace("column", "attribute")
-        return InputError(f"{name}, node {quoted(list(records)[place])}: {message}")
-
-    values = [record.get(key) for record in records.values()]
-    shapes = [np.shape(value) for value in values]
-    if shape := max(shapes):
-        for place in (place for place, other in enumerate(shapes) if other != shape):
-            raise error(place, f"column {key!r} must have shape {shape}, as in other nodes.")
-        return Feature(key, VECTOR, checked_matrix(f"{name}: {key}", values, len(values)))
-    cells = np.array(["" if value is None else str(value) for value in values], object)
-    if not (chosen or kind) and is_identifier(key, cells):
-        return "an identifier"
-    return read_column(key, cells, error, kind=kind)
 
 
 def _masks(split: Split | None, nodes: int) -> list[np.ndarray] | None:

@@ -3,6 +3,7 @@
 import inspect
 import os
 import random
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
@@ -17,9 +18,13 @@ import scipy.sparse as sp
 import torch
 
 from dropedge_lab.datasets.assembly.arrays import array_source
+from dropedge_lab.datasets.assembly.names import Names
+from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.source import Preprocessing, assemble
 from dropedge_lab.datasets.fetch.folders import data_folders
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
+from dropedge_lab.datasets.tabular.roles.ends import is_off
+from dropedge_lab.datasets.tabular.roles.split import TEST, TRAIN, mask_part
 from dropedge_lab.errors import DropEdgeLabError, InputError
 from dropedge_lab.graph import SPLIT_PARTS, Graph
 
@@ -27,6 +32,8 @@ from dropedge_lab.graph import SPLIT_PARTS, Graph
 def from_pyg(
     data: Any,
     *,
+    weight: str | bool | None = None,
+    unlabelled: Names = None,
     split: str | None = None,
     split_index: int = 0,
     split_seed: int = 0,
@@ -36,10 +43,12 @@ def from_pyg(
 ) -> Graph:
     """Make a `Graph` from a PyTorch Geometric `Data`.
 
-    data: a homogeneous `Data` with `edge_index` (2×E) and, optionally, `edge_weight`, `x` (N×F),
-          `y` (N), and all three of `train_mask`, `val_mask` and `test_mask` (N, or N×K).
+    data: a homogeneous `Data` with `edge_index` (2×E) and, optionally, `x` (N×F), `y` (N), and
+          `train_mask`, `val_mask` and `test_mask` (N, or N×K).
+    weight: the edge attribute with the weights; False ignores them. Default: `edge_weight`,
+          `weight`, or an `edge_attr` of one positive float for each edge.
     split, split_index: see `load_npz`.
-    split_seed, fractions, name, preprocessing: see `from_scipy`.
+    unlabelled, split_seed, fractions, name, preprocessing: see `from_scipy`.
 
     >>> from torch_geometric.datasets import KarateClub
     >>> import dropedge_lab as lab
@@ -53,18 +62,29 @@ def from_pyg(
     edges = _array(data.edge_index)
     if edges.ndim != 2 or edges.shape[0] != 2:
         raise InputError(f"{name}: edge_index must have shape (2, E); got {edges.shape}.")
-    masks = [_array(getattr(data, f"{part}_mask", None)) for part in SPLIT_PARTS]
-    present = sum(mask is not None for mask in masks)
-    partial = "The data lacks some of train_mask, val_mask and test_mask, so none was used."
+    notes = Notes(preprocessing)
+    chosen, masks = _weight_key(data, weight, name, notes), _mask_keys(data)
+    given = None
+    if TRAIN in masks and TEST in masks:
+        arrays = {part: _array(getattr(data, key)).T for part, key in masks.items()}
+        given = [arrays.get(part, np.zeros_like(arrays[TRAIN])) for part in range(3)]
+    elif masks:
+        notes.append("The data lacks a train_mask or a test_mask, so no mask was used.")
+    labels = _array(getattr(data, "y", None))
     source = array_source(
         name,
         int(data.num_nodes),
         list(edges),
-        weights=_array(getattr(data, "edge_weight", None)),
+        weights=_array(getattr(data, chosen)).ravel() if chosen else None,
         features=_array(getattr(data, "x", None)),
-        labels=_array(getattr(data, "y", None)),
-        masks=[mask.T for mask in masks] if present == len(masks) else None,
-        notes=[partial] if 0 < present < len(masks) else [],
+        labels=labels,
+        masks=given,
+        notes=notes,
+        roles={
+            "label": None if labels is None else "y",
+            "split": ", ".join(masks.values()) if given and split != "random" else None,
+            "weight": chosen,
+        },
     )
     return assemble(
         source,
@@ -73,8 +93,40 @@ def from_pyg(
         split_index=split_index,
         split_seed=split_seed,
         fractions=fractions,
+        unlabelled=unlabelled,
         preprocessing=preprocessing,
     )
+
+
+def _weight_key(data: Any, given: str | bool | None, name: str, notes: Notes) -> str | None:
+    if is_off(given):
+        return None
+    if given is not None:
+        if getattr(data, str(given), None) is None:
+            raise InputError(f"{name} has no attribute {given!r} for dataset.weight.")
+        return str(given)
+    if getattr(data, "edge_weight", None) is not None:
+        return "edge_weight"
+    # A model from before roles were kept was trained without these.
+    for key in () if notes.lenient else ("weight", "edge_weights", "edge_attr"):
+        if (values := _array(getattr(data, key, None))) is None:
+            continue
+        # Whole numbers in edge_attr are usually types.
+        is_number = values.dtype.kind in ("f" if key == "edge_attr" else "fiu")
+        if is_number and values.size == data.edge_index.shape[1] and (values > 0).all():
+            notes.append(f"{key} was taken as the edge weights; dataset.weight=false ignores it.")
+            return key
+        notes.warn(f"{key} was left out; if it is one weight an edge, set dataset.weight={key}.")
+    return None
+
+
+def _mask_keys(data: Any) -> dict[int, str]:
+    """The attribute that masks each set, under any usual name, such as `valid_mask`."""
+    usual = [f"{part}_mask" for part in SPLIT_PARTS]
+    others = [key for key in getattr(data, "keys", list)() if re.search("masks?$", key)]
+    keys = [key for key in (*others, *usual) if getattr(data, key, None) is not None]
+    found = {part: key for key in keys if (part := mask_part(key)) is not None}
+    return dict(sorted(found.items()))
 
 
 def to_pyg(graph: Graph) -> Any:
@@ -111,6 +163,8 @@ def load_pyg(
     name: str | None = None,
     root: str | Path | None = None,
     args: Mapping[str, Any] | None = None,
+    weight: str | bool | None = None,
+    unlabelled: Names = None,
     split: str | None = None,
     split_index: int = 0,
     split_seed: int = 0,
@@ -142,6 +196,8 @@ def load_pyg(
         split_index=split_index,
         split_seed=split_seed,
         fractions=fractions,
+        unlabelled=unlabelled,
+        weight=weight,
         name=title,
         preprocessing=preprocessing,
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,9 +29,23 @@ def random_split(
     >>> split.train.size, split.val.size, split.test.size
     (10, 4, 6)
     """
-    shares = _check_fractions(fractions)
+    train, val, test = _deal(whole_numbers("Labels", labels), _check_fractions(fractions), seed)
+    return Split(train, val, test, name="random")
+
+
+def cut_validation(
+    split: Split, labels: np.ndarray, fractions: Sequence[float], seed: int
+) -> Split:
+    """Divide the training nodes into training and validation, in the ratio of their `fractions`."""
+    shares = _check_fractions(fractions)[:2]
+    first = shares[0] / sum(shares)
+    train, val = _deal(labels[split.train], [first, 1 - first], seed)
+    return replace(split, train=split.train[train], val=split.train[val])
+
+
+def _deal(classes: np.ndarray, shares: Sequence[float], seed: int) -> list[np.ndarray]:
+    """The nodes of as many sets as there are shares."""
     seed = check_count("dataset.split_seed", seed, low=0)
-    classes = whole_numbers("Labels", labels)
     nodes = np.flatnonzero(classes != UNLABELLED)
     # NumPy keeps a bit generator's raw stream the same in every release, unlike its shuffles.
     nodes = nodes[np.lexsort((np.random.PCG64(seed).random_raw(nodes.size), classes[nodes]))]
@@ -39,20 +54,19 @@ def random_split(
 
     parts = []
     taken, unshared = np.zeros_like(sizes), 1.0
-    for part, share in zip(SPLIT_PARTS, shares, strict=True):
+    for part, share in zip(SPLIT_PARTS, shares, strict=False):
         counts = _apportion(sizes - taken, share / max(share, unshared))
         if part == "train":
             counts = np.maximum(counts, 1)
         if not counts.any():
             raise InputError(
                 f"{nodes.size:,} labelled nodes in {sizes.size:,} classes leave the {part} set "
-                "empty; check the labels, label more nodes or change dataset.fractions."
+                "empty; check dataset.label, label more nodes or change dataset.fractions."
             )
         places = ranks - np.repeat(taken, sizes)
         parts.append(nodes[(places >= 0) & (places < np.repeat(counts, sizes))])
         taken, unshared = taken + counts, unshared - share
-    train, val, test = parts
-    return Split(train, val, test, name="random")
+    return parts
 
 
 def unread_seed(split: Split, seed: int) -> list[str]:

@@ -1,5 +1,6 @@
 """Summary statistics of a graph, computed in time linear in its size."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,10 @@ from scipy.sparse.csgraph import connected_components
 
 from dropedge_lab.datasets.assembly.features import treatment
 from dropedge_lab.graph import UNLABELLED, Cleaning, Graph
+
+_ROLES = {role: role for role in ("id", "label", "split", "source", "target")} | {
+    "weight": "edge weight"
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,7 @@ class Summary:
     majority_share: the largest class's share of the labelled nodes; None without labels.
     edge_homophily: of the edges with two labelled ends, the share within one class; None if none.
     columns:        what was done with each column or file of features.
+    roles:          the column that has each role, or None.
     """
 
     name: str
@@ -49,6 +55,7 @@ class Summary:
     edge_homophily: float | None
     cleaning: Cleaning
     columns: dict[str, str]
+    roles: dict[str, str | None]
     notes: list[str]
 
 
@@ -81,8 +88,21 @@ def summarize(graph: Graph) -> Summary:
         edge_homophily=_edge_homophily(graph, degrees),
         cleaning=graph.cleaning,
         columns=_columns(graph),
+        roles={role: graph.roles.get(role) for role in _ROLES},
         notes=list(graph.notes),
     )
+
+
+def roles_text(roles: Mapping[str, str | None]) -> str:
+    """Such as `'paper' is the id, 'topic' is the label`; empty if no column has a role."""
+    named = ((roles.get(role), word) for role, word in _ROLES.items())
+    return ", ".join(f"{column!r} is the {word}" for column, word in named if column)
+
+
+def remarks(graph: Graph) -> list[str]:
+    """What a command says before it uses a graph: its roles in one line, and its notes."""
+    roles = roles_text(graph.roles)
+    return [f"{graph.name}: {roles}."] * bool(roles) + [*graph.notes]
 
 
 def _columns(graph: Graph) -> dict[str, str]:

@@ -52,6 +52,15 @@ def test_paths_and_column_names_are_taken_literally(cli, monkeypatch, tmp_path, 
     assert tuple(summary[key] for key in SIZES) == (8, 7, 2, 2)
 
 
+def test_the_roles_are_shown(cli):
+    files = [write(Path("edges.csv"), EDGES + "cy,dan,1\n"), write(Path("nodes.csv"), NODES)]
+    words = ["dataset=csv", f"dataset.edges={files[0]}", f"dataset.nodes={files[1]}"]
+    words += ["dataset.unknown_nodes=drop", "dataset.weight=false", "dataset.unlabelled=?,n/a"]
+    roles = {role: role for role in ("id", "label", "split", "source", "target")}
+    assert described(cli, *words)["roles"] == roles | {"weight": None}
+    assert "\nwarning     no node's label is dataset.unlabelled=?,n/a" in cli("describe", *words)[1]
+
+
 def test_the_same_settings_are_sizes_for_a_generated_graph(cli):
     summary = described(cli, "dataset=sbm", "dataset.nodes=300", "dataset.edges=1_000")
     assert (summary["nodes"], summary["edges"]) == (300, 1000)

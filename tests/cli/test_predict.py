@@ -1,11 +1,13 @@
 import io
 import json
+import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import precision_recall_fscore_support
 
 from dropedge_lab.lab.runs.train import train_once
 from dropedge_lab.lab.sweep.cell import Cell
@@ -56,6 +58,12 @@ def test_every_node_comes_back_under_its_own_id_with_the_recorded_accuracy(predi
     assert np.allclose(shares.sum(axis=1), 1)
     assert (shares.idxmax(axis=1) == "prob_" + found.prediction).all()
     assert "as recorded" in error
+    assert "majority" not in error
+    truth = nodes.topic[test.index]
+    for name, precision, recall, _, size in zip(
+        people.CLASSES, *precision_recall_fscore_support(truth, test.prediction), strict=True
+    ):
+        assert re.search(rf"(?m)^{name} +{size} +{precision:.1%} +{recall:.1%}$", error)
     assert "'=1+1' as a formula" in error
 
 

@@ -81,9 +81,10 @@ def test_no_id_label_or_row_number_becomes_a_feature(tmp_path):
 
 
 @pytest.mark.parametrize("cells", ["01010100", "xyxyxyxz"])
-def test_a_column_that_repeats_the_label_is_pointed_out(tmp_path, cells):
-    notes = " ".join(read(tmp_path, nodes=with_column("code", cells)).notes)
-    assert "'code' matches the label" in notes
+def test_a_column_that_repeats_the_label_is_left_out(tmp_path, cells):
+    graph = read(tmp_path, nodes=with_column("code", cells))
+    assert "'code' matches the label" in " ".join(graph.notes)
+    assert graph.fingerprint == read(tmp_path).fingerprint
     assert "matches" not in " ".join(read(tmp_path).notes)
 
 

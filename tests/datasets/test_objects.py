@@ -1,3 +1,4 @@
+import networkx as nx
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -35,7 +36,6 @@ def test_from_scipy_refuses(arguments, message):
 
 
 def test_from_networkx_agrees_with_its_own_matrix():
-    nx = pytest.importorskip("networkx")
     karate = nx.karate_club_graph()
     graph = from_networkx(karate, label="club")
     np.testing.assert_array_equal(graph.adjacency.toarray(), nx.to_numpy_array(karate))
@@ -48,7 +48,6 @@ def test_from_networkx_agrees_with_its_own_matrix():
 
 
 def test_attributes_are_encoded_as_columns_are_and_a_graph_can_grow():
-    nx = pytest.importorskip("networkx")
     ring = nx.cycle_graph(10, nx.MultiDiGraph)
     for node, record in ring.nodes(data=True):
         record.update(y=node % 2, age=20 + node, kind="ab"[node < 3], x=[node == 1, node == 2])
@@ -64,3 +63,16 @@ def test_attributes_are_encoded_as_columns_are_and_a_graph_can_grow():
     del ring.nodes["new"]["age"]
     with pytest.raises(InputError, match="node 'new': attribute 'age' is empty"):
         from_networkx(ring, label="y")
+
+
+def test_attributes_get_the_roles_that_columns_do():
+    ring = nx.cycle_graph(12)
+    nx.set_edge_attributes(ring, 2.0, "strength")
+    for node, record in ring.nodes(data=True):
+        part = ["train", "train", "val", "test"][node // 3]
+        record.update(y="ab?"[node % 3], code=node % 3, part=part, age=node or None)
+    graph = from_networkx(ring, label="y", unlabelled="?", missing="fill")
+    assert (graph.num_features, graph.split.test.tolist()) == (1, [9, 10])
+    assert "left out the edges' 'strength'" in graph.notes[0]
+    with pytest.raises(InputError, match="attribute 'strenght'; they have 'strength'"):
+        from_networkx(ring, weight="strenght")

@@ -69,3 +69,24 @@ def test_a_generated_data_set_is_the_same_each_time():
 def test_mistakes(tmp_path, name, settings, message):
     with pytest.raises(InputError, match=message):
         load_pyg(name, data_dir=tmp_path, download=False, **settings)
+
+
+def ring(**more):
+    nodes = torch.arange(12)
+    return pyg.data.Data(torch.eye(12), torch.stack([nodes, nodes.roll(1)]), y=nodes % 3, **more)
+
+
+def test_weights_in_edge_attr_are_used_or_pointed_out():
+    data = ring(edge_attr=torch.full((12, 1), 0.5))
+    assert [from_pyg(data, weight=each).adjacency.max() for each in (None, False)] == [0.5, 1]
+    with pytest.warns(UserWarning, match="edge_attr was left out"):
+        assert from_pyg(ring(edge_attr=torch.full((12, 2), 0.5))).adjacency.max() == 1
+
+
+def test_a_class_outside_the_masks_may_mean_unknown_as_in_elliptic():
+    known, late = torch.arange(12) % 3 < 2, torch.arange(12) >= 9
+    data = ring(train_mask=known & ~late, test_mask=known & late)
+    with pytest.warns(UserWarning, match="dataset.unlabelled=2"):
+        from_pyg(data)
+    graph = from_pyg(data, unlabelled=2)
+    assert (graph.class_names, graph.split.test.tolist()) == (("0", "1"), [9, 10])

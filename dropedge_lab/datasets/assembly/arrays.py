@@ -1,6 +1,6 @@
 """Check a graph that is given as arrays. Errors name the array and the row."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
+from dropedge_lab.datasets.assembly.classes import merged
 from dropedge_lab.datasets.assembly.features import LARGEST, MATRIX, Feature, Matrix, first_unusable
 from dropedge_lab.datasets.assembly.limits import check_limit
 from dropedge_lab.datasets.assembly.names import distinct, quoted
@@ -28,6 +29,7 @@ def array_source(
     ids: ArrayLike | None = None,
     masks: Sequence[ArrayLike] | None = None,
     notes: Sequence[str] = (),
+    roles: Mapping[str, str | None] | None = None,
 ) -> Source:
     """Check the arrays of a graph, and collect them in a `Source`.
 
@@ -67,11 +69,15 @@ def array_source(
         features=[feature for feature in given if feature.values.shape[1]],
         masks=None if masks is None else _masks(where, masks, nodes),
         notes=notes,
+        roles=roles or {},
     )
 
 
-def checked_matrix(where: str, given: Any, nodes: int) -> Matrix:
-    """Return `given` as a dense or CSR matrix, if it is N×F finite numbers."""
+def checked_matrix(where: str, given: Any, nodes: int, *, gaps: bool = False) -> Matrix:
+    """Return `given` as a dense or CSR matrix, if it is N×F finite numbers.
+
+    gaps: a dense one may have NaN, to be filled.
+    """
     matrix = given if sp.issparse(given) else np.asarray(given)
     if matrix.ndim == 1:
         matrix = matrix.reshape(-1, 1)
@@ -81,7 +87,8 @@ def checked_matrix(where: str, given: Any, nodes: int) -> Matrix:
         )
     check_limit(where, "features", matrix.shape[1], "reduce them")
     matrix = _numbers(where, sp.csr_array(matrix) if sp.issparse(matrix) else matrix)
-    if bad := first_unusable(matrix):
+    has_gaps = gaps and isinstance(matrix, np.ndarray)
+    if bad := first_unusable(np.where(np.isnan(matrix), 0, matrix) if has_gaps else matrix):
         raise InputError(
             f"{where}, row {bad[0]}, column {bad[1]} (from 0): {matrix[bad]:g} is not a finite "
             "float32; fill in a value."
@@ -113,7 +120,7 @@ def _classes(
     missing = pd.isna(labels)
     kind = pd.api.types.infer_dtype(labels[~missing]) if labels.dtype.kind != "T" else "string"
     if kind not in ("integer", "floating", "mixed-integer-float"):
-        return distinct(np.where(missing, "", as_text(labels)).astype(object))
+        return merged(*distinct(np.where(missing, "", as_text(labels)).astype(object)))
     numbers = np.full(nodes, UNLABELLED)
     present = labels[~missing].astype(np.int64 if kind == "integer" else np.float64)
     numbers[~missing] = whole_numbers(f"{where}: the labels", present)

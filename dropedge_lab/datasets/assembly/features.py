@@ -1,7 +1,7 @@
 """Encode raw features as one matrix. The encoding is fitted once, and kept as JSON values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,7 +28,8 @@ class Feature:
 
     kind:   one of COLUMN_KINDS; FILE or INDICES for `dataset.features`; STRUCTURE for degrees;
             MATRIX for numbers that are used as they are.
-    values: N×k numbers or, for a category, each node's number among `categories`.
+    values: N×k numbers or, for a category, each node's number among `categories`. An empty cell
+            is NaN, or the category −1.
     """
 
     name: str
@@ -62,12 +63,17 @@ def first_unusable(values: Matrix) -> tuple[int, int] | None:
     return int(entries.row[first]), int(entries.col[first])
 
 
-def fit_encoding(feature: Feature, train: np.ndarray) -> Encoding:
+def fit_encoding(feature: Feature, train: np.ndarray, *, fills: bool = False) -> Encoding:
     """Choose how to encode a feature: its scaling, from the `train` rows, or its categories.
 
     Categories come from all rows, so that the width is the same for every split.
+
+    fills: also keep a value for empty cells: the training rows' mean, or commonest category.
     """
     named: dict[str, Any] = {"name": feature.name, "kind": feature.kind}
+    if fills and feature.kind != STRUCTURE and isinstance(feature.values, np.ndarray):
+        named["fill"] = _typical(feature, train)
+        feature = _filled(feature, named)[0]
     if feature.kind == CATEGORY:
         return named | {"width": len(feature.categories), "categories": list(feature.categories)}
     named["width"] = int(feature.values.shape[1])
@@ -76,6 +82,35 @@ def fit_encoding(feature: Feature, train: np.ndarray) -> Encoding:
         named |= {"shift": shift.tolist()} if shift.any() else {}
         named |= {"scale": scale.tolist()} if (scale != 1).any() else {}
     return named
+
+
+def _typical(feature: Feature, train: np.ndarray) -> str | list[float]:
+    rows = np.asarray(feature.values[train])
+    if feature.kind == CATEGORY:
+        return ["", *feature.categories][np.bincount(rows[rows >= 0] + 1, minlength=1).argmax()]
+    present = np.maximum(np.count_nonzero(~np.isnan(rows), axis=0), 1)
+    return list(map(float, np.nansum(rows, axis=0, dtype=np.float64) / present))
+
+
+def _filled(feature: Feature, encoding: Encoding) -> tuple[Feature, int]:
+    """The feature with no empty cells, and the number of nodes that had one."""
+    values = feature.values
+    if not isinstance(values, np.ndarray) or feature.kind == MATRIX:
+        return feature, 0
+    gaps = values < 0 if feature.kind == CATEGORY else np.isnan(values)
+    if not gaps.any():
+        return feature, 0
+    count = int(gaps.reshape(len(gaps), -1).any(1).sum())
+    # A model that was trained with no empty cells kept no filling. Its scaling has the means.
+    filling = encoding.get("fill", encoding.get("shift", 0))
+    if feature.kind == CATEGORY:
+        if not filling:
+            return feature, count
+        names = [*dict.fromkeys([*feature.categories, filling])]
+        feature, filling = replace(feature, categories=names), names.index(filling)
+    elif np.shape(filling) not in ((), values.shape[1:]):
+        filling = 0  # The wrong width, which is reported next.
+    return replace(feature, values=np.where(gaps, filling, values)), count
 
 
 def treatment(encoding: Encoding) -> str:
@@ -101,7 +136,7 @@ def encode(
     Values that cannot be encoded are reported in `notes`.
     """
     given = {(feature.name, feature.kind): feature for feature in features}
-    parts = []
+    parts, gaps = [], {}
     for encoding in encodings:
         feature = given.get((encoding["name"], encoding["kind"]))
         if feature is None:
@@ -109,8 +144,12 @@ def encode(
                 f"The model was trained with the features {quoted(encoding['name'])} "
                 f"({encoding['kind']}), which this graph lacks; give them in the same form."
             )
+        feature, gaps[feature.name] = _filled(feature, encoding)
         convert = _one_hot if feature.kind == CATEGORY else _scaled
         parts.append(convert(feature, encoding, notes))
+    if total := sum(gaps.values()):
+        names = listed([name for name, count in gaps.items() if count])
+        notes.append(f"{total:,} empty cells of {names} were filled from the training rows.")
     if not parts:
         return np.empty((nodes, 0), np.float32)
     filled = sum(int(np.count_nonzero(p) if isinstance(p, np.ndarray) else p.nnz) for p in parts)

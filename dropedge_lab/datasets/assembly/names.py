@@ -1,15 +1,21 @@
 """Sort, match and quote names: node ids, classes, categories and column headers."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 
 from dropedge_lab.graph import as_text
 
+# A setting that lists names: `a,b`, `[a,b]`, or a list.
+Names = str | int | Sequence[str | int] | None
+
 _LISTED = 12
+_FLOAT = re.compile(r"-?(0|[1-9]\d{0,30})(\.0*|,00?)|-?\d(\.\d{1,30})?[eE][-+]\d\d?")
 
 
 def natural_order(names: np.ndarray) -> np.ndarray:
@@ -47,8 +53,42 @@ def likeness(name: str) -> str:
 
 def renumbered(codes: np.ndarray, names: Sequence[str], known: Sequence[str]) -> np.ndarray:
     """Convert indices into `names` to indices into `known`; −1 for none, or for an unknown name."""
-    number = {name: index for index, name in enumerate(known)}
-    return np.array([*(number.get(name, -1) for name in names), -1])[codes]
+    return np.append(matched(np.array(names, object), known), -1)[codes]
+
+
+def matched(names: np.ndarray, known: Sequence[str] | np.ndarray | pd.Index) -> np.ndarray:
+    """Each name's index in `known`, or −1. One that is not there as written may be as a number."""
+    index = known if isinstance(known, pd.Index) else pd.Index(known, dtype=object)
+    places = index.get_indexer(pd.Index(names, dtype=object))
+    lost = np.flatnonzero(places < 0)
+    wanted = [as_integer(name) for name in names[lost]]
+    if any(name.lstrip("-").isdigit() for name in wanted):
+        number = {as_integer(name): at for at, name in enumerate(index.tolist())}
+        places[lost] = [number.get(name, -1) for name in wanted]
+    return places
+
+
+def as_integer(name: str) -> str:
+    """`2` for `2.0` and `2e+00`, as programs write whole numbers. `007` stays as it is."""
+    if _FLOAT.fullmatch(name) and (number := Decimal(name.replace(",", "."))) == int(number):
+        return str(int(number))
+    return name
+
+
+def as_number(text: str) -> float:
+    """Parse a number, or return NaN. Unlike `float`, it does not read the code 1_2 as twelve."""
+    try:
+        return math.nan if "_" in text else float(text)
+    except ValueError:
+        return math.nan
+
+
+def name_list(given: Names, whole: Collection[str]) -> list[str]:
+    """The names in a setting. One of `whole` is a single name, even if it has a comma."""
+    if isinstance(given, str):
+        given = [given] if given in whole else re.sub(r"^\[(.*)\]$", r"\1", given).split(",")
+    names = given if isinstance(given, Iterable) else [] if given is None else [given]
+    return list(filter(None, (str(name).strip() for name in names)))
 
 
 def plain(header: str) -> str:

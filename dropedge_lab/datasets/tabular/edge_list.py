@@ -1,73 +1,99 @@
-"""An edge list, read a block at a time so that its text is never all in memory."""
+"""An edge list in text, read a block at a time so that its text is never all in memory."""
 
+import copy
+import math
+from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import scipy.sparse as sp
 
-from dropedge_lab.datasets.assembly.features import LARGEST
 from dropedge_lab.datasets.assembly.limits import check_limit
-from dropedge_lab.datasets.assembly.names import distinct, natural_order, quoted
-from dropedge_lab.datasets.tabular.edge_layout import EdgeColumns, find_layout
+from dropedge_lab.datasets.assembly.names import distinct, listed, quoted
+from dropedge_lab.datasets.assembly.notes import Notes
+from dropedge_lab.datasets.tabular.edge_layout import find_layout
+from dropedge_lab.datasets.tabular.edge_rows import EMPTY_END, EdgeRows, checked_weights
+from dropedge_lab.datasets.tabular.edge_shape import check_shape, count_line
 from dropedge_lab.datasets.tabular.id_index import UNKNOWN, IdIndex
-from dropedge_lab.datasets.tabular.node_table import NodeTable
 from dropedge_lab.datasets.tabular.numerals import plain_numbers, read_numbers
+from dropedge_lab.datasets.tabular.roles.ends import (
+    EdgeColumns,
+    check_first_two,
+    choose_ends,
+    note_guessed_weight,
+    note_two_kinds,
+)
+from dropedge_lab.datasets.tabular.roles.ids import IdChoice
 from dropedge_lab.datasets.tabular.text_file import Dialect, Table, decoded
-from dropedge_lab.errors import InputError
-from dropedge_lab.graph import Cleaning, as_text, undirected
 
 
 def read_edges(
-    path: Path, dialect: Dialect, names: EdgeColumns, nodes: NodeTable | None, notes: list[str]
-) -> tuple[sp.csr_array, Cleaning, np.ndarray]:
-    """Read an edge list, and return its adjacency, what was cleaned, and the sorted node ids."""
-    ids = None if nodes is None else nodes.ids[nodes.order]
-    if ids is not None and dialect.comments is None and not np.strings.startswith(ids, "#").any():
+    path: Path, dialect: Dialect, names: EdgeColumns, nodes: IdChoice | None, notes: Notes
+) -> EdgeRows:
+    """Read an edge list. `nodes` helps to tell its header from its first edge."""
+    if nodes and dialect.comments is None and not any(n.lstrip()[:1] == "#" for n in nodes.text()):
         dialect = replace(dialect, comments=True)
     table = Table(path, dialect, names.is_header)
-    numbers = IdIndex(None if ids is None else ids.tolist())
-    layout = find_layout(table, names, None if ids is None else numbers, notes)
     table.check_length("edges")
+    ids = nodes.known(cell for row in table.rows for cell in row.cells) if nodes else None
+    if not (names.names_ends or table.header):
+        check_shape(table, notes)
+    if names.header is None and (counts := count_line(table)):
+        tried = copy.copy(notes)
+        edges = _read(table.below(counts.row), names, ids, tried)
+        if len(edges.names) <= counts.nodes <= 2 * len(edges.names):
+            said = f"{path}, row {counts.row.number}: {listed(counts.row.cells)}"
+            is_edge = len(counts.row.cells) == table.width and (
+                counts.edges in edges.names or (ids is not None and counts.edges in ids)
+            )
+            if not is_edge:
+                notes[:] = tried
+                notes.append(f"{said} was taken to count the nodes and the edges.")
+                return edges
+            notes.warn(
+                f"{said} was taken as an edge, but may count the nodes and the edges; "
+                "dataset.header=true skips it."
+            )
+    return _read(table, names, ids, notes)
 
-    pairs, weights, count = [np.empty((0, 2), np.int32)], [np.empty(0, np.float32)], 0
-    weight_reader = _WeightReader(table)
-    for rows, cells in table.blocks(layout.after, layout.width, packed=True):
-        named = cells[:, [layout.source, layout.target]].ravel()
+
+def _read(table: Table, names: EdgeColumns, ids: Container[str] | None, notes: Notes) -> EdgeRows:
+    layout, file = find_layout(table, names, ids, notes), str(table.path)
+    header, width = layout.header, len(layout.header.cells)
+    if header.numbered and width > 2 and not names.names_ends:
+        check_first_two(file, next(table.blocks(layout.after, width))[1], notes)
+    columns = choose_ends(header, names, notes, layout.numeric)
+
+    numbers, weight_reader, count = IdIndex(), _WeightReader(table), 0
+    pairs, lines = [np.empty((0, 2), np.int32)], [np.empty(0, np.int32)]
+    weights = [np.empty(0, np.float32)]
+    for rows, cells in table.blocks(layout.after, width, packed=True):
+        named = cells[:, [columns.source, columns.target]].ravel()
         ends = numbers.nodes_of(named)
         if ends.min() == UNKNOWN:
             first = int(ends.argmin())
-            raise table.error(rows[first // 2], _unknown_node_message(decoded(named), first, nodes))
+            name = decoded(named)[first].strip()
+            unclosed = f"the id {quoted(name)} runs over a line's end; close its quotation mark."
+            raise table.error(rows[first // 2], unclosed if name else EMPTY_END)
         pairs.append(ends.reshape(-1, 2))
-        if layout.weight is not None:
-            weights.append(weight_reader.read(rows, decoded(cells[:, layout.weight])))
-        check_limit(path, "edges", count := count + len(rows))
-        check_limit(path, "nodes", len(numbers))
+        lines.append(rows.astype(np.int32))
+        if columns.weight is not None:
+            weights.append(weight_reader.read(rows, decoded(cells[:, columns.weight])))
+        check_limit(file, "edges", count := count + len(rows))
+        check_limit(file, "nodes", len(numbers))
 
-    edges, weight = np.concatenate(pairs), np.concatenate(weights)
-    if not count:
-        notes.append(f"{path} has no edges below its header.")
-    if ids is None:
-        if not count:
-            raise InputError(notes[-1])
-        found = as_text(np.array(list(numbers), object))
-        order = natural_order(found)
-        ids, edges = found[order], np.argsort(order).astype(np.int32)[edges]
-    del numbers, pairs, weights
-    if zeros := weight.size - np.count_nonzero(weight):
-        notes.append(f"{path.name}: {zeros:,} rows have weight 0, and make no edge.")
-    weighted = None if layout.weight is None else weight
-    return *undirected(len(ids), edges[:, 0], edges[:, 1], weighted), ids
-
-
-def _unknown_node_message(named: np.ndarray, place: int, nodes: NodeTable | None) -> str:
-    name = named[place].strip()
-    if not name:
-        return "an end of the edge is empty; fill it in, or remove the row."
-    if nodes is None or "\n" in name:
-        return f"the id {quoted(name)} runs over a line's end; close its quotation weight_reader."
-    advice = nodes.id_advice(name, map(str.strip, named[:200]))
-    return f"node {quoted(name)} is not in {nodes.path}; {advice}."
+    edges = EdgeRows(
+        file,
+        np.array(list(numbers), object),
+        np.concatenate(pairs),
+        None if columns.weight is None else np.concatenate(weights),
+        columns.roles,
+        np.concatenate(lines),
+    )
+    if columns.guesses_weight:
+        note_guessed_weight(columns, weight_reader.low, weight_reader.high, notes)
+    note_two_kinds(edges, header, notes)
+    return edges
 
 
 class _WeightReader:
@@ -76,6 +102,7 @@ class _WeightReader:
     def __init__(self, table: Table) -> None:
         self._table = table
         self._examples: list[str] = []
+        self.low, self.high = math.inf, -math.inf
 
     def read(self, rows: np.ndarray, cells: np.ndarray) -> np.ndarray:
         table = self._table
@@ -89,13 +116,5 @@ class _WeightReader:
             )
             values = np.append(numbers[: len(texts)], np.nan)[codes]
             self._examples = self._examples or [t for t in texts if "," in t or "." in t][:100]
-        if not (fine := (values >= 0) & (values <= LARGEST)).all():
-            place = int(fine.argmin())
-            text = cells[place].strip()
-            problem = "negative" if values[place] < 0 else "not a finite number"
-            raise table.error(
-                rows[place],
-                f"the weight {f'{quoted(text)} is {problem}' if text else 'is missing'}; give one "
-                "of 0 or more, or ignore the weights with dataset.weight=false.",
-            )
-        return values.astype(np.float32)
+        self.low, self.high = min(self.low, values.min()), max(self.high, values.max())
+        return checked_weights(values, lambda at, message: table.error(rows[at], message), cells)

@@ -33,7 +33,7 @@ def read_features(path: Path, nodes: NodeTable, rows: str | None) -> Feature:
             "in text go in the node table."
         )
     matrix = _dense(path) if name.endswith(".npy") else read_sparse(path)
-    matrix = checked_matrix(str(path), matrix, len(nodes.ids))
+    matrix = checked_matrix(str(path), matrix, len(nodes.ids), gaps=nodes.names.fills)
     return Feature(NAME, FILE, matrix[nodes.order] if _follows_table(path, nodes, rows) else matrix)
 
 
@@ -42,8 +42,8 @@ def _follows_table(path: Path, nodes: NodeTable, rows: str | None) -> bool:
     numbered = (nodes.ids[nodes.order] == as_text(np.arange(len(nodes.ids)))).all()
     if rows is None and numbered and (np.diff(nodes.order) != 1).any():
         raise InputError(
-            f"The ids in {nodes.path} are 0…{len(nodes.ids) - 1} out of order, so row k of {path} "
-            "could be the table's row k or node k; set dataset.feature_rows=table or id."
+            f"The ids in {nodes.sheet.name} are 0…{len(nodes.ids) - 1} out of order, so row k of "
+            f"{path} could be the table's row k or node k; set dataset.feature_rows=table or id."
         )
     rows = check_choice("dataset.feature_rows", rows or "table", ("table", "id"))
     if rows == "id" and not numbered:
@@ -68,8 +68,8 @@ def _index_lists(path: Path, nodes: NodeTable) -> sp.csr_array:
         indices = given.get(node)
         if node not in given:
             raise InputError(
-                f"{path} has no features for node {quoted(node)} ({nodes.path}, row "
-                f"{nodes.rows[place]}); add it, with [] if it has none, or set dataset.id."
+                f"{path} has no features for node {quoted(node)} ({nodes.sheet.name}, row "
+                f"{nodes.sheet.rows[place]}); add it, with [] if it has none, or set dataset.id."
             )
         if not isinstance(indices, list) or not all(type(i) is int and i >= 0 for i in indices):
             raise InputError(
@@ -77,7 +77,9 @@ def _index_lists(path: Path, nodes: NodeTable) -> sp.csr_array:
                 "feature indices, which are whole numbers from 0."
             )
     for node in sorted(given.keys() - set(ids))[:1]:
-        raise InputError(f"{path}: node {quoted(node)} is not in {nodes.path}; add or remove it.")
+        raise InputError(
+            f"{path}: node {quoted(node)} is not in {nodes.sheet.name}; add or remove it."
+        )
     lists = [sorted({*given[node]}) for node in ids]
     width = 1 + max((indices[-1] for indices in lists if indices), default=0)
     if width <= 2 < min(map(len, given.values())):

@@ -10,22 +10,21 @@ _MULTIPLIERS = np.random.PCG64(0).random_raw(LONGEST_PACKED // 4)
 
 
 class IdIndex(dict[str, int]):
-    """A dict from each id to its node's number. Without a node table's `ids`, new ids are added.
+    """A dict from each id to its node's number. New ids are added as they come.
 
     Look-ups in a dict of a million ids miss the CPU's cache, so a hash table of arrays is tried
     first: the hash of a cell's bytes gives a candidate node, whose own bytes confirm the match.
     """
 
-    def __init__(self, ids: list[str] | None) -> None:
-        super().__init__(zip(ids or (), range(len(ids or ())), strict=True))
-        self._grows = ids is None
+    def __init__(self) -> None:
+        super().__init__()
         self._guesses, self._spellings = np.zeros(0, np.int32), np.zeros(0, "S1")
 
     def nodes_of(self, cells: np.ndarray) -> np.ndarray:
-        """The node of each cell, or UNKNOWN. Cells are text, or packed bytes of one length."""
+        """The node of each cell, or UNKNOWN if it is no id. Cells are text, or packed bytes."""
         if cells.dtype.kind != "S":
             return np.fromiter(map(self.__getitem__, cells), np.int32, cells.size)
-        self._make_room(len(self) + cells.size * self._grows, cells.dtype)
+        self._make_room(len(self) + cells.size, cells.dtype)
         words = cells.view(np.uint32).reshape(cells.size, -1)
         places = (words @ _MULTIPLIERS[: words.shape[1]] >> 32) & (self._guesses.size - 1)
         nodes = self._guesses[places]
@@ -38,7 +37,7 @@ class IdIndex(dict[str, int]):
     def __missing__(self, cell: str) -> int:
         if cell != (name := cell.strip()):
             return self[name]
-        if not self._grows or not name or "\n" in name:
+        if not name or "\n" in name:
             return UNKNOWN
         return self.setdefault(name, len(self))
 

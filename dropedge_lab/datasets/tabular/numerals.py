@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from dropedge_lab.datasets.assembly.names import quoted
+from dropedge_lab.datasets.assembly.names import as_number, quoted
 from dropedge_lab.datasets.tabular.text_file import Table
 from dropedge_lab.errors import InputError
 
@@ -19,14 +19,6 @@ NOTATIONS = {
     ",": re.compile(_FORM.format(group=r"\.", mark=",")),
 }
 _UNITS = re.compile(r"[$€£¥%]|(?<=\d)[ \xa0\u202f'’](?=\d{3})")
-
-
-def as_number(text: str) -> float:
-    """Parse a number, or return NaN. Unlike `float`, it does not read the code 1_2 as twelve."""
-    try:
-        return math.nan if "_" in text else float(text)
-    except ValueError:
-        return math.nan
 
 
 def plain_numbers(table: Table, cells: np.ndarray) -> np.ndarray | None:

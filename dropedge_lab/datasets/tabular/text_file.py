@@ -3,17 +3,17 @@
 Rows are numbered as an editor or a spreadsheet shows them, titles and empty rows included.
 """
 
+import copy
 import csv
 import gzip
 import io
 import re
 import zlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import dropwhile, islice, product
+from itertools import dropwhile, filterfalse, islice
 from pathlib import Path
 from typing import TextIO
 
@@ -21,7 +21,8 @@ import numpy as np
 import pandas as pd
 
 from dropedge_lab.datasets.assembly.limits import LIMITS, check_limit
-from dropedge_lab.datasets.assembly.names import listed, plain, quoted
+from dropedge_lab.datasets.assembly.names import listed, quoted
+from dropedge_lab.datasets.tabular.header import Cells
 from dropedge_lab.errors import InputError, check_choice, check_flag
 
 SPACE = " "
@@ -35,9 +36,8 @@ _PREVIEW_SIZE = 1 << 22
 _LONGEST_LINE = 1 << 28
 _PREVIEW_ROWS = 50
 _TITLE_ROWS = 12
-# A spreadsheet's error, such as #N/A or #REF!, is a cell and not a comment.
-_COMMENT = r"#(?!N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|VALUE)!)"
-_FORMS: tuple[Callable[[str], str], ...] = (str.strip, str.casefold, plain)
+# A spreadsheet's error, such as #N/A or #REF!, is a cell and not a comment; so is %C3%81.
+_COMMENT = r"(?:#(?!N/A|NAME\?|(?:DIV/0|NULL|NUM|REF|VALUE)!)|%(?=[\s%]))"
 
 
 @dataclass(frozen=True)
@@ -65,24 +65,11 @@ class Dialect:
 
 
 @dataclass(frozen=True)
-class Row:
+class Row(Cells):
     """One of the first rows. `cells` has no empty ones at its end; `fields` counts them too."""
 
     number: int
-    cells: list[str]
     fields: int
-
-    def matching(self, name: str) -> list[int]:
-        """The columns called `name`: exactly, or else in any case, or else in any punctuation."""
-        found = (self._places.get((form, form(name))) for form in _FORMS if form(name))
-        return next(filter(None, found), [])
-
-    @cached_property
-    def _places(self) -> dict[tuple[Callable[[str], str], str], list[int]]:
-        places = defaultdict(list)
-        for form, (place, cell) in product(_FORMS, enumerate(self.cells)):
-            places[form, form(cell)].append(place)
-        return dict(places)
 
 
 class Table:
@@ -92,7 +79,10 @@ class Table:
     width:  how many cells most of them have.
     fields: the same, counting empty cells at their ends.
     header: the row in which `is_header` recognises most names, if any. It may be a comment line.
+    start:  the number of the line above `rows`, if that line is not to be read.
     """
+
+    start = 0
 
     def __init__(self, path: Path, dialect: Dialect, is_header: Callable[[Row], int]) -> None:
         self.path, self.dialect, self._is_header = path, dialect, is_header
@@ -109,19 +99,17 @@ class Table:
     def error(self, row: int, message: str) -> InputError:
         return InputError(f"{self.path}, row {row}: {message}")
 
-    def find(self, header: Row, setting: str, name: str) -> int:
-        """The index of the column called `name`, in any letter case."""
-        places = header.matching(name)
-        if len(places) == 1:
-            return places[0]
-        if places:
-            raise self.error(header.number, f"two columns are called {quoted(name)}; rename one.")
-        raise self.error(
-            header.number,
-            f"there is no column {quoted(name)} for {setting}; the header has "
-            f"{listed(header.cells)}. Name one of these or, if they are split wrongly, set "
-            "dataset.separator.",
-        )
+    def below(self, row: Row) -> "Table":
+        """The same file, as if it began under `row`."""
+        rest = copy.copy(self)
+        rest.rows, rest.start = [each for each in self.rows if each.number > row.number], row.number
+        return rest
+
+    def count_rows(self, most: int) -> int:
+        """How many lines are neither empty nor comments, counting no further than `most`."""
+        is_skipped = re.compile(rf"[\s{re.escape(self.separator)}]*(?:$|{_COMMENT})").match
+        with open_text(self.path) as file:
+            return sum(1 for _ in islice(filterfalse(is_skipped, file), most))
 
     def check_header_is_whole(self) -> None:
         """Refuse a header that is one cell short, which would otherwise be taken for a title.
@@ -217,7 +205,7 @@ class Table:
 
     def _uncommented(self, text: str, done: int, width: int) -> str:
         """Blank the comment lines. pandas' own `comment` would also cut a row at the # of `C#`."""
-        if self.dialect.comments is False or "#" not in text:
+        if self.dialect.comments is False or not ("#" in text or "%" in text):
             return text
 
         def emptied(match: re.Match[str]) -> str:
@@ -262,7 +250,7 @@ class Table:
                 if "\0" in line:
                     raise _not_text(self.path)
                 if self.dialect.comments is not False and re.match(_COMMENT, line.lstrip()):
-                    comment = comment if rows else [*lines, line.lstrip("# ")]
+                    comment = comment if rows else [*lines, line.lstrip("#% ")]
                     line = "\n"
                 lines.append(line)
                 rows, size = rows + bool(line.strip()), size + len(line)
@@ -349,7 +337,7 @@ def _split_lines(lines: list[str], separator: str) -> list[Row]:
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
-                rows.append(Row(reader.line_num, cells, len(fields)))
+                rows.append(Row(cells, reader.line_num, len(fields)))
     finally:
         csv.field_size_limit(limit)
     return rows

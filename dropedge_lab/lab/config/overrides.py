@@ -19,7 +19,8 @@ MAX_AXIS = 10_000
 # Paths, URIs and names, which Hydra's grammar would refuse or read as sweeps.
 _DATASET_PATHS = "edges nodes features path root"
 _DATASET_TEXT = (
-    "name id label columns categorical source target weight split_column separator decimal"
+    "name id label columns categorical source target weight split_column separator decimal "
+    "unlabelled"
 )
 PATHS = frozenset(["data_dir", *(f"dataset.{key}" for key in _DATASET_PATHS.split())])
 LITERAL = PATHS | frozenset(

@@ -1,7 +1,7 @@
 """A saved run's class for every node, of its own graph or of another with the same features."""
 
 from collections.abc import Mapping
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -40,6 +40,12 @@ class Prediction:
     def accuracy(self, nodes: np.ndarray) -> float:
         return float(np.mean(self.classes[nodes] == self.graph.labels[nodes]))
 
+    def counts(self, nodes: np.ndarray) -> list[np.ndarray]:
+        """For each class, how many of `nodes` have it, are given it, and are rightly given it."""
+        actual, given = self.graph.labels[nodes], self.classes[nodes]
+        groups = actual, given, actual[actual == given]
+        return [np.bincount(each, minlength=self.graph.num_classes) for each in groups]
+
     def table(self) -> pd.DataFrame:
         graph = self.graph
         split = np.full(graph.num_nodes, "", object)
@@ -70,7 +76,7 @@ def source_of(run: SavedRun, given: Mapping[str, Any]) -> Cell:
 
 
 def predict(run: SavedRun, source: Cell) -> Prediction:
-    graph = _trained_graph(run, source) or _other_graph(run, source)
+    graph = run.trained_graph(source) or _other_graph(run, source)
     is_own = graph.fingerprint == run.entry.tags["data_hash"]
     if not is_own:
         _check_carries_over(run)
@@ -87,34 +93,21 @@ def predict(run: SavedRun, source: Cell) -> Prediction:
     return Prediction(graph, is_own, scores.argmax(1).numpy(), probabilities)
 
 
-def _trained_graph(run: SavedRun, source: Cell) -> Graph | None:
-    """The graph in `source`, if it reads as it did in training. A new one may not read at all."""
-    with suppress(InputError):
-        if source.graph.fingerprint == run.entry.tags["data_hash"]:
-            return source.graph
-    return None
-
-
 def _other_graph(run: SavedRun, source: Cell) -> Graph:
-    saved, config = run.entry.saved, source.config
+    saved = run.entry.saved
     preprocessing = saved.get("preprocessing")
     if bool(preprocessing) != ("preprocessing" in parameters(source.dataset.target)):
         raise InputError(
             f"dataset={source.names['dataset']} does not prepare features as "
             f"dataset={run.cell.names['dataset']} did for run {run.run_id}; train on the new graph."
         )
-    if preprocessing:
-        graph = source.dataset.build(
-            data_dir=config.data_dir, download=config.download, preprocessing=preprocessing
-        )
-    else:
-        graph = source.graph
+    graph = source.read(preprocessing=preprocessing) if preprocessing else source.graph
     if (graph.num_features, [*graph.class_names]) != (saved["features"], saved["class_names"]):
         raise InputError(
             f"Run {run.run_id} takes {saved['features']:,} features and has {saved['classes']:,} "
             f"classes, which are not those of {graph.name}; train on the new graph."
         )
-    earlier = _trained_graph(run, run.cell) if source.dataset != run.cell.dataset else None
+    earlier = run.trained_graph(run.cell) if source.dataset != run.cell.dataset else None
     return replace(graph, split=_inherited_split(earlier, graph), inductive=False)
 
 

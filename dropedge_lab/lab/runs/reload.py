@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,6 +13,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
+from dropedge_lab.datasets.splits import random_split
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.config.composer import Composer
@@ -52,12 +54,32 @@ class SavedRun:
     @cached_property
     def graph(self) -> Graph:
         """The data that it was trained on, read again."""
-        if self.cell.graph.fingerprint != self.entry.tags["data_hash"]:
+        if not (graph := self.trained_graph(self.cell)):
             raise InputError(
                 f"The data set {self.cell.graph.name} has changed since run {self.run_id} was "
                 "trained; restore its files, or train again."
             )
-        return self.cell.graph
+        return graph
+
+    def trained_graph(self, source: Cell) -> Graph | None:
+        """The graph in `source`, if it is the one that was trained on. A new one may not read."""
+        wanted, splits = self.entry.tags["data_hash"], []
+        with suppress(InputError):
+            if source.graph.fingerprint == wanted:
+                return source.graph
+            splits.append(source.graph.split)
+        # An earlier release may have given the columns other roles. Its encoding names them.
+        preprocessing, given = self.entry.saved.get("preprocessing"), source.dataset.arguments
+        if not preprocessing or "roles" in preprocessing or "fractions" not in given:
+            return None
+        with suppress(InputError):
+            graph = source.read(preprocessing=preprocessing)
+            if self.entry.params["split"] == "random":
+                seed, fractions = given["split_seed"], given["fractions"]
+                splits = [random_split(graph.labels, fractions=fractions, seed=seed)]
+            graphs = (replace(graph, split=split) for split in splits)
+            return next((each for each in graphs if each.fingerprint == wanted), None)
+        return None
 
     def model(self, graph: Graph | None = None) -> Backbone:
         """The kept epoch's model, on the CPU and in evaluation mode, for its graph or another."""

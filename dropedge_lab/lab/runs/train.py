@@ -7,6 +7,7 @@ import uuid
 from contextlib import closing, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
+from dropedge_lab.datasets.summary import remarks
 from dropedge_lab.errors import DropEdgeLabError, InputError
 from dropedge_lab.lab.config.overrides import as_argument
 from dropedge_lab.lab.config.sources import gather
@@ -40,7 +41,7 @@ def train_once(cell: Cell) -> tuple[str, Job, Outcome]:
     if sampler_error := cell.sampler_error():
         raise sampler_error
     graph = cell.graph
-    for note in graph.notes:
+    for note in remarks(graph):
         say(note)
     job = Job(key=uuid.uuid4().hex, cell=cell, trial=trial, point={}, stage=SINGLE, arm=trial.arm)
 

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import redirect_stdout
 from dataclasses import asdict, dataclass, field, replace
@@ -9,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from dropedge_lab.datasets.assembly.notes import MisreadWarning
 from dropedge_lab.errors import InputError, NotApplicableError
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.config.component import Component, component
@@ -76,10 +78,15 @@ class Cell:
     def graph(self) -> Graph:
         key = repr(self.dataset)
         if key not in self.graphs:
-            config = self.config
-            graph = self.dataset.build(data_dir=config.data_dir, download=config.download)
+            graph = self.read()
             self.graphs[key] = _sharing_arrays(graph, self.searched) if self.searched else graph
         return self.graphs[key]
+
+    def read(self, **more: Any) -> Graph:
+        config = self.config
+        # Commands print the graph's notes, which say the same.
+        with warnings.catch_warnings(action="ignore", category=MisreadWarning):
+            return self.dataset.build(data_dir=config.data_dir, download=config.download, **more)
 
     @property
     def takes_all_splits(self) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any
 
+from dropedge_lab.datasets.summary import remarks
 from dropedge_lab.errors import DepthError, InputError, NotApplicableError, check_count
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.config.composer import Composer
@@ -237,7 +238,7 @@ def _check(cells: list[Cell]) -> None:
             notes[str(sampler_error)] = None
     if refusal and all(cell.skipped for cell in cells):
         raise refusal
-    for note in dict.fromkeys(n for cell in cells if not cell.skipped for n in cell.graph.notes):
+    for note in dict.fromkeys(n for cell in cells if not cell.skipped for n in remarks(cell.graph)):
         say(note)
     if any(cell.takes_all_splits for cell in cells if not cell.skipped):
         say("The seeds take all the given splits in turn; any search is on split 0.")

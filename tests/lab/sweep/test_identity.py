@@ -12,6 +12,7 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -35,6 +36,7 @@ PROTOCOLS = {
 }
 NEEDS = {
     "dataset=csv": "dataset.edges=edges.csv dataset.nodes=nodes.csv dataset.name=people",
+    "dataset=file": "dataset.path=ring.gml",
     "dataset=npz": "dataset.path=ring.npz",
     "dataset=ogb": "dataset.root=ogbn_tiny",
     "dataset=pyg": "dataset.class_name=KarateClub dataset.split=random",
@@ -43,6 +45,7 @@ NEEDS = {
     "dataset=sbm": "dataset.nodes=200 dataset.edges=300",
 }
 EXTRAS = ["search=tpe", "prune=true", "fresh=true", "normalization=sym,bingge", "metric=macro_f1"]
+EXTRAS += ["metric=average_precision", "train.class_weight=balanced"]
 
 
 def cases():
@@ -79,6 +82,9 @@ def write_graphs():
     features, labels = np.eye(2)[nodes % 2], nodes % 2
     edges = np.column_stack([ring.row, ring.col])
     np.savez("ring.npz", edges=edges, node_features=features, node_labels=labels)
+    drawn = nx.cycle_graph(12)
+    nx.set_node_attributes(drawn, dict(enumerate("ab" * 6)), "class")
+    nx.write_gml(drawn, "ring.gml")
     write_ogb(Path("ogbn_tiny"))
     Path("reddit").mkdir()
     parts = dict(zip(("train", "val", "test"), np.split(nodes, 3), strict=True))

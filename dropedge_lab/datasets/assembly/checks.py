@@ -1,0 +1,107 @@
+"""Signs of a misreading in a graph from any source. Each gives a sentence with the likely cause."""
+
+import math
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import scipy.sparse as sp
+
+from dropedge_lab.datasets.assembly.names import as_number, likeness, listed, quoted
+from dropedge_lab.graph import UNLABELLED, Cleaning
+
+NO_LABEL = re.compile(
+    r"(?i)[#<]?n[/.]?a[.>]?|nan|null|nil|none|unk|unknown|unlabell?ed|un(?:classified|assigned|defined)"
+    r"|no[ _]label|not[ _](?:known|labell?ed)|missing|tbd|\\N|[-–—?.]+|-(?:1|9+)(?:\.0)?"
+)
+_ENDS = "the wrong columns may be the ends (see dataset.source and dataset.target)"
+# Seconds since 1970 passed this in 1973.
+_LIKE_A_TIME = 1e8
+
+
+def edge_warnings(adjacency: sp.csr_array, cleaning: Cleaning) -> Iterator[str]:
+    nodes, edges = adjacency.shape[0], adjacency.nnz // 2
+    wasted = cleaning.self_loops + cleaning.duplicates
+    isolated = np.count_nonzero(np.diff(adjacency.indptr) == 0)
+    if not edges:
+        cause = f"every row is a self-loop, so {_ENDS}" if cleaning.self_loops else "check them"
+        yield f"no edges were read, so a model sees only the features; {cause}."
+    elif wasted > edges + cleaning.reversed:
+        yield (
+            f"{wasted:,} of {wasted + edges + cleaning.reversed:,} edges are self-loops or "
+            f"repeats; unless the data lists events, {_ENDS}, or it is a matrix."
+        )
+    elif 2 * isolated > nodes:
+        yield (
+            f"{isolated:,} of {nodes:,} nodes have no edge; the edges may be incomplete or use "
+            f"other ids (see dataset.id), or {_ENDS}."
+        )
+    if edges and adjacency.data.min() > _LIKE_A_TIME:
+        yield "the edge weights are so large that they may be times; see dataset.weight=false."
+
+
+def class_warnings(
+    labels: np.ndarray, names: Sequence[str], masks: np.ndarray | None
+) -> Iterator[str]:
+    """masks: the source's own splits, K×3×N."""
+    known = labels != UNLABELLED
+    sizes = np.bincount(labels[known], minlength=len(names))
+    # Of two classes, such as −1 and 1, neither can mean "no label".
+    if len(names) > 2:
+        blanks = [name for name in names if NO_LABEL.fullmatch(name)]
+        why = ""
+        if not blanks and masks is not None:
+            used = np.bincount(labels[known & masks.any((0, 1))], minlength=len(names))
+            blanks = [names[code] for code in np.flatnonzero((used == 0) & (sizes > 0)).tolist()]
+            why = ", though no node of the given split has it"
+        if blanks:
+            yield (
+                f"the label {listed(blanks)} is taken as a class{why}; if it marks the nodes to "
+                f"predict, set dataset.unlabelled={','.join(blanks[:5])}."
+            )
+    for alike in _lookalikes(names)[:3]:
+        yield f"the classes {listed(alike)} differ only in spelling; if they are one, merge them."
+    if joined := _joined_label(names):
+        yield (
+            f"the label {quoted(joined)} looks like several labels, but is taken as one class; "
+            "a node can have only one (see dataset.label)."
+        )
+    elif _is_measurement(names, sizes) or 2 * np.count_nonzero(sizes == 1) > len(names) > 2:
+        yield (
+            f"the labels look like measurements or names, but each of their {len(names):,} values "
+            "is taken as a class; choose other labels (see dataset.label), or bin them."
+        )
+
+
+def _lookalikes(names: Sequence[str]) -> list[list[str]]:
+    groups = defaultdict(list)
+    for name in names:
+        letters = (c for c in unicodedata.normalize("NFKD", name) if not "\u0300" <= c <= "\u036f")
+        groups[likeness(re.sub(r"(?<=[^\W\d])[\s_-]+|\.$|['\"]", "", "".join(letters)))].append(
+            name
+        )
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _joined_label(names: Sequence[str]) -> str | None:
+    """A class such as `art;law`, with a part that is also in another class."""
+    whole = {*names}
+    parts = [{part.strip(" []{}()'\"") for part in re.split("[;,|]", name)} for name in names]
+    uses = Counter(part for each in parts for part in each)
+    for name, each in zip(names, parts, strict=True):
+        words = re.split(r"\s*[\s+&/]\s*", name)
+        if (len(each) > 1 and any(uses[part] > 1 for part in each)) or (
+            len(words) > 1 and whole.issuperset(words)
+        ):
+            return name
+    return None
+
+
+def _is_measurement(names: Sequence[str], sizes: np.ndarray) -> bool:
+    """Whether the classes are numbers, and either fractions or too many to have several nodes."""
+    numbers = [as_number(name) for name in names if not NO_LABEL.fullmatch(name)]
+    if len(numbers) <= 2 or not all(map(math.isfinite, numbers)):
+        return False
+    return any(number % 1 for number in numbers) or (len(names) > 20 and np.median(sizes) < 5)

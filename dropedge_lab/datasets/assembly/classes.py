@@ -1,0 +1,31 @@
+"""Turn labels into classes: merge the spellings of a number, and drop the marks for no label."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dropedge_lab.datasets.assembly.names import Names, as_integer, distinct, name_list
+
+
+def merged(codes: np.ndarray, names: list[str]) -> tuple[np.ndarray, list[str]]:
+    """Make `1` and `1.0` one name. Names stay as they are written unless two are one number."""
+    numbers = [as_integer(name) for name in names]
+    if len({*numbers}) == len(names) or not all(map(_is_integer_or_word, numbers)):
+        return codes, names
+    places, fewer = distinct(np.array(numbers, object))
+    return np.append(places, -1)[codes], fewer
+
+
+def _is_integer_or_word(name: str) -> bool:
+    """Beside 1.1 or 1.10, the names 1 and 1.0 are sections or versions, and differ."""
+    return not name.replace(".", "", 1).isdigit() or "." not in name
+
+
+def without(labels: np.ndarray, names: Sequence[str], marks: Names) -> tuple[np.ndarray, list[str]]:
+    """Unlabel the nodes whose class is one of `marks`, in any letter case."""
+    gone = {as_integer(mark).casefold() for mark in name_list(marks, names)}
+    kept = [name for name in names if as_integer(name).casefold() not in gone]
+    if len(kept) == len(names):
+        return labels, kept
+    number = {name: code for code, name in enumerate(kept)}
+    return np.array([*(number.get(name, -1) for name in names), -1])[labels], kept

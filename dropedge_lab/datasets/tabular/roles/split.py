@@ -1,0 +1,186 @@
+"""Which columns of a node table hold the user's split."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from dropedge_lab.datasets.assembly.names import distinct, listed, plain, quoted
+from dropedge_lab.datasets.assembly.notes import Notes
+from dropedge_lab.datasets.tabular.sheet import Sheet
+from dropedge_lab.graph import SPLIT_PARTS
+
+TRAIN, VAL, TEST = range(3)
+_PARTS = {
+    **dict.fromkeys(("train", "training", "trn"), TRAIN),
+    **dict.fromkeys(("val", "valid", "validation", "validate", "dev", "eval"), VAL),
+    **dict.fromkeys(("test", "testing", "tst", "holdout", "heldout"), TEST),
+}
+_SETS = _PARTS | dict.fromkeys(
+    ("", "none", "unused", "unlabelled", "unlabeled", "unknown", "predict", "na", "nan"), -1
+)
+_MARKS = {
+    **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y"), 1),
+    **dict.fromkeys(("", "0", "0.0", "0,0", "false", "f", "no", "n"), 0),
+}
+_MASK = re.compile(
+    rf"(is|in|isin|mask|split|set|)({'|'.join(_PARTS)})(masks?|set|split|flag|nodes?|)(\d*)"
+)
+_FOLD = re.compile(r"(k|cv)?fold|(sub)?set|partition|.*split(id|\d*)")
+_MOST_FOLDS = 12
+
+
+def mask_part(name: str) -> int | None:
+    """The set that a name such as `valid_mask` or `is_test` stands for."""
+    match = _MASK.fullmatch(plain(name))
+    return _PARTS[match[2]] if match else None
+
+
+@dataclass(frozen=True)
+class GivenSplit:
+    """
+    masks:    3×N, or None if no split is used.
+    places:   the columns that `masks` came from.
+    left_out: the other columns that hold a split, and so are no features.
+    """
+
+    masks: np.ndarray | None = None
+    places: Collection[int] = ()
+    left_out: Collection[int] = ()
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """One column of the sets' names, or a column of 0 and 1 for each of `parts`."""
+
+    places: list[int]
+    parts: list[int] = field(default_factory=list)
+    is_usual: bool = False
+
+
+def find_split(
+    sheet: Sheet, given: str | None, free: Collection[int], notes: Notes, *, wanted: bool
+) -> GivenSplit:
+    """given: dataset.split_column, which for masks may name any one of them.
+
+    free:   the columns with no other role.
+    wanted: False if another split will be used, so that the columns are only left out.
+    """
+    header = sheet.header
+    found = [*_set_columns(sheet, free), *_mask_groups(sheet, free)]
+    held = {place for each in found for place in each.places}
+    if given:
+        place = header.find("dataset.split_column", given)
+        found = [next((each for each in found if place in each.places), _Candidate([place]))]
+    found = [each for each in found if each.is_usual][:1] or found
+    folds = {at for at in free if at not in held and _is_fold(header.cells[at], sheet.columns[at])}
+    held |= folds | {place for each in found for place in each.places}
+    if wanted and folds and not found:
+        notes.warn(
+            f"{sheet.name}: {listed([header.cells[at] for at in folds])} looks like a split that "
+            "does not name its sets, so it was left out. To use it, write train, val and test in "
+            "it; if it is a feature, list it in dataset.columns."
+        )
+    if not (wanted and found):
+        return GivenSplit(left_out=held)
+    masks = [_read(sheet, each) for each in found]
+    if any((other != masks[0]).any() for other in masks):
+        raise header.error(
+            "there are several splits; set dataset.split_column to one of "
+            f"{listed([header.title(each.places[0]) for each in found])}, or dataset.split=random."
+        )
+    if found[0].parts in ([TRAIN], [TEST]):
+        rest = TRAIN + TEST - found[0].parts[0]
+        masks[0][rest] = ~masks[0].any(0)
+        notes.append(
+            f"{sheet.name}: the nodes outside {quoted(header.title(found[0].places[0]))} are the "
+            f"{SPLIT_PARTS[rest]} set."
+        )
+    return GivenSplit(masks[0], found[0].places, held - {*found[0].places})
+
+
+def _set_columns(sheet: Sheet, free: Collection[int]) -> Iterator[_Candidate]:
+    """The column called `split`, and any whose cells mostly name the training set and another."""
+    usual = sheet.header.matching("split")[:1]
+    for place in free:
+        cells = sheet.columns[place]
+        if place in usual:
+            yield _Candidate([place], is_usual=True)
+        elif cells.dtype == object and len({*cells[:100]}) <= len(_SETS):
+            counts = pd.Series(cells, dtype=object).value_counts()
+            sets = np.array([_SETS.get(_word(text), -2) for text in counts.index])
+            if (
+                TRAIN in sets
+                and sets.max() > TRAIN
+                and counts[sets == -2].sum() < counts[sets >= 0].sum()
+            ):
+                yield _Candidate([place])
+
+
+def _mask_groups(sheet: Sheet, free: Collection[int]) -> Iterator[_Candidate]:
+    """Columns that are named alike, as `is_train` and `is_test` are, and hold 0 and 1."""
+    groups: dict[tuple[str, ...], dict[int, int]] = defaultdict(dict)
+    for place in free:
+        if match := _MASK.fullmatch(plain(sheet.header.cells[place])):
+            group = groups[match[1], match[3], match[4]]
+            if match[2] in SPLIT_PARTS or _PARTS[match[2]] not in group:
+                group[_PARTS[match[2]]] = place
+    for style, group in sorted(groups.items(), reverse=True):
+        parts, places = sorted(group), [group[part] for part in sorted(group)]
+        names = [plain(sheet.header.cells[place]) for place in places]
+        if any(names == [part + end for part in SPLIT_PARTS] for end in ("mask", "")):
+            yield _Candidate(places, parts, is_usual=True)
+            continue
+        marks = np.array([_codes(sheet.columns[place], _MARKS) for place in places])
+        # On their own, `train`, `test` and `is_valid` are ordinary words.
+        is_clear = "mask" in "".join(style) or (any(style[:2]) and parts != [VAL])
+        is_partition = TRAIN in parts[:-1] and marks.sum(0).max() <= 1
+        if marks.min() >= 0 and (is_clear or is_partition):
+            yield _Candidate(places, parts)
+
+
+def _is_fold(name: str, cells: np.ndarray) -> bool:
+    if cells.ndim > 1 or not _FOLD.fullmatch(plain(name)):
+        return False
+    values = [str(value).removesuffix(".0") for value in pd.unique(cells)]
+    return len(values) <= _MOST_FOLDS and all(re.fullmatch(r"-1|\d|10|nan|", v) for v in values)
+
+
+def _read(sheet: Sheet, found: _Candidate) -> np.ndarray:
+    def column(place: int, known: Mapping[str, int], fix: str) -> np.ndarray:
+        codes = _codes(sheet.columns[place], known)
+        for row in np.flatnonzero(codes == -2)[:1]:
+            raise sheet.error(
+                row,
+                f"the split column {quoted(sheet.header.title(place))} has "
+                f"{quoted(sheet.text(place)[row].strip())}; {fix}, or set dataset.split=random.",
+            )
+        return codes
+
+    if not found.parts:
+        fix = "write one of train, val and test, or nothing (a node is in one set at most)"
+        return column(found.places[0], _SETS, fix) == np.arange(3)[:, None]
+    masks = np.zeros((3, len(sheet.rows)), bool)
+    masks[found.parts] = [column(place, _MARKS, "write 1 or 0") for place in found.places]
+    for row in np.flatnonzero(masks.sum(0) > 1)[:1]:
+        sets = " and ".join(np.array(SPLIT_PARTS)[masks[:, row]])
+        raise sheet.error(row, f"the node is in the {sets} sets; keep it in one at most.")
+    return masks
+
+
+def _codes(cells: np.ndarray, known: Mapping[str, int]) -> np.ndarray:
+    """What each cell means by `known`, or −2."""
+    if cells.ndim > 1:
+        return np.full(len(cells), -2)
+    codes, texts = distinct(cells) if cells.dtype == object else pd.factorize(cells)
+    meanings = [known.get(str(text).lower(), known.get(_word(str(text)), -2)) for text in texts]
+    return np.array([*meanings, known[""]])[codes]
+
+
+def _word(text: str) -> str:
+    """`train` for `Train set` and `train_mask`."""
+    match = _MASK.fullmatch(plain(text))
+    return match[2] if match and not match[4] else text.strip().lower()

@@ -1,0 +1,167 @@
+"""A node table's cells, column by column, whatever format they came in."""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dropedge_lab.datasets.assembly.limits import check_limit
+from dropedge_lab.datasets.assembly.names import plain
+from dropedge_lab.datasets.tabular.header import Header
+from dropedge_lab.datasets.tabular.numerals import plain_numbers
+from dropedge_lab.datasets.tabular.text_file import Dialect, Table
+from dropedge_lab.errors import InputError
+
+
+class Sheet:
+    """Columns of one length.
+
+    name:    the file or graph, for messages.
+    columns: each is text, floats, or N×k floats. An empty cell is "" or NaN.
+    rows:    the number of each row in the file.
+    table:   the text file, if it is one; its dialect says how numbers are written.
+    """
+
+    name: str
+    header: Header
+    columns: list[np.ndarray]
+    rows: np.ndarray
+    table: Table | None = None
+    notes: Sequence[str] = ()
+
+    def text(self, place: int) -> np.ndarray:
+        """A column as it is written, since an id or a class is text even if it is a number."""
+        cells = self.columns[place]
+        return cells if cells.dtype == object else self._as_text(place)
+
+    def error(self, index: int, message: str) -> InputError:
+        return InputError(f"{self.name}, row {self.rows[index]}: {message}")
+
+    def _as_text(self, place: int) -> np.ndarray:
+        raise NotImplementedError
+
+
+class TextSheet(Sheet):
+    """A delimited file.
+
+    known: names that its header may have, to tell it from a title.
+    text:  columns that will be wanted as text. Any other costs a second pass if it is.
+    """
+
+    table: Table
+
+    def __init__(
+        self,
+        path: Path,
+        dialect: Dialect,
+        has_header: bool,
+        known: Collection[str],
+        text: Collection[str],
+    ) -> None:
+        names = {plain(name) for name in known if has_header} - {""}
+        self.name = str(path)
+        self.table = table = Table(path, dialect, lambda row: len(names & {*map(plain, row.cells)}))
+        if has_header:
+            table.check_header_is_whole()
+            first = table.header or next(r for r in table.rows if len(r.cells) >= table.width)
+            hint = (
+                " or, if they are split wrongly, set dataset.separator. If that row is a node, "
+                "set dataset.nodes_header=false"
+            )
+            self.header = Header(first.cells, f"{path}, row {first.number}", hint=hint)
+        else:
+            body = [row for row in table.rows if row.fields == table.fields or row.fields > 1]
+            first = next(r for r in body if r.fields == table.fields or len(r.cells) >= table.width)
+            width = max(len(row.cells) for row in body if row.number >= first.number)
+            self.header = Header.of_numbers(width, self.name)
+        if table.rows[0].number < first.number:
+            self.notes = [f"{path.name}: rows above row {first.number} were taken as a title."]
+        self._after = first.number - (not has_header)
+        table.check_length("nodes")
+        wanted = {0, *(place for name in text for place in self.header.matching(name))}
+        self.rows, read = self._read(wanted, {*range(len(self.header.cells))} - wanted)
+        self.columns = list(read.values())
+
+    def _as_text(self, place: int) -> np.ndarray:
+        return self._read({place}, set())[1][place]
+
+    def _read(self, text: set[int], rest: set[int]) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+        """Read the row numbers, and the cells of each column.
+
+        text: the columns to keep as text.
+        rest: those to keep as floats, in an eighth of the memory, if they hold only plain numbers.
+        """
+        table, rows, late = self.table, [], set()
+        parts: dict[int, list[np.ndarray]] = {place: [] for place in text | rest}
+        numeric = set(rest)
+        for numbers, cells in table.blocks(self._after, len(self.header.cells)):
+            for place, kept in parts.items():
+                values = plain_numbers(table, cells[:, place]) if place in numeric else None
+                if values is None and place in numeric:
+                    numeric.remove(place)
+                    late |= {place} if kept else set()
+                kept.append(cells[:, place].copy() if values is None else values)
+            rows.append(numbers)
+        if not rows:
+            raise self.header.error("there are no nodes below this header.")
+        if late:  # A column that began with numbers is text after all, so read it again as text.
+            parts.clear()
+            return self._read(text | (rest - numeric), numeric)
+        check_limit(self.name, "nodes", sum(map(len, rows)))
+        return np.concatenate(rows), {key: np.concatenate(parts.pop(key)) for key in sorted(parts)}
+
+
+class ValueSheet(Sheet):
+    """Typed columns: those of a Parquet file, or the attributes of a graph's nodes.
+
+    where: names the node in a row, for messages.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        size: int,
+        columns: Sequence[tuple[str, pd.Series]],
+        where: Callable[[int], str] = lambda index: f"row {index + 1}",
+    ) -> None:
+        self.name, self.rows, self._where = name, np.arange(1, size + 1), where
+        self.header = Header([title for title, _ in columns], name)
+        self._values = [values for _, values in columns]
+        self.columns = [_cells(values) for values in self._values]
+
+    def error(self, index: int, message: str) -> InputError:
+        return InputError(f"{self.name}, {self._where(index)}: {message}")
+
+    def _as_text(self, place: int) -> np.ndarray:
+        values = self._values[place]
+        # pandas holds whole numbers as floats once one of them is missing.
+        return _texts(values.convert_dtypes() if values.dtype.kind == "f" else values)
+
+
+def _cells(values: pd.Series) -> np.ndarray:
+    if values.dtype.kind in "iuf":
+        return values.to_numpy(np.float64, na_value=np.nan)
+    present = values.notna().to_numpy()
+    if values.dtype == object and present.any() and _is_list(values.iloc[present.argmax()]):
+        with suppress(ValueError, TypeError):  # Lists of text, or of several lengths, become text.
+            vectors = np.stack(values[present].tolist())
+            if vectors.ndim == 2 and vectors.size and vectors.dtype.kind in "biuf":
+                cells = np.full((len(values), vectors.shape[1]), np.nan)
+                cells[present] = vectors
+                return cells
+    return _texts(values)
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, list | tuple) or bool(getattr(value, "ndim", 0))
+
+
+def _texts(values: pd.Series) -> np.ndarray:
+    def text(value: Any) -> str:
+        return str(value.tolist() if isinstance(value, np.ndarray) else value)
+
+    cells = values.astype(object).to_numpy(na_value="").tolist()
+    return np.array([*map(text if values.dtype == object else str, cells)], object)

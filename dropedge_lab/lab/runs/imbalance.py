@@ -1,0 +1,50 @@
+"""What to tell a user whose score looks good only because one class is common."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dropedge_lab.lab.sweep.cell import Cell
+from dropedge_lab.report.aggregate.rows import has_collapsed
+from dropedge_lab.report.recommendation import IMBALANCED
+
+if TYPE_CHECKING:
+    from dropedge_lab.training.settings import TrainSettings
+
+
+def collapse_warning(settings: "TrainSettings", metrics: Mapping[str, float]) -> str:
+    """A warning for a run that the tables would mark as collapsed, or an empty string."""
+    keys = ("val_score", "majority_val_score", "val_acc", "majority_val_acc")
+    if not has_collapsed(settings.metric, *map(metrics.get, keys)):
+        return ""
+    share = metrics["majority_val_acc"]
+    remedies = _remedies(settings.metric, settings.class_weight) if share >= IMBALANCED else ""
+    return (
+        "Warning: this run is no better than always answering the majority class, which has "
+        f"{share:.1%} of the validation nodes. Try "
+        f"{remedies or 'another model, depth or train.lr, and check the features with describe'}."
+    )
+
+
+def metric_warnings(cells: Iterable[Cell]) -> list[str]:
+    """A warning for each graph that would be tuned by accuracy, although one class dominates it."""
+    warnings = {}
+    for cell in cells:
+        if cell.skipped or cell.config.metric != "accuracy":
+            continue
+        graph = cell.graph
+        share = np.bincount(graph.labels[graph.split.train]).max() / graph.split.train.size
+        if share >= IMBALANCED:
+            warnings[graph.name] = (
+                f"Warning: accuracy is the wrong metric for {graph.name}: always answering its "
+                f"majority class scores {share:.1%}. "
+                f"Try {_remedies('accuracy', cell.config.train.class_weight)}."
+            )
+    return list(warnings.values())
+
+
+def _remedies(metric: str, class_weight: str) -> str:
+    untried = ["metric=average_precision"] * (metric == "accuracy")
+    untried += ["train.class_weight=balanced"] * (class_weight == "none")
+    return " with ".join(untried)
