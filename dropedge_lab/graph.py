@@ -16,6 +16,7 @@ from dropedge_lab.errors import InputError
 UNLABELLED = -1
 SPLIT_PARTS = ("train", "val", "test")
 MAX_CLASSES = 100_000
+_CSR_PARTS = ("indptr", "indices", "data")
 
 
 @dataclass(frozen=True)
@@ -51,15 +52,15 @@ class Split:
         for part in SPLIT_PARTS:
             given = np.asarray(getattr(self, part))
             indices = whole_numbers(f"The {part} set", given)
-            nodes = np.flatnonzero(indices) if given.dtype == bool else np.unique(indices)
-            if given.dtype != bool and nodes.size < given.size:
+            nodes = np.flatnonzero(indices) if given.dtype == bool else np.sort(indices)
+            if not np.diff(nodes).all():
                 raise InputError(
                     f"The {part} set names a node twice; give distinct indices or, for a mask, "
                     "booleans."
                 )
             object.__setattr__(self, part, nodes)
         for first, second in combinations(SPLIT_PARTS, 2):
-            shared = np.intersect1d(getattr(self, first), getattr(self, second))
+            shared = np.intersect1d(getattr(self, first), getattr(self, second), assume_unique=True)
             if shared.size:
                 raise InputError(
                     f"Node {shared[0]} is in both the {first} and the {second} set; "
@@ -205,7 +206,9 @@ class Graph:
         if not self.num_nodes:
             raise InputError("The graph has no nodes.")
         _check_weights(adjacency.data)
-        if adjacency.diagonal().any() or (adjacency != adjacency.T).nnz:
+        mirrored = adjacency.tocsc()
+        arrays = ((getattr(each, part) for each in (adjacency, mirrored)) for part in _CSR_PARTS)
+        if adjacency.diagonal().any() or not all(np.array_equal(*pair) for pair in arrays):
             raise InputError(
                 "The adjacency must be symmetric with no self-loops; build it with undirected()."
             )
@@ -263,19 +266,30 @@ def undirected(
 
     loops = tails == heads
     self_loops = np.unique(tails[loops]).size
-    keys = (tails * num_nodes + heads)[~loops]
-    order = np.argsort(keys)
-    keys = keys[order]
-    starts = np.flatnonzero(np.diff(keys, prepend=-1))
-    merged = np.maximum.reduceat(weights[~loops][order], starts)
-    shape = (num_nodes, num_nodes)
-    directed = _canonical_csr(sp.coo_array((merged, np.divmod(keys[starts], num_nodes)), shape))
+    directed, distinct = _heaviest(num_nodes, tails[~loops], heads[~loops], weights[~loops])
     adjacency = _canonical_csr(directed.maximum(directed.T))
     return adjacency, Cleaning(
         self_loops=self_loops,
-        duplicates=tails.size - starts.size - self_loops,
+        duplicates=tails.size - distinct - self_loops,
         reversed=directed.nnz - adjacency.nnz // 2,
     )
+
+
+def _heaviest(
+    nodes: int, tails: np.ndarray, heads: np.ndarray, weights: np.ndarray
+) -> tuple[sp.csr_array, int]:
+    """The directed edges, each with its largest weight; and how many there are, zeros included."""
+    # Sorting each tail with its place in the low bits is far quicker than `argsort`.
+    bits = tails.size.bit_length()
+    packed = np.sort(tails << bits | np.arange(tails.size))
+    order, tails = packed & (1 << bits) - 1, packed >> bits
+    offsets = np.append(0, np.bincount(tails, minlength=nodes).cumsum())
+    matrix = sp.csr_array((weights[order], heads[order], offsets), (nodes, nodes))
+    matrix.sort_indices()
+    starts = np.flatnonzero(np.diff(tails * nodes + matrix.indices, prepend=-1))
+    parts = np.maximum.reduceat(matrix.data, starts), matrix.indices[starts]
+    merged = sp.csr_array((*parts, np.searchsorted(starts, offsets)), matrix.shape)
+    return _canonical_csr(merged), starts.size
 
 
 def whole_numbers(name: str, values: ArrayLike) -> np.ndarray:

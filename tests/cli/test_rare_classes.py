@@ -46,7 +46,7 @@ def test_train_and_predict_flag_one_answer_and_class_weights_find_the_rare_class
         assert [FLAG in trained, FLAG in predicted] == [not more] * 2
         assert predicted.partition("\nfraud ")[2].split()[2] == recall
     cli(*words, remedy[0], "seed=1")
-    rows = cli("report", "name=train", "metric=accuracy", f"store={store}", "format=json")[1]
+    rows = cli("report", "name=train", f"store={store}", "format=json")[1]
     assert [row["n"] for row in json.loads(rows) if row["metric"] == "accuracy"] == [1, 1]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from dropedge_lab.datasets.assembly.classes import merged
-from dropedge_lab.datasets.assembly.names import matched, natural_order, quoted
+from dropedge_lab.datasets.assembly.names import natural_order, quoted
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.source import Source
 from dropedge_lab.datasets.tabular.edge_rows import EdgeRows
@@ -20,9 +20,9 @@ def join(edges: EdgeRows, nodes: NodeTable | None, notes: Notes, *, drops: bool 
     else:
         nodes.settle(edges)
         ids = nodes.ids[nodes.order]
-        numbers = matched(edges.names, pd.Index(ids.astype(object), dtype=object))
+        numbers = np.append(np.argsort(nodes.order), -1)[nodes.id.rows(edges.names)]
     ends, weights = numbers.astype(np.int32)[edges.ends], edges.weights
-    if nodes is not None and (unknown := (ends < 0).any(1)).any():
+    if nodes is not None and (numbers < 0).any() and (unknown := (ends < 0).any(1)).any():
         _report_unknown(edges, nodes, numbers < 0, unknown, notes if drops else None)
         ends, weights = ends[~unknown], None if weights is None else weights[~unknown]
     if weights is not None and (zeros := weights.size - np.count_nonzero(weights)):

@@ -112,7 +112,7 @@ class NodeTable:
                 f"column {column} cannot be both the id and the label; set dataset.label, or "
                 f"{other_id()}."
             )
-        self.ids = ids = np.strings.strip(as_text(self.id.text()))
+        self.ids = ids = as_text([*map(str.strip, self.id.text())])
         for empty in np.flatnonzero(ids == "")[:1]:
             message = f"the id in column {column} is empty; fill it in, or remove the row."
             raise sheet.error(empty, message)

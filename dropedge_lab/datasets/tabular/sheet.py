@@ -144,6 +144,8 @@ class ValueSheet(Sheet):
 def _cells(values: pd.Series) -> np.ndarray:
     if values.dtype.kind in "iuf":
         return values.to_numpy(np.float64, na_value=np.nan)
+    if isinstance(values.dtype, pd.StringDtype):
+        return values.to_numpy(object, na_value="")
     present = values.notna().to_numpy()
     if values.dtype == object and present.any() and _is_list(values.iloc[present.argmax()]):
         with suppress(ValueError, TypeError):  # Lists of text, or of several lengths, become text.

@@ -64,6 +64,11 @@ class IdChoice:
             return self._sheet.text(self.key)
         return self._ids[self.key].to_numpy().astype(str).astype(object)
 
+    def rows(self, names: np.ndarray) -> np.ndarray:
+        """The row of each id, or −1. No id may be in two rows."""
+        ids = self._ids[self.key]
+        return matched(names, ids if ids.dtype == object else [*map(str.strip, self.text())])
+
     def known(self, cells: Iterable[str]) -> set[str]:
         """Those of an edge list's cells that are ids, by the column that has most of them."""
         names = np.array([*{*cells}], object)
@@ -102,7 +107,7 @@ class IdChoice:
         opposed, supported = fits[rival] > own + _CLEAR, own > fits[rival] + _CLEAR
         has_rival_column = any(isinstance(key, int) for key in fits)
         is_stated = self._is_named or (
-            not self._is_index(best) and is_named_like_an_id(self._title(best))
+            isinstance(best, int) and is_named_like_an_id(self._sheet.header.cells[best])
         )
         is_weak = isinstance(best, str) or (
             has_rival_column and (best != first or self._is_index(best))
