@@ -6,6 +6,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import networkx as nx
 import pytest
 
 from dropedge_lab.datasets.benchmarks import BENCHMARKS
@@ -52,6 +53,9 @@ def lay_out_files(words):
     Path("edges.csv").write_text("".join(f"n{i},n{(i + 1) % 20}\n" for i in range(20)))
     rows = "".join(f"n{i},{i * i},{'ab'[i % 2]}\n" for i in range(20))
     Path("nodes.csv").write_text(f"id,views,topic\n{rows}")
+    papers = nx.cycle_graph(20)
+    nx.set_node_attributes(papers, dict(enumerate("ab" * 10)), "topic")
+    nx.write_graphml(papers, "papers.graphml")
     shutil.copytree(ROOT / "docs", "docs", dirs_exist_ok=True)
     write_ogb(Path("dataset/ogbn_arxiv"))
     for name in BENCHMARKS:

@@ -156,8 +156,8 @@ def test_other_forms_of_the_same_edges(load, clean, edges, settings):
     assert load(edges, **settings).fingerprint == clean
 
 
-def test_whole_numbers_are_one_id_however_written_but_other_spellings_are_not(load):
-    assert load(nodes=TABLE.astype({"id": float})).num_edges == len(PAIRS)
+def test_whole_numbers_are_one_id_however_written_but_other_spellings_are_not(load, clean):
+    assert load(nodes=TABLE.astype({"id": float})).fingerprint == clean
     assert weights(load("1,2.0\n2,1e+05\n100000,007\n7,1\n", None)).keys() == {
         *[("1", "2"), ("100000", "2"), ("007", "100000"), ("1", "7")]
     }
@@ -174,6 +174,7 @@ def test_edges_to_unknown_nodes_are_counted(load):
     [
         (bare((*row, 1600000000 + n) for n, row in enumerate(ROWS)), "1600000000 to 1600000059"),
         (bare((*row, n % 3) for n, row in enumerate(ROWS)), "0 to 2.*dataset.weight=false"),
+        (bare(((*row, '"1,200.5"') for row in ROWS), ","), "1200.5 to 1200.5"),
         (PAIRS.assign(weight=1.7e9), "may be times"),
         (bare((*row, 1, 7) for row in ROWS), "'3', '4' left out"),
         ("0,1\n" + bare(ROWS[5:], ","), "dataset.header=true"),
@@ -182,7 +183,7 @@ def test_edges_to_unknown_nodes_are_counted(load):
         (pd.concat([PAIRS] * 3), "120 of 180 edges are self-loops or repeats"),
         (PAIRS.assign(target=PAIRS.source), "no edges"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_sign_of_misread_edges_gets_a_warning(load, edges, message):
     with pytest.warns(UserWarning, match=message):
@@ -358,7 +359,7 @@ def test_empty_cells_are_filled_from_the_training_rows_also_to_predict(load, gap
 def test_a_node_table_with_no_header(load, clean):
     with pytest.raises(InputError, match=r"dataset\.nodes_header=false"):
         load(nodes=text(TABLE, header=False))
-    linqs = load(nodes="# papers\n" + text(TABLE, header=False, sep="\t"), nodes_header=False)
+    linqs = load(nodes="Papers\t\t\n" + text(TABLE, header=False, sep="\t"), nodes_header=False)
     assert (linqs.fingerprint, linqs.roles["id"], linqs.roles["label"]) == (clean, "1", "3")
     numbers = text(TABLE.assign(label=NUMBERS % 3)[["id", "label", "x"]], header=False)
     with pytest.raises(InputError, match=r"Set dataset\.label to its number, 1 to 3"):

@@ -9,6 +9,7 @@ from itertools import dropwhile, pairwise
 from dropedge_lab.datasets.assembly.names import as_number, listed, quoted
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.header import Header
+from dropedge_lab.datasets.tabular.numerals import is_numeral
 from dropedge_lab.datasets.tabular.roles.ends import EdgeColumns
 from dropedge_lab.datasets.tabular.text_file import Row, Table
 
@@ -56,7 +57,10 @@ def find_layout(
             "writes for columns with no names, set dataset.header=true."
         )
     last = table.rows[-1].cells
-    numeric = {at for at in range(width) if digit_pattern(last[min(at, len(last) - 1)]) == "0"}
+    cells = (last[min(at, len(last) - 1)] for at in range(width))
+    numeric = {
+        at for at, cell in enumerate(cells) if digit_pattern(cell) == "0" or is_numeral(cell)
+    }
     starts = [as_number(row.cells[0]) for row in table.rows if row.number >= first.number]
     if len(starts) > 2 and all(b == a + 1 for a, b in pairwise(starts)) and not notes.lenient:
         numeric.discard(0)  # It numbers the edges.

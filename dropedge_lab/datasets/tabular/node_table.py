@@ -8,7 +8,14 @@ import numpy as np
 from dropedge_lab.datasets.assembly.classes import merged, without
 from dropedge_lab.datasets.assembly.features import Feature
 from dropedge_lab.datasets.assembly.limits import check_limit
-from dropedge_lab.datasets.assembly.names import distinct, likeness, listed, natural_order, quoted
+from dropedge_lab.datasets.assembly.names import (
+    as_integer,
+    distinct,
+    likeness,
+    listed,
+    natural_order,
+    quoted,
+)
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.columns import FREE_TEXT, SHORTENED, read_column
 from dropedge_lab.datasets.tabular.edge_rows import EdgeRows
@@ -116,7 +123,10 @@ class NodeTable:
         for empty in np.flatnonzero(ids == "")[:1]:
             message = f"the id in column {column} is empty; fill it in, or remove the row."
             raise sheet.error(empty, message)
-        self.order = order = natural_order(ids)
+        # If only the table writes 2 as 2.0, its nodes are in the order of a clean one.
+        respelt = as_integer(ids[0]) != ids[0] and any(map(str.isdigit, edges.names))
+        respelt = respelt and not np.strings.isdigit(ids).any()
+        self.order = order = natural_order(as_text([*map(as_integer, ids)]) if respelt else ids)
         ordered = ids[order]
         if (same := np.flatnonzero(ordered[1:] == ordered[:-1])).size:
             first = same[order[same + 1].argmin()]

@@ -21,6 +21,12 @@ NOTATIONS = {
 _UNITS = re.compile(r"[$€£¥%]|(?<=\d)[ \xa0\u202f'’](?=\d{3})")
 
 
+def is_numeral(text: str) -> bool:
+    """Whether a cell is a number in either notation."""
+    bare = _UNITS.sub("", text)
+    return any(map(str.isdigit, bare)) and any(n.fullmatch(bare) for n in NOTATIONS.values())
+
+
 def plain_numbers(table: Table, cells: np.ndarray) -> np.ndarray | None:
     """Convert cells to floats quickly, or return None unless all are finite and unambiguous."""
     if table.dialect.decimal == "," or table.separator == ";":

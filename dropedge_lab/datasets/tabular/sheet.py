@@ -73,13 +73,14 @@ class TextSheet(Sheet):
             )
             self.header = Header(first.cells, f"{path}, row {first.number}", hint=hint)
         else:
-            body = [row for row in table.rows if row.fields == table.fields or row.fields > 1]
-            first = next(r for r in body if r.fields == table.fields or len(r.cells) >= table.width)
-            width = max(len(row.cells) for row in body if row.number >= first.number)
-            self.header = Header.of_numbers(width, self.name)
-        if table.rows[0].number < first.number:
+            # A title has one cell, or fewer fields. A node may end in empty cells.
+            least = 1 + (table.width > 2)
+            body = [r for r in table.rows if len(r.cells) >= least and r.fields >= table.width]
+            first = body[0]
+            self.header = Header.of_numbers(max(len(row.cells) for row in body), self.name)
+        if above := [row.number for row in table.rows if row.number < first.number]:
             self.notes = [f"{path.name}: rows above row {first.number} were taken as a title."]
-        self._after = first.number - (not has_header)
+        self._after = first.number if has_header else max(above, default=0)
         table.check_length("nodes")
         wanted = {0, *(place for name in text for place in self.header.matching(name))}
         self.rows, read = self._read(wanted, {*range(len(self.header.cells))} - wanted)
