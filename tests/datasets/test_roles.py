@@ -1,6 +1,7 @@
 """Each column gets its right role, or the reader names the setting that decides."""
 
 import json
+import re
 import warnings
 
 import numpy as np
@@ -201,6 +202,7 @@ def test_two_kinds_of_node_with_one_numbering_are_pointed_out(load, header):
     [
         (["a", "b", "Unknown"], "dataset.unlabelled=Unknown"),
         (["0", "1", "-1"], "dataset.unlabelled=-1"),
+        (["0", "1", "null"], "dataset.unlabelled='.null.'"),
         (["Fraud", "fraud", "ok"], "differ only in spelling"),
         (["high risk", "high_risk", "ok"], "differ only in spelling"),
         (["art", "law", "art|law"], "several labels"),
@@ -210,7 +212,7 @@ def test_two_kinds_of_node_with_one_numbering_are_pointed_out(load, header):
     ],
 )
 def test_a_sign_of_misread_labels_gets_a_warning_from_files_and_arrays(load, classes, message):
-    assert message in warned(load(nodes=TABLE.assign(label=classes * 10)))
+    assert re.search(message, warned(load(nodes=TABLE.assign(label=classes * 10))))
     with pytest.warns(UserWarning, match=message):
         from_scipy(MATRIX.to_numpy(), labels=classes * 10)
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import shlex
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -57,9 +58,11 @@ def class_warnings(
             blanks = [names[code] for code in np.flatnonzero((used == 0) & (sizes > 0)).tolist()]
             why = ", though no node of the given split has it"
         if blanks:
+            marks = ",".join(blanks[:5])
+            marks = "[null]" if marks == "null" else marks  # On its own, it unsets the setting.
             yield (
                 f"the label {listed(blanks)} is taken as a class{why}; if it marks the nodes to "
-                f"predict, set dataset.unlabelled={','.join(blanks[:5])}."
+                f"predict, set dataset.unlabelled={shlex.quote(marks)}."
             )
     for alike in _lookalikes(names)[:3]:
         yield f"the classes {listed(alike)} differ only in spelling; if they are one, merge them."

@@ -46,8 +46,8 @@ _NAMED = {suffix: about for suffixes, about in _OTHERS.items() for suffix in suf
 
 
 def suffix_of(path: Path) -> str:
-    """In lower case, and without a last .gz."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    """In lower case, and without a last .gz, or the .gzip of pandas' examples."""
+    return Path(path.name.lower().removesuffix(".gzip").removesuffix(".gz")).suffix
 
 
 def refusal(path: Path) -> str:

@@ -170,9 +170,8 @@ def note_two_kinds(edges: EdgeRows, header: Header, notes: Notes) -> None:
         ranges = [_counted(edges.names[side]) for side in sides]
         differ = all(ranges) and ranges[0][0] == ranges[1][0] and _ratio(*map(len, ranges)) >= 1.5
     else:
-        differ = (
-            len({re.sub(r"\d+$|[\W_][ab]$", "", each.lower()) for each in (source, target)}) > 1
-        )
+        # Names that begin alike, as `citing` and `cited` do, are of one kind.
+        differ = source[:3].lower() != target[:3].lower() and min(len(source), len(target)) > 1
     if differ:
         notes.append(
             f"{edges.file}: the columns {quoted(source)} and {quoted(target)} share "

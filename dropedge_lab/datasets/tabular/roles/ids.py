@@ -50,7 +50,7 @@ class IdChoice:
             self.key = plain(name).replace("number", "")
         elif name:
             self.key = header.find("dataset.id", name, or_number=True)
-        others = [at for at in range(len(header.cells)) if at not in (self.key, *taken)]
+        others = [at for at in range(len(header.cells)) if at not in taken]
         keys = dict.fromkeys([self.key, *others, *_ROW_NUMBERS])
         self._ids = {key: ids for key in keys if (ids := self._as_ids(key)) is not None}
 
@@ -79,7 +79,6 @@ class IdChoice:
 
     def advice(self, names: np.ndarray) -> str:
         """The settings that would make ids of all these names, or an empty string."""
-        names = names[:_SAMPLE]
         keys = [key for key in self._ids if key != self.key and self._rows(key, names).min() >= 0]
         return f"set {self._options(keys)}" if keys else ""
 

@@ -29,7 +29,7 @@ _MARKS = {
 _MASK = re.compile(
     rf"(is|in|isin|mask|split|set|)({'|'.join(_PARTS)})(masks?|set|split|flag|nodes?|)(\d*)"
 )
-_FOLD = re.compile(r"(k|cv)?fold|(sub)?set|partition|.*split(id|\d*)")
+_FOLD = re.compile(r"(k|cv)?fold|(sub)?set|partition|(data|cv|train(val)?test)?split(id|\d*)")
 _MOST_FOLDS = 12
 
 
@@ -146,7 +146,7 @@ def _is_fold(name: str, cells: np.ndarray) -> bool:
     if cells.ndim > 1 or not _FOLD.fullmatch(plain(name)):
         return False
     values = [str(value).removesuffix(".0") for value in pd.unique(cells)]
-    return len(values) <= _MOST_FOLDS and all(re.fullmatch(r"-1|\d|10|nan|", v) for v in values)
+    return 1 < len(values) <= _MOST_FOLDS and all(re.fullmatch(r"-1|\d|10|nan|", v) for v in values)
 
 
 def _read(sheet: Sheet, found: _Candidate) -> np.ndarray:
