@@ -105,9 +105,15 @@ def load_csv(
         None if features is None else existing_file("dataset.features", features),
         Dialect(separator, decimal, comments),
         EdgeColumns(as_name(source), as_name(target), as_name(weight), header),
-        NodeColumns.of(
-            id, label, split_column, columns, categorical, unlabelled, split, missing, preprocessing
-        ),
+        NodeColumns(
+            as_name(id),
+            as_name(label),
+            as_name(split_column),
+            columns,
+            categorical,
+            unlabelled,
+            split != "random",
+        ).checked(missing, preprocessing),
         feature_rows,
         check_flag("dataset.nodes_header", nodes_header),
         check_choice("dataset.unknown_nodes", unknown_nodes, ("refuse", "drop")) == "drop",

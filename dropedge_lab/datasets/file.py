@@ -56,9 +56,15 @@ def load_file(
 ) -> Graph:
     """Read a `Graph` from one file. The nodes' attributes are read as `load_csv` reads columns."""
     file = existing_file("dataset.path", path)
-    names = NodeColumns.of(
-        "id", label, split_column, columns, categorical, unlabelled, split, missing, preprocessing
-    )
+    names = NodeColumns(
+        "id",
+        as_name(label),
+        as_name(split_column),
+        columns,
+        categorical,
+        unlabelled,
+        split != "random",
+    ).checked(missing, preprocessing)
     weights = EdgeColumns(weight=as_name(weight))
     source = remembered([file], (names, weights), lambda: _read(file, names, weights))
     return assemble(

@@ -119,17 +119,7 @@ def from_networkx(
     name, records = str(name or graph.name or "graph"), dict(graph.nodes(data=True))
     keys = attribute_names(records.values())
     features = [features] if isinstance(features, str) else features
-    names = NodeColumns.of(
-        None,
-        None,
-        None,
-        features,
-        None,
-        unlabelled,
-        "random" if split else None,
-        missing,
-        preprocessing,
-    )
+    names = NodeColumns(features=features, splits=split is None).checked(missing, preprocessing)
     wanted = names.trained if preprocessing else [] if label is None else [*(features or ()), label]
     for key in wanted or ():
         if key not in keys:

@@ -129,6 +129,7 @@ NOT_EDGE_LISTS = [
     (bare((n, b, a + 1) for n, (a, b) in enumerate(ROWS * 2)), "source=2 dataset.target=3"),
     (bare(((n, f"d{a}", "|", f"d{b}") for n, (a, b) in enumerate(ROWS)), "\t"), "=2 .*target=4"),
     (bare((f"n{a}", "knows", f"n{b}") for a, b in ROWS), "source=1 dataset.target=3"),
+    (bare((n, *ROWS[row]) for n, row in enumerate(SHUFFLE)), "source=2 dataset.target=3"),
     (bare(("e", a, b) for a, b in ROWS), "source=2 dataset.target=3"),
 ]
 
@@ -366,6 +367,8 @@ def test_a_node_table_with_no_header(load, clean):
     numbers = text(TABLE.assign(label=NUMBERS % 3)[["id", "label", "x"]], header=False)
     with pytest.raises(InputError, match=r"Set dataset\.label to its number, 1 to 3"):
         load(nodes=numbers, nodes_header=False)
+    with pytest.raises(InputError, match=r"dataset\.nodes_header=false"):
+        load(nodes=numbers, label=2)
     assert load(nodes=numbers, nodes_header=False, label=2).fingerprint == clean
     one_column = load(PAIRS + 1, bare(zip(NUMBERS % 3)), nodes_header=False)
     assert (one_column.labels.tolist(), one_column.ids[0]) == ([0, 1, 2] * 10, "1")

@@ -49,11 +49,11 @@ def class_warnings(
     """masks: the source's own splits, K×3×N."""
     known = labels != UNLABELLED
     sizes = np.bincount(labels[known], minlength=len(names))
-    # Of two classes, such as −1 and 1, neither can mean "no label".
-    if len(names) > 2:
+    # As the only classes, −1 and 1 mean no and yes.
+    if {*map(as_number, names)} != {-1, 1}:
         blanks = [name for name in names if NO_LABEL.fullmatch(name)]
         why = ""
-        if not blanks and masks is not None:
+        if not blanks and masks is not None and len(names) > 2:
             used = np.bincount(labels[known & masks.any((0, 1))], minlength=len(names))
             blanks = [names[code] for code in np.flatnonzero((used == 0) & (sizes > 0)).tolist()]
             why = ", though no node of the given split has it"

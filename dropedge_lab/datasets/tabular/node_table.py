@@ -115,10 +115,8 @@ class NodeTable:
             return self.id.advice(edges.names) or "set dataset.id, or dataset.id=row for none"
 
         if self.id.key == self._label:
-            raise sheet.header.error(
-                f"column {column} cannot be both the id and the label; set dataset.label, or "
-                f"{other_id()}."
-            )
+            fix = self._no_header() or f"set dataset.label, or {other_id()}"
+            raise sheet.header.error(f"column {column} cannot be both the id and the label; {fix}.")
         self.ids = ids = as_text([*map(str.strip, self.id.text())])
         for empty in np.flatnonzero(ids == "")[:1]:
             message = f"the id in column {column} is empty; fill it in, or remove the row."
@@ -148,9 +146,8 @@ class NodeTable:
 
     def advice(self, missing: str, names: np.ndarray) -> str:
         """Say how to fix an edge to the unknown node `missing`. `names` are all the edges' ids."""
-        header = self.sheet.header
-        if not header.numbered and missing in header.cells[:1]:
-            return "if its first row is a node, set dataset.nodes_header=false"
+        if fix := self._no_header(missing):
+            return fix
         if other := self.id.advice(names):
             return f"if its ids are not in column {quoted(self.id.title)}, {other}"
         like = likeness(missing)
@@ -161,3 +158,11 @@ class NodeTable:
                     f"{missing!a}: write them alike, or add the node"
                 )
         return f"add it to column {quoted(self.id.title)} there"
+
+    def _no_header(self, missing: str | None = None) -> str:
+        """Advice for a header that may be a node: it begins with an id, or names no label."""
+        header = self.sheet.header
+        is_node = missing == header.cells[0] or (self.label or "").isdecimal()
+        if is_node and self.sheet.table and not header.numbered:
+            return "if its first row is a node, set dataset.nodes_header=false"
+        return ""

@@ -133,18 +133,26 @@ def check_first_two(file: str, sample: np.ndarray, notes: Notes) -> None:
         )
         return
     best = max(product((1, 0), range(2, len(columns))), key=overlap)
-    if overlap(best) <= 2 * overlap((0, 1)):
+    # With about as many edges as nodes, the edges' own numbers overlap the ids too.
+    counts_rows = rows > 4 and (np.diff([*map(as_number, columns[0])]) == 1).all()
+    later = max(((1, at) for at in range(2, len(columns))), key=overlap)
+    if counts_rows and overlap(later) > 0.1 and len(values[later[1]]) > 0.7 * len(values[1]):
+        best = later
+    elif overlap(best) <= 2 * overlap((0, 1)):
         return
     message = (
-        f"{file}: columns {best[0] + 1} and {best[1] + 1} share more ids than the first two; set "
-        f"dataset.source={best[0] + 1} dataset.target={best[1] + 1} if they are the ends, or else "
+        f"{file}: columns {best[0] + 1} and {best[1] + 1} may be the ends, and not the first two; "
+        f"set dataset.source={best[0] + 1} dataset.target={best[1] + 1} if they are, or else "
         "dataset.source=1 dataset.target=2."
     )
     displaced = values[1 - best[0]]
     numbers_edges = best[0] == 1 and len(displaced) == rows > 2 and all(map(str.isdigit, displaced))
     is_text = any(math.isnan(as_number(value)) for value in values[best[1]] & values[best[0]])
     is_tag = len(displaced) == 1 and all(map(str.isalpha, displaced))
-    if is_text or ((numbers_edges or is_tag) and (overlap(best) > 0.5 or len(columns) > 3)):
+    is_clear = overlap(best) > max(0.5, min(2 * overlap((0, 1)), 0.9)) or (
+        len(columns) > 3 and not overlap((0, 1))
+    )
+    if is_text or ((numbers_edges or is_tag) and is_clear):
         notes.refuse(message)
     elif numbers_edges or overlap(best) > 0.5:
         notes.warn(message)

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ from dropedge_lab.datasets.assembly.features import CATEGORY
 from dropedge_lab.datasets.assembly.names import Names, as_number, listed, name_list, quoted
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.source import Preprocessing, trained_columns
-from dropedge_lab.datasets.tabular.header import as_name
 from dropedge_lab.datasets.tabular.roles.ids import is_named_like_an_id
 from dropedge_lab.datasets.tabular.sheet import Sheet
 from dropedge_lab.errors import InputError, check_choice
@@ -44,28 +43,10 @@ class NodeColumns:
     trained: Mapping[str, str] | None = None
     saved: Mapping[str, str | None] = field(default_factory=dict)
 
-    @classmethod
-    def of(
-        cls,
-        id: object,
-        label: object,
-        split_column: object,
-        columns: Names,
-        categorical: Names,
-        unlabelled: Names,
-        split: str | None,
-        missing: str,
-        preprocessing: Preprocessing | None,
-    ) -> "NodeColumns":
-        """From a loader's arguments of these names."""
-        return cls(
-            as_name(id),
-            as_name(label),
-            as_name(split_column),
-            columns,
-            categorical,
-            unlabelled,
-            splits=split != "random",
+    def checked(self, missing: str, preprocessing: Preprocessing | None) -> "NodeColumns":
+        """These settings, and what follows from a loader's `missing` and `preprocessing`."""
+        return replace(
+            self,
             fills=check_choice("dataset.missing", missing, ("refuse", "fill")) == "fill",
             trained=trained_columns(preprocessing) if preprocessing else None,
             saved=(preprocessing or {}).get("roles", {}),

@@ -19,9 +19,8 @@ _PARTS = {
     **dict.fromkeys(("val", "valid", "validation", "validate", "dev", "eval"), VAL),
     **dict.fromkeys(("test", "testing", "tst", "holdout", "heldout"), TEST),
 }
-_SETS = _PARTS | dict.fromkeys(
-    ("", "none", "unused", "unlabelled", "unlabeled", "unknown", "predict", "na", "nan"), -1
-)
+_NO_SET = ("", "none", "unused", "unlabelled", "unlabeled", "unknown", "predict", "na", "nan")
+_SETS = _PARTS | {"tr": TRAIN, "va": VAL, "te": TEST} | dict.fromkeys(_NO_SET, -1)
 _MARKS = {
     **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y"), 1),
     **dict.fromkeys(("", "0", "0.0", "0,0", "false", "f", "no", "n"), 0),
