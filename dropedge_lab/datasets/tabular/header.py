@@ -66,7 +66,7 @@ class Header(Cells):
         if len(places) == 1:
             return places[0]
         if places:
-            raise self.error(f"two columns are called {quoted(name)}; rename one.")
+            raise self.error(f"two columns are called {quoted(name)}; rename one{self.hint}.")
         if or_number and name.isdecimal() and 1 <= int(name) <= len(self.cells):
             return int(name) - 1
         has = f"the header has {listed(self.cells)}"
