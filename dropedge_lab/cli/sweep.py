@@ -41,7 +41,7 @@ def run_sweep(call: Call, file: str | None) -> int:
 
     sweep = multirun(Composer.create(call.config_dirs), file, call.arguments)
     options = sweep.options
-    for warning in metric_warnings(sweep.cells if sweep.recommend else []):
+    for warning in metric_warnings(sweep.cells if sweep.file.recommend else []):
         say(warning)
     every_cell = file is None or options.format == "json"
     table = planned_table(options, sweep.studies, usual="depth" if every_cell else "best")
