@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from dropedge_lab.datasets.assembly.names import quoted
+from dropedge_lab.datasets.assembly.names import as_number, quoted
 from dropedge_lab.datasets.tabular.text_file import Table
 from dropedge_lab.errors import InputError
 
@@ -21,12 +21,10 @@ NOTATIONS = {
 _UNITS = re.compile(r"[$€£¥%]|(?<=\d)[ \xa0\u202f'’](?=\d{3})")
 
 
-def as_number(text: str) -> float:
-    """Parse a number, or return NaN. Unlike `float`, it does not read the code 1_2 as twelve."""
-    try:
-        return math.nan if "_" in text else float(text)
-    except ValueError:
-        return math.nan
+def is_numeral(text: str) -> bool:
+    """Whether a cell is a number in either notation."""
+    bare = _UNITS.sub("", text)
+    return any(map(str.isdigit, bare)) and any(n.fullmatch(bare) for n in NOTATIONS.values())
 
 
 def plain_numbers(table: Table, cells: np.ndarray) -> np.ndarray | None:

@@ -22,6 +22,7 @@ class Train:
     patience: int | None
     patience_by: str
     select_by: str
+    class_weight: str
 
 
 @dataclass
