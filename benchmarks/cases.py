@@ -23,7 +23,7 @@ minesweeper = partial(lab.load_benchmark, "minesweeper")
 tolokers = partial(lab.load_benchmark, "tolokers")
 reddit_size = partial(lab.make_sbm, **REDDIT)
 
-HEADLINE = {
+CITATION = {
     "Cora GCN-b-2": Case(cora, lab.GCNb(depth=2)),
     "Cora GCN-b-4": Case(cora, lab.GCNb(depth=4)),
     "Cora GCN-b-16": Case(cora, lab.GCNb(depth=16)),
@@ -31,23 +31,29 @@ HEADLINE = {
     "Citeseer GCN-b-4": Case(citeseer, lab.GCNb(depth=4)),
     "Pubmed GCN-b-4": Case(pubmed, lab.GCNb(depth=4)),
     "Pubmed GCN-b-16": Case(pubmed, lab.GCNb(depth=16)),
-}
-CONVOLUTIONS = HEADLINE | {
     "Cora JKNet-16": Case(cora, lab.JKNet(depth=16)),
     "Cora APPNP-64": Case(cora, lab.APPNP(depth=64)),
     "Cora GCN-b-4, self weight, batch norm": Case(
         cora, lab.GCNb(depth=4, self_weight=True, batch_norm=True)
     ),
-}
-CITATION = CONVOLUTIONS | {
     "Pubmed GraphSAGE-3": Case(pubmed, lab.GraphSAGE(depth=3)),
     "Cora GAT-2": Case(cora, lab.GAT(depth=2)),
 }
-CASES = CITATION | {
+ON_A_CPU = CITATION | {
     "minesweeper GCN-b-12, width 64, self weight, batch norm": Case(
         minesweeper, lab.GCNb(depth=12, hidden=64, self_weight=True, batch_norm=True)
     ),
     "tolokers GCN-b-4": Case(tolokers, lab.GCNb(depth=4)),
     "tolokers GAT-2": Case(tolokers, lab.GAT(depth=2)),
-    "Reddit's size GCN-b-4": Case(reddit_size, lab.GCNb(depth=4)),
 }
+CASES = ON_A_CPU | {"Reddit's size GCN-b-4": Case(reddit_size, lab.GCNb(depth=4))}
+# The cases of the README's figure: each kind of layer, on sparse and on dense graphs.
+HEADLINE = (
+    "Cora GCN-b-4",
+    "Pubmed GCN-b-4",
+    "Pubmed GraphSAGE-3",
+    "Cora GAT-2",
+    "minesweeper GCN-b-12, width 64, self weight, batch norm",
+    "tolokers GCN-b-4",
+    "tolokers GAT-2",
+)

@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import scipy.sparse as sp
@@ -17,6 +17,9 @@ from torch_geometric.utils import scatter, sort_edge_index, to_torch_csr_tensor
 import dropedge_lab as lab
 
 warnings.filterwarnings("ignore", "Sparse (CSR|invariant)")
+
+# Each of PyG's weights, with the one of ours that it stands for.
+Pairs = Iterator[tuple[Tensor, Tensor]]
 
 
 class Convolution(nn.Module):
@@ -54,6 +57,15 @@ class Stack(nn.Module):
             outputs += [x] if self.jumps else []
         return self.output(torch.cat(outputs, 1) if self.jumps else x, *edges)
 
+    def paired_weights(self, ours: lab.GCNb) -> Pairs:
+        for theirs, layer in paired_layers(self, ours):
+            yield from ((theirs.conv.lin.weight, layer.weight.T), (theirs.conv.bias, layer.bias))
+            yield from zip(
+                theirs.norm.parameters(), (layer.norm or theirs.norm).parameters(), strict=True
+            )
+            if theirs.own:
+                yield theirs.own.weight, layer.self_weight.T
+
 
 class Appnp(nn.Module):
     def __init__(self, ours: lab.APPNP, features: int, classes: int) -> None:
@@ -64,6 +76,9 @@ class Appnp(nn.Module):
 
     def forward(self, x: Tensor, *edges: Tensor) -> Tensor:
         return self.propagate(self.mlp(x), *edges)
+
+    def paired_weights(self, ours: lab.APPNP) -> Pairs:
+        return paired_linear_weights(self.mlp, ours.perceptron)
 
 
 class Gcnii(nn.Module):
@@ -82,6 +97,11 @@ class Gcnii(nn.Module):
             h = layer(self.drop(h), start, *edges).relu_()
         return self.output(self.drop(h))
 
+    def paired_weights(self, ours: lab.GCNII) -> Pairs:
+        yield from zip((layer.weight1 for layer in self.layers), ours.weights, strict=True)
+        yield from paired_linear_weights(self.input, ours.input)
+        yield from paired_linear_weights(self.output, ours.output)
+
 
 class Gat(nn.Module):
     def __init__(self, ours: lab.GAT, features: int, classes: int) -> None:
@@ -98,6 +118,19 @@ class Gat(nn.Module):
         for layer in self.layers:
             x = F.elu(layer(dropped(x, self.drop), *edges))
         return self.output(dropped(x, self.drop), *edges)
+
+    def paired_weights(self, ours: lab.GAT) -> Pairs:
+        for theirs, layer in paired_layers(self, ours):
+            yield from ((theirs.lin.weight, layer.weight.T), (theirs.bias, layer.bias))
+            yield from ((theirs.att_dst, layer.receiver), (theirs.att_src, layer.sender))
+
+
+def paired_layers(theirs: nn.Module, ours: nn.Module) -> Iterator[tuple[nn.Module, nn.Module]]:
+    return zip([*theirs.layers, theirs.output], [*ours.layers, ours.output], strict=True)
+
+
+def paired_linear_weights(theirs: nn.Module, ours: nn.Module) -> Pairs:
+    return zip(theirs.parameters(), (weight.t() for weight in ours.parameters()), strict=True)
 
 
 def dropped(x: Tensor, drop: nn.Dropout) -> Tensor:
@@ -176,11 +209,24 @@ def cached_product(index: EdgeIndex, x: Any, edge_weight: Tensor, size: None = N
 
 
 def pyg_model(graph: lab.Graph, ours: lab.Backbone, layout: str) -> nn.Module:
+    """PyG's twin of our model, with the same weights if ours is built."""
     model = PEERS[type(ours)](ours, graph.num_features, graph.num_classes)
+    if ours.state_dict():
+        for theirs, weight in model.paired_weights(ours):
+            theirs.data.copy_(weight.data.reshape(theirs.shape))
     for layer in model.modules():
         if layout == "cached" and isinstance(layer, pyg.MessagePassing):
             layer.propagate = cached_product
     return model
+
+
+def pyg_scores(
+    graph: lab.Graph, ours: lab.Backbone, *, layout: str, sparse: bool = False
+) -> Tensor:
+    """The scores that one form gives on the whole graph, with the weights of our built model."""
+    inputs = Inputs(graph, ours, layout, sparse, torch.device("cpu"))
+    with torch.no_grad():
+        return pyg_model(graph, ours, layout).eval()(inputs.x, *inputs.normalized(0))
 
 
 def pyg_epoch(
