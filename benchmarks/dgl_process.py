@@ -21,6 +21,7 @@ _ENVIRONMENT = {
     "DGLBACKEND": "pytorch",
     "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1),
     "MALLOC_MMAP_THRESHOLD_": str(2**31 - 1),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
     "PYTHONWARNINGS": "ignore",
 }
 

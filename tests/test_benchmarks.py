@@ -1,7 +1,9 @@
-"""The benchmarks run, and PyG's forms compute what ours does. Nothing here asserts a time."""
+"""The benchmarks run, and the peers compute what ours does. Nothing here asserts a time."""
 
+import os
 import subprocess
 import sys
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -9,9 +11,10 @@ import pytest
 import torch
 
 import dropedge_lab as lab
-from benchmarks import gpu
+from benchmarks import epoch, gpu
 from benchmarks.cases import Case
-from benchmarks.peer import Inputs, pyg_epoch, pyg_model
+from benchmarks.dgl_process import DglProcess
+from benchmarks.peer import pyg_epoch, pyg_scores
 from dropedge_lab.training.trainer import class_scores
 from tests.graphs import CPU, assert_close, small_graph
 
@@ -19,26 +22,74 @@ GRAPH = small_graph(sparse=True)
 TINY = Case(partial(lab.make_sbm, nodes=200, edges=500, features=8), lab.GCNb(depth=2, hidden=8))
 
 
-@pytest.mark.parametrize("layout", ["list", "static", "csr", "cached"])
-@pytest.mark.parametrize("kind", [lab.GCNb, lab.GraphSAGE])
-def test_each_layout_of_pyg_gives_our_scores_with_our_weights(kind, layout):
-    ours = kind(depth=3, hidden=32)
-    ours.build(GRAPH.num_features, GRAPH.num_classes)
-    peer = pyg_model(GRAPH, ours, layout).eval()
-    for theirs, layer in zip([*peer.layers, peer.output], [*ours.layers, ours.output], strict=True):
-        theirs.conv.lin.weight.data, theirs.conv.bias.data = layer.weight.T, layer.bias
-        if ours.self_weight:
-            theirs.own.weight.data = layer.self_weight.T
-    inputs = Inputs(GRAPH, ours, layout, False, CPU)
-    assert_close(peer(inputs.x, *inputs.normalized(0)), class_scores(GRAPH, ours, "aug_norm", CPU))
+def built(kind, **options):
+    model = kind(depth=3, hidden=32, **options)
+    model.build(GRAPH.num_features, GRAPH.num_classes)
+    for weight in model.parameters():
+        weight.data += 0.1 * torch.randn_like(weight)
+    return model
+
+
+NORMALISED = partial(lab.GCNb, self_weight=True, batch_norm=True)
+KINDS = [lab.GCNb, lab.GraphSAGE, NORMALISED, lab.JKNet, lab.APPNP, lab.GCNII, lab.GAT]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_layout_of_pyg_gives_our_scores_with_our_weights(kind):
+    ours = built(kind)
+    for layout in ["list", "static"] + ["csr", "cached"] * (kind is not lab.GAT):
+        scores = pyg_scores(GRAPH, ours, layout=layout, sparse=layout == "list")
+        assert_close(scores, class_scores(GRAPH, ours, "aug_norm", CPU))
+
+
+@pytest.mark.slow
+@pytest.mark.skipif("DGL_PYTHON" not in os.environ, reason="DGL_PYTHON names no Python with DGL")
+def test_each_layout_of_dgl_gives_our_scores_and_learns():
+    with closing(DglProcess(os.environ["DGL_PYTHON"])) as dgl:
+        for ours in map(built, KINDS):
+            dgl.load(GRAPH, ours, 0.5)
+            for form in (("scaled", True), ("weighted", False)):
+                step, scores = dgl.prepare(*form)
+                assert_close(scores, class_scores(GRAPH, ours, "aug_norm", CPU))
+                first, *_, last = (step()[1] for _ in range(20))
+                assert last < first
+
+
+def test_a_peer_that_computes_something_else_is_not_timed():
+    expected = torch.randn(20, 3)
+    with pytest.raises(AssertionError, match="not close"):
+        epoch.best_forms(lambda *_: (pytest.fail, 1.01 * expected), ["list"], False, expected)
+
+
+def test_the_lead_is_over_the_faster_peer_and_the_mean_is_of_the_headline(monkeypatch, capsys):
+    peers = iter([(3.0, 2.0), (8.0, 9.0), (70.0, 50.0)])
+    monkeypatch.setattr(epoch, "HEADLINE", names := list(epoch.ON_A_CPU)[:2])
+    monkeypatch.setattr(
+        epoch,
+        "time_case",
+        lambda *_: {
+            s: (t, "") for s, t in zip(["Ours", "PyG", "DGL"], [1.0, *next(peers)], strict=True)
+        },
+    )
+    epoch.run([*names, "tolokers GAT-2"], dgl=object(), budget=0, compiled=False)
+    rows = capsys.readouterr().out.splitlines()[3:]
+    assert [float(row.split("|")[-2]) for row in rows] == [2, 8, 4, 50]
+
+
+@pytest.mark.slow
+def test_the_epoch_benchmark_runs_without_dgl(monkeypatch, capsys):
+    monkeypatch.setitem(epoch.ON_A_CPU, "tiny", TINY)
+    epoch.main(["--cases", "tiny", "--seconds", "0"])
+    printed = capsys.readouterr().out
+    assert "over PyG alone" in printed and printed.splitlines()[-1].count("|") == 5
 
 
 @pytest.mark.parametrize("kind", [lab.GCNII, lab.APPNP, lab.JKNet, lab.GAT])
 def test_pyg_learns_in_each_eager_form(kind):
     for form in [{"layout": "static"}] if kind is lab.GAT else gpu.EAGER.values():
         torch.manual_seed(0)
-        epoch = pyg_epoch(GRAPH, kind(depth=3), 0.5, CPU, **form)
-        first, *_, last = (epoch()[1] for _ in range(10))
+        step = pyg_epoch(GRAPH, kind(depth=3), 0.5, CPU, **form)
+        first, *_, last = (step()[1] for _ in range(10))
         assert last < first
 
 
@@ -49,9 +100,9 @@ def test_the_gpu_benchmark_prints_both_tables_on_a_cpu(monkeypatch, capsys):
     trainings = "--sharing-cases tiny --sharing-seconds 0 --processes 1 --epochs 2"
     gpu.main(f"--device cpu {epochs} {trainings}".split())
     lines = capsys.readouterr().out.splitlines()
-    epoch, sharing = (line.split("|")[2:-1] for line in lines if line.startswith("| tiny"))
+    times, sharing = (line.split("|")[2:-1] for line in lines if line.startswith("| tiny"))
     # The features are dense, and nothing was compiled.
-    assert [cell == " – " for cell in epoch] == [False] * 4 + [True] * 2 + [False] * 2
+    assert [cell == " – " for cell in times] == [False] * 4 + [True] * 2 + [False] * 2
     assert float(sharing[0].replace(",", "")) > 0
 
 

@@ -35,21 +35,26 @@ class ClassicLayer(nn.Module):
         self.norm, self.dropout = _NORMS[norm](outputs), dropout
 
     def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
-        layer = partial(self._convolve, adjacency.draw(), x)
-        if isinstance(self.norm, nn.BatchNorm1d):
+        matrix, own = adjacency.draw(), self.residual
+        if self.root is not None:
+            own = self.root if own is None else self.root + own
+        operands = matrix, x, self.weight, own, self.bias
+        layer = partial(functional.convolve, *operands)
+        if self.attention is not None:
+            layer = partial(self._attend, matrix, x, self.attention)
+        if isinstance(self.norm, nn.BatchNorm1d) and self.attention is None:
+            layer = partial(functional.convolve_normalized, *operands, self.norm)
+        elif isinstance(self.norm, nn.BatchNorm1d):
             layer = partial(functional.batch_norm, layer(NO_ACTIVATION), self.norm)
         elif isinstance(self.norm, nn.LayerNorm):
             layer = partial(functional.activate, self.norm(layer(NO_ACTIVATION)))
         return activated(layer, Activation(True, self.dropout if self.training else 0.0), x)
 
-    def _convolve(self, matrix: SparseMatrix, x: Features, activation: Activation) -> Tensor:
-        own: Tensor | None = self.residual
-        if self.root is not None:
-            own = self.root if own is None else self.root + own
-        if self.attention is None:
-            return functional.convolve(matrix, x, self.weight, own, self.bias, activation)
-        z = functional.linear(x, self.weight)[:, None]
-        receiver, sender = ((z * vector).sum(2) for vector in self.attention)
+    def _attend(
+        self, matrix: SparseMatrix, x: Features, vectors: Tensor, activation: Activation
+    ) -> Tensor:
+        z, (receiver, sender) = functional.linear(x, self.weight)[:, None], vectors[:, None]
+        own = self.residual
         rest = self.bias if own is None else functional.linear(x, own, self.bias)
         return functional.activate(attend(matrix, z, receiver, sender, 0)[:, 0] + rest, activation)
 

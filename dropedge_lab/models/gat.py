@@ -32,9 +32,8 @@ class GraphAttention(nn.Module):
 
     def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
         z = functional.linear(self.drop(x), self.weight).unflatten(1, self.sender.shape)
-        receiver, sender = (z * self.receiver).sum(2), (z * self.sender).sum(2)
         rate = self.drop.activation.dropout
-        return attend(adjacency.draw(), z, receiver, sender, rate).flatten(1) + self.bias
+        return attend(adjacency.draw(), z, self.receiver, self.sender, rate).flatten(1) + self.bias
 
 
 class GAT(Backbone):

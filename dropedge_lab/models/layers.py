@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from dropedge_lab.models.between import activated
 from dropedge_lab.ops import functional
 from dropedge_lab.ops.adjacency import Adjacency
-from dropedge_lab.ops.plain import NO_ACTIVATION, Activation, Features
+from dropedge_lab.ops.plain import Activation, Features
 
 
 def uniform(bound: float, *shape: int) -> nn.Parameter:
@@ -119,5 +119,5 @@ class GraphConv(_ReluDropoutLayer):
         operands = adjacency.draw(), x, self.weight, self.self_weight, self.bias
         if self.norm is None:
             return activated(partial(functional.convolve, *operands), self.activation, x)
-        h = functional.convolve(*operands, NO_ACTIVATION)
-        return activated(partial(functional.batch_norm, h, self.norm), self.activation, x)
+        layer = partial(functional.convolve_normalized, *operands, self.norm)
+        return activated(layer, self.activation, x)

@@ -1,6 +1,7 @@
 """Where a computation runs, and which path it takes there."""
 
 import ctypes
+import mmap
 import platform
 import re
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ from dropedge_lab.ops.kernels import layers
 from dropedge_lab.remarks import say
 
 _kernels_allowed = ContextVar("kernels_allowed", default=True)
+_HUGE_PAGE_BYTES = 2**29
 
 
 def resolve_device(name: str | torch.device) -> torch.device:
@@ -118,6 +120,7 @@ def _freed_memory_kept() -> Iterator[None]:
     libc, trim_threshold, mmap_threshold = ctypes.CDLL(None), -1, -3
     libc.mallopt(trim_threshold, 2**31 - 1)
     libc.mallopt(mmap_threshold, 2**31 - 1)
+    _ask_for_huge_pages(libc)
     try:
         yield
     finally:
@@ -125,3 +128,16 @@ def _freed_memory_kept() -> Iterator[None]:
         libc.mallopt(trim_threshold, 2**26)
         libc.mallopt(mmap_threshold, 2**25)
         libc.malloc_trim(0)
+
+
+def _ask_for_huge_pages(libc: ctypes.CDLL) -> None:
+    """Mark the heap's next stretch, untouched, for huge pages: rows read at random miss the TLB.
+
+    NumPy marks only arrays of 4 MiB or more, and too late if their pages have been used before.
+    """
+    # Python's `mmap` lacks MADV_HUGEPAGE if it was built on an old system.
+    size, huge_pages = ctypes.c_size_t(_HUGE_PAGE_BYTES), 14
+    libc.malloc.restype = ctypes.c_void_p
+    if start := libc.malloc(size):
+        libc.madvise(ctypes.c_void_p(start - start % mmap.PAGESIZE), size, huge_pages)
+        libc.free(ctypes.c_void_p(start))

@@ -79,13 +79,37 @@ def convolve(
         _check_rows(matrix.shape[1], x)
         _check_rows(x.shape[1], weight)
         if uses_kernels(weight) and matrix.shape[0] == matrix.shape[1]:
+            if not x.requires_grad and 2 * x.shape[1] <= weight.shape[1]:
+                return _convolve_narrow(matrix, x, weight, self_weight, bias, activation)
             return fused.convolve(matrix, x, weight, self_weight, bias, activation)
     if isinstance(x, Sequence):
         both = weight if self_weight is None else torch.cat([weight, self_weight], 1)
         messages, own = linear_of_parts(x, both).tensor_split([weight.shape[1]], 1)
         return propagate(matrix, messages, 1.0, own if own.numel() else None, bias, activation)
-    plus = None if self_weight is None else linear(x, self_weight)
-    return propagate(matrix, linear(x, weight), 1.0, plus, bias, activation)
+    plus = None if self_weight is None else _project(x, self_weight)
+    return propagate(matrix, _project(x, weight), 1.0, plus, bias, activation)
+
+
+def _project(x: Features, weight: Tensor) -> Tensor:
+    if isinstance(x, Tensor) or not uses_kernels(weight):
+        return linear(x, weight)
+    _check_rows(x.shape[1], weight)
+    return fused.project(x, weight)
+
+
+def _convolve_narrow(
+    matrix: SparseMatrix,
+    x: Tensor,
+    weight: Tensor,
+    self_weight: Tensor | None,
+    bias: Tensor | None,
+    activation: Activation,
+) -> Tensor:
+    """Keeps matrix · x, so that the backward pass propagates nothing on the wide side."""
+    gathered = propagate(matrix, x)
+    if self_weight is not None:
+        gathered, weight = torch.cat([gathered, x], 1), torch.cat([weight, self_weight])
+    return linear(gathered, weight, bias, activation)
 
 
 def _convolve_dropped(
@@ -104,6 +128,27 @@ def _convolve_dropped(
     if own is None:
         return linear(propagate(matrix, x), weight, bias, activation)
     return activate(linear(propagate(matrix, x), weight, bias) + own, activation)
+
+
+def convolve_normalized(
+    matrix: SparseMatrix,
+    x: Features | Sequence[Tensor],
+    weight: Tensor,
+    self_weight: Tensor | None,
+    bias: Tensor | None,
+    norm: torch.nn.BatchNorm1d,
+    activation: Activation,
+) -> Tensor:
+    """`batch_norm` of `convolve`. In evaluation the norm is linear, and goes into the weights."""
+    # Sparse features keep their weights, so that the next epoch can reuse the product.
+    if norm.training or isinstance(x, SparseMatrix) or not uses_kernels(weight):
+        h = convolve(matrix, x, weight, self_weight, bias, NO_ACTIVATION)
+        return batch_norm(h, norm, activation)
+    mean, variance = norm.get_buffer("running_mean"), norm.get_buffer("running_var")
+    gain = norm.weight * (variance + norm.eps).rsqrt()
+    shift = torch.addcmul(norm.bias, gain, -mean if bias is None else bias - mean)
+    own = None if self_weight is None else self_weight * gain
+    return convolve(matrix, x, weight * gain, own, shift, activation)
 
 
 def activate(h: Tensor, activation: Activation) -> Tensor:

@@ -83,6 +83,22 @@ class _Propagate(Function):
         return gradients
 
 
+class _Project(Function):
+    @staticmethod
+    def forward(ctx: Any, weight: Tensor, features: SparseMatrix) -> Tensor:
+        ctx.features, current = features, _array(weight)
+        for place, (earlier, product) in enumerate(features.last_products):
+            if np.array_equal(earlier, current):
+                del features.last_products[place]
+                return torch.from_numpy(product)
+        return torch.from_numpy(launch.sparse_product(features.row_arrays, current))
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> Gradients:
+        return _gradients(ctx, launch.transposed_product(ctx.features, _array(gradient), 1))
+
+
 class _Layer(Function):
     @staticmethod
     def forward(ctx: Any, *arguments: Any) -> Tensor:
@@ -120,25 +136,26 @@ class _BatchNorm(Function):
             unbiased = batch_variance * len(h) / max(len(h) - 1, 1)
             mean += norm.momentum * (batch_mean - mean)
             variance += norm.momentum * (unbiased - variance)
-            norm.num_batches_tracked += 1
+            norm.num_batches_tracked.add_(1)
             mean, variance = batch_mean, batch_variance
         ctx.mean, ctx.precision = mean.copy(), 1 / np.sqrt(variance + norm.eps)
         ctx.gain, ctx.gate, ctx.training = _array(weight)[0] * ctx.precision, gate, norm.training
         ctx.save_for_backward(h)
         shift = _array(bias)[0] - mean * ctx.gain
-        return torch.from_numpy(launch.activate(values, gate, np.stack([shift, ctx.gain])))
+        return torch.from_numpy(launch.activate(values, gate, np.array([shift, ctx.gain])))
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> Gradients:
         values, nothing = _array(ctx.saved_tensors[0]), np.zeros_like(ctx.mean)
-        d_h, d_bias = launch.pass_gradient(_array(gradient), ctx.gate)
-        d_weight = launch.centred_sums(d_h, nothing, values, ctx.mean)[1] * ctx.precision
+        operands = _array(gradient), ctx.gate, values
+        d_bias, products = launch.centred_sums(*operands, nothing, ctx.mean)
+        d_weight = products * ctx.precision
         slope = shift = nothing
         if ctx.training:
             slope = -ctx.gain * ctx.precision * d_weight / len(values)
             shift = -ctx.gain * d_bias / len(values) - slope * ctx.mean
-        launch.combine_columns(d_h, ctx.gain, values, slope, shift)
+        d_h = launch.combine_columns(*operands, ctx.gain, slope, shift)
         return _gradients(ctx, d_h, d_weight, d_bias)
 
 
@@ -157,6 +174,18 @@ def propagate(
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None, activation: Activation) -> Tensor:
     return convolve(None, x, weight, None, bias, activation)
+
+
+def project(features: SparseMatrix, weight: Tensor) -> Tensor:
+    """features · weight, which must not be changed in place.
+
+    Validation computes it with the weights that the next epoch trains, and so leaves it for that.
+    """
+    if torch.is_grad_enabled():
+        return _Project.apply(weight, features)
+    product = launch.sparse_product(features.row_arrays, _array(weight))
+    features.last_products.append((_array(weight).copy(), product))
+    return torch.from_numpy(product)
 
 
 def convolve(

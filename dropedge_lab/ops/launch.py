@@ -7,7 +7,7 @@ import torch
 
 from dropedge_lab.ops.device import kernel_threads
 from dropedge_lab.ops.kernels import blocks, layers
-from dropedge_lab.ops.kernels.simd import LANES
+from dropedge_lab.ops.kernels.simd import HAS_AVX512, LANES
 from dropedge_lab.ops.plain import Activation
 from dropedge_lab.ops.sparse import Arrays, SparseMatrix
 
@@ -16,6 +16,8 @@ Array = np.ndarray
 ABSENT = np.empty((0, 0), np.float32)
 _IDENTITY = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32)
 _NO_SUMS = np.empty((0, 0, 0), np.float32)
+# With more entries a row than this, a step costs less once for each row than for each entry.
+_LONG_ROWS = 8
 
 
 class Gate(NamedTuple):
@@ -42,17 +44,19 @@ def empty(rows: int, columns: int) -> Array:
 
     From NumPy, which asks for huge pages, and whose plain blocks glibc reuses better than aligned.
     """
-    return blocks.aligned(np.empty(rows * columns + LANES, np.float32), rows, columns)
+    memory = np.empty(rows * columns + LANES, np.float32)
+    return np.ndarray((rows, columns), np.float32, memory, 4 * blocks.line_start(memory))
 
 
-def _partial_sums(rows: int, columns: int) -> Array:
-    threads = kernel_threads()
+def partial_sums(rows: int, columns: int, most: int | None = None) -> Array:
+    """A matrix of zeros for each thread, or for `most` of them."""
+    threads = min(kernel_threads(), most or kernel_threads())
     sums = empty(threads * rows, columns).reshape(threads, rows, columns)
     sums.fill(0)
     return sums
 
 
-def _total(sums: Array) -> Array:
+def total(sums: Array) -> Array:
     return sums[0] if len(sums) == 1 else sums.sum(0)
 
 
@@ -74,9 +78,9 @@ def transposed_product(matrix: SparseMatrix, dense: Array, scale: float) -> Arra
     rows, columns = matrix.shape
     if rows < 4 * columns:
         return sparse_product(matrix.column_arrays, dense, scale)
-    sums = _partial_sums(columns, dense.shape[1])
+    sums = partial_sums(columns, dense.shape[1])
     layers.scattered_product(sums, *matrix.row_arrays, dense)
-    return np.float32(scale) * _total(sums)
+    return np.float32(scale) * total(sums)
 
 
 def layer(
@@ -88,14 +92,25 @@ def layer(
     gate: Gate,
 ) -> Array:
     """activate(matrix · x · weight + x · self_weight + bias); a missing matrix is I."""
-    if matrix is not None and weight.shape[1] < weight.shape[0]:
-        # The sparse product costs less on the narrower side.
-        own = ABSENT if self_weight is ABSENT else layer(None, x, self_weight, ABSENT, ABSENT, OPEN)
-        messages = layer(None, x, weight, ABSENT, ABSENT, OPEN)
-        return sparse_product(matrix.row_arrays, messages, 1.0, own, bias, gate)
-    out, sparse = empty(len(x), weight.shape[1]), _IDENTITY if matrix is None else matrix.row_arrays
-    layers.layer(kernel_threads(), out, *sparse, x, weight, self_weight, bias, *gate)
+    sent, sparse = x, _IDENTITY if matrix is None else matrix.row_arrays
+    if matrix is not None and _multiplies_first(len(sparse[1]), x, weight):
+        sent, weight = layer(None, x, weight, ABSENT, ABSENT, OPEN), ABSENT
+    out = empty(len(x), (sent if weight is ABSENT else weight).shape[1])
+    layers.layer(kernel_threads(), out, *sparse, sent, weight, x, self_weight, bias, *gate)
     return out
+
+
+def _multiplies_first(entries: int, x: Array, weight: Array) -> bool:
+    """Whether matrix · (x · weight) is the cheaper order. A narrower side is propagated."""
+    inputs, outputs = weight.shape
+    if inputs != outputs:
+        return outputs < inputs
+    # Summing neighbours fills in the zeros that a product could skip. Keeping them costs a pass
+    # over memory, which pays only where products are slow.
+    if HAS_AVX512 or inputs < 32 or entries < 2 * len(x):
+        return False
+    sample = x[:: len(x) // 16 + 1]
+    return np.count_nonzero(sample != 0) < 0.6 * sample.size
 
 
 def layer_gradients(
@@ -109,17 +124,14 @@ def layer_gradients(
 ) -> tuple[Array, ...]:
     """The gradients of x (if `of_x`), weight, self_weight and bias."""
     d_x = empty(*x.shape) if of_x else ABSENT
-    d_weight, d_bias = _partial_sums(*weight.shape), _partial_sums(1, weight.shape[1])
-    d_self = _NO_SUMS if self_weight is ABSENT else _partial_sums(*weight.shape)
-    sparse = _IDENTITY if matrix is None else matrix.column_arrays
+    d_weight, d_bias = partial_sums(*weight.shape), partial_sums(1, weight.shape[1])
+    d_self = _NO_SUMS if self_weight is ABSENT else partial_sums(*weight.shape)
+    sparse, sums = _IDENTITY if matrix is None else matrix.column_arrays, d_bias
+    if gate is not OPEN and len(sparse[1]) > _LONG_ROWS * len(x):
+        (gradient, d_bias[0]), gate, sums = pass_gradient(gradient, gate), OPEN, _NO_SUMS
     given = x, weight, self_weight, gradient, gate.mask, gate.settings[2]
-    layers.layer_gradients(d_x, d_weight, d_self, d_bias, *sparse, *given)
-    return (
-        d_x,
-        _total(d_weight),
-        ABSENT if d_self is _NO_SUMS else _total(d_self),
-        _total(d_bias)[0],
-    )
+    layers.layer_gradients(d_x, d_weight, d_self, sums, *sparse, *given)
+    return d_x, total(d_weight), ABSENT if d_self is _NO_SUMS else total(d_self), total(d_bias)[0]
 
 
 def activate(source: Array, gate: Gate, affine: Array = ABSENT) -> Array:
@@ -131,24 +143,28 @@ def activate(source: Array, gate: Gate, affine: Array = ABSENT) -> Array:
 
 def pass_gradient(gradient: Array, gate: Gate) -> tuple[Array, Array]:
     """The gradient before the gate, and its column sums."""
-    out, sums = empty(*gradient.shape), _partial_sums(1, gradient.shape[1])
+    out, sums = empty(*gradient.shape), partial_sums(1, gradient.shape[1])
     layers.pass_gradient(sums, out, gradient, gate.mask, gate.settings[2])
-    return out, _total(sums)[0]
+    return out, total(sums)[0]
 
 
-def centred_sums(left: Array, left_mean: Array, right: Array, right_mean: Array) -> Array:
-    sums = _partial_sums(2, left.shape[1])
-    layers.centred_sums(sums, left, left_mean[None], right, right_mean[None])
-    return _total(sums)
+def centred_sums(left: Array, gate: Gate, right: Array, *means: Array) -> Array:
+    """The column sums of l and l · r: `left` before the gate and `right`, less their means."""
+    sums = partial_sums(2, left.shape[1])
+    layers.centred_sums(sums, left, right, np.array(means), gate.mask, gate.settings[2])
+    return total(sums)
 
 
 def moments(values: Array) -> tuple[Array, Array]:
     """Column means and variances, summed about a rough mean so that the squares do not cancel."""
-    rough = values[:: len(values) // 32 + 1].mean(0)
-    offset, squares = centred_sums(values, rough, values, rough) / len(values)
+    sample = values[:: len(values) // 32 + 1]
+    rough = sample.sum(0) / len(sample)
+    offset, squares = centred_sums(values, OPEN, values, rough, rough) / len(values)
     return rough + offset, np.maximum(squares - offset**2, 0)
 
 
-def combine_columns(out: Array, own: Array, other: Array, weight: Array, shift: Array) -> None:
-    """out = own · out + weight · other + shift, column by column."""
-    layers.combine_columns(kernel_threads(), out, other, np.stack([own, weight, shift]))
+def combine_columns(left: Array, gate: Gate, right: Array, *coefficients: Array) -> Array:
+    """a · (`left` before the gate) + b · right + c, with an a, b and c for each column."""
+    out, given = empty(*left.shape), (left, right, np.array(coefficients))
+    layers.combine_columns(kernel_threads(), out, *given, gate.mask, gate.settings[2])
+    return out

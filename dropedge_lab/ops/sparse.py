@@ -1,6 +1,7 @@
 """A sparse matrix kept together with its transpose, which the backward pass multiplies by."""
 
 import warnings
+from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -110,6 +111,11 @@ class SparseMatrix:
     @cached_property
     def column_arrays(self) -> Arrays:
         return self.columns.numpy()
+
+    @cached_property
+    def last_products(self) -> deque[tuple[np.ndarray, np.ndarray]]:
+        """A copy of a weight and this matrix times it, for a layer's weight and its self weight."""
+        return deque(maxlen=2)
 
     def with_values(self, values: Tensor) -> "SparseMatrix":
         """The same pattern with other values, given in the order of `rows`."""

@@ -39,5 +39,4 @@ def load_kernels() -> None:
         launch.sparse_product(matrix.row_arrays, ones)
         launch.transposed_product(SparseMatrix.from_scipy(sp.csr_array(ones[:, :1]), cpu), ones, 1)
         launch.pass_gradient(launch.activate(ones, OPEN), OPEN)
-        launch.centred_sums(ones, ones[0], ones, ones[0])
-        launch.combine_columns(ones, ones[0], ones, ones[0], ones[0])
+        launch.moments(launch.combine_columns(ones, OPEN, ones, *ones[:3]))

@@ -2,21 +2,22 @@ import copy
 import os
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
 import torch
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from dropedge_lab.ops import functional
+from dropedge_lab.ops import functional, launch
 from dropedge_lab.ops.device import plain_path, tuned_cpu
 from dropedge_lab.ops.plain import Activation
 from dropedge_lab.ops.sparse import SparseMatrix
 from tests.graphs import CPU, assert_close, assert_same_gradients
 
-RELU = Activation(relu=True)
+RELU, DROP = Activation(relu=True), Activation(True, 0.5)
 # Sizes on both sides of every tile's and block's edge.
 sizes = st.sampled_from([1, 2, 7, 15, 16, 17, 63, 64, 65, 100, 128, 131, 209])
 quick = settings(max_examples=60, deadline=None, derandomize=True, database=None)
@@ -33,6 +34,14 @@ def random_sparse(rows, columns):
     return SparseMatrix.from_scipy(sp.csr_array(dense.numpy()), CPU), dense.double()
 
 
+def batch_norms(width, training):
+    """A norm with uneven weights and statistics, and its float64 twin."""
+    norm = torch.nn.BatchNorm1d(width).train(training)
+    for tensor in (norm.weight, norm.bias, norm.running_mean, norm.running_var):
+        tensor.data.uniform_(0.5, 2)
+    return norm, copy.deepcopy(norm).double()
+
+
 def through(before, out, activation):
     """The oracle's activation, with the draw that is visible in our output."""
     assert not activation.dropout or activation.relu
@@ -47,10 +56,13 @@ def through(before, out, activation):
     inputs=sizes,
     outputs=sizes,
     density=st.sampled_from([0.0, 0.2, 1.0]),
-    activation=st.sampled_from([Activation(), RELU, Activation(True, 0.5)]),
+    activation=st.sampled_from([Activation(), RELU, DROP]),
     own=st.booleans(),
     threads=st.sampled_from([1, 3]),
 )
+# Square weights on mostly zeros, with short rows and with long ones.
+@example(rows=65, inputs=65, outputs=65, density=0.2, activation=DROP, own=True, threads=3)
+@example(rows=209, inputs=131, outputs=131, density=0.2, activation=DROP, own=True, threads=1)
 def test_convolve_and_linear_match_the_dense_formula(
     rows, inputs, outputs, density, activation, own, threads
 ):
@@ -79,6 +91,42 @@ def test_propagate_with_any_shape_scale_and_addend(path, activation, rows, colum
     h, plus = leaves((columns, width), (rows, width))
     out = functional.propagate(matrix, h[0], 0.8, plus[0], activation=activation)
     assert_same_gradients(out, through(0.8 * dense @ h[1] + plus[1], out, activation), [h, plus])
+
+
+@pytest.mark.parametrize("own", [False, True])
+@pytest.mark.parametrize("inputs", [5, 40])
+def test_constant_features_convolve_as_the_dense_formula(own, inputs):
+    (matrix, dense), x = random_sparse(70, 70), torch.randn(70, inputs)
+    w, w_self, b = leaves((inputs, 33), (inputs, 33), (33,))
+    out = functional.convolve(matrix, x, w[0], w_self[0] if own else None, b[0], RELU)
+    expected = (dense @ x.double() @ w[1] + own * x.double() @ w_self[1] + b[1]).relu()
+    assert_same_gradients(out, expected, [w, b, *[w_self] * own])
+
+
+@pytest.mark.parametrize("changed", [False, True])
+def test_training_reuses_validation_s_product_only_of_the_same_weights(monkeypatch, changed):
+    (matrix, dense), (features, x) = random_sparse(70, 70), random_sparse(70, 40)
+    w, w_self = leaves((40, 9), (40, 9))
+    with torch.no_grad():
+        functional.convolve(matrix, features, w[0], w_self[0], None, RELU)
+    for twin in w_self:
+        twin.data[-1] += changed  # Autograd's version counter does not see this.
+    products = Mock(wraps=launch.sparse_product)
+    monkeypatch.setattr(launch, "sparse_product", products)
+    out = functional.convolve(matrix, features, w[0], w_self[0], None, RELU)
+    assert products.call_count == 1 + changed
+    assert_same_gradients(out, (dense @ x @ w[1] + x @ w_self[1]).relu(), [w, w_self])
+
+
+@pytest.mark.parametrize("biased", [False, True])
+@pytest.mark.parametrize("training", [False, True])
+def test_a_normalised_convolution_matches_pytorch_in_float64(path, training, biased):
+    (matrix, dense), (norm, oracle) = random_sparse(70, 70), batch_norms(19, training)
+    x, w, w_self, b = leaves((70, 33), (33, 19), (33, 19), (19,))
+    operands = matrix, x[0], w[0], w_self[0], b[0] if biased else None
+    out = functional.convolve_normalized(*operands, norm, RELU)
+    expected = oracle(dense @ x[1] @ w[1] + x[1] @ w_self[1] + biased * b[1]).relu()
+    assert_same_gradients(out, expected, [x, w, w_self, (norm.weight, oracle.weight)], 1e-4)
 
 
 def test_an_addend_shared_by_a_chain_gets_the_sum_of_its_gradients(path):
@@ -110,10 +158,7 @@ def test_sparse_features_and_lists_of_inputs_convolve_as_dense_ones(path, own):
 @pytest.mark.parametrize("training", [True, False])
 @pytest.mark.parametrize("width", [7, 64, 150])
 def test_batch_norm_matches_pytorch_in_float64(path, training, width):
-    norm = torch.nn.BatchNorm1d(width).train(training)
-    for tensor in (norm.weight, norm.bias, norm.running_mean, norm.running_var):
-        tensor.data.uniform_(0.5, 2)
-    oracle = copy.deepcopy(norm).double()
+    norm, oracle = batch_norms(width, training)
     (h,) = leaves((150, width))
     activation = Activation(True, 0.4)
     # Far from zero, where E[h²] − E[h]² would lose the variance.

@@ -7,35 +7,42 @@ import numpy as np
 from numba import njit
 
 from dropedge_lab.ops.kernels import simd
-from dropedge_lab.ops.kernels.simd import LANES, fma, load, store
+from dropedge_lab.ops.kernels.simd import HALF_TILE, LANES, fma, load, store
 
 # A block's non-zeros in one column fit in one 64-bit word.
 BLOCK = 64
 # Eight registers of sums hide the latency of a multiply-add.
 _WIDE = 128 if simd.HAS_AVX512 else 64
+_NARROW = LANES if simd.HAS_AVX512 else HALF_TILE
+# Steps on single values hold their constants in registers too.
+_MEDIUM = _WIDE // 2
+# A sparse product asks for the row that it will need this many entries later.
+_AHEAD = 12
 
 # Callers hold the arrays, so these need neither reference counts nor entry points from Python.
-inner = njit(_nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_INNER = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inner = njit(error_model="numpy", **_INNER)
+inlined = njit(error_model="numpy", forceinline=True, **_INNER)
 
 
-def _by_panels(widest: int) -> Callable[[Any], Any]:
+def _by_panels(widest: int, narrowest: int = LANES) -> Callable[[Any], Any]:
     """Turn `panel(zero_tile, column, out, …)` into `f(out, …)`, which covers every column."""
-    half = max(widest // 2, LANES)
+    half = max(widest // 2, narrowest)
 
     def decorate(function: Any) -> Any:
-        panel = inner(function)
+        panel = inlined(function)
 
         def cover(out: Any, *arguments: Any) -> None:
             column, width = 0, out.shape[1]
             while width - column >= widest:
                 panel(simd.zeros(widest), column, out, *arguments)
                 column += widest
-            if width - column >= half:
+            if half > narrowest and width - column >= half:
                 panel(simd.zeros(half), column, out, *arguments)
                 column += half
             while column < width:
-                panel(simd.zeros(LANES), column, out, *arguments)
-                column += LANES
+                panel(simd.zeros(narrowest), column, out, *arguments)
+                column += narrowest
 
         # Compiled code is linked by name.
         cover.__qualname__ = f"{function.__name__}_by_panels"
@@ -44,15 +51,16 @@ def _by_panels(widest: int) -> Callable[[Any], Any]:
     return decorate
 
 
-@_by_panels(_WIDE)
+@_by_panels(_WIDE, _NARROW)
 def gather(
     zero: Any, column: int, out: Any, first: int, csr: Any, dense: Any, scale: Any, addend: Any
 ) -> None:
     """out = scale · csr[first:] · dense + addend[first:]; an empty addend is zero."""
     indptr, indices, values = csr
     for row in range(len(out)):
-        total = zero
+        total, ahead = zero, _ahead(indices, indptr[first + row + 1])
         for entry in range(np.uint32(indptr[first + row]), np.uint32(indptr[first + row + 1])):
+            simd.prefetch(zero, dense, indices[entry + ahead], column)
             total = fma(values[entry], load(zero, dense, indices[entry], column), total)
         start = load(zero, addend, first + row, column) if len(addend) else zero
         store(out, row, column, fma(scale, total, start))
@@ -65,8 +73,9 @@ def gather_masked(
     """out = scale · csr[first:] · (dense where the mask is set)."""
     indptr, indices, values = csr
     for row in range(len(out)):
-        total = zero
+        total, ahead = zero, _ahead(indices, indptr[first + row + 1])
         for entry in range(np.uint32(indptr[first + row]), np.uint32(indptr[first + row + 1])):
+            simd.prefetch(zero, dense, indices[entry + ahead], column)
             tile = simd.masked(
                 load(zero, dense, indices[entry], column), mask, indices[entry], column
             )
@@ -85,23 +94,32 @@ def scatter(zero: Any, column: int, out: Any, first: int, csr: Any, block: Any) 
             store(out, indices[entry], column, fma(values[entry], tile, total))
 
 
+@inlined
+def _ahead(indices: Any, end: Any) -> Any:
+    """How far a row that ends here may look ahead without leaving `indices`."""
+    return np.uint32(_AHEAD if end + _AHEAD <= len(indices) else 0)
+
+
 @_by_panels(_WIDE)
 def _multiply_marked(
     zero: Any, column: int, out: Any, left: Any, right: Any, marks: Any, add: bool
 ) -> None:
     """out (+)= left · right, over the entries of `left` whose bit is set in `marks`."""
-    for row in range(len(out)):
-        total = load(zero, out, row, column) if add else zero
-        for word in range((len(right) + 63) // 64):
+    # 64 rows of `right` at a time, which stay in the first-level cache.
+    for word in range((len(right) + 63) // 64):
+        for row in range(len(out)):
+            total = load(zero, out, row, column) if add or word else zero
+            if not column:
+                simd.prefetch(simd.zeros(64), left, row + BLOCK, 64 * word)
             bits = marks[word, row]
             while bits:
                 term = np.uint64(64 * word + simd.lowest_bit(bits))
                 total = fma(left[row, term], load(zero, right, term, column), total)
                 bits &= bits - 1
-        store(out, row, column, total)
+            store(out, row, column, total)
 
 
-@_by_panels(64 if simd.HAS_AVX512 else 16)
+@_by_panels(64 if simd.HAS_AVX512 else 16, _NARROW)
 def _multiply_all(zero: Any, column: int, out: Any, left: Any, right: Any, add: bool) -> None:
     """out (+)= left · right, six rows at a time, so that each load of `right` is used six times."""
     last = len(out) - 1
@@ -135,15 +153,15 @@ def new_marks(width: int) -> np.ndarray:
 
 
 @njit(cache=True)
-def aligned(memory: Any, rows: int, columns: int) -> np.ndarray:
-    """A matrix that starts on a cache line, within memory that has `LANES` floats to spare."""
-    start = -np.int64(memory.ctypes.data) % 64 // 4
-    return memory[start : start + rows * columns].reshape((rows, columns))
+def line_start(memory: Any) -> int:
+    """The place of the first float that starts a cache line, which is below `LANES`."""
+    return -np.int64(memory.ctypes.data) % 64 // 4
 
 
 @njit
 def new_matrix(rows: int, columns: int) -> np.ndarray:
-    return aligned(np.empty(rows * columns + LANES, np.float32), rows, columns)
+    memory = np.empty(rows * columns + LANES, np.float32)
+    return memory[line_start(memory) :][: rows * columns].reshape((rows, columns))
 
 
 @njit
@@ -172,10 +190,12 @@ def _worth_skipping(left: Any, outputs: int) -> bool:
     if min(outputs, left.shape[1]) < 32:
         return False
     count = sampled = 0
-    for row in range(0, len(left), 8):
+    for row in range(0, len(left), 16):
         sampled += left.shape[1]
         for word in range((left.shape[1] + 63) // 64):
             count += simd.count_bits(_mark_row(left, row, word))
+    if not simd.HAS_AVX512:
+        return count < sampled * 0.75
     return count < sampled * (0.45 if outputs >= 128 else 0.35)
 
 
@@ -220,7 +240,7 @@ def add_gram(out: Any, left: Any, right: Any, marks: Any) -> None:
     _multiply_marked(out, left.T, right, marks, True)
 
 
-@_by_panels(64)
+@_by_panels(_MEDIUM)
 def activate(
     zero: Any, column: int, out: Any, first: int, source: Any, affine: Any, gate: Any, mask: Any
 ) -> None:
@@ -239,44 +259,63 @@ def activate(
         store(out, row, column, simd.gate(tile, gate, mask, first + row, column))
 
 
-@_by_panels(64)
+@inlined
+def _passed(zero: Any, gradient: Any, row: int, column: int, mask: Any, scale: Any) -> Any:
+    """A tile of the gradient as it was before `activate`. An empty mask stops nothing."""
+    tile = load(zero, gradient, row, column)
+    return fma(scale, simd.masked(tile, mask, row, column), zero) if len(mask) else tile
+
+
+@_by_panels(_MEDIUM)
 def pass_gradient(
     zero: Any, column: int, out: Any, first: int, gradient: Any, mask: Any, scale: Any, sums: Any
 ) -> None:
     """out = gradient[first:] as it was before `activate`, and sums[0] += its column sums."""
     total = zero
     for row in range(len(out)):
-        tile = load(zero, gradient, first + row, column)
-        if len(mask):
-            tile = fma(scale, simd.masked(tile, mask, first + row, column), zero)
+        tile = _passed(zero, gradient, first + row, column, mask, scale)
         store(out, row, column, tile)
         total = fma(1.0, tile, total)
     store(sums, 0, column, fma(1.0, total, load(zero, sums, 0, column)))
 
 
-@_by_panels(64)
+@_by_panels(_MEDIUM)
 def add_centred_sums(
-    zero: Any, column: int, out: Any, left: Any, left_mean: Any, right: Any, right_mean: Any
+    zero: Any, column: int, out: Any, rows: Any, left: Any, right: Any, means: Any, gate: Any
 ) -> None:
-    """out[0] += Σ l and out[1] += Σ l · r over rows, where l and r are less their given means."""
-    left_centre, right_centre = load(zero, left_mean, 0, column), load(zero, right_mean, 0, column)
+    """out[0] += Σ l and out[1] += Σ l · r over rows, where l and r are less their `means`.
+
+    gate: the mask and the scale that `left` passes through first.
+    """
+    left_centre, right_centre = load(zero, means, 0, column), load(zero, means, 1, column)
     total = products = zero
-    for row in range(len(left)):
-        centred = fma(-1.0, left_centre, load(zero, left, row, column))
+    for row in rows:
+        centred = fma(-1.0, left_centre, _passed(zero, left, row, column, gate[0], gate[1]))
         total = fma(1.0, centred, total)
         products = fma(centred, fma(-1.0, right_centre, load(zero, right, row, column)), products)
     store(out, 0, column, fma(1.0, total, load(zero, out, 0, column)))
     store(out, 1, column, fma(1.0, products, load(zero, out, 1, column)))
 
 
-@_by_panels(64)
-def combine_columns(zero: Any, column: int, out: Any, other: Any, coefficients: Any) -> None:
-    """out = a · out + b · other + c, for the rows a, b and c of `coefficients`."""
+@_by_panels(_MEDIUM)
+def combine_columns(
+    zero: Any, column: int, out: Any, rows: Any, left: Any, right: Any, coefficients: Any, gate: Any
+) -> None:
+    """out = a · left + b · right + c, for the rows a, b and c of `coefficients`.
+
+    gate: as in `add_centred_sums`.
+    """
     a, b = load(zero, coefficients, 0, column), load(zero, coefficients, 1, column)
     c = load(zero, coefficients, 2, column)
-    for row in range(len(out)):
-        rest = fma(b, load(zero, other, row, column), c)
-        store(out, row, column, fma(a, load(zero, out, row, column), rest))
+    for row in rows:
+        rest = fma(b, load(zero, right, row, column), c)
+        store(out, row, column, fma(a, _passed(zero, left, row, column, gate[0], gate[1]), rest))
+
+
+@inner
+def rows_of(part: Any, parts: int, rows: int) -> Any:
+    """The rows that one of `parts` threads works on."""
+    return range(rows * np.int64(part) // parts, rows * (np.int64(part) + 1) // parts)
 
 
 @inner

@@ -27,21 +27,29 @@ def renormalize(
 ) -> Any:
     """The kept entries of `csr`, normalised, and their transpose; see `Normalization`."""
     indptr, _, weights = csr
-    nodes, kept = len(indptr) - 1, 0
+    nodes, kept, mirrored = len(indptr) - 1, 0, np.empty_like(keep)
+    for entry in range(len(keep)):
+        kept += keep[entry]
+        mirrored[entry] = keep[np.uint32(mirror[entry])]
     left, right = np.empty(nodes, np.float32), np.ones(nodes, np.float32)
     for node in range(nodes):
-        degree = loop
-        for entry in range(np.uint32(indptr[node]), np.uint32(indptr[node + 1])):
-            degree += weights[entry] * np.float32(keep[entry])
-            kept += keep[entry]
+        degree = loop + _kept_weight(weights, keep, indptr[node], indptr[node + 1])
         left[node] = 0 if degree == 0 else 1 / (np.sqrt(degree) if both_sides else degree)
     if both_sides:
         right = left
     diagonal = (loop * left * right + identity).astype(np.float32)
     return (
         _compact(csr, keep, kept, left, right, diagonal),
-        _compact(csr, keep[mirror], kept, right, left, diagonal),
+        _compact(csr, mirrored, kept, right, left, diagonal),
     )
+
+
+@njit(_nrt=False, fastmath={"reassoc"}, forceinline=True)
+def _kept_weight(weights: Any, keep: Any, start: Any, end: Any) -> float:
+    total = 0.0
+    for entry in range(np.uint32(start), np.uint32(end)):
+        total += weights[entry] * np.float32(keep[entry])
+    return total
 
 
 @njit(error_model="numpy")
@@ -54,9 +62,10 @@ def _compact(csr: Any, keep: Any, kept: int, left: Any, right: Any, diagonal: An
     for node in range(len(diagonal)):
         columns[end], values[end] = node, diagonal[node]
         end += one
+        own = left[node]
         for entry in range(np.uint32(indptr[node]), np.uint32(indptr[node + 1])):
             column = np.uint32(indices[entry])
-            columns[end], values[end] = column, left[node] * weights[entry] * right[column]
+            columns[end], values[end] = column, own * weights[entry] * right[column]
             end += np.uint64(keep[entry])
         starts[node + 1] = end
     return starts, columns[:size], values[:size]

@@ -63,24 +63,30 @@ def layer(
     indptr: Any,
     indices: Any,
     values: Any,
-    x: Any,
+    sent: Any,
     weight: Any,
+    x: Any,
     self_weight: Any,
     bias: Any,
     gate: Any,
     mask: Any,
 ) -> None:
-    """out = activate(sparse · x · weight + x · self_weight + bias); an empty sparse is I."""
+    """out = activate(sparse · sent · weight + x · self_weight + bias).
+
+    Either an empty sparse or an empty weight is I.
+    """
     for part in prange(parts):
-        marks, scratch = blocks.new_marks(x.shape[1]), blocks.new_matrix(BLOCK, x.shape[1])
+        marks, scratch = blocks.new_marks(x.shape[1]), blocks.new_matrix(BLOCK, sent.shape[1])
+        csr = indptr, indices, values
         for first in share(part, parts, len(out)):
-            block, own = out[first : first + BLOCK], x[first : first + BLOCK]
-            gathered = scratch[: len(block)] if len(indptr) else own
+            block, gathered = out[first : first + BLOCK], sent[first : first + BLOCK]
             if len(indptr):
-                blocks.gather(gathered, first, (indptr, indices, values), x, np.float32(1), x[:0])
-            blocks.multiply(block, gathered, weight, marks, False)
+                gathered = scratch[: len(block)] if len(weight) else block
+                blocks.gather(gathered, first, csr, sent, np.float32(1), x[:0])
+            if len(weight):
+                blocks.multiply(block, gathered, weight, marks, False)
             if len(self_weight):
-                blocks.multiply(block, own, self_weight, marks, True)
+                blocks.multiply(block, x[first : first + BLOCK], self_weight, marks, True)
             if len(bias) or gate[0] or gate[1]:
                 blocks.activate(block, first, block, bias, gate, mask)
 
@@ -101,23 +107,25 @@ def layer_gradients(
     mask: Any,
     scale: Any,
 ) -> None:
-    """The gradients of `layer`, given the transposed sparse matrix; an empty d_x is not wanted."""
-    parts, outputs = len(d_bias), weight.shape[1]
+    """The gradients of `layer` of x, given the transposed sparse matrix.
+
+    An empty d_x or d_bias is not wanted. A mask needs a d_bias.
+    """
+    parts, outputs = len(d_weight), weight.shape[1]
     turned, self_turned = blocks.transposed(weight), blocks.transposed(self_weight)
     for part in prange(parts):
         marks = blocks.new_marks(max(x.shape[1], outputs))
-        scratch = blocks.new_matrix(2 * BLOCK, outputs)
+        scratch, csr = blocks.new_matrix(2 * BLOCK, outputs), (indptr, indices, values)
         for first in share(part, parts, len(x)):
-            inputs = x[first : first + BLOCK]
-            own = scratch[: len(inputs)]
-            blocks.pass_gradient(own, first, gradient, mask, scale, d_bias[part])
+            inputs, own = x[first : first + BLOCK], gradient[first : first + BLOCK]
+            if len(d_bias):
+                own = scratch[: len(inputs)]
+                blocks.pass_gradient(own, first, gradient, mask, scale, d_bias[part])
             gathered = scratch[BLOCK : BLOCK + len(inputs)] if len(indptr) else own
             if len(indptr) and len(mask):
-                blocks.gather_masked(
-                    gathered, first, (indptr, indices, values), gradient, mask, scale
-                )
+                blocks.gather_masked(gathered, first, csr, gradient, mask, scale)
             elif len(indptr):
-                blocks.gather(gathered, first, (indptr, indices, values), gradient, scale, x[:0])
+                blocks.gather(gathered, first, csr, gradient, scale, x[:0])
             blocks.add_gram(d_weight[part], inputs, gathered, marks)
             if len(d_x):
                 blocks.multiply(d_x[first : first + BLOCK], gathered, turned, marks, False)
@@ -147,21 +155,26 @@ def pass_gradient(sums: Any, out: Any, gradient: Any, mask: Any, scale: Any) -> 
 
 
 @kernel
-def centred_sums(sums: Any, left: Any, left_mean: Any, right: Any, right_mean: Any) -> None:
-    """Σ sums = the column sums of l and of l · r, where l and r are less their given means."""
+def centred_sums(sums: Any, left: Any, right: Any, means: Any, mask: Any, scale: Any) -> None:
+    """Σ sums = the column sums of l and of l · r, where l and r are less their `means`.
+
+    `left` passes through the mask first, as in `pass_gradient`.
+    """
     for part in prange(len(sums)):
         for first in share(part, len(sums), len(left)):
-            rows = slice(first, first + BLOCK)
-            blocks.add_centred_sums(sums[part], left[rows], left_mean, right[rows], right_mean)
+            rows = range(first, min(first + BLOCK, len(left)))
+            blocks.add_centred_sums(sums[part], rows, left, right, means, (mask, scale))
 
 
 @kernel
-def combine_columns(parts: int, out: Any, other: Any, coefficients: Any) -> None:
-    """out = a · out + b · other + c, for the rows a, b and c of `coefficients`."""
+def combine_columns(
+    parts: int, out: Any, left: Any, right: Any, coefficients: Any, mask: Any, scale: Any
+) -> None:
+    """out = a · (left, through the mask) + b · right + c, for the rows of `coefficients`."""
     for part in prange(parts):
         for first in share(part, parts, len(out)):
-            rows = slice(first, first + BLOCK)
-            blocks.combine_columns(out[rows], other[rows], coefficients)
+            rows = range(first, min(first + BLOCK, len(out)))
+            blocks.combine_columns(out, rows, left, right, coefficients, (mask, scale))
 
 
 @kernel

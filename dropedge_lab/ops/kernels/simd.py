@@ -13,8 +13,8 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, register_model
 
-# The narrowest tile. It alone may hang over the end of a row.
-LANES = 16
+# The narrowest tiles, which alone may hang over the end of a row. Masks need a whole one.
+LANES, HALF_TILE = 16, 8
 _TRIPLE, _, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
 HAS_AVX512 = "+avx512f" in _FEATURES
 
@@ -60,7 +60,7 @@ def _splat(builder: Any, value: Any, lanes: int) -> Any:
     return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(_INT, lanes), None))
 
 
-def _lane_numbers(lanes: int = LANES) -> Any:
+def _lane_numbers(lanes: int) -> Any:
     return ir.Constant(ir.VectorType(_INT, lanes), list(range(lanes)))
 
 
@@ -71,10 +71,9 @@ def _locate(builder: Any, matrix: Any, row: Any, column: Any, vector: Any) -> tu
     return builder.bitcast(address, vector.as_pointer()), builder.sub(width, column)
 
 
-def _inside(builder: Any, left: Any) -> Any:
-    return builder.icmp_signed(
-        "<", _lane_numbers(), _splat(builder, builder.trunc(left, _INT), LANES)
-    )
+def _inside(builder: Any, left: Any, lanes: int) -> Any:
+    limit = _splat(builder, builder.trunc(left, _INT), lanes)
+    return builder.icmp_signed("<", _lane_numbers(lanes), limit)
 
 
 def _is_float_matrix(kind: Any) -> bool:
@@ -100,13 +99,19 @@ def load(_: Any, like: Any, matrix: Any, row: Any, column: Any) -> Any:
         address, left = _locate(builder, array, i, j, tile.type)
         if like.lanes > LANES:
             return builder.load(address, align=4)
-        slot = cgutils.alloca_once(builder, tile.type)
-        with builder.if_else(builder.icmp_signed(">=", left, left.type(LANES))) as (whole, part):
+        slot, lanes = cgutils.alloca_once(builder, tile.type), like.lanes
+        with builder.if_else(builder.icmp_signed(">=", left, left.type(lanes))) as (whole, part):
             with whole:
                 builder.store(builder.load(address, align=4), slot)
             with part:
-                given = address, _INT(4), _inside(builder, left), ir.Constant(tile.type, None)
-                builder.store(_call(builder, "llvm.masked.load.v16f32.p0", tile.type, *given), slot)
+                given = (
+                    address,
+                    _INT(4),
+                    _inside(builder, left, lanes),
+                    ir.Constant(tile.type, None),
+                )
+                name = f"llvm.masked.load.v{lanes}f32.p0"
+                builder.store(_call(builder, name, tile.type, *given), slot)
         return builder.load(slot)
 
     arguments = like, matrix, types.int64, types.int64
@@ -119,18 +124,33 @@ def store(_: Any, matrix: Any, row: Any, column: Any, tile: Any) -> Any:
 
     def emit(builder: Any, array: Any, i: Any, j: Any, value: Any) -> None:
         address, left = _locate(builder, array, i, j, value.type)
-        if tile.lanes > LANES:
+        if (lanes := tile.lanes) > LANES:
             builder.store(value, address, align=4)
             return
-        with builder.if_else(builder.icmp_signed(">=", left, left.type(LANES))) as (whole, part):
+        with builder.if_else(builder.icmp_signed(">=", left, left.type(lanes))) as (whole, part):
             with whole:
                 builder.store(value, address, align=4)
             with part:
-                given = value, address, _INT(4), _inside(builder, left)
-                _call(builder, "llvm.masked.store.v16f32.p0", ir.VoidType(), *given)
+                given = value, address, _INT(4), _inside(builder, left, lanes)
+                _call(builder, f"llvm.masked.store.v{lanes}f32.p0", ir.VoidType(), *given)
 
     arguments = matrix, types.int64, types.int64, tile
     return _emits(types.void, arguments, emit) if _is_float_matrix(matrix) else None
+
+
+@intrinsic
+def prefetch(_: Any, like: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Start to bring into the cache what a wide `load` would read. Any place is safe."""
+
+    def emit(builder: Any, _: Any, array: Any, i: Any, j: Any) -> None:
+        if like.lanes <= LANES or not _is_float_matrix(matrix):
+            return
+        first = _locate(builder, array, i, j, _FLOAT)[0]
+        for lane in range(0, like.lanes, LANES):
+            line = builder.gep(first, [_INT(lane)])
+            _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _INT(0), _INT(3), _INT(1))
+
+    return _emits(types.void, (like, matrix, types.int64, types.int64), emit)
 
 
 @intrinsic
@@ -151,25 +171,25 @@ def _mask_address(builder: Any, mask: Any, row: Any, column: Any, lanes: int) ->
     return _locate(builder, mask, row, word, ir.IntType(lanes))[0]
 
 
-def _random_halves(builder: Any, key: Any, place: Any, lanes: int) -> Any:
-    """Sixteen random bits for each lane: MurmurHash3's finaliser, of the key and the lane's place.
+def _hashed(builder: Any, key: Any, place: Any, offsets: Any) -> Any:
+    """32 random bits for each pair of places, `offsets` pairs on from `place`.
 
-    So the draws depend neither on the order of the work nor on the number of threads.
+    They are MurmurHash3's finaliser of the key and the pair's number, so the draws depend neither
+    on the order of the work nor on the number of threads.
     """
-    words = lanes // 2
 
     def each(value: Any) -> Any:
-        return _splat(builder, value, words)
+        return _splat(builder, value, offsets.type.count)
 
     def fold(state: Any, shift: int) -> Any:
         return builder.xor(state, builder.lshr(state, each(_INT(shift))))
 
     first = builder.trunc(builder.add(builder.lshr(place, place.type(1)), key), _INT)
-    state = builder.add(each(first), _lane_numbers(words))
+    state = builder.add(each(first), offsets)
     state = builder.mul(fold(state, 16), each(_INT(0x85EBCA6B)))
     state = builder.xor(state, each(builder.trunc(builder.lshr(key, key.type(32)), _INT)))
     state = builder.mul(fold(state, 13), each(_INT(0xC2B2AE35)))
-    return builder.bitcast(fold(state, 16), ir.VectorType(ir.IntType(16), lanes))
+    return fold(state, 16)
 
 
 @intrinsic
@@ -195,16 +215,19 @@ def gate(_: Any, tile: Any, settings: Any, mask: Any, row: Any, column: Any) -> 
         lanes, (rows, words) = tile.lanes, cgutils.unpack_tuple(builder, array.shape)
         # Unordered: a NaN value passes, so that divergence shows, and a NaN limit passes all.
         limit = builder.select(relu, _FLOAT(0), _FLOAT(float("nan")))
-        passed = builder.fcmp_unordered(">", value, _splat(builder, limit, lanes))
-        before = builder.block
+        limit, before = _splat(builder, limit, lanes), builder.block
+        # Dropout raises the limit. Merging vectors of bits is slow without AVX-512's masks.
         with builder.if_then(builder.icmp_unsigned("!=", threshold, threshold.type(0))):
             place = builder.add(builder.mul(i, builder.mul(words, words.type(LANES))), j)
-            draws = _random_halves(builder, key, place, lanes)
+            draws = _hashed(builder, key, place, _lane_numbers(lanes // 2))
+            draws = builder.bitcast(draws, ir.VectorType(threshold.type, lanes))
             lucky = builder.icmp_unsigned(">=", draws, _splat(builder, threshold, lanes))
-            survived, dropping = builder.and_(passed, lucky), builder.block
-        through = builder.phi(passed.type)
-        through.add_incoming(passed, before)
-        through.add_incoming(survived, dropping)
+            raised = builder.select(lucky, limit, _splat(builder, _FLOAT(float("inf")), lanes))
+            dropping = builder.block
+        limits = builder.phi(limit.type)
+        limits.add_incoming(limit, before)
+        limits.add_incoming(raised, dropping)
+        through = builder.fcmp_unordered(">", value, limits)
         with builder.if_then(builder.icmp_signed(">", rows, rows.type(0))):
             bits = builder.bitcast(through, ir.IntType(lanes))
             builder.store(bits, _mask_address(builder, array, i, j, lanes), align=2)
@@ -218,8 +241,16 @@ def masked(_: Any, tile: Any, mask: Any, row: Any, column: Any) -> Any:
     """The tile with zeros where `gate` stopped the one at this place."""
 
     def emit(builder: Any, value: Any, array: Any, i: Any, j: Any) -> Any:
-        bits = builder.load(_mask_address(builder, array, i, j, tile.lanes), align=2)
-        through = builder.bitcast(bits, ir.VectorType(_BIT, tile.lanes))
+        bits = builder.load(_mask_address(builder, array, i, j, lanes := tile.lanes), align=2)
+        if HAS_AVX512:
+            through = builder.bitcast(bits, ir.VectorType(_BIT, lanes))
+        else:
+            # Each lane tests its bit in a copy of a word, which LLVM does not find by itself.
+            words = builder.bitcast(builder.zext(bits, ir.IntType(64)), ir.VectorType(_INT, 2))
+            kind = ir.VectorType(_INT, lanes)
+            copies = builder.shuffle_vector(words, words, kind([n // 32 for n in range(lanes)]))
+            own = kind([1 << n % 32 for n in range(lanes)])
+            through = builder.icmp_unsigned("==", builder.and_(copies, own), own)
         return builder.select(through, value, ir.Constant(value.type, None))
 
     return _emits(tile, (tile, mask, types.int64, types.int64), emit)
