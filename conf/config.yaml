@@ -42,7 +42,7 @@ fresh: false
 # Hardware
 device: auto
 workers: null
-threads: null
+threads: null  # OMP_NUM_THREADS, or else by the size of the graph and the model
 cluster: null  # a Dask scheduler's address
 
 # Places

@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from dropedge_lab import GAT, GCNII, DropEdge, GCNb, IncepGCN, InputError, JKNet, fit
+from dropedge_lab.ops.device import plain_path
 from dropedge_lab.training.memory import estimate_bytes
 from tests.graphs import CPU, small_graph
 
@@ -24,7 +25,10 @@ def test_attention_and_layerwise_draws_count_by_the_edge():
     model = GCNb(depth=20, hidden=64)
     extra = estimate(model, layerwise=True) - estimate(model)
     assert extra == pytest.approx(19 * 0.5 * 16 * (GRAPH.adjacency.nnz + GRAPH.num_nodes))
-    assert estimate(GAT(depth=2, heads=64)) > estimate(GAT(depth=2, heads=1)) + 10 * ACTIVATION
+    with plain_path():
+        many, one = (estimate(GAT(depth=2, heads=heads)) for heads in (64, 1))
+    # The kernels keep nothing for each edge.
+    assert many > max(one, estimate(GAT(depth=2, heads=64))) + 10 * ACTIVATION
 
 
 @pytest.mark.parametrize("model", [GCNb(depth=4096, hidden=65_536), IncepGCN(depth=40, hidden=32)])

@@ -2,20 +2,41 @@
 
 import os
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from dropedge_lab.resources import usable_cores
+
+if TYPE_CHECKING:
+    from dropedge_lab.graph import Graph
+    from dropedge_lab.lab.execution.trial import Trial
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
 _HIP_VISIBLE = "HIP_VISIBLE_DEVICES"
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# About a millisecond of a layer. With less, a thread waits for the others longer than it works.
+_MULTIPLICATIONS_A_THREAD = 40_000_000
+_USUAL_WIDTH = 128
 
 
 @dataclass(frozen=True)
 class Slot:
-    """Room for one trial. `device` is as this process names it, such as `cuda:1`."""
+    """Room for one trial. `device` is as this process names it, such as `cuda:1`.
+
+    by_size: whether `threads` is only a limit, which a small problem stays under.
+    """
 
     device: str
     threads: int
+    by_size: bool = False
+
+    def threads_for(self, trial: "Trial", graph: "Graph") -> int:
+        """The load never counts: sums round by the number of threads, and a seed must repeat."""
+        if not self.by_size:
+            return self.threads
+        width = trial.model.arguments.get("hidden")
+        width = width if isinstance(width, int) else _USUAL_WIDTH
+        layer = width * (graph.num_nodes * width + graph.adjacency.nnz + graph.features.size)
+        return max(min(layer // _MULTIPLICATIONS_A_THREAD, self.threads), 1)
 
     def for_worker(self) -> tuple[str, dict[str, str]]:
         """The device and environment of its process, which sees no GPU but its own."""
@@ -48,5 +69,12 @@ def slots(device: str, workers: int | None, threads: int | None) -> list[Slot]:
         devices = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     fitting = max(cores // (threads or 1), 1)
     workers = workers or (len(devices) if resolved.type == "cuda" else fitting)
-    threads = threads or max(cores // workers, 1)
-    return [Slot(devices[index % len(devices)], threads) for index in range(workers)]
+    asked, share = _omp_threads(), max(cores // workers, 1)
+    count, by_size = threads or min(asked or share, share), not (threads or asked)
+    return [Slot(devices[index % len(devices)], count, by_size) for index in range(workers)]
+
+
+def _omp_threads() -> int:
+    """OMP_NUM_THREADS, or 0 if it is no count. In a list, the first is for the outermost loops."""
+    first = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    return int(first) if first.isdecimal() else 0

@@ -179,7 +179,7 @@ class _Worker:
             env=os.environ | environment,
         )
         assert self._process.stdin
-        pickle.dump((self._task, device, self.slot.threads), self._process.stdin)
+        pickle.dump((self._task, device, self.slot), self._process.stdin)
         return self._process
 
     def _retire(self) -> None:

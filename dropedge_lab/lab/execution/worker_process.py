@@ -27,15 +27,15 @@ def serve() -> None:
         os.register_at_fork(after_in_child=lambda: os.dup2(0, replies.fileno()))
     inbox: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
-    task, device, threads = inbox.get()
+    task, device, slot = inbox.get()
     import torch
 
-    torch.set_num_threads(threads)
     graphs = {}
     while True:
         trial, key, graph = inbox.get()
         if graph is not None:
             graphs[key] = graph
+        torch.set_num_threads(slot.threads_for(trial, graphs[key]))
         try:
             warm_up(device)
             _send(BEGUN, replies)

@@ -64,7 +64,7 @@ def _train_within(minutes: float | None, trial: Trial, graph: "Graph", slot: Slo
     import torch
 
     if minutes is None:
-        torch.set_num_threads(slot.threads)
+        torch.set_num_threads(slot.threads_for(trial, graph))
         check_device(slot.device)
         return _train_with_progress(trial, graph, slot.device)
     try:

@@ -1,5 +1,6 @@
 import os
 from contextlib import closing
+from unittest.mock import Mock
 
 import pytest
 import torch
@@ -8,6 +9,8 @@ from dropedge_lab.lab.execution import hardware
 from dropedge_lab.lab.execution.hardware import Slot, slots
 from dropedge_lab.lab.execution.pool import LocalWorkers
 from dropedge_lab.lab.execution.trial import Outcome
+from dropedge_lab.lab.runs.train import _train_within
+from tests.graphs import small_graph
 from tests.lab.harness import planned
 
 
@@ -20,6 +23,7 @@ def machine(monkeypatch):
         monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
         monkeypatch.setattr(torch.cuda, "is_available", lambda: gpus > 0)
         monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+        monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
         if visible is not None:
             monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
 
@@ -50,7 +54,40 @@ def test_workers_take_the_visible_gpus_in_turn(machine, gpus, visible, device, w
 )
 def test_without_a_gpu_the_cores_are_shared_out(machine, workers, threads, expected):
     machine(0, "")
-    assert slots("auto", workers, threads) == [Slot("cpu", count) for count in expected]
+    assert slots("auto", workers, threads) == [Slot("cpu", n, not threads) for n in expected]
+
+
+@pytest.mark.parametrize(
+    ("omp", "workers", "threads", "expected"),
+    [
+        (None, 1, None, [1, 3, 8]),
+        (None, 4, None, [1, 2, 2]),
+        (None, 1, 5, [5, 5, 5]),
+        ("2", 1, None, [2, 2, 2]),
+        (" 4,1", 1, None, [4, 4, 4]),
+        ("8", 4, None, [2, 2, 2]),
+        ("1", 1, 5, [5, 5, 5]),
+        ("0", 1, None, [1, 3, 8]),
+        ("many", 1, None, [1, 3, 8]),
+    ],
+)
+def test_threads_follow_the_setting_then_omp_then_the_size(
+    machine, monkeypatch, omp, workers, threads, expected
+):
+    machine(0, "")
+    if omp:
+        monkeypatch.setenv("OMP_NUM_THREADS", omp)
+    slot, graph = slots("cpu", workers, threads)[0], small_graph(nodes=2000, features=8)
+    trials = (Mock(model=Mock(arguments={"hidden": width})) for width in (16, 256, 2048))
+    assert [slot.threads_for(trial, graph) for trial in trials] == expected
+
+
+def test_train_takes_one_thread_for_a_small_graph(machine, tmp_path):
+    machine(0, "")
+    (study,) = planned(tmp_path).studies
+    torch.set_num_threads(2)
+    outcome = _train_within(None, study.cell.trial(), study.cell.graph, *slots("cpu", 1, None))
+    assert outcome.environment["threads"] == "1"
 
 
 @pytest.mark.parametrize(
@@ -72,10 +109,11 @@ def surroundings(trial, graph, device):
 
 
 @pytest.mark.slow
-def test_a_worker_sees_only_its_own_card(monkeypatch, tmp_path):
+@pytest.mark.parametrize(("by_size", "threads"), [(False, 2), (True, 1)])
+def test_a_worker_sees_only_its_own_card_and_threads(monkeypatch, tmp_path, by_size, threads):
     (study,) = planned(tmp_path).studies
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,3")
     # An index chooses the card as in cuda:1, and this device starts on any machine.
-    with closing(LocalWorkers(surroundings, [Slot("cpu:1", 2)])) as workers:
+    with closing(LocalWorkers(surroundings, [Slot("cpu:1", 2, by_size)])) as workers:
         outcome = workers.submit(study.cell.trial(), study.cell.graph).result()
-    assert outcome.reason == repr(("cpu", "3", 2))
+    assert outcome.reason == repr(("cpu", "3", threads))
