@@ -40,7 +40,7 @@ figures: $(READY) ## Draw the figures of Huang et al. in figures/, training what
 reproduce: $(READY) ## Redo every table of both papers; it says first how long that takes
 	@$(BIN)/dropedge-lab reproduce $(ARGS)
 
-bench: $(READY) ## Time an epoch against PyTorch Geometric
+bench: $(READY) ## Time an epoch against PyTorch Geometric and, if given, DGL
 	$(BIN)/python -m benchmarks.epoch $(ARGS)
 
 $(READY): pyproject.toml constraints.txt

@@ -35,7 +35,8 @@ class ClassicLayer(nn.Module):
         self.norm, self.dropout = _NORMS[norm](outputs), dropout
 
     def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
-        matrix, own = adjacency.draw(), self.residual
+        matrix = adjacency.draw()
+        own: Tensor | None = self.residual
         if self.root is not None:
             own = self.root if own is None else self.root + own
         operands = matrix, x, self.weight, own, self.bias

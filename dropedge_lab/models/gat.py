@@ -73,5 +73,5 @@ class GAT(Backbone):
 
     def forward(self, x: Features, adjacency: Adjacency) -> Tensor:
         for layer in self.layers:
-            x = observed(nn.functional.elu(between_layers(layer(x, adjacency), x)), layer)
+            x = observed(functional.elu(between_layers(layer(x, adjacency), x)), layer)
         return observed(self.output(x, adjacency), self.output)

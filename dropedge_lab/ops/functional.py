@@ -11,6 +11,7 @@ from torch import Tensor
 
 from dropedge_lab.ops import fused, plain
 from dropedge_lab.ops.device import uses_kernels
+from dropedge_lab.ops.kernels.simd import HALF_TILE
 from dropedge_lab.ops.messages import dropped_product
 from dropedge_lab.ops.plain import NO_ACTIVATION, Activation, Features
 from dropedge_lab.ops.sparse import SparseMatrix
@@ -57,7 +58,7 @@ def linear_of_parts(parts: Sequence[Tensor], weight: Tensor) -> Tensor:
     """[parts side by side] · weight, without a copy of the parts."""
     blocks = weight.split([part.shape[1] for part in parts])
     products = [linear(part, block) for part, block in zip(parts, blocks, strict=True)]
-    return torch.stack(products).sum(0)
+    return products[0] if len(parts) == 1 else torch.stack(products).sum(0)
 
 
 def convolve(
@@ -79,13 +80,9 @@ def convolve(
         _check_rows(matrix.shape[1], x)
         _check_rows(x.shape[1], weight)
         if uses_kernels(weight) and matrix.shape[0] == matrix.shape[1]:
-            if not x.requires_grad and 2 * x.shape[1] <= weight.shape[1]:
-                return _convolve_narrow(matrix, x, weight, self_weight, bias, activation)
-            return fused.convolve(matrix, x, weight, self_weight, bias, activation)
+            return _convolve_on_kernels(matrix, x, weight, self_weight, bias, activation)
     if isinstance(x, Sequence):
-        both = weight if self_weight is None else torch.cat([weight, self_weight], 1)
-        messages, own = linear_of_parts(x, both).tensor_split([weight.shape[1]], 1)
-        return propagate(matrix, messages, 1.0, own if own.numel() else None, bias, activation)
+        return _convolve_parts(matrix, x, weight, self_weight, bias, activation)
     plus = None if self_weight is None else _project(x, self_weight)
     return propagate(matrix, _project(x, weight), 1.0, plus, bias, activation)
 
@@ -97,7 +94,7 @@ def _project(x: Features, weight: Tensor) -> Tensor:
     return fused.project(x, weight)
 
 
-def _convolve_narrow(
+def _convolve_on_kernels(
     matrix: SparseMatrix,
     x: Tensor,
     weight: Tensor,
@@ -105,11 +102,42 @@ def _convolve_narrow(
     bias: Tensor | None,
     activation: Activation,
 ) -> Tensor:
-    """Keeps matrix · x, so that the backward pass propagates nothing on the wide side."""
-    gathered = propagate(matrix, x)
-    if self_weight is not None:
-        gathered, weight = torch.cat([gathered, x], 1), torch.cat([weight, self_weight])
-    return linear(gathered, weight, bias, activation)
+    """Chooses the order of the work by the shapes."""
+    (inputs, outputs), wanted = weight.shape, matrix.wanted
+    if wanted is not None and max(8 * len(wanted), len(matrix.values)) < 2 * len(x):
+        rows = _gather_first(matrix.without_other_rows, x, x[wanted], weight, self_weight)
+        return x.new_zeros(len(x), outputs).index_copy_(0, wanted, linear(*rows, bias, activation))
+    if not x.requires_grad and 2 * inputs <= outputs:
+        # The backward pass then propagates nothing on the wide side.
+        return linear(*_gather_first(matrix, x, x, weight, self_weight), bias, activation)
+    if self_weight is not None and 2 * outputs <= min(inputs, HALF_TILE):
+        # One product takes both weights at the cost of one.
+        return _convolve_parts(matrix, [x], weight, self_weight, bias, activation)
+    return fused.convolve(matrix, x, weight, self_weight, bias, activation)
+
+
+def _gather_first(
+    matrix: SparseMatrix, x: Tensor, own: Tensor, weight: Tensor, self_weight: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    """Two matrices whose product is matrix · x · weight + own · self_weight."""
+    if self_weight is None:
+        return propagate(matrix, x), weight
+    return torch.cat([propagate(matrix, x), own], 1), torch.cat([weight, self_weight])
+
+
+def _convolve_parts(
+    matrix: SparseMatrix,
+    parts: Sequence[Tensor],
+    weight: Tensor,
+    self_weight: Tensor | None,
+    bias: Tensor | None,
+    activation: Activation,
+) -> Tensor:
+    if self_weight is None:
+        return propagate(matrix, linear_of_parts(parts, weight), 1.0, None, bias, activation)
+    both = linear_of_parts(parts, torch.cat([weight, self_weight], 1))
+    messages, own = both.split(weight.shape[1], 1)
+    return propagate(matrix, messages, 1.0, own, bias, activation)
 
 
 def _convolve_dropped(
@@ -153,6 +181,10 @@ def convolve_normalized(
 
 def activate(h: Tensor, activation: Activation) -> Tensor:
     return h if activation == NO_ACTIVATION else _path(h).activate(h, activation)
+
+
+def elu(h: Tensor) -> Tensor:
+    return _path(h).elu(h)
 
 
 def dropout(x: Features, rate: float) -> Features:

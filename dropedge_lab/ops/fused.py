@@ -1,6 +1,6 @@
 """The layer operations on the kernels, with their gradients written out.
 
-Each saves its input and one bit for each output, and no other activation.
+Each saves one activation, usually its input, and at most one bit for each output.
 """
 
 from typing import Any
@@ -126,6 +126,20 @@ class _Activate(Function):
         return _gradients(ctx, launch.pass_gradient(_array(gradient), ctx.gate)[0])
 
 
+class _Elu(Function):
+    @staticmethod
+    def forward(ctx: Any, h: Tensor) -> Tensor:
+        out = torch.from_numpy(launch.elu(_array(h)))
+        ctx.save_for_backward(out)
+        return out
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        # Told that it has the result, this needs no exponential.
+        return torch.ops.aten.elu_backward(gradient, 1, 1, 1, True, *ctx.saved_tensors)
+
+
 class _BatchNorm(Function):
     @staticmethod
     def forward(ctx: Any, h: Tensor, weight: Tensor, bias: Tensor, norm: Any, gate: Gate) -> Tensor:
@@ -203,6 +217,10 @@ def convolve(
 
 def activate(h: Tensor, activation: Activation) -> Tensor:
     return _Activate.apply(h, _gate(activation, *h.shape))
+
+
+def elu(h: Tensor) -> Tensor:
+    return _Elu.apply(h)
 
 
 def batch_norm(h: Tensor, norm: torch.nn.BatchNorm1d, activation: Activation) -> Tensor:

@@ -68,7 +68,7 @@ class _Attend(Function):
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         saved, layout = [tensor.numpy() for tensor in ctx.saved_tensors], ctx.layout
-        d_z, d_ends = (launch.partial_sums(*array.shape, _MOST_COPIES) for array in saved[:2])
+        d_z, d_ends = (launch.partial_sums(len(a), a.shape[1], _MOST_COPIES) for a in saved[:2])
         given = *ctx.matrix.row_arrays, *saved, _take(gradient.numpy(), layout.inward)
         kernels.attend_gradients(d_z, d_ends, *given, *ctx.draw)
         gradients = _take(launch.total(d_z), layout.outward), launch.total(d_ends)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from dropedge_lab.ops.device import kernel_threads
-from dropedge_lab.ops.kernels import blocks, layers
+from dropedge_lab.ops.kernels import attention, blocks, layers
 from dropedge_lab.ops.kernels.simd import HAS_AVX512, LANES
 from dropedge_lab.ops.plain import Activation
 from dropedge_lab.ops.sparse import Arrays, SparseMatrix
@@ -110,7 +110,7 @@ def _multiplies_first(entries: int, x: Array, weight: Array) -> bool:
     if HAS_AVX512 or inputs < 32 or entries < 2 * len(x):
         return False
     sample = x[:: len(x) // 16 + 1]
-    return np.count_nonzero(sample != 0) < 0.6 * sample.size
+    return int(np.count_nonzero(sample != 0)) < 0.6 * sample.size
 
 
 def layer_gradients(
@@ -138,6 +138,12 @@ def activate(source: Array, gate: Gate, affine: Array = ABSENT) -> Array:
     """`affine` holds a row of biases and a row of gains, to apply first."""
     out = empty(*source.shape)
     layers.activate(kernel_threads(), out, source, affine, *gate)
+    return out
+
+
+def elu(source: Array) -> Array:
+    out = empty(*source.shape)
+    attention.elu(kernel_threads(), out, source)
     return out
 
 

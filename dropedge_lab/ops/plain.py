@@ -55,6 +55,10 @@ def activate(h: Tensor, activation: Activation) -> Tensor:
     return h.relu() if activation.relu else torch.nn.functional.dropout(h, activation.dropout)
 
 
+def elu(h: Tensor) -> Tensor:
+    return torch.nn.functional.elu(h)
+
+
 def propagate(
     matrix: SparseMatrix,
     h: Tensor,

@@ -55,13 +55,12 @@ class _PairNorm(Function):
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
         values = _array(ctx.saved_tensors[0])
-        d_h, _ = launch.pass_gradient(_array(gradient), ctx.gate)
+        operands = _array(gradient), ctx.gate, values
         with np.errstate(all="ignore"):
-            sums = launch.centred_sums(d_h, np.zeros_like(ctx.mean), values, ctx.mean) / len(values)
+            sums = launch.centred_sums(*operands, np.zeros_like(ctx.mean), ctx.mean) / len(values)
             slope = -ctx.gain * sums[1].sum() / ctx.square
-            launch.combine_columns(
-                d_h, ctx.gain, values, slope, -ctx.gain * sums[0] - slope * ctx.mean
-            )
+            shift = -ctx.gain * sums[0] - slope * ctx.mean
+            d_h = launch.combine_columns(*operands, ctx.gain, slope, shift)
         return torch.from_numpy(d_h), None, None, None
 
 

@@ -69,6 +69,7 @@ class SparseMatrix:
     order: for each entry of `columns`, its place in `rows`.
     known: features that never change, and this matrix times them once a layer has asked for it.
     message_dropout: the chance that a product leaves out one channel of one entry's message.
+    wanted: if given, the only rows that have entries, and the only rows of a result that are read.
     """
 
     rows: Csr
@@ -76,6 +77,7 @@ class SparseMatrix:
     order: Tensor | None = None
     known: KnownProduct | None = None
     message_dropout: float = 0.0
+    wanted: Tensor | None = None
 
     @classmethod
     def from_scipy(cls, matrix: sp.csr_array, device: torch.device) -> "SparseMatrix":
@@ -111,6 +113,13 @@ class SparseMatrix:
     @cached_property
     def column_arrays(self) -> Arrays:
         return self.columns.numpy()
+
+    @cached_property
+    def without_other_rows(self) -> "SparseMatrix":
+        """The `wanted` rows alone, for products with no gradient."""
+        indptr = self.rows.indptr
+        rows = self.rows._replace(indptr=torch.cat([indptr[self.wanted], indptr[-1:]]))
+        return SparseMatrix(rows, self.columns)
 
     @cached_property
     def last_products(self) -> deque[tuple[np.ndarray, np.ndarray]]:

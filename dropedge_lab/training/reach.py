@@ -47,6 +47,6 @@ def _last_matrices(whole: SparseMatrix, nodes: Tensor, most: int) -> list[Sparse
             break
         room -= entries
         rows = whole.rows.only(needed)
-        matrices.append(SparseMatrix(rows, whole.columns))
+        matrices.append(SparseMatrix(rows, whole.columns, wanted=needed.nonzero()[:, 0]))
         needed[rows.indices.long()] = True
     return matrices

@@ -60,9 +60,10 @@ def through(before, out, activation):
     own=st.booleans(),
     threads=st.sampled_from([1, 3]),
 )
-# Square weights on mostly zeros, with short rows and with long ones.
+# Square weights on mostly zeros, with short rows and with long ones; and two narrow weights.
 @example(rows=65, inputs=65, outputs=65, density=0.2, activation=DROP, own=True, threads=3)
 @example(rows=209, inputs=131, outputs=131, density=0.2, activation=DROP, own=True, threads=1)
+@example(rows=65, inputs=17, outputs=2, density=1.0, activation=DROP, own=True, threads=1)
 def test_convolve_and_linear_match_the_dense_formula(
     rows, inputs, outputs, density, activation, own, threads
 ):
@@ -127,6 +128,28 @@ def test_a_normalised_convolution_matches_pytorch_in_float64(path, training, bia
     out = functional.convolve_normalized(*operands, norm, RELU)
     expected = oracle(dense @ x[1] @ w[1] + x[1] @ w_self[1] + biased * b[1]).relu()
     assert_same_gradients(out, expected, [x, w, w_self, (norm.weight, oracle.weight)], 1e-4)
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_a_few_wanted_rows_are_those_of_the_whole_convolution(own):
+    (whole, _), wanted = random_sparse(209, 209), torch.tensor([0, 3, 64, 65, 130, 207])
+    rows = whole.rows.only(torch.isin(torch.arange(209), wanted))
+    x, w, w_self, b = (torch.randn(shape) for shape in ((209, 19), (19, 33), (19, 33), (33,)))
+    few, every = (
+        functional.convolve(matrix, x, w, w_self if own else None, b, RELU)
+        for matrix in (SparseMatrix(rows, whole.columns, wanted=wanted), whole)
+    )
+    assert_close(few[wanted], every[wanted])
+    assert few.any(1).sum() == len(wanted)
+
+
+@pytest.mark.parametrize(("width", "threads"), [(1, 1), (8, 1), (67, 3)])
+def test_elu_matches_pytorch_in_float64(path, width, threads):
+    torch.set_num_threads(threads)
+    (h,), spread = leaves((70, width)), torch.logspace(-3, 3, 70)[:, None]
+    out, expected = functional.elu(h[0] * spread), torch.nn.functional.elu(h[1] * spread)
+    assert_close(out.clamp(max=0), expected.clamp(max=0))
+    assert_same_gradients(out, expected, [h])
 
 
 def test_an_addend_shared_by_a_chain_gets_the_sum_of_its_gradients(path):

@@ -179,6 +179,23 @@ def attend_gradients(
         _add_gradients(d_z[part], d_ends[part], rows, scratch, csr, saved, gradient, draw)
 
 
+@inner
+def _elu_rows(out: Any, rows: Any, source: Any) -> None:
+    for row in rows:
+        for column in range(0, out.shape[1], HALF_TILE):
+            tile = load(_all(0), source, row, column)
+            # Where the tile is positive, `exp` gives nonsense that is not used.
+            below = minus(heads.exp(tile), _all(1))
+            store(out, row, column, heads.where_positive(tile, tile, below))
+
+
+@kernel
+def elu(parts: int, out: Any, source: Any) -> None:
+    """The activation between layers of attention."""
+    for part in prange(parts):
+        _elu_rows(out, rows_of(part, parts, len(out)), source)
+
+
 @njit(cache=True, nogil=True)
 def take_columns(out: Any, source: Any, columns: Any) -> None:
     """out = source[:, columns], with zeros for the column −1."""

@@ -155,7 +155,7 @@ def new_marks(width: int) -> np.ndarray:
 @njit(cache=True)
 def line_start(memory: Any) -> int:
     """The place of the first float that starts a cache line, which is below `LANES`."""
-    return -np.int64(memory.ctypes.data) % 64 // 4
+    return int(-np.int64(memory.ctypes.data) % 64 // 4)
 
 
 @njit

@@ -52,8 +52,8 @@ larger = _lane_by_lane(_larger)
 def read(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """The tile at matrix[row, column:], which must lie within the row."""
 
-    def emit(builder: Any, *place: Any) -> Any:
-        return builder.load(_locate(builder, *place, _FLOATS)[0], align=4)
+    def emit(builder: Any, array: Any, i: Any, j: Any) -> Any:
+        return builder.load(_locate(builder, array, i, j, _FLOATS)[0], align=4)
 
     return _emits(_HEADS, (matrix, types.int64, types.int64), emit)
 
