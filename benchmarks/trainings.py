@@ -62,7 +62,8 @@ def _train(trial: Trial, graph: Graph) -> dict[str, object]:
     seconds = time.process_time() - started
     kept = {name: getattr(outcome, name) for name in ("metrics", "curves", "pruned", "reason")}
     labels = torch.as_tensor(graph.labels[graph.split.val])
-    halves = [] if outcome.reason else _halves(torch.stack(epochs), labels)
+    del epochs[len(outcome.curves.get("val_score", [])) :]  # `fit` scores a constant answer too.
+    halves = _halves(torch.stack(epochs), labels) if epochs else []
     return {"outcome": kept, "seconds": seconds, "halves": halves}
 
 

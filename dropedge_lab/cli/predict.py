@@ -19,10 +19,10 @@ from dropedge_lab.datasets.summary import remarks
 from dropedge_lab.errors import InputError, check_flag
 from dropedge_lab.graph import UNLABELLED
 from dropedge_lab.lab.config.composer import Composer
-from dropedge_lab.lab.runs.imbalance import collapse_warning
 from dropedge_lab.lab.runs.prediction import Prediction, is_reader, predict, source_of
 from dropedge_lab.lab.runs.reload import BEST, SavedRun, load_run
 from dropedge_lab.lab.sweep.cell import Cell
+from dropedge_lab.lab.sweep.imbalance import collapse_warning
 from dropedge_lab.remarks import say
 from dropedge_lab.report.table import printable
 

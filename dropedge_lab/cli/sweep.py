@@ -34,15 +34,12 @@ def run(call: Call) -> int:
 
 def run_sweep(call: Call, file: str | None) -> int:
     from dropedge_lab.cli.report import table_output, write_table
-    from dropedge_lab.lab.runs.imbalance import metric_warnings
     from dropedge_lab.lab.sweep.reports import planned_table
     from dropedge_lab.lab.sweep.sweeper import multirun
     from dropedge_lab.report import summarize
 
     sweep = multirun(Composer.create(call.config_dirs), file, call.arguments)
     options = sweep.options
-    for warning in metric_warnings(sweep.cells if sweep.file.recommend else []):
-        say(warning)
     every_cell = file is None or options.format == "json"
     table = planned_table(options, sweep.studies, usual="depth" if every_cell else "best")
     if options.dry_run:

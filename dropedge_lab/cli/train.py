@@ -3,10 +3,10 @@
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output, refuse
 from dropedge_lab.lab.config.composer import Composer
-from dropedge_lab.lab.runs.imbalance import collapse_warning
 from dropedge_lab.lab.runs.train import train_once
 from dropedge_lab.lab.sweep.cell import Cell, note_idle_sampler
 from dropedge_lab.lab.sweep.ignored import note_ignored, without_ignored
+from dropedge_lab.lab.sweep.imbalance import collapse_warning
 from dropedge_lab.remarks import say
 
 _SWEEP_ONLY = (

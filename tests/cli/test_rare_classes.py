@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from dropedge_lab.lab.runs.imbalance import collapse_warning, metric_warnings
 from dropedge_lab.lab.sweep.cell import Cell
+from dropedge_lab.lab.sweep.imbalance import collapse_warning, metric_warnings
 from dropedge_lab.training.settings import TrainSettings
 from tests.lab.harness import COMPOSER
 

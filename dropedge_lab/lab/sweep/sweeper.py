@@ -34,6 +34,7 @@ from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.driver import Driver
 from dropedge_lab.lab.sweep.grid import expand
 from dropedge_lab.lab.sweep.identity import sweep_key
+from dropedge_lab.lab.sweep.imbalance import metric_warnings
 from dropedge_lab.lab.sweep.reconcile import deleted_keys, reconcile, recover_generations
 from dropedge_lab.lab.sweep.reports import publish
 from dropedge_lab.lab.sweep.study import Study, studies_of
@@ -242,6 +243,8 @@ def plan(composer: Composer, task: Task, file: str | None, arguments: Sequence[s
     began = time.monotonic()
     definition = read_sweep(file) if file else SweepFile("multirun")
     cells = expand(composer, definition, composer.parse(arguments), many_seeds=bool(file))
+    for warning in metric_warnings(cells if definition.recommend else []):
+        say(warning)
     options = cells[0].config
     name = options.name or definition.name
     destination, command = Destination.of(options), _command(composer, file, arguments)
