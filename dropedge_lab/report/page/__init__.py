@@ -24,7 +24,7 @@ def as_html(
 ) -> str:
     """Render the page. `reports` holds each laid-out table under its `table=` name."""
     rows = [row for section in sections for row in section.rows if row.n]
-    links = {row: f"cell-{number}" for number, row in enumerate(rows, 1)}
+    links = {each: f"cell-{n}" for n, row in enumerate(rows, 1) for each in (row, *row.parts)}
     galleries, left_out = panels.curve_galleries(sections, curves) if curves else ([], 0)
     environment = Environment(
         loader=PackageLoader(__name__, "."),

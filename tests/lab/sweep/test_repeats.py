@@ -46,6 +46,7 @@ def test_a_stored_search_is_the_first_repeat_and_repeats_can_change(store):
     assert triple.parts[0].runs == single.runs[::3]
     winners = json.loads(report(*experiment, table="params", format="json"))[0]["winners"]
     assert len({winner["settings"]["train.lr"] for winner in winners}) == 3
+    assert report(*experiment, format="html").count("To repeat seed") == 2 * 3
     assert [run.repeat for run in run("repeats=2")[1].runs] == [0, 1] * 3
     to_do, again, _ = run()
     assert (to_do, again.runs) == (0, single.runs)
