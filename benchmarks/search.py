@@ -111,15 +111,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("trainings", type=Path, help="a file that keeps them between runs")
     parser.add_argument("--trials", type=int, default=28, help="of the guided search")
+    parser.add_argument("--cells", nargs="+", choices=CELLS, default=list(CELLS))
     arguments = parser.parse_args()
     trainings, held_out = Trainings(arguments.trainings), defaultdict(list)
     torch.set_num_threads(1)
 
     columns = "Defaults", f"Random, {RANDOM_TRIALS}", f"Guided, {arguments.trials}", "Time, %"
     print_header("Validation score of the reruns", *columns, "Guided − defaults")
-    for group, cells in CELLS.items():
+    for group in arguments.cells:
         rows = []
-        for cell in cells:
+        for cell in CELLS[group]:
             study = study_of(cell, f"trials={RANDOM_TRIALS}")
             plain, random = defaults(trainings, study), search(trainings, study)
             guided = search(
