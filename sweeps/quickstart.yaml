@@ -1,6 +1,7 @@
 description: Three backbones at two depths on Cora, in a few minutes on two cores
 extends: backbones
 settings:
+  search: guided
   trials: 8
   seeds: 3
   train.epochs: 200

@@ -39,11 +39,12 @@ def test_one_command_gives_the_table_and_both_plots(store, tmp_path):  # noqa: F
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text, "utf-8")
-    small = ["depth=3", "trials=1", "seeds=3", "train.epochs=3", "model.hidden=8", "workers=1"]
+    small = ["depth=3", "trials=1", "repeats=2", "seeds=3", "train.epochs=3", "model.hidden=8"]
+    small += ["workers=1"]
     command = [*SCRIPT, *shlex.split(line), *small, f"store={store}", "--config-dir", USER]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stderr
-    assert "to do 96," in done.stderr
+    assert "to do 120," in done.stderr
 
     table = (tmp_path / "paper/methods.tex").read_text("utf-8")
     rows = re.findall(r"^(gcn\\_b|pyg) *& *(\w+) *&(.*)", table, re.MULTILINE)
