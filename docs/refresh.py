@@ -14,7 +14,7 @@ from dropedge_lab.report.records_file import read_records
 
 ROOT = Path(__file__).parents[1]
 _TABLE = re.compile(r"(^\|.*\n)+", re.MULTILINE)
-_README_SECTION = "## With the original arm tuned as hard"
+_README_SECTION = "## Does DropEdge help?"
 # No sweep of the page searches or sets these.
 _UNSET = ("sampler.", "dataset.split_seed", "train.patience", "train.select_by")
 _RECIPE = """\

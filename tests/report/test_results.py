@@ -78,7 +78,7 @@ def test_a_claim_says_which_way_its_differences_lean():
 
 def test_two_seeds_test_nothing():
     text = page(backbones_fair=cell(LOW[:2], HIGH[:2]))
-    (item,) = re.findall(r"^- .*", text, re.MULTILINE)
+    (item,) = re.findall(r"^- .*", text.split("## The papers' protocol")[1], re.MULTILINE)
     assert item.startswith("- **We have not tested**") and FAIR in item
 
 
@@ -118,7 +118,7 @@ def test_samplers_and_models_are_compared_in_the_claimed_direction():
         found, text = finding(claim, **sweeps)
         assert found == verdict
         assert figures in text and text.endswith("single comparison, and the difference is clear.")
-    assert "| gat | not run |" in page(**sweeps)
+    assert "Not run: jknet, appnp, incepgcn, gcnii\\_star and gat." in page(**sweeps)
 
 
 def test_ours_stands_beside_the_published_figure_and_the_rest_is_not_run():
@@ -132,9 +132,15 @@ def test_ours_stands_beside_the_published_figure_and_the_rest_is_not_run():
         " of the 2 published scores, but 1 lies within our 95% interval. On Cora we average 1.1"
         " points lower.",
     )
-    assert "| Original | not run | 85.5 ± 0.5 | not run |" in text
+    assert "| gcn\\_b | 4 | 85.5 [84.7, 86.3] |" in text and "| not run" not in text
+    assert "Not run: gcn, resgcn, jknet and appnp." in text
     assert "Not run on citeseer and pubmed." in text
     assert "On cora, only these depths were run: gcn\\_b 4." in text
+
+
+def test_a_table_by_depth_has_columns_once_most_of_them_are_filled():
+    items = [i for depth in (2, 4, 8, 16) for i in cell(LOW, HIGH, protocol="paper", depth=depth)]
+    assert "| Original |" + " 80.4 ± 0.4 |" * 4 + " not run |" * 2 in page(backbones=items)
 
 
 def test_each_table_names_its_own_commits_and_hardware_as_text():
@@ -156,9 +162,13 @@ def test_the_two_ways_of_dropping_get_a_paired_interval():
 
 def test_the_strong_baselines_have_a_section_once_they_have_run():
     grand = runs(HIGH, split="public", model="grand", depth=8, hardware="Card")
-    before, after = page(huang_dropout=runs(LOW), feng_grand=grand).split("## Strong baselines")
-    assert "| cora | public | grand | 8 | accuracy | 4 | 85.5 ± 0.5 | 85.4 ± 0.4 | Feng" in after
-    assert "Not run: grand on citeseer and pubmed; classic" in after
+    grand += runs(LOW, split="public", model="grand", depth=5, dataset="pubmed", hardware="Card")
+    gcnii = searched(LOW, model="gcnii", split="public", protocol="paper", arm="original")
+    before, after = page(chen_table2=gcnii, feng_grand=grand).split("## Strong baselines")
+    assert "| 4 | 85.5 ± 0.5 | 85.4 ± 0.4 | Feng et al. 2020 | 80.4 ± 0.4 |" in after
+    assert "| 4 | 80.4 ± 0.4 | 82.7 ± 0.6 | Feng et al. 2020 |  |" in after
+    assert "average 1.1 points below" in before and "from -2.3 to +0.1 points" in before
+    assert "Not run: grand on citeseer; classic" in after
     assert "Hardware: Card." in after and "grand" not in before
     assert "Strong baselines" not in page(huang_dropout=runs(LOW))
 

@@ -10,15 +10,15 @@ from dropedge_lab.report.table import Report, Table, printable
 _MARKUP = re.compile(r"[\\`*_|~$#]|\](?=[(\[:])")
 
 
-def as_markdown(report: Report) -> str:
-    blocks = [
-        block for table in report.tables for block in _blocks(table.with_text(escape, "**{}**"))
-    ]
+def as_markdown(report: Report, level: int = 3) -> str:
+    """level: that of each table's heading."""
+    tables = (table.with_text(escape, "**{}**") for table in report.tables)
+    blocks = [block for table in tables for block in _blocks(table, level)]
     return "\n\n".join([*blocks, *map(escape, report.notes)]) + "\n"
 
 
-def _blocks(table: Table) -> Iterator[str]:
-    yield f"### {table.title}"
+def _blocks(table: Table, level: int) -> Iterator[str]:
+    yield f"{'#' * level} {table.title}"
     yield table.caption
     columns = len(table.header)
     rule = ["---:" if table.right and c >= table.labels else ":---" for c in range(columns)]

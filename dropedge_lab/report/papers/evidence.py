@@ -9,8 +9,10 @@ from dropedge_lab.report.aggregate.selection import summarize
 from dropedge_lab.report.compare.sections import Section, arrange
 from dropedge_lab.report.published import published_rows
 
+DROPEDGE_SWEEP = "does_dropedge_help"
 # In the order in which `reproduce` runs them. Each writes to an experiment of the same name.
 SWEEPS = (
+    DROPEDGE_SWEEP,
     "backbones",
     "backbones_fair",
     "chen_table2",
@@ -31,6 +33,8 @@ class Evidence:
 
     def __init__(self, experiments: Mapping[str, Experiment]) -> None:
         self._rows = {name: summarize(*experiments.get(name, ((), ()))) for name in ON_THE_PAGE}
+        # Its one method is DropEdge, which the page names as in the papers' tables.
+        self._rows[DROPEDGE_SWEEP] = [replace(r, method="") for r in self._rows[DROPEDGE_SWEEP]]
         rows = [row for rows in self._rows.values() for row in rows]
         self.runs = list({run.run_id: run for r in rows for run in (*r.runs, *r.search)}.values())
 

@@ -19,7 +19,7 @@ from dropedge_lab.report.published import published
 
 HOLDS, HOLDS_IN_PART = "holds where tested", "holds in part"
 FAILS, NO_EVIDENCE, NOT_TESTED = "does not hold", "no evidence", "not tested"
-_DEEP = 16
+DEEP = 16
 # The name of a data set, and a difference on it that the claim says is positive.
 Comparison = tuple[str, Difference | None]
 
@@ -75,15 +75,15 @@ _TUNED_AS_HARD = _Claim(
     ("gain", "loss"),
 )
 _DEEP_GCNS = _Claim(
-    f"plain GCNs lose accuracy at {_DEEP} layers or more",
-    f"Plain GCNs sometimes lose accuracy at {_DEEP} layers or more",
+    f"plain GCNs lose accuracy at {DEEP} layers or more",
+    f"Plain GCNs sometimes lose accuracy at {DEEP} layers or more",
     "On {graphs} they average {amount} {direction} their best shallower version.",
     "The shallow GCN",
     ("below", "above"),
 )
 _DEEP_DROPEDGE = _Claim(
-    f"DropEdge helps at {_DEEP} layers or more",
-    f"DropEdge does not reliably help at {_DEEP} layers or more",
+    f"DropEdge helps at {DEEP} layers or more",
+    f"DropEdge does not reliably help at {DEEP} layers or more",
     "These deep models average {amount} {direction} with it, on {graphs}.",
     "It",
 )
@@ -123,7 +123,7 @@ def findings(evidence: Evidence) -> list[Finding]:
         _test(_EVERY_BACKBONE, _gains(searched)),
         _test(_TUNED_AS_HARD, _gains(found("backbones_fair"))),
         _test(_DEEP_GCNS, _losses_with_depth(searched)),
-        _test(_DEEP_DROPEDGE, _gains(searched, _DEEP)),
+        _test(_DEEP_DROPEDGE, _gains(searched, DEEP)),
         _against_published("Huang et al.'s Table 2", searched, best=False),
         _test(_OTHER_GRAPHS, other_graphs),
         _test(_BY_FEATURES, _samplers(found("huang_table6"), "feature", ("uniform",))),
@@ -134,7 +134,7 @@ def findings(evidence: Evidence) -> list[Finding]:
 
 
 def summary(evidence: Evidence) -> list[str]:
-    """The page's opening list: an item for each tested claim, and one that names the rest."""
+    """An item for each tested claim, and one that names the rest."""
     outcomes = findings(evidence)
     untested = [f"whether {each.claim}" for each in outcomes if each.verdict == NOT_TESTED]
     if not any(section.name.startswith("reddit") for section in evidence.sections("backbones")):
@@ -157,7 +157,7 @@ def _test(claim: _Claim, comparisons: Iterable[Comparison]) -> Finding:
         verdict = FAILS if losses else NO_EVIDENCE
     mean = fmean(gap.mean for gap in gaps)
     size = claim.size.format(
-        graphs=_graph_names(name for name, _ in known),
+        graphs=graph_names(name for name, _ in known),
         amount=_amount(mean),
         direction=claim.directions[mean < 0],
     )
@@ -207,14 +207,14 @@ def _against_published(table: str, sections: list[Section], *, best: bool) -> Fi
         text += f", {'and' if matched else 'but'} {close}{' more' if matched else ''}"
         text += f" {'lies' if close == 1 else 'lie'} within our 95% interval"
     average = f"we average {_amount(mean)} {'lower' if mean < 0 else 'higher'}"
-    return Finding(claim, verdict, f"**{headline}.** {text}. On {_graph_names(names)} {average}.")
+    return Finding(claim, verdict, f"**{headline}.** {text}. On {graph_names(names)} {average}.")
 
 
 def _amount(difference: float) -> str:
     return f"{abs(100 * difference):.1f} points"
 
 
-def _graph_names(names: Iterable[str]) -> str:
+def graph_names(names: Iterable[str]) -> str:
     return listed([name[0].upper() + name[1:] for name in dict.fromkeys(names)])
 
 
@@ -231,9 +231,9 @@ def _losses_with_depth(sections: list[Section]) -> Iterator[Comparison]:
     for section in sections:
         for model in ("gcn", "gcn_b"):
             rows = _rows(section, model, ORIGINAL)
-            if shallow := [row for row in rows if row.depth < _DEEP]:
+            if shallow := [row for row in rows if row.depth < DEEP]:
                 best = best_by_validation(shallow)
-                yield from ((section.name, difference(best, r)) for r in rows if r.depth >= _DEEP)
+                yield from ((section.name, difference(best, r)) for r in rows if r.depth >= DEEP)
 
 
 def _deep_gcnii(sections: list[Section]) -> Iterator[Comparison]:
@@ -241,7 +241,7 @@ def _deep_gcnii(sections: list[Section]) -> Iterator[Comparison]:
     for section in sections:
         for model in ("gcnii", "gcnii_star"):
             rows = sorted(_rows(section, model, ORIGINAL), key=lambda row: row.depth)
-            if rows and rows[0].depth < _DEEP <= rows[-1].depth:
+            if rows and rows[0].depth < DEEP <= rows[-1].depth:
                 yield section.name, difference(rows[-1], rows[0])
 
 

@@ -1,23 +1,17 @@
-"""Builds the results page's tables, in the order of the papers."""
+"""Lays out the results page's tables of scores. A note names the models that were not run."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from dropedge_lab.records import DROPEDGE, FAIR
-from dropedge_lab.report.aggregate.rows import SKIPPED, Row
+from dropedge_lab.report.aggregate.rows import NOT_RUN, SKIPPED, Row
 from dropedge_lab.report.aggregate.statistics import Difference, holm, verdicts
 from dropedge_lab.report.compare.sections import BEST, Line, Section, difference
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.depth import depth_report
-from dropedge_lab.report.layouts.timing import time_report
-from dropedge_lab.report.papers.evidence import STRONG_BASELINES, Evidence
-from dropedge_lab.report.papers.strong_baselines import strong_baselines
 from dropedge_lab.report.published import published
 from dropedge_lab.report.table import Group, Report, Table
 
-_GRAPHS = ("cora", "citeseer", "pubmed")
-_TWO_GRAPHS = _GRAPHS[:2]
 # The table with verdicts is also the README's, where a reader does not know `model=` names yet.
 _MODEL_NAMES = {
     "gcn": "GCN, no bias",
@@ -35,46 +29,7 @@ class _Verdict(NamedTuple):
     word: str = ""
 
 
-def parts(evidence: Evidence) -> Iterator[tuple[str, Report]]:
-    """Yield each heading with its tables. Notes name the data sets that were not run."""
-    found = evidence.sections
-    for heading, sections, lay_out, graphs in (
-        ("The best of each backbone (Huang et al., Table 3)", found("backbones"), _best, _GRAPHS),
-        ("With the original arm tuned as hard", found("backbones_fair"), _every, _GRAPHS),
-        ("By depth (Huang et al., Table 2)", found("backbones"), _by_depth, _GRAPHS),
-        ("Baselines (Huang et al., Table 3)", found("huang_baselines"), _best, _GRAPHS),
-        ("Other graphs (Huang et al., Table 4)", found("huang_tables4_5"), _every, _GRAPHS),
-        ("Time (Huang et al., Table 5)", found("huang_tables4_5"), time_report, _GRAPHS),
-        ("Dropping by features (Huang et al., Table 6)", found("huang_table6"), _features, _GRAPHS),
-        ("Dropout (Huang et al., §5.3.1)", found("huang_dropout"), _every, _TWO_GRAPHS),
-        ("Layer-wise (Huang et al., §5.3.2)", found("huang_layerwise"), _every, _TWO_GRAPHS),
-        ("The public split (Chen et al., Table 2)", found("chen_table2"), _best, _GRAPHS),
-        ("By depth (Chen et al., Table 3)", found("chen_table3"), _by_depth, _GRAPHS),
-    ):
-        report = lay_out(sections) if sections else Report([])
-        if missing := [name for name in graphs if name not in {s.name for s in sections}]:
-            report = replace(
-                report, notes=[f"Not run on {captions.listed(missing)}.", *report.notes]
-            )
-        if sections:
-            report = replace(report, notes=[*report.notes, _origin(sections)])
-        yield heading, report
-    if sections := found(*STRONG_BASELINES):
-        report = strong_baselines(sections)
-        yield "Strong baselines", replace(report, notes=[*report.notes, _origin(sections)])
-
-
-def _origin(sections: list[Section]) -> str:
-    """A note that names the commits and the hardware behind these sections."""
-    runs = [run for section in sections for row in section.rows for run in (*row.runs, *row.search)]
-
-    def listed(field: str) -> str:
-        return ", ".join(sorted({getattr(run, field) or "unknown" for run in runs}))
-
-    return f"Commit: {listed('commit')}. Hardware: {listed('hardware')}."
-
-
-def _features(sections: list[Section]) -> Report:
+def by_sampler(sections: list[Section]) -> Report:
     """Lay out Table 6, which compares two samplers and has no original arm."""
     notes = []
     for section in sections:
@@ -82,27 +37,30 @@ def _features(sections: list[Section]) -> Report:
         if gap := difference(rows.get("feature"), rows.get("uniform")):
             gain = cells.gain_with_interval(gap, captions.seeds_stated(section))
             notes.append(f"On {section.name}, feature minus uniform, paired by seed: {gain}.")
-    report = _every(sections)
+    report = every_cell(sections)
     return replace(report, notes=[*notes, *report.notes])
 
 
-def _by_depth(sections: list[Section]) -> Report:
-    report = depth_report(sections, None)
-    # The table itself says `not run`, so it needs no note that lists them.
-    tables = [
-        replace(table, notes=[note for note in table.notes if not note.startswith("Not run")])
-        for table in report.tables
-    ]
-    return replace(report, tables=tables)
+def by_depth(sections: list[Section]) -> Report:
+    """A column for each depth or, if that would mostly say `not run`, a row for each that ran."""
+    tables = []
+    trimmed = [s.with_lines(line for line in s.lines if not _has_not_run(line)) for s in sections]
+    for section, ran in zip(sections, trimmed, strict=True):
+        if 2 * sum(row.status == NOT_RUN for row in ran.rows) < len(ran.rows):
+            (table,) = depth_report([ran], None).tables
+            tables.append(replace(table, notes=_problems(section)))
+        else:
+            tables += every_cell([section]).tables
+    return Report(tables, depth_report(trimmed, None).notes)
 
 
-def _best(sections: list[Section]) -> Report:
+def at_best_depth(sections: list[Section]) -> Report:
     """Lay out each model at its best depth, and note the models that lack some depths."""
     notes = []
     for section in sections:
         if ran := [_depths_run(line) for line in section.lines if _is_partly_run(line)]:
             notes.append(f"On {section.name}, only these depths were run: {'; '.join(ran)}.")
-    report = _every([section.at_best_depth() for section in sections])
+    report = every_cell([section.at_best_depth() for section in sections])
     return replace(report, notes=[*notes, *report.notes])
 
 
@@ -115,7 +73,7 @@ def _depths_run(line: Line) -> str:
     return f"{line.name} {', '.join(map(str, depths))}"
 
 
-def _every(sections: list[Section]) -> Report:
+def every_cell(sections: list[Section]) -> Report:
     """Lay out a row for each line and depth, with the interval of each mean."""
     gains = {
         (line, depth): gain
@@ -128,6 +86,17 @@ def _every(sections: list[Section]) -> Report:
     notes = captions.legend(sections)
     notes[1:1] = captions.verdict_notes(verdict.word for verdict in judged.values())
     return Report([_table(section, judged) for section in sections], notes)
+
+
+def _problems(section: Section) -> list[str]:
+    """The usual notes, but with only the models named that were not run at any depth."""
+    notes = [note for note in captions.problems(section) if not note.startswith("Not run")]
+    absent = [line.name for line in section.lines if _has_not_run(line)]
+    return notes + [f"Not run: {captions.listed(absent)}."] * bool(absent)
+
+
+def _has_not_run(line: Line) -> bool:
+    return {row.status for row in line.rows.values()} - {SKIPPED} == {NOT_RUN}
 
 
 def _judge(gains: list[Difference]) -> list[_Verdict]:
@@ -148,7 +117,7 @@ def _table(section: Section, judged: dict[tuple[Line, int], _Verdict]) -> Table:
         for depth in sorted({depth for _, depth in line.rows}):
             arms = [line.rows.get((arm, depth)) for arm in line.arms]
             figures = [published(row, best=best) if row else None for row in arms]
-            if all(row.status == SKIPPED for row in arms if row):
+            if all(row.status in (SKIPPED, NOT_RUN) for row in arms if row):
                 continue
             name, verdict = line.name, judged.get((line, depth), _Verdict())
             if section.protocol == FAIR and name in _MODEL_NAMES:
@@ -166,7 +135,6 @@ def _table(section: Section, judged: dict[tuple[Line, int], _Verdict]) -> Table:
             )
     names = "Original", " or ".join(cells.treated_names(section))
     method = captions.method(section, statistic="Mean [95% interval]")
-    problems = [note for note in captions.problems(section) if not note.startswith("Not run")]
     return Table(
         captions.title(section, captions.test_score(section)),
         f"{method} The number in parentheses is the depth." if best else method,
@@ -175,7 +143,7 @@ def _table(section: Section, judged: dict[tuple[Line, int], _Verdict]) -> Table:
             *(f"Published {name}" for name in names),
         ],
         [Group(rows)],
-        notes=[*captions.borderline_notes(outcomes), *problems],
+        notes=[*captions.borderline_notes(outcomes), *_problems(section)],
     ).without_blanks()
 
 

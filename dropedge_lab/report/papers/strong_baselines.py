@@ -1,6 +1,8 @@
 """Lays out the results page's one table of GRAND and the classic GNNs."""
 
+from dropedge_lab.records import ORIGINAL
 from dropedge_lab.report.aggregate.rows import Row
+from dropedge_lab.report.aggregate.selection import comparison_key
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.published import published, published_rows
@@ -11,17 +13,28 @@ _CAPTION = (
     " given splits each run has its own, and a published figure is shown only if it is a mean over"
     " the same ones. GRAND's published figures are means of 100 seeds."
 )
+_BESIDE = " The last columns are our runs of Chen et al.'s Table 2, on the same split."
+_RIVALS = {"gcn_b": "GCN", "gcnii": "GCNII"}
 _SOURCES = ("Feng et al. 2020", "Luo et al. 2024")
 _HEADER = ("Data set", "Split", "Model", "Depth", "Metric", "Runs", "Ours", "Published", "Source")
 
 
-def strong_baselines(sections: list[Section]) -> Report:
-    """A row for each data set and model that was run, beside its published score."""
+def strong_baselines(sections: list[Section], others: list[Section]) -> Report:
+    """A row for each data set and model, beside its published score and two of the `others`."""
     rows = [row for section in sections for row in section.rows if row.n]
-    lines = [Group([_line(row) for row in rows])]
-    table = Table("Test scores (%)", _CAPTION, _HEADER, lines, labels=3)
+    rivals = [row for section in others for row in section.rows if row.n]
+    rivals = [row for row in rivals if row.arm == ORIGINAL]
+    lines = [[*_line(row), *_rival_scores(row, rivals)] for row in rows]
+    caption = _CAPTION + _BESIDE * any(any(line[len(_HEADER) :]) for line in lines)
+    header = (*_HEADER, *_RIVALS.values())
+    table = Table("Test scores (%)", caption, header, [Group(lines)], labels=3).without_blanks()
     collapsed = [captions.COLLAPSE_NOTE] * any(row.collapsed for row in rows)
     return Report([table], [*_not_run(rows), *collapsed])
+
+
+def _rival_scores(row: Row, rivals: list[Row]) -> list[str]:
+    alike = {each.model: each for each in rivals if comparison_key(each) == comparison_key(row)}
+    return [cells.score(alike.get(model), row.n) for model in _RIVALS]
 
 
 def _not_run(rows: list[Row]) -> list[str]:

@@ -1,0 +1,68 @@
+"""Which tables the results page has, and in what order. A sweep that has not run has none."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from dropedge_lab.report.compare.sections import Section
+from dropedge_lab.report.layouts import captions
+from dropedge_lab.report.layouts.timing import time_report
+from dropedge_lab.report.papers.evidence import DROPEDGE_SWEEP, STRONG_BASELINES, Evidence
+from dropedge_lab.report.papers.scores import at_best_depth, by_depth, by_sampler, every_cell
+from dropedge_lab.report.papers.strong_baselines import strong_baselines
+from dropedge_lab.report.table import Report
+
+Parts = Iterator[tuple[str, Report]]
+
+_GRAPHS = ("cora", "citeseer", "pubmed")
+_TWO_GRAPHS = _GRAPHS[:2]
+# A heading, its sweep, its layout, and the graphs that the sweep has.
+_OF_THE_PAPERS = (
+    ("The best of each backbone (Huang et al., Table 3)", "backbones", at_best_depth, _GRAPHS),
+    ("With the original arm tuned as hard", "backbones_fair", every_cell, _GRAPHS),
+    ("By depth (Huang et al., Table 2)", "backbones", by_depth, _GRAPHS),
+    ("Baselines (Huang et al., Table 3)", "huang_baselines", at_best_depth, _GRAPHS),
+    ("Other graphs (Huang et al., Table 4)", "huang_tables4_5", every_cell, _GRAPHS),
+    ("Time (Huang et al., Table 5)", "huang_tables4_5", time_report, _GRAPHS),
+    ("Dropping by features (Huang et al., Table 6)", "huang_table6", by_sampler, _GRAPHS),
+    ("Dropout (Huang et al., §5.3.1)", "huang_dropout", every_cell, _TWO_GRAPHS),
+    ("Layer-wise (Huang et al., §5.3.2)", "huang_layerwise", every_cell, _TWO_GRAPHS),
+    ("The public split (Chen et al., Table 2)", "chen_table2", at_best_depth, _GRAPHS),
+    ("By depth (Chen et al., Table 3)", "chen_table3", by_depth, _GRAPHS),
+)
+
+
+def own_parts(evidence: Evidence) -> Parts:
+    """Yield each heading with its tables: those behind the page's opening list."""
+    yield from _part("Does DropEdge help?", evidence.sections(DROPEDGE_SWEEP), every_cell, _GRAPHS)
+    beside = partial(strong_baselines, others=evidence.sections("chen_table2"))
+    yield from _part("Strong baselines", evidence.sections(*STRONG_BASELINES), beside, ())
+
+
+def papers_parts(evidence: Evidence) -> Parts:
+    """The same for the tables that redo the two papers."""
+    for heading, sweep, lay_out, graphs in _OF_THE_PAPERS:
+        yield from _part(heading, evidence.sections(sweep), lay_out, graphs)
+
+
+def _part(
+    heading: str,
+    sections: list[Section],
+    lay_out: Callable[[list[Section]], Report],
+    graphs: Sequence[str],
+) -> Parts:
+    if sections:
+        report = lay_out(sections)
+        missing = [name for name in graphs if name not in {section.name for section in sections}]
+        not_run = [f"Not run on {captions.listed(missing)}."] * bool(missing)
+        yield heading, replace(report, notes=[*not_run, *report.notes, _origin(sections)])
+
+
+def _origin(sections: list[Section]) -> str:
+    """A note that names the commits and the hardware behind these sections."""
+    runs = [run for section in sections for row in section.rows for run in (*row.runs, *row.search)]
+
+    def listed(field: str) -> str:
+        return ", ".join(sorted({getattr(run, field) or "unknown" for run in runs}))
+
+    return f"Commit: {listed('commit')}. Hardware: {listed('hardware')}."
