@@ -372,3 +372,17 @@ def test_a_node_table_with_no_header(load, clean):
     assert load(nodes=numbers, nodes_header=False, label=2).fingerprint == clean
     one_column = load(PAIRS + 1, bare(zip(NUMBERS % 3)), nodes_header=False)
     assert (one_column.labels.tolist(), one_column.ids[0]) == ([0, 1, 2] * 10, "1")
+
+
+def test_a_last_column_with_no_name_goes_by_its_number(load, clean):
+    assert load(nodes=TABLE.assign(**{"": 1.5})).fingerprint == clean
+    unnamed = TABLE.rename(columns={"label": "", "id": "paper"})
+    with pytest.raises(InputError, match="row 1: the header has 'paper', 'x', ''"):
+        load(nodes=unnamed)
+    graph = load(nodes=unnamed, label=3)
+    assert graph.fingerprint == clean
+    again = load(nodes=unnamed, preprocessing=graph.preprocessing)
+    assert again.labels.tolist() == graph.labels.tolist()
+    assert load(PAIRS.assign(kind="a", **{"": 7}).iloc[:, [2, 0, 1, 3]]).fingerprint == clean
+    weighted = load(PAIRS.assign(**{"": 7}))
+    assert ({*weights(weighted).values()}, "column 3" in warned(weighted)) == ({7}, True)

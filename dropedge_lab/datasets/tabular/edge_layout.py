@@ -43,12 +43,17 @@ def find_layout(
     path, above = table.path, [row.number for row in table.rows if row.number < first.number]
     if above:
         notes.append(f"{path.name}: rows above row {first.number} were taken as a title.")
+    last = table.rows[-1].cells
+    cells = (last[min(at, len(last) - 1)] for at in range(table.width if is_header else width))
+    numeric = {
+        at for at, cell in enumerate(cells) if digit_pattern(cell) == "0" or is_numeral(cell)
+    }
     if is_header:
         if not names.is_header(first):
             notes.append(f"{path.name}: {listed(first.cells)} was taken as the header.")
         hint = " or, if they are split wrongly, set dataset.separator"
-        header = Header(first.cells, f"{path}, row {first.number}", hint=hint)
-        return Layout(first.number, header, frozenset())
+        header = Header(table.titles(first), f"{path}, row {first.number}", hint=hint)
+        return Layout(first.number, header, frozenset(at for at in numeric if at >= width))
     # A sorted list that begins with the edge 0,1 goes on with node 0 or 1.
     second = [row.cells[0] for row in table.rows if row.number > first.number][:1]
     if names.header is None and _counts_columns(first.cells) and second not in (["0"], ["1"], []):
@@ -56,11 +61,6 @@ def find_layout(
             f"{path}: {listed(first.cells)} was taken as an edge; if it is the header that pandas "
             "writes for columns with no names, set dataset.header=true."
         )
-    last = table.rows[-1].cells
-    cells = (last[min(at, len(last) - 1)] for at in range(width))
-    numeric = {
-        at for at, cell in enumerate(cells) if digit_pattern(cell) == "0" or is_numeral(cell)
-    }
     starts = [as_number(row.cells[0]) for row in table.rows if row.number >= first.number]
     if len(starts) > 2 and all(b == a + 1 for a, b in pairwise(starts)) and not notes.lenient:
         numeric.discard(0)  # It numbers the edges.

@@ -24,15 +24,19 @@ class Cells:
     cells: list[str]
 
     def matching(self, name: str) -> list[int]:
-        """The columns called `name`: exactly, or else in any case, or else in any punctuation."""
+        """The columns called `name`: exactly, or else in any case, or else in any punctuation.
+
+        A column with no name goes by its number.
+        """
         found = (self._places.get((form, form(name))) for form in _FORMS if form(name))
-        return next(filter(None, found), [])
+        return next(filter(None, found), self._places.get((str, name), []))
 
     @cached_property
     def _places(self) -> dict[tuple[Callable[[str], str], str], list[int]]:
         places = defaultdict(list)
         for form, (place, cell) in product(_FORMS, enumerate(self.cells)):
             places[form, form(cell)].append(place)
+        places.update({(str, str(at + 1)): [at] for at, cell in enumerate(self.cells) if not cell})
         return dict(places)
 
 

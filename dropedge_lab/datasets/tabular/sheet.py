@@ -66,12 +66,12 @@ class TextSheet(Sheet):
         self.table = table = Table(path, dialect, lambda row: len(names & {*map(plain, row.cells)}))
         if has_header:
             table.check_header_is_whole()
-            first = table.header or next(r for r in table.rows if len(r.cells) >= table.width)
+            first = table.header or next(filter(table.spans, table.rows))
             hint = (
                 " or, if they are split wrongly, set dataset.separator. If that row is a node, "
                 "set dataset.nodes_header=false"
             )
-            self.header = Header(first.cells, f"{path}, row {first.number}", hint=hint)
+            self.header = Header(table.titles(first), f"{path}, row {first.number}", hint=hint)
         else:
             # A title has one cell, or fewer fields. A node may end in empty cells.
             least = 1 + (table.width > 2)

@@ -105,6 +105,13 @@ class Table:
         rest.rows, rest.start = [each for each in self.rows if each.number > row.number], row.number
         return rest
 
+    def spans(self, row: Row) -> bool:
+        """Whether a row could be the header: it has a place for each column, and names most."""
+        return row.fields >= self.width and 2 * len(row.cells) > self.width
+
+    def titles(self, header: Row) -> list[str]:
+        return header.cells + [""] * (self.width - len(header.cells))
+
     def count_rows(self, most: int) -> int:
         """How many lines are neither empty nor comments, counting no further than `most`."""
         is_skipped = re.compile(rf"[\s{re.escape(self.separator)}]*(?:$|{_COMMENT})").match
@@ -286,8 +293,12 @@ class Table:
             return any(other.fields == row.fields for other in self.rows if other is not row)
 
         rows = [*self.rows[:_TITLE_ROWS], *filter(fits, comment)]
-        known = [row for row in rows if len(row.cells) >= self.width and is_header(row)]
-        return max(known, key=lambda r: (fits(r), r not in comment, is_header(r)), default=None)
+        known = [row for row in rows if self.spans(row) and is_header(row)]
+        return max(
+            known,
+            key=lambda r: (len(r.cells) >= self.width, fits(r), r not in comment, is_header(r)),
+            default=None,
+        )
 
 
 def decoded(cells: np.ndarray) -> np.ndarray:

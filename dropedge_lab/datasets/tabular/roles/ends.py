@@ -71,7 +71,7 @@ class Ends:
 def choose_ends(
     header: Header, names: EdgeColumns, notes: Notes, numeric: frozenset[int] = frozenset()
 ) -> Ends:
-    """numeric: in a file with no header, the columns that hold numbers."""
+    """numeric: the columns that hold numbers, of those that no header names."""
     titles, file = header.cells, header.where
 
     def place(setting: str, given: str | None, usual: re.Pattern[str]) -> int | None:
@@ -88,7 +88,8 @@ def choose_ends(
         place("dataset.source", names.source, _SOURCE),
         place("dataset.target", names.target, _TARGET),
     ]
-    free = [at for at, title in enumerate(titles) if title and at not in (*ends, weight)]
+    usable = [at for at, title in enumerate(titles) if title or at in numeric]
+    free = [at for at in usable if at not in (*ends, weight)]
     spare = len(free) - ends.count(None)
     if None in ends and (spare < 0 or (spare and not header.numbered)):
         raise header.error(
@@ -98,7 +99,7 @@ def choose_ends(
     source, target = (free.pop(0) if end is None else end for end in ends)
     if len({source, target, weight}) < 3:
         raise InputError("dataset.source, dataset.target and dataset.weight must all differ.")
-    guesses = weighted and header.numbered and len(titles) == 3 and bool(numeric & {*free})
+    guesses = weighted and len(titles) == 3 and bool(numeric & {*free})
     if guesses:
         weight = free.pop()
     if free and header.numbered and not (names.names_ends or names.weight):
@@ -108,7 +109,7 @@ def choose_ends(
             "dataset.source, dataset.target or dataset.weight."
         )
     elif free:
-        left = listed([titles[at] for at in free])
+        left = listed([*map(header.title, free)])
         notes.append(f"{file}: left out {left}; dataset.weight can name one.")
     return Ends(header, source, target, weight, guesses)
 
@@ -161,7 +162,7 @@ def check_first_two(file: str, sample: np.ndarray, notes: Notes) -> None:
 def note_guessed_weight(ends: Ends, low: float, high: float, notes: Notes) -> None:
     file, column = ends.header.where, ends.roles["weight"]
     notes.warn(
-        f"{file} has no header, and column {column}, which runs from {low:.12g} to {high:.12g}, "
+        f"{file}: column {column}, which has no name and runs from {low:.12g} to {high:.12g}, "
         "was taken as the weight. If it is a time, a type or an edge's number, set "
         f"dataset.weight=false; to confirm it, dataset.weight={column}."
     )
@@ -179,7 +180,8 @@ def note_two_kinds(edges: EdgeRows, header: Header, notes: Notes) -> None:
         differ = all(ranges) and ranges[0][0] == ranges[1][0] and _ratio(*map(len, ranges)) >= 1.5
     else:
         # Names that begin alike, as `citing` and `cited` do, are of one kind.
-        differ = source[:3].lower() != target[:3].lower() and min(len(source), len(target)) > 1
+        one, other = (name.lower().rstrip("12")[:3] for name in (source, target))
+        differ = one != other and min(len(one), len(other)) > 1
     if differ:
         notes.append(
             f"{edges.file}: the columns {quoted(source)} and {quoted(target)} share "

@@ -152,7 +152,7 @@ def feature_columns(
         places = [at for at in range(len(titles)) if at not in roles and at not in left_out]
     counts = Counter(titles)
     for place in (place for place in places if counts[titles[place]] > 1):
-        sheet.header.find("a feature", titles[place])
+        sheet.header.find("a feature", sheet.header.title(place))
     if copies := _copies(sheet, places, labels):
         unasked = [place for place in copies if place not in asked]
         left_out |= dict.fromkeys(unasked, "a copy of the label")
