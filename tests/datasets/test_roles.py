@@ -386,3 +386,28 @@ def test_a_last_column_with_no_name_goes_by_its_number(load, clean):
     assert load(PAIRS.assign(kind="a", **{"": 7}).iloc[:, [2, 0, 1, 3]]).fingerprint == clean
     weighted = load(PAIRS.assign(**{"": 7}))
     assert ({*weights(weighted).values()}, "column 3" in warned(weighted)) == ({7}, True)
+
+
+@pytest.mark.parametrize("missing", ["refuse", "fill"])
+@pytest.mark.parametrize("row", ["unit,-,", ",cm,", "int64,float64,str", "---+---+---"])
+def test_units_and_footers_are_not_nodes(load, clean, row, missing):
+    header, body = text(TABLE).split("\n", 1)
+    graph = load(nodes=f"{header}\n{row}\n{body}(30 rows)\n", missing=missing)
+    assert (graph.fingerprint, "row 2, 33 has no number" in warned(graph)) == (clean, True)
+
+
+@pytest.mark.parametrize(
+    ("edge", "node"), [("root,0\n", "root,,"), ("", "root,,art"), ("", "30,,"), ("", "Total,9,")]
+)
+def test_a_row_with_an_edge_or_a_usual_value_stays_a_node(load, edge, node):
+    graph = load(text(PAIRS) + edge, text(TABLE) + node, missing="fill")
+    assert graph.num_nodes == SIZE + 1
+    assert ("every id is a number except" in warned(graph)) == node[0].isalpha()
+
+
+def test_more_signs_of_a_column_in_the_wrong_role(load):
+    assert "'X' only counts the rows" in warned(load(nodes=TABLE.assign(X=NUMBERS + 1)))
+    assert not warned(load(nodes=TABLE.assign(X=NUMBERS + 1), columns="x,X"))
+    assert "look like a split" in warned(load(nodes=TABLE.assign(label=SETS)))
+    for mark in ("(blank)", "[unknown]", "not available", "-100"):
+        assert "dataset.unlabelled" in warned(load(nodes=TABLE.assign(label=["a", "b", mark] * 10)))

@@ -14,12 +14,27 @@ from dropedge_lab.datasets.assembly.names import as_number, likeness, listed, qu
 from dropedge_lab.graph import UNLABELLED, Cleaning
 
 NO_LABEL = re.compile(
-    r"(?i)[#<]?n[/.]?a[.>]?|nan|null|nil|none|unk|unknown|unlabell?ed|un(?:classified|assigned|defined)"
-    r"|no[ _]label|not[ _](?:known|labell?ed)|missing|tbd|\\N|[-–—?.]+|-(?:1|9+)(?:\.0)?"
+    r"(?i)[#<(\[_]*(?:n[/.]?a\.?|nan|null|nil|none|blank|missing|tbd|unk"
+    r"|(?:un|not?[ _])(?:known|labell?ed|label|classified|assigned|defined|available|data))[>)\]_]*"
+    r"|\\N|[-–—?.]+|-(?:1|100|9+)(?:\.0)?"
 )
 _ENDS = "the wrong columns may be the ends (see dataset.source and dataset.target)"
 # Seconds since 1970 passed this in 1973.
 _LIKE_A_TIME = 1e8
+
+
+def is_blank(text: str) -> bool:
+    """Whether a cell is empty, or a mark for no value."""
+    return not text.strip() or bool(NO_LABEL.fullmatch(text.strip()))
+
+
+def id_warnings(ids: np.ndarray | None) -> Iterator[str]:
+    odd = [] if ids is None else ids[~np.strings.isdigit(ids)]
+    if ids is not None and 0 < len(odd) <= min(4, len(ids) // 10):
+        yield (
+            f"every id is a number except {listed([*odd])}; if that is a header, a total or a mark "
+            "for no node, remove its rows."
+        )
 
 
 def edge_warnings(adjacency: sp.csr_array, cleaning: Cleaning) -> Iterator[str]:
@@ -64,6 +79,8 @@ def class_warnings(
                 f"the label {listed(blanks)} is taken as a class{why}; if it marks the nodes to "
                 f"predict, set dataset.unlabelled={shlex.quote(marks)}."
             )
+    if {"train", "test"} <= {*map(str.lower, names)}:
+        yield f"the classes {listed(names)} look like a split; see dataset.label."
     for alike in _lookalikes(names)[:3]:
         yield f"the classes {listed(alike)} differ only in spelling; if they are one, merge them."
     if joined := _joined_label(names):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from dropedge_lab.datasets.assembly.checks import class_warnings, edge_warnings
+from dropedge_lab.datasets.assembly.checks import class_warnings, edge_warnings, id_warnings
 from dropedge_lab.datasets.assembly.classes import without
 from dropedge_lab.datasets.assembly.features import (
     COLUMN_KINDS,
@@ -79,6 +79,7 @@ def assemble(
     labels = np.full(nodes, UNLABELLED) if source.labels is None else source.labels
     labels, classes = without(labels, source.class_names, unlabelled)
     notes += (WARNING + text for text in edge_warnings(source.adjacency, source.cleaning))
+    notes += (WARNING + text for text in id_warnings(source.ids))
     nobody = np.empty(0, np.int64)
     parts = Split(nobody, nobody, nobody, name="none")
     if preprocessing:

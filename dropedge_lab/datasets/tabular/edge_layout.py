@@ -1,6 +1,5 @@
 """Where an edge list's rows begin, and whether it has a header."""
 
-import math
 import re
 from collections.abc import Container
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from itertools import dropwhile, pairwise
 from dropedge_lab.datasets.assembly.names import as_number, listed, quoted
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.header import Header
-from dropedge_lab.datasets.tabular.numerals import is_numeral
+from dropedge_lab.datasets.tabular.numerals import digit_pattern, is_numeral
 from dropedge_lab.datasets.tabular.roles.ends import EdgeColumns
 from dropedge_lab.datasets.tabular.text_file import Row, Table
 
@@ -114,11 +113,6 @@ def _first_row(table: Table, names: EdgeColumns, ids: Container[str] | None) -> 
         first.number,
         f"{listed(first.cells)} could be a header or an edge; set dataset.header=true or false.",
     )
-
-
-def digit_pattern(cell: str) -> str:
-    """A cell with each number replaced by 0, so that n7 matches n12 but not `source`."""
-    return "0" if not math.isnan(as_number(cell.replace(",", "."))) else re.sub(r"\d+", "0", cell)
 
 
 def _resembles_rows_below(row: Row, table: Table) -> bool:

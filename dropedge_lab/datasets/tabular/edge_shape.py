@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from dropedge_lab.datasets.assembly.limits import LIMITS
 from dropedge_lab.datasets.assembly.names import as_number
 from dropedge_lab.datasets.assembly.notes import Notes
-from dropedge_lab.datasets.tabular.edge_layout import digit_pattern
+from dropedge_lab.datasets.tabular.numerals import digit_pattern
 from dropedge_lab.datasets.tabular.text_file import Row, Table
 
 # An edge list with no header is seldom this wide.

@@ -91,7 +91,11 @@ class NodeTable:
     def __init__(self, sheet: Sheet, names: NodeColumns, notes: Notes) -> None:
         self.sheet, self.names, self._notes = sheet, names, notes
         notes += sheet.notes
-        self._label = label = label_column(sheet, names, notes)
+        self._label = label_column(sheet, names, notes)
+        self._read_rows()
+
+    def _read_rows(self) -> None:
+        sheet, names, label = self.sheet, self.names, self._label
         self.labels, self.class_names = np.full(len(sheet.rows), UNLABELLED), list[str]()
         if label is not None:
             self.labels, self.class_names = distinct(sheet.text(label))
@@ -108,6 +112,13 @@ class NodeTable:
     def settle(self, edges: EdgeRows) -> None:
         """Choose the id column, and check it."""
         sheet = self.sheet
+        # Without an id column, a row that is dropped would renumber the nodes below it.
+        if isinstance(self.id.key, int) and (rows := sheet.drop_remarks(edges.names)):
+            self._notes.warn(
+                f"{sheet.name}: row {', '.join(map(str, rows))} has no number and no edge, and was "
+                "left out as units or a footer; if it is a node, give it a value."
+            )
+            self._read_rows()
         self.id.settle(edges, self._known_labels, self._notes)
         column = quoted(self.id.title)
 

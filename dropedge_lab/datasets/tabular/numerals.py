@@ -27,6 +27,11 @@ def is_numeral(text: str) -> bool:
     return any(map(str.isdigit, bare)) and any(n.fullmatch(bare) for n in NOTATIONS.values())
 
 
+def digit_pattern(cell: str) -> str:
+    """A cell with each number replaced by 0, so that n7 matches n12 but not `source`."""
+    return "0" if not math.isnan(as_number(cell.replace(",", "."))) else re.sub(r"\d+", "0", cell)
+
+
 def plain_numbers(table: Table, cells: np.ndarray) -> np.ndarray | None:
     """Convert cells to floats quickly, or return None unless all are finite and unambiguous."""
     if table.dialect.decimal == "," or table.separator == ";":

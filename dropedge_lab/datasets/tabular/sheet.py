@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from dropedge_lab.datasets.assembly.checks import is_blank
 from dropedge_lab.datasets.assembly.limits import check_limit
 from dropedge_lab.datasets.assembly.names import plain
 from dropedge_lab.datasets.tabular.header import Header
-from dropedge_lab.datasets.tabular.numerals import plain_numbers
+from dropedge_lab.datasets.tabular.numerals import digit_pattern, plain_numbers
 from dropedge_lab.datasets.tabular.text_file import Dialect, Table
 from dropedge_lab.errors import InputError
 
@@ -39,6 +41,10 @@ class Sheet:
 
     def error(self, index: int, message: str) -> InputError:
         return InputError(f"{self.name}, row {self.rows[index]}: {message}")
+
+    def drop_remarks(self, ends: np.ndarray) -> list[int]:
+        """Drop the rows that are no nodes, and return their numbers. `ends` are the edges' ids."""
+        return []
 
     def _as_text(self, place: int) -> np.ndarray:
         raise NotImplementedError
@@ -85,6 +91,27 @@ class TextSheet(Sheet):
         wanted = {0, *(place for name in text for place in self.header.matching(name))}
         self.rows, read = self._read(wanted, {*range(len(self.header.cells))} - wanted)
         self.columns = list(read.values())
+
+    def drop_remarks(self, ends: np.ndarray) -> list[int]:
+        """Units, a rule or a count of rows: at either end, with no edge, and like no other row."""
+        if len(self.rows) < 8 or any(cells.dtype != object for cells in self.columns):
+            return []  # Such a row has no number, so it makes every column text.
+        forms = [
+            {digit_pattern(cell.strip()) for cell in cells[2:-2][:100] if not is_blank(cell)}
+            for cells in self.columns
+        ]
+
+        def is_remark(index: int) -> bool:
+            row = [cells[index].strip() for cells in self.columns]
+            is_like = any(digit_pattern(c) in {"0", *f} for c, f in zip(row, forms, strict=True))
+            return not (is_like or np.isin(row, ends).any())
+
+        odd = [*takewhile(is_remark, (0, 1)), *takewhile(is_remark, (-1, -2))]
+        if not odd or {"0"} not in forms[1:]:
+            return []
+        numbers, self.rows = sorted(self.rows[odd].tolist()), np.delete(self.rows, odd)
+        self.columns = [np.delete(cells, odd) for cells in self.columns]
+        return numbers
 
     def _as_text(self, place: int) -> np.ndarray:
         return self._read({place}, set())[1][place]
