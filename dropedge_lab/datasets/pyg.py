@@ -70,6 +70,8 @@ def from_pyg(
         given = [arrays.get(part, np.zeros_like(arrays[TRAIN])) for part in range(3)]
     elif masks:
         notes.append("The data lacks a train_mask or a test_mask, so no mask was used.")
+    elif getattr(data, "train_idx", None) is not None and split != "random":
+        notes.warn("train_idx was not used; give the split as train_mask, val_mask and test_mask.")
     labels = _array(getattr(data, "y", None))
     source = array_source(
         name,

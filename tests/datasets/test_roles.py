@@ -268,6 +268,11 @@ def masks(*names, kind=bool):
         masks("train_mask", "valid_mask", "test_mask"),
         masks("is_train", "is_val", "is_test", kind=float),
         masks("Training", "Validation", "Testing", kind=int),
+        masks("n.train_mask", "n.val_mask", "n.test_mask"),
+        masks("forTraining", "forValidation", "forTesting"),
+        masks("is_train", "val_mask", "test_mask"),
+        {part: np.where(part == SETS, "x", "NA") for part in ("train", "val", "test")},
+        {"usage": np.repeat(["1_train", "val_data", "PublicTest"], [18, 6, 6])},
         {"part": SETS, **masks("mask_train", "mask_dev", "mask_test")},
     ],
 )
@@ -411,3 +416,14 @@ def test_more_signs_of_a_column_in_the_wrong_role(load):
     assert "look like a split" in warned(load(nodes=TABLE.assign(label=SETS)))
     for mark in ("(blank)", "[unknown]", "not available", "-100"):
         assert "dataset.unlabelled" in warned(load(nodes=TABLE.assign(label=["a", "b", mark] * 10)))
+
+
+def test_null_is_no_set_and_longer_names_are_a_split_only_if_all_fit(load):
+    graph = load(nodes=TABLE.assign(split=np.where(NUMBERS < 3, "NULL", SETS)))
+    assert graph.split.train.tolist() == [*range(3, 18)]
+    jobs = np.repeat(["training lead", "test lead", "sales"], 10)
+    graph = load(nodes=TABLE.assign(job=jobs, test_passed=NUMBERS % 2))
+    assert (graph.split.name, graph.num_features) == ("random", 5)
+    with pytest.raises(InputError, match="has 'not_train'"):
+        load(nodes=TABLE.assign(split=np.where(SETS == "val", "not_train", SETS)))
+    assert "looks like a split" in warned(load(nodes=TABLE.assign(fold_id=NUMBERS % 5)))

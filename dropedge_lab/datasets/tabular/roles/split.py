@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from dropedge_lab.datasets.assembly.checks import is_blank
 from dropedge_lab.datasets.assembly.names import distinct, listed, plain, quoted
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.sheet import Sheet
@@ -19,16 +20,19 @@ _PARTS = {
     **dict.fromkeys(("val", "valid", "validation", "validate", "dev", "eval"), VAL),
     **dict.fromkeys(("test", "testing", "tst", "holdout", "heldout"), TEST),
 }
-_NO_SET = ("", "none", "unused", "unlabelled", "unlabeled", "unknown", "predict", "na", "nan")
+_NO_SET = ("", "unused", "predict")
 _SETS = _PARTS | {"tr": TRAIN, "va": VAL, "te": TEST} | dict.fromkeys(_NO_SET, -1)
 _MARKS = {
-    **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y"), 1),
+    **dict.fromkeys(("1", "1.0", "1,0", "true", "t", "yes", "y", "x"), 1),
     **dict.fromkeys(("", "0", "0.0", "0,0", "false", "f", "no", "n"), 0),
 }
 _MASK = re.compile(
     rf"(is|in|isin|mask|split|set|)({'|'.join(_PARTS)})(masks?|set|split|flag|nodes?|)(\d*)"
 )
-_FOLD = re.compile(r"(k|cv)?fold|(sub)?set|partition|(data|cv|train(val)?test)?split(id|\d*)")
+_FOLD = re.compile(
+    r"(sub)?set|train(val)?test"
+    r"|((k|cv)?fold|partition|(data|cv|train(val)?test)?split)(idx?|index|label|\d*)"
+)
 _MOST_FOLDS = 12
 
 
@@ -69,7 +73,11 @@ def find_split(
     wanted: False if another split will be used, so that the columns are only left out.
     """
     header = sheet.header
-    found = [*_set_columns(sheet, free), *_mask_groups(sheet, free)]
+    groups = [*_mask_groups(sheet, free)]
+    parts = [part for each in groups for part in each.parts]
+    if len(groups) > 1 and len({*parts}) == len(parts):  # Such as `is_train` and `test_mask`.
+        groups = [_Candidate([place for each in groups for place in each.places], parts)]
+    found = [*_set_columns(sheet, free), *groups]
     held = {place for each in found for place in each.places}
     if given:
         place = header.find("dataset.split_column", given)
@@ -110,12 +118,11 @@ def _set_columns(sheet: Sheet, free: Collection[int]) -> Iterator[_Candidate]:
             yield _Candidate([place], is_usual=True)
         elif cells.dtype == object and len({*cells[:100]}) <= len(_SETS):
             counts = pd.Series(cells, dtype=object).value_counts()
-            sets = np.array([_SETS.get(_word(text), -2) for text in counts.index])
-            if (
-                TRAIN in sets
-                and sets.max() > TRAIN
-                and counts[sets == -2].sum() < counts[sets >= 0].sum()
-            ):
+            sets = _codes(counts.index.to_numpy(), _SETS)
+            # A longer name, such as `test lead`, counts only if no cell is something else.
+            is_plain = [len(t.strip()) == 2 or mask_part(t) is not None for t in counts.index]
+            is_most = counts[sets == -2].sum() < counts[(sets >= 0) & is_plain].sum()
+            if TRAIN in sets and sets.max() > TRAIN and (is_most or sets.min() > -2):
                 yield _Candidate([place])
 
 
@@ -123,10 +130,9 @@ def _mask_groups(sheet: Sheet, free: Collection[int]) -> Iterator[_Candidate]:
     """Columns that are named alike, as `is_train` and `is_test` are, and hold 0 and 1."""
     groups: dict[tuple[str, ...], dict[int, int]] = defaultdict(dict)
     for place in free:
-        if match := _MASK.fullmatch(plain(sheet.header.cells[place])):
-            group = groups[match[1], match[3], match[4]]
-            if match[2] in SPLIT_PARTS or _PARTS[match[2]] not in group:
-                group[_PARTS[match[2]]] = place
+        word, *style = _set_word(sheet.header.cells[place])
+        if word and (word in SPLIT_PARTS or _PARTS[word] not in groups[tuple(style)]):
+            groups[tuple(style)][_PARTS[word]] = place
     for style, group in sorted(groups.items(), reverse=True):
         parts, places = sorted(group), [group[part] for part in sorted(group)]
         names = [plain(sheet.header.cells[place]) for place in places]
@@ -136,6 +142,7 @@ def _mask_groups(sheet: Sheet, free: Collection[int]) -> Iterator[_Candidate]:
         marks = np.array([_codes(sheet.columns[place], _MARKS) for place in places])
         # On their own, `train`, `test` and `is_valid` are ordinary words.
         is_clear = "mask" in "".join(style) or (any(style[:2]) and parts != [VAL])
+        is_clear = is_clear and bool(_MASK.fullmatch(names[0]))
         is_partition = TRAIN in parts[:-1] and marks.sum(0).max() <= 1
         if marks.min() >= 0 and (is_clear or is_partition):
             yield _Candidate(places, parts)
@@ -175,11 +182,22 @@ def _codes(cells: np.ndarray, known: Mapping[str, int]) -> np.ndarray:
     if cells.ndim > 1:
         return np.full(len(cells), -2)
     codes, texts = distinct(cells) if cells.dtype == object else pd.factorize(cells)
-    meanings = [known.get(str(text).lower(), known.get(_word(str(text)), -2)) for text in texts]
+    meanings = [known.get(_word(str(text)), -2) for text in texts]
     return np.array([*meanings, known[""]])[codes]
 
 
 def _word(text: str) -> str:
-    """`train` for `Train set` and `train_mask`."""
-    match = _MASK.fullmatch(plain(text))
-    return match[2] if match and not match[4] else text.strip().lower()
+    """`train` for `Train set` and `1_train`, but not for `train1`, which is one of several."""
+    word = "" if text[-1:].isdigit() else _set_word(text)[0]
+    return "" if is_blank(text) else word or text.lower()
+
+
+def _set_word(text: str) -> tuple[str, ...]:
+    """The word for a set in a name such as `n.train_mask`, or ""; and then the rest of the name."""
+    if match := _MASK.fullmatch(plain(text)):
+        return match.group(2, 1, 3, 4)
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", text)]
+    sets = [word for word in words if word in _PARTS]
+    if len(sets) != 1 or {"no", "non", "not"} & {*words}:
+        return ("",)
+    return sets[0], *(word for word in words if word not in sets)
