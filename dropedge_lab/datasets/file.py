@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -126,7 +127,14 @@ def _parse(path: Path) -> nx.Graph:
                 "or CSV tables, for dataset=csv"
             )
         if suffix == ".gml":
-            graph = nx.parse_gml(content.decode("utf-8-sig"), label=None)
+            # NetworkX refuses a repeated edge unless the file declares them, which igraph does not.
+            text = re.sub(
+                r"(?m)^[ \t]*graph\s*\[",
+                r"\g<0> multigraph 1 ",
+                content.decode("utf-8-sig"),
+                count=1,
+            )
+            graph = nx.parse_gml(text, label=None)
         else:
             graph = (nx.read_gexf if suffix == ".gexf" else nx.read_graphml)(io.BytesIO(content))
     except Exception as error:  # On a damaged file, NetworkX fails with whatever it trips over.

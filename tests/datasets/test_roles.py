@@ -324,6 +324,8 @@ VECTORS = np.column_stack([NUMBERS % 4, NUMBERS * -0.25, NUMBERS % 7])
         lambda row: " ".join(map(str, row)),
         lambda row: "|".join(map(str, row)),
         lambda row: str(list(row)),
+        lambda row: "{" + ",".join(map(str, row)) + "}",
+        lambda row: f"c{tuple(row.tolist())}",
         lambda row: f"tensor({row.tolist()}, dtype=torch.float64)",
     ],
 )
@@ -341,13 +343,13 @@ def test_codes_and_shortened_lists_are_left_out(load, clean, form, reason):
     assert (graph.fingerprint, reason in graph.notes[-1]) == (clean, True)
 
 
-@pytest.mark.parametrize("gap", ["", "NA"])
+@pytest.mark.parametrize("gap", ["", "NA", "unknown"])
 def test_empty_cells_are_filled_from_the_training_rows_also_to_predict(load, gap):
     # Rome is the commonest in training, and Oslo overall.
     city = np.array(["Rome"] * 10 + ["Oslo"] * 20)
     whole = TABLE.assign(split=SETS, city=city, v=[str(row.tolist()) for row in VECTORS])
     gaps, filled = whole.astype(object), whole.copy()
-    gaps.loc[[29], ["x", "city", "v"]] = gap, "", gap
+    gaps.loc[[29], ["x", "city", "v"]] = gap, "", gap.replace("unknown", "")
     filled.loc[[29], ["x", "city", "v"]] = (
         whole.x[:18].mean(),
         "Rome",
@@ -427,3 +429,10 @@ def test_null_is_no_set_and_longer_names_are_a_split_only_if_all_fit(load):
     with pytest.raises(InputError, match="has 'not_train'"):
         load(nodes=TABLE.assign(split=np.where(SETS == "val", "not_train", SETS)))
     assert "looks like a split" in warned(load(nodes=TABLE.assign(fold_id=NUMBERS % 5)))
+
+
+def test_a_number_in_brackets_is_not_a_gap_and_sets_are_not_vectors(load, clean):
+    with pytest.raises(InputError, match=r"has '\(0\.5\)'"):
+        load(nodes=TABLE.assign(x=["(0.5)", *TABLE.x[1:]]), missing="fill")
+    sets = [str({*range(n, n + 2 + n % 2)}) for n in range(SIZE)]
+    assert load(nodes=TABLE.assign(friends=sets)).fingerprint == clean

@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 
+from dropedge_lab.datasets.assembly.checks import is_blank
 from dropedge_lab.datasets.assembly.features import (
     CATEGORY,
     LARGEST,
@@ -23,7 +24,9 @@ FREE_TEXT, SHORTENED = "free text", "lists cut short by “...”"
 _TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _GAP = re.compile(r"(?i) *(|#?n/?a|<na>|[-+]?nan|null|\\N|none|[-–—?.]|#\S+[!?]) *")
 _NO_NUMBER = re.compile(rf"{_GAP.pattern}|[-+]?(inf|infinity|∞)")
-_WRAPPER = re.compile(r"\b(array|tensor|np\.\w+)\(|,\s*(dtype|device|grad_fn)=[^)]*|\)")
+_WRAPPER = re.compile(
+    r"\b(array|tensor|c|DenseVector|np\.\w+)\(|,\s*(dtype|device|grad_fn)=[^)]*|\)"
+)
 _SHORTENED = re.compile(r"(\w+\()?\[[-+\de.,\s]{1,200}\s\.\.\.[\s,]")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(\s\d{3})+(\.\d*)?")
 _VECTOR_NAMES = {"feature", "features", "feat", "feats", "embedding", "vector"}
@@ -86,7 +89,8 @@ def read_column(
 
 def _has_gap(text: str) -> bool:
     """Whether a cell is a mark such as NA, or a list of numbers and such marks."""
-    return all(_GAP.fullmatch(part) or abs(as_number(part)) <= LARGEST for part in _parts(text))
+    others = [part for part in _parts(text) if not abs(as_number(part)) <= LARGEST]
+    return is_blank(text) or (bool(others) and all(map(_GAP.fullmatch, others)))
 
 
 def _bad_cell_message(text: str, is_gap: bool) -> str:
@@ -143,6 +147,8 @@ def _is_vector_column(
     ]
     if 2 * len(lists) <= len(sample):
         return False
+    if lists[0].startswith(("{", "c(")):  # SQL and R write sets, of any size, in the same way.
+        return len({len(_parts(text)) for text in texts if not _GAP.fullmatch(text)}) == 1
     if 2 * sum("," in text for text in lists) <= len(sample):
         return _is_spaced_vector([text for text in texts if not _GAP.fullmatch(text)])
     decimal = table.dialect.decimal if table else "."
@@ -186,7 +192,7 @@ def _parts(text: str) -> list[str]:
     """A list's values, as Python, NumPy, PyTorch or a join writes them."""
     if "(" in text:
         text = _WRAPPER.sub("", text)
-    text = text.strip("[]() ")
+    text = text.strip("[](){} ")
     return (
         text.split(",") if "," in text else text.replace(";", " ").replace("|", " ").split() or [""]
     )

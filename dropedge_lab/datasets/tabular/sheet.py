@@ -191,6 +191,8 @@ def _is_list(value: object) -> bool:
 
 def _texts(values: pd.Series) -> np.ndarray:
     def text(value: Any) -> str:
+        if isinstance(value, bytes):  # Hive and Impala store text so.
+            return value.decode(errors="backslashreplace")
         return str(value.tolist() if isinstance(value, np.ndarray) else value)
 
     cells = values.astype(object).to_numpy(na_value="").tolist()
