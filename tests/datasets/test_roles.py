@@ -436,3 +436,20 @@ def test_a_number_in_brackets_is_not_a_gap_and_sets_are_not_vectors(load, clean)
         load(nodes=TABLE.assign(x=["(0.5)", *TABLE.x[1:]]), missing="fill")
     sets = [str({*range(n, n + 2 + n % 2)}) for n in range(SIZE)]
     assert load(nodes=TABLE.assign(friends=sets)).fingerprint == clean
+
+
+def test_edges_with_an_empty_end_can_be_dropped(load, clean):
+    edges = text(PAIRS) + "3,\n,4\n"
+    with pytest.raises(InputError, match=r"row 62: .* empty.*=drop to drop 2 of 62"):
+        load(edges)
+    assert load(edges, unknown_nodes="drop").fingerprint == clean
+
+
+def test_unknown_nodes_are_put_down_to_their_likely_cause(load):
+    with pytest.raises(InputError, match=r"dataset\.id=row1"):
+        load(PAIRS + 1)
+    with pytest.raises(InputError, match="count from 0 and the other from 1"):
+        load(PAIRS + 1, TABLE.iloc[SHUFFLE])
+    assert "count from 0" in warned(load(PAIRS + 1, TABLE.iloc[SHUFFLE], unknown_nodes="drop"))
+    with pytest.raises(InputError, match="no edge fits its ids, such as '0'"):
+        load("".join(f"({a}, {b})\n" for a, b in ROWS))

@@ -159,7 +159,7 @@ def _check_classes(origin: str, labels: np.ndarray, classes: Sequence[str]) -> N
         found = f"only one class, {quoted(classes[present[0]])}" if present.size else ""
         raise InputError(
             f"{origin} has {found or 'no labels'}; label nodes of at least two classes, "
-            "or choose other labels (for dataset=csv, with dataset.label)."
+            "or choose other labels (see dataset.label). In an array, a negative number is none."
         )
     if present.size > 3 and sizes.max() == 1:
         raise InputError(

@@ -12,7 +12,7 @@ from dropedge_lab.datasets.assembly.limits import check_limit
 from dropedge_lab.datasets.assembly.names import distinct, listed, quoted
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.edge_layout import find_layout
-from dropedge_lab.datasets.tabular.edge_rows import EMPTY_END, EdgeRows, checked_weights
+from dropedge_lab.datasets.tabular.edge_rows import EdgeRows, checked_weights
 from dropedge_lab.datasets.tabular.edge_shape import check_shape, count_line
 from dropedge_lab.datasets.tabular.id_index import UNKNOWN, IdIndex
 from dropedge_lab.datasets.tabular.numerals import plain_numbers, read_numbers
@@ -74,7 +74,7 @@ def _read(table: Table, names: EdgeColumns, ids: Container[str] | None, notes: N
             first = int(ends.argmin())
             name = decoded(named)[first].strip()
             unclosed = f"the id {quoted(name)} runs over a line's end; close its quotation mark."
-            raise table.error(rows[first // 2], unclosed if name else EMPTY_END)
+            raise table.error(rows[first // 2], unclosed)
         pairs.append(ends.reshape(-1, 2))
         lines.append(rows.astype(np.int32))
         if columns.weight is not None:

@@ -9,8 +9,6 @@ from dropedge_lab.datasets.assembly.features import LARGEST
 from dropedge_lab.datasets.assembly.names import quoted
 from dropedge_lab.errors import InputError
 
-EMPTY_END = "an end of the edge is empty; fill it in, or remove the row."
-
 
 @dataclass(frozen=True, eq=False)
 class EdgeRows:

@@ -37,7 +37,7 @@ class IdIndex(dict[str, int]):
     def __missing__(self, cell: str) -> int:
         if cell != (name := cell.strip()):
             return self[name]
-        if not name or "\n" in name:
+        if "\n" in name:
             return UNKNOWN
         return self.setdefault(name, len(self))
 

@@ -15,6 +15,8 @@ from dropedge_lab.graph import as_text, undirected
 
 def join(edges: EdgeRows, nodes: NodeTable | None, notes: Notes, *, drops: bool = False) -> Source:
     """drops: leave out the edges to nodes that the table lacks, instead of refusing them."""
+    if (empty := edges.names == "").any():
+        edges = _without_ends(edges, empty, notes if drops else None)
     if nodes is None:
         numbers, ids = _own_nodes(edges)
     else:
@@ -50,6 +52,22 @@ def join(edges: EdgeRows, nodes: NodeTable | None, notes: Notes, *, drops: bool 
     )
 
 
+def _without_ends(edges: EdgeRows, empty: np.ndarray, notes: Notes | None) -> EdgeRows:
+    """Refuse the edges with an `empty` name or, given `notes`, drop them."""
+    kept = ~empty[edges.ends].any(1)
+    total = f"{np.count_nonzero(~kept):,} of {len(kept):,} edges"
+    if notes is None:
+        raise InputError(
+            f"{edges.file}, row {edges.row(int(kept.argmin()))}: an end of the edge is empty; fill "
+            f"it in, or set dataset.unknown_nodes=drop to drop {total}."
+        )
+    notes.warn(f"{edges.file}: dropped {total}, which have an empty end.")
+    rows = np.flatnonzero(kept) + 1 if edges.rows is None else edges.rows[kept]
+    used, ends = np.unique(edges.ends[kept], return_inverse=True)
+    weights = None if edges.weights is None else edges.weights[kept]
+    return EdgeRows(edges.file, edges.names[used], ends.reshape(-1, 2), weights, edges.roles, rows)
+
+
 def _own_nodes(edges: EdgeRows) -> tuple[np.ndarray, np.ndarray]:
     """With no node table: each name's node, and the sorted ids."""
     if not len(edges.names):
@@ -72,11 +90,13 @@ def _report_unknown(
     )
     total = f"{count:,} of {len(unknown):,} edges, to {np.count_nonzero(lacking):,} unknown nodes"
     advice = nodes.advice(name, edges.names)
+    if count == len(unknown) > 1 and advice.startswith("add it"):
+        advice = f"no edge fits its ids, such as {quoted(nodes.ids[0])}; see dataset.source"
     if count == 1 and not first and edges.roles.get("source") == "1":
         advice += " or, if this row is not an edge, set dataset.header=true"
     if notes is None:
         raise InputError(f"{problem}; {advice}. dataset.unknown_nodes=drop drops {total}.")
-    if 2 * count > len(unknown) or "dataset." in advice:
+    if 2 * count > len(unknown) or not advice.startswith("add it"):
         notes.warn(f"dropped {total}. {problem}; {advice}.")
     else:
         notes.append(f"{edges.file}: dropped {total}.")

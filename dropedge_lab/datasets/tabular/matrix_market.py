@@ -51,10 +51,11 @@ def _ids(path: Path, size: int, nodes: IdChoice | None, notes: Notes) -> np.ndar
     """The id of each row of the matrix: its number in the file, unless the table has others."""
     numbers = np.arange(size + 1).astype(str).astype(object)
     ids = np.array([*map(str.strip, nodes.text())] if nodes else [], object)
-    if len(ids) != size or (places := matched(ids, numbers)).min() >= 1:
-        return numbers[1:]
-    if places.min() == 0 and places.max() == size - 1:
+    places = matched(ids, numbers)
+    if len(ids) and places.min() == 0 and places.max() < size:
         notes.append(f"{path} counts from 1 and the node table from 0, so row 1 is node 0.")
         return numbers[:-1]
+    if len(ids) != size or places.min() >= 1:
+        return numbers[1:]
     notes.append(f"{path}: its rows were taken to be in the order of the node table.")
     return ids

@@ -161,6 +161,8 @@ class NodeTable:
             return fix
         if other := self.id.advice(names):
             return f"if its ids are not in column {quoted(self.id.title)}, {other}"
+        if self.id.is_off_by_one(names):
+            return "one file may count from 0 and the other from 1; number them alike"
         like = likeness(missing)
         for place, other in enumerate(self.ids.tolist()):
             if likeness(other) == like:

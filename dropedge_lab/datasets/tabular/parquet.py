@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from dropedge_lab.datasets.assembly.limits import check_limit
 from dropedge_lab.datasets.assembly.notes import Notes
-from dropedge_lab.datasets.tabular.edge_rows import EMPTY_END, EdgeRows, checked_weights
+from dropedge_lab.datasets.tabular.edge_rows import EdgeRows, checked_weights
 from dropedge_lab.datasets.tabular.header import Header
 from dropedge_lab.datasets.tabular.roles.ends import EdgeColumns, choose_ends, note_two_kinds
 from dropedge_lab.datasets.tabular.sheet import ValueSheet
@@ -54,8 +54,6 @@ def read_parquet_edges(path: Path, names: EdgeColumns, notes: Notes) -> EdgeRows
             weights = checked_weights(rest[0].cast(pa.float64(), safe=False).to_numpy(), error)
     check_limit(path, "nodes", len(found))
     ends = codes.reshape(2, count).T
-    if (empty := found == "").any():
-        raise error(int(empty[ends].any(1).argmax()), EMPTY_END)
     edges = EdgeRows(str(path), found, ends, weights, columns.roles)
     note_two_kinds(edges, header, notes)
     return edges

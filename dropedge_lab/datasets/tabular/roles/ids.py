@@ -80,7 +80,16 @@ class IdChoice:
     def advice(self, names: np.ndarray) -> str:
         """The settings that would make ids of all these names, or an empty string."""
         keys = [key for key in self._ids if key != self.key and self._rows(key, names).min() >= 0]
+        if (
+            self._is_named and not (np.diff([*map(as_number, self.text())]) == 1).all()
+        ):  # Row numbers would shuffle the nodes.
+            keys = [key for key in keys if isinstance(key, int)]
         return f"set {self._options(keys)}" if keys else ""
+
+    def is_off_by_one(self, names: np.ndarray) -> bool:
+        """Whether the ids count from 0 or 1, and these names do so from the other."""
+        ids, ends = (np.array([*map(as_number, each)]) for each in (self.text(), names))
+        return {ids.min(), ends.min()} == {0, 1} and np.ptp(ends) <= np.ptp(ids)
 
     def settle(self, edges: EdgeRows, labels: np.ndarray, notes: Notes) -> None:
         """Keep the column, move to the only one that holds the edges' ends, or refuse."""
