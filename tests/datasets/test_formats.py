@@ -168,3 +168,24 @@ def test_a_table_under_another_formats_suffix_is_still_read(tmp_path, as_csv):
     graph = read(tmp_path, text(EDGES, sep="\t"), text(NODES, sep="\t"), suffix=".xls")
     assert graph.fingerprint == as_csv().fingerprint
     assert "was read as a table" in graph.notes[0]
+
+
+def test_parquet_with_text_as_bytes_and_an_empty_end(as_csv, as_parquet):
+    edges = EDGES.astype({"target": float})
+    edges.loc[len(edges)] = 3, np.nan, 1
+    nodes = NODES.assign(label=NODES.label.str.encode("utf-8"))
+    graph, expected = as_parquet(edges, nodes, unknown_nodes="drop"), as_csv()
+    assert (graph.fingerprint, graph.class_names) == (expected.fingerprint, expected.class_names)
+
+
+def test_a_matrix_with_more_rows_than_a_table_that_counts_from_0(tmp_path):
+    scipy.io.mmwrite(tmp_path / "g.mtx", sp.coo_array(([1, 1], ([0, 3], [3, 30])), (31, 31)))
+    nodes = write(tmp_path / "nodes.csv", text(TABLE))
+    graph = load_csv(tmp_path / "g.mtx", nodes, unknown_nodes="drop")
+    assert graph.adjacency.nonzero()[0].tolist() == [0, 3]
+
+
+def test_gml_may_repeat_an_edge(tmp_path):
+    body = "node [ id 0 ] node [ id 1 ] edge [ source 0 target 1 ] edge [ source 1 target 0 ]"
+    graph = load_file(write(tmp_path / "g.gml", f'Creator "igraph"\ngraph\n[\n{body}\n]\n'))
+    assert graph.adjacency.nnz == 2

@@ -90,3 +90,10 @@ def test_a_class_outside_the_masks_may_mean_unknown_as_in_elliptic():
         from_pyg(data)
     graph = from_pyg(data, unlabelled=2)
     assert (graph.class_names, graph.split.test.tolist()) == (("0", "1"), [9, 10])
+
+
+def test_a_split_given_as_indices_is_pointed_out():
+    data = to_pyg(make_sbm(nodes=60, edges=100, features=5, classes=3))
+    data = pyg.data.Data(data.x, data.edge_index, y=data.y, train_idx=torch.arange(9))
+    with pytest.warns(UserWarning, match="train_idx was not used"):
+        from_pyg(data)

@@ -416,7 +416,7 @@ def test_more_signs_of_a_column_in_the_wrong_role(load):
     assert "'X' only counts the rows" in warned(load(nodes=TABLE.assign(X=NUMBERS + 1)))
     assert not warned(load(nodes=TABLE.assign(X=NUMBERS + 1), columns="x,X"))
     assert "look like a split" in warned(load(nodes=TABLE.assign(label=SETS)))
-    for mark in ("(blank)", "[unknown]", "not available", "-100"):
+    for mark in ("(blank)", "__null__", "not available", "-100"):
         assert "dataset.unlabelled" in warned(load(nodes=TABLE.assign(label=["a", "b", mark] * 10)))
 
 
@@ -440,7 +440,7 @@ def test_a_number_in_brackets_is_not_a_gap_and_sets_are_not_vectors(load, clean)
 
 def test_edges_with_an_empty_end_can_be_dropped(load, clean):
     edges = text(PAIRS) + "3,\n,4\n"
-    with pytest.raises(InputError, match=r"row 62: .* empty.*=drop to drop 2 of 62"):
+    with pytest.raises(InputError, match=r"row 62: .* empty.*unknown_nodes=drop"):
         load(edges)
     assert load(edges, unknown_nodes="drop").fingerprint == clean
 
@@ -453,3 +453,7 @@ def test_unknown_nodes_are_put_down_to_their_likely_cause(load):
     assert "count from 0" in warned(load(PAIRS + 1, TABLE.iloc[SHUFFLE], unknown_nodes="drop"))
     with pytest.raises(InputError, match="no edge fits its ids, such as '0'"):
         load("".join(f"({a}, {b})\n" for a, b in ROWS))
+
+
+def test_ends_named_as_r_names_them_are_of_one_kind(load):
+    assert "two kinds" not in " ".join(load(PAIRS.set_axis(["V1", "V2"], axis=1)).notes)
