@@ -14,8 +14,8 @@ from dropedge_lab.datasets.assembly.names import as_number, likeness, listed, qu
 from dropedge_lab.graph import UNLABELLED, Cleaning
 
 NO_LABEL = re.compile(
-    r"(?i)[#<(\[_]*(?:n[/.]?a\.?|nan|null|nil|none|blank|missing|tbd|unk"
-    r"|(?:un|not?[ _])(?:known|labell?ed|label|classified|assigned|defined|available|data))[>)\]_]*"
+    r"(?i)[#<(_]*(?:n[/.]?a\.?|nan|null|nil|none|blank|missing|tbd|unk"
+    r"|(?:un|not?[ _])(?:known|labell?ed|label|classified|assigned|defined|available|data))[>)_]*"
     r"|\\N|[-–—?.]+|-(?:1|100|9+)(?:\.0)?"
 )
 _ENDS = "the wrong columns may be the ends (see dataset.source and dataset.target)"
@@ -28,16 +28,9 @@ def is_blank(text: str) -> bool:
     return not text.strip() or bool(NO_LABEL.fullmatch(text.strip()))
 
 
-def id_warnings(ids: np.ndarray | None) -> Iterator[str]:
-    odd = [] if ids is None else ids[~np.strings.isdigit(ids)]
-    if ids is not None and 0 < len(odd) <= min(4, len(ids) // 10):
-        yield (
-            f"every id is a number except {listed([*odd])}; if that is a header, a total or a mark "
-            "for no node, remove its rows."
-        )
-
-
-def edge_warnings(adjacency: sp.csr_array, cleaning: Cleaning) -> Iterator[str]:
+def edge_warnings(
+    adjacency: sp.csr_array, cleaning: Cleaning, ids: np.ndarray | None
+) -> Iterator[str]:
     nodes, edges = adjacency.shape[0], adjacency.nnz // 2
     wasted = cleaning.self_loops + cleaning.duplicates
     isolated = np.count_nonzero(np.diff(adjacency.indptr) == 0)
@@ -56,6 +49,8 @@ def edge_warnings(adjacency: sp.csr_array, cleaning: Cleaning) -> Iterator[str]:
         )
     if edges and adjacency.data.min() > _LIKE_A_TIME:
         yield "the edge weights are so large that they may be times; see dataset.weight=false."
+    if ids is not None and 0 < len(odd := ids[~np.strings.isdigit(ids)]) <= min(4, nodes // 10):
+        yield f"every id is a number except {listed([*odd])}, which may be a header or a total."
 
 
 def class_warnings(

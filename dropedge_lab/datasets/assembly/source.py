@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from dropedge_lab.datasets.assembly.checks import class_warnings, edge_warnings, id_warnings
+from dropedge_lab.datasets.assembly.checks import class_warnings, edge_warnings
 from dropedge_lab.datasets.assembly.classes import without
 from dropedge_lab.datasets.assembly.features import (
     COLUMN_KINDS,
@@ -78,8 +78,7 @@ def assemble(
     nodes, notes, features = source.adjacency.shape[0], list(source.notes), list(source.features)
     labels = np.full(nodes, UNLABELLED) if source.labels is None else source.labels
     labels, classes = without(labels, source.class_names, unlabelled)
-    notes += (WARNING + text for text in edge_warnings(source.adjacency, source.cleaning))
-    notes += (WARNING + text for text in id_warnings(source.ids))
+    notes += (WARNING + t for t in edge_warnings(source.adjacency, source.cleaning, source.ids))
     nobody = np.empty(0, np.int64)
     parts = Split(nobody, nobody, nobody, name="none")
     if preprocessing:
@@ -159,7 +158,7 @@ def _check_classes(origin: str, labels: np.ndarray, classes: Sequence[str]) -> N
         found = f"only one class, {quoted(classes[present[0]])}" if present.size else ""
         raise InputError(
             f"{origin} has {found or 'no labels'}; label nodes of at least two classes, "
-            "or choose other labels (see dataset.label). In an array, a negative number is none."
+            "or choose other labels (for dataset=csv, with dataset.label)."
         )
     if present.size > 3 and sizes.max() == 1:
         raise InputError(

@@ -15,8 +15,10 @@ from dropedge_lab.graph import as_text, undirected
 
 def join(edges: EdgeRows, nodes: NodeTable | None, notes: Notes, *, drops: bool = False) -> Source:
     """drops: leave out the edges to nodes that the table lacks, instead of refusing them."""
-    if (empty := edges.names == "").any():
-        edges = _without_ends(edges, empty, notes if drops else None)
+    if not (drops and nodes) and (empty := edges.names == "").any():
+        row = edges.row(int(empty[edges.ends].any(1).argmax()))
+        fix = "fill it in, or " + ("set dataset.unknown_nodes=drop" if nodes else "remove the row")
+        raise InputError(f"{edges.file}, row {row}: an end of the edge is empty; {fix}.")
     if nodes is None:
         numbers, ids = _own_nodes(edges)
     else:
@@ -50,22 +52,6 @@ def join(edges: EdgeRows, nodes: NodeTable | None, notes: Notes, *, drops: bool 
         {"id": nodes.id.title, "label": label, "split": contents.split, **edges.roles},
         nodes.names.fills,
     )
-
-
-def _without_ends(edges: EdgeRows, empty: np.ndarray, notes: Notes | None) -> EdgeRows:
-    """Refuse the edges with an `empty` name or, given `notes`, drop them."""
-    kept = ~empty[edges.ends].any(1)
-    total = f"{np.count_nonzero(~kept):,} of {len(kept):,} edges"
-    if notes is None:
-        raise InputError(
-            f"{edges.file}, row {edges.row(int(kept.argmin()))}: an end of the edge is empty; fill "
-            f"it in, or set dataset.unknown_nodes=drop to drop {total}."
-        )
-    notes.warn(f"{edges.file}: dropped {total}, which have an empty end.")
-    rows = np.flatnonzero(kept) + 1 if edges.rows is None else edges.rows[kept]
-    used, ends = np.unique(edges.ends[kept], return_inverse=True)
-    weights = None if edges.weights is None else edges.weights[kept]
-    return EdgeRows(edges.file, edges.names[used], ends.reshape(-1, 2), weights, edges.roles, rows)
 
 
 def _own_nodes(edges: EdgeRows) -> tuple[np.ndarray, np.ndarray]:

@@ -163,7 +163,7 @@ class NodeTable:
             return f"if its ids are not in column {quoted(self.id.title)}, {other}"
         if self.id.is_off_by_one(names):
             return "one file may count from 0 and the other from 1; number them alike"
-        like = likeness(missing)
+        like = likeness(missing) if missing else None
         for place, other in enumerate(self.ids.tolist()):
             if likeness(other) == like:
                 return (

@@ -43,8 +43,25 @@ class Sheet:
         return InputError(f"{self.name}, row {self.rows[index]}: {message}")
 
     def drop_remarks(self, ends: np.ndarray) -> list[int]:
-        """Drop the rows that are no nodes, and return their numbers. `ends` are the edges' ids."""
-        return []
+        """Drop and list units and footers: outer rows like no other, and in no edge's `ends`."""
+        if not self.table or len(self.rows) < 8 or any(c.dtype != object for c in self.columns):
+            return []  # Such a row has no number, so it makes every column text.
+        forms = [
+            {digit_pattern(cell.strip()) for cell in cells[2:-2][:100] if not is_blank(cell)}
+            for cells in self.columns
+        ]
+
+        def is_remark(index: int) -> bool:
+            row = [cells[index].strip() for cells in self.columns]
+            is_like = any(digit_pattern(c) in {"0", *f} for c, f in zip(row, forms, strict=True))
+            return not (is_like or np.isin(row, ends).any())
+
+        odd = [*takewhile(is_remark, (0, 1)), *takewhile(is_remark, (-1, -2))]
+        if not odd or {"0"} not in forms[1:]:
+            return []
+        numbers, self.rows = sorted(self.rows[odd].tolist()), np.delete(self.rows, odd)
+        self.columns = [np.delete(cells, odd) for cells in self.columns]
+        return numbers
 
     def _as_text(self, place: int) -> np.ndarray:
         raise NotImplementedError
@@ -67,7 +84,8 @@ class TextSheet(Sheet):
         known: Collection[str],
         text: Collection[str],
     ) -> None:
-        names = {plain(name) for name in known if has_header} - {""}
+        # A column's number is no sign of the header, since a node may have it as a value.
+        names = {plain(name) for name in known if has_header and not name.isdecimal()} - {""}
         self.name = str(path)
         self.table = table = Table(path, dialect, lambda row: len(names & {*map(plain, row.cells)}))
         if has_header:
@@ -91,27 +109,6 @@ class TextSheet(Sheet):
         wanted = {0, *(place for name in text for place in self.header.matching(name))}
         self.rows, read = self._read(wanted, {*range(len(self.header.cells))} - wanted)
         self.columns = list(read.values())
-
-    def drop_remarks(self, ends: np.ndarray) -> list[int]:
-        """Units, a rule or a count of rows: at either end, with no edge, and like no other row."""
-        if len(self.rows) < 8 or any(cells.dtype != object for cells in self.columns):
-            return []  # Such a row has no number, so it makes every column text.
-        forms = [
-            {digit_pattern(cell.strip()) for cell in cells[2:-2][:100] if not is_blank(cell)}
-            for cells in self.columns
-        ]
-
-        def is_remark(index: int) -> bool:
-            row = [cells[index].strip() for cells in self.columns]
-            is_like = any(digit_pattern(c) in {"0", *f} for c, f in zip(row, forms, strict=True))
-            return not (is_like or np.isin(row, ends).any())
-
-        odd = [*takewhile(is_remark, (0, 1)), *takewhile(is_remark, (-1, -2))]
-        if not odd or {"0"} not in forms[1:]:
-            return []
-        numbers, self.rows = sorted(self.rows[odd].tolist()), np.delete(self.rows, odd)
-        self.columns = [np.delete(cells, odd) for cells in self.columns]
-        return numbers
 
     def _as_text(self, place: int) -> np.ndarray:
         return self._read({place}, set())[1][place]

@@ -176,8 +176,8 @@ def note_two_kinds(edges: EdgeRows, header: Header, notes: Notes) -> None:
         return
     source, target = (edges.roles[role] or "" for role in ("source", "target"))
     if header.numbered or source.isdigit():
-        ranges = [_counted(edges.names[side]) for side in sides]
-        differ = all(ranges) and ranges[0][0] == ranges[1][0] and _ratio(*map(len, ranges)) >= 1.5
+        few, many = sorted((_counted(edges.names[side]) for side in sides), key=len)
+        differ = bool(few) and few[0] == many[0] and len(many) >= 1.5 * len(few)
     else:
         # Names that begin alike, as `citing` and `cited` do, are of one kind.
         one, other = (name.lower().rstrip("12")[:3] for name in (source, target))
@@ -195,7 +195,3 @@ def _counted(names: np.ndarray) -> range:
     start = 0 if (names == "0").any() else 1
     numbers = range(start, start + len(names))
     return numbers if all(n.isdecimal() and int(n[:19]) in numbers for n in names) else range(0)
-
-
-def _ratio(one: int, other: int) -> float:
-    return max(one, other) / min(one, other)

@@ -159,8 +159,9 @@ def feature_columns(
         fate = "was left out; dataset.columns can ask for it" if unasked else "gives it away"
         shown = listed([titles[place] for place in unasked or copies])
         notes.warn(f"{sheet.name}: {shown} matches the label in every labelled row, and {fate}.")
-    for place in {*places} - {*asked, *left_out}:
-        if _counts_rows(sheet.columns[place]):
+    for place in sorted({*places} - {*asked, *left_out}):
+        cells = sheet.columns[place]
+        if cells.ndim == 1 and len(cells) >= 20 and _counts_rows(cells):
             notes.warn(
                 f"{sheet.name}: {quoted(titles[place])} only counts the rows, but is a feature; "
                 "to leave it out, list the others in dataset.columns."
@@ -169,8 +170,7 @@ def feature_columns(
 
 
 def _counts_rows(cells: np.ndarray) -> bool:
-    first = as_number(str(cells[0])) if cells.ndim == 1 and len(cells) >= 20 else math.nan
-    return first in (0, 1) and all(as_number(str(c)) == first + n for n, c in enumerate(cells))
+    return any(all(as_number(str(c)) == n for n, c in enumerate(cells, first)) for first in (0, 1))
 
 
 def _all_differ(cells: np.ndarray) -> bool:

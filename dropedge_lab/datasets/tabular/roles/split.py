@@ -130,9 +130,9 @@ def _mask_groups(sheet: Sheet, free: Collection[int]) -> Iterator[_Candidate]:
     """Columns that are named alike, as `is_train` and `is_test` are, and hold 0 and 1."""
     groups: dict[tuple[str, ...], dict[int, int]] = defaultdict(dict)
     for place in free:
-        word, *style = _set_word(sheet.header.cells[place])
-        if word and (word in SPLIT_PARTS or _PARTS[word] not in groups[tuple(style)]):
-            groups[tuple(style)][_PARTS[word]] = place
+        word, *rest = _set_word(sheet.header.cells[place])
+        if word and (word in SPLIT_PARTS or _PARTS[word] not in groups[tuple(rest)]):
+            groups[tuple(rest)][_PARTS[word]] = place
     for style, group in sorted(groups.items(), reverse=True):
         parts, places = sorted(group), [group[part] for part in sorted(group)]
         names = [plain(sheet.header.cells[place]) for place in places]
