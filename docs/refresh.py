@@ -29,7 +29,7 @@ defaults:
 
 def recipe(row: Row) -> str:
     """The YAML recipe that repeats a row's winning hyper-parameters."""
-    tree: dict[str, Any] = {"depth": row.depth, "drop_rate": row.drop_rate}
+    tree: dict[str, Any] = {"depth": row.depth, "drop_rate": row.runs[0].drop_rate}
     for key, value in row.settings.items():
         if not key.startswith(_UNSET):
             group, _, name = key.rpartition(".")

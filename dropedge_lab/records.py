@@ -116,8 +116,8 @@ class Plan(Place):
     A plain grid writes one for each drop rate, so that skipped and unfinished cells show.
 
     trials, seeds: the budget, in total.
-    repeats:       the arm's number of searches, or 0 if it is not known. They take the seeds in
-                   turn, counting from `first_seed`.
+    repeats:       the arm's number of searches, or 0 if it is not known.
+    own_seeds:     if there are several, this one's share of the seeds.
     dropped:       why a race gave it up, if one did.
     drop_rate:     a plain grid's; None where a search decides.
     skipped:       the backbone has no such depth.
@@ -128,20 +128,11 @@ class Plan(Place):
     trials: int = 0
     seeds: int = 0
     repeats: int = 1
-    first_seed: int = 0
+    own_seeds: Sequence[int] = field(default_factory=list)
     dropped: str = ""
     drop_rate: float | None = None
     skipped: bool = False
     setup: str = ""
-
-    def takes(self, seed: int) -> bool:
-        """Whether this seed is dealt to this search."""
-        return not self.repeats or repeat_of(seed, self.first_seed, self.repeats) == self.repeat
-
-
-def repeat_of(seed: int, first_seed: int, repeats: int) -> int:
-    """The search whose winner a seed reruns."""
-    return (seed - first_seed) % repeats
 
 
 def repeat_suffix(repeat: int) -> str:

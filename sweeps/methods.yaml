@@ -9,7 +9,7 @@ grid:
   model: gcn_b
   depth: [2, 4, 8, 16]
   method: [none, dropedge, pairnorm]
-# Searched in every arm, with the same draws. Each method's file adds its own settings.
+# Searched in every arm, from the same starting points. Each method's file adds its own settings.
 space:
   normalization: choice(aug_norm, aug_rwalk)
   model.dropout: choice(0.1, 0.3, 0.5, 0.8)

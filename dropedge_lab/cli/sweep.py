@@ -106,7 +106,7 @@ def _print_plan(sweep: "Sweep") -> None:
         check_choice("format", options.format, FORMATS)
         options = replace(options, format="text", output=None)
     output = Output(options, "plan")
-    sweep.heed_deletions()
+    sweep.look_back()
     each = training_seconds(sweep.studies, sweep.slots[0])
     studies = [
         {

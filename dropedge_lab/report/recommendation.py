@@ -137,8 +137,8 @@ def _depths(best: Row, graphs: list[Row]) -> str:
 
 def _dropped(rows: Sequence[Row]) -> str:
     """List the candidates that the race gave up, each once."""
-    names = {f"{r.model} at depth {r.depth} ({r.reason})": 0 for r in rows if r.status == DROPPED}
-    return f"Too far behind to catch up: {'; '.join(names)}." if names else ""
+    names = {f"{_model(r)} at depth {r.depth} ({r.reason})": 0 for r in rows if r.status == DROPPED}
+    return f"Too far behind the leader to catch up: {'; '.join(names)}." if names else ""
 
 
 def _evidence(best: Row, rows: Sequence[Row]) -> str:
@@ -149,8 +149,10 @@ def _evidence(best: Row, rows: Sequence[Row]) -> str:
         if best.varies_split and best.n > 1
         else "on one split"
     )
-    times = f", {best.searches} times over," if best.searches > 1 else ""
-    text = f"{plural(best.trials, 'search trial')}{times} and {seeds}, {splits}."
+    trials = plural(best.trials, "search trial")
+    if best.searches > 1:
+        trials = f"{best.searches} searches of {plural(best.trials, 'trial')},"
+    text = f"{trials} and {seeds}, {splits}."
     statuses = Counter(row.status for row in rows)
     words = {NOT_RUN: "not run", PARTIAL: "unfinished", FAILED: "failed"}
     missing = [f"{statuses[status]} {word}" for status, word in words.items() if statuses[status]]
@@ -175,23 +177,30 @@ def _caution(best: Row) -> str:
 
 
 def _described(row: Row) -> str:
-    dropping = f"drop rate {row.drop_rate:.3g}" if row.drop_rate else "no DropEdge (drop rate 0)"
-    if row.drop_rate and row.sampler != "uniform":
+    # Repeated searches may differ in their rate, and this is that of the recommended run.
+    rate = best_of_row(row).drop_rate
+    dropping = f"drop rate {rate:.3g}" if rate else "no DropEdge (drop rate 0)"
+    if rate and row.sampler != "uniform":
         dropping += f" (sampler={row.sampler})"
     if row.method:
-        dropping = f"method={row.method}" + (f" at {dropping}" if row.drop_rate else "")
-    return f"{labelled(row.model, row.axes)} at depth {row.depth}, with {dropping}"
+        dropping = f"method={row.method}" + (f" at {dropping}" if rate else "")
+    return f"{_model(row)} at depth {row.depth}, with {dropping}"
 
 
 def _score(row: Row) -> str:
     name = score_name(row, "validation").removesuffix(" (%)")
-    return f"{name} {row.val_mean:.1%}"
+    mean = f", the mean over {row.searches} searches" * (row.searches > 1)
+    return f"{name} {row.val_mean:.1%}{mean}"
 
 
 def _named(row: Row) -> str:
     dropping = f", drop rate {row.drop_rate:.3g}" if row.drop_rate else ""
     method = f", {row.method}" if row.method and row.arm != ORIGINAL else ""
-    return f"{row.model} (depth {row.depth}{method}{dropping})"
+    return f"{_model(row)} (depth {row.depth}{method}{dropping})"
+
+
+def _model(row: Row) -> str:
+    return labelled(row.model, row.axes)
 
 
 def _cell(row: Row) -> tuple[str, int]:

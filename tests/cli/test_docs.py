@@ -112,5 +112,5 @@ def test_each_tuned_recipe_is_the_winner_in_the_records():
     assert winners.keys() == {name for name in COMPOSER.options("recipe") if "_tuned" in name}
     for name, row in winners.items():
         cell = Cell(COMPOSER, {"recipe": name})
-        expected = row.settings | {"depth": row.depth, "drop_rate": row.drop_rate}
+        expected = row.settings | {"depth": row.depth, "drop_rate": row.runs[0].drop_rate}
         assert expected.items() <= (cell.trial().settings() | cell.data_settings()).items()

@@ -27,7 +27,10 @@ def repeated(name, scores, **place):
         study = name + repeat_suffix(repeat)
         for item in method(name, scores[:, repeat].tolist(), study=study, repeat=repeat, **place):
             is_plan = isinstance(item, Plan)
-            change = {"repeats": repeats} if is_plan else {"seed": repeats * item.seed + repeat}
+            seeds = list(range(repeat, scores.size, repeats))
+            change = (
+                {"repeats": repeats, "own_seeds": seeds} if is_plan else {"seed": seeds[item.seed]}
+            )
             items.append(replace(item, **change))
     return items
 
@@ -54,7 +57,7 @@ def test_each_search_is_one_observation(table):
     assert_t_test(mine, "diff", GAINS[0].mean(0))
     text = " ".join(show(sweep([2]), table=table).split())
     assert "4 searches in each arm" in text
-    assert "about the mean over such searches" in text
+    assert "allows for the luck of the search" in text
 
 
 @pytest.mark.parametrize("table", ["methods", "best", "depth"])
@@ -82,9 +85,50 @@ def test_the_pooled_gain_covers_every_finished_depth():
     assert_t_test(rows(sweep()[:-1], "methods")[1], "pooled", GAINS[:2].mean((0, 1)))
     ahead = (GAINS.mean((1, 2)) > 0).sum()
     gain = f"{100 * GAINS.mean():+.1f} ["
-    for table, words in (("methods", f"mine 3 {ahead} {gain}"), ("best", f"of mine is {gain}")):
+    for table, words in (("methods", f"mine 3 {ahead} 8 {gain}"), ("best", f"of mine is {gain}")):
         assert words in " ".join(show(sweep(), table=table).split())
         assert "pooled" not in show(sweep([2]), table=table).lower()
+
+
+def test_cells_from_earlier_settings_are_not_pooled():
+    def at(depths, setup):
+        arms = list(zip(("none", "mine"), SCORES[:, 0], strict=True))
+        return [i for d in depths for arm in arms for i in repeated(*arm, depth=d, setup=setup)]
+
+    found = rows(at([2, 4, 8], "old") + at([16, 32], "new"), "methods")
+    assert {row["pooled_cells"] for row in found} == {None, 2}
+
+
+def test_winners_that_differ_give_the_row_no_rate_and_the_advice_that_of_its_run():
+    items = [
+        replace(i, drop_rate=0.1 * (1 + i.repeat), val_score=0.7 + 0.1 * (i.repeat == 2))
+        if not isinstance(i, Plan)
+        else i
+        for i in repeated("dropedge", SCORES[1, 0])
+    ]
+    assert rows(items)[0]["drop_rate"] is None
+    advice = recommend(summarize(*split(items))).findings["Use"]
+    assert "drop rate 0.3: validation accuracy 72.5%, the mean over 4 searches" in advice
+
+
+def test_a_failed_search_is_named_as_one_of_several():
+    items = [i for i in repeated("mine", SCORES[1, 0]) if not (i.repeat == 1 and i.winner)]
+    failed = {"status": "failed", "reason": "boom"}
+    items = [
+        replace(i, **failed) if i.repeat == 1 and not isinstance(i, Plan) else i for i in items
+    ]
+    assert rows(items)[0]["reason"] == "in search 2 of 4, every trial failed: boom"
+
+
+def test_a_merge_keeps_more_searches_before_more_seeds():
+    several, one = repeated("mine", SCORES[1, 0]), method("mine", [0.8] * 9, study="mine")
+    merged = merge([Experiment(*split(several)), Experiment(*split(one))])
+    assert rows([*merged.records, *merged.plans])[0]["searches"] == 4
+
+
+def test_a_comparison_of_models_says_what_it_holds_for():
+    items = method("none", [0.8, 0.81, 0.83]) + method("none", [0.7, 0.74, 0.7], model="gat")
+    assert "chosen settings only" in " ".join(show(items, baseline="gat").split())
 
 
 def test_a_search_with_no_winner_yet_leaves_the_row_unfinished():

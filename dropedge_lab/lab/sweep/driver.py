@@ -16,6 +16,7 @@ from dropedge_lab.lab.sweep.race import Race
 from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.lab.sweep.sweep_run import Progress, SweepRun
 from dropedge_lab.remarks import say
+from dropedge_lab.report.compare.sections import labelled
 
 # A training's recorded time leaves out its setting up, and a winner tends to stop later than most.
 _OVERHEAD = 1.15
@@ -113,7 +114,7 @@ class Driver:
     def _judge(self) -> None:
         dropped = self._race.judge()
         for name, reason in {_name(study): study.dropped for study in dropped}.items():
-            say(f"Dropping {name}, which is too far behind in validation: {reason}.")
+            say(f"Dropping {name}, which is too far behind the leader in validation: {reason}.")
         if dropped:
             self._sweep.announce(dropped)
         if any(study in self._essential for study in dropped):
@@ -197,7 +198,9 @@ def _turns(studies: Sequence[Study]) -> dict[Study, int]:
 
 
 def _name(study: Study) -> str:
-    return f"{study.cell.names['model']}-{study.cell.config.depth} on {study.cell.graph.name}"
+    cell = study.cell
+    model = labelled(f"{cell.names['model']}-{cell.config.depth}", cell.axes)
+    return f"{model} on {cell.graph.name}"
 
 
 def _size(study: Study) -> float:

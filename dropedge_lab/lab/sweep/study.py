@@ -1,7 +1,7 @@
 """One search in one cell, then its winner's reruns: which job is next, and what is left."""
 
 import time
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
@@ -30,7 +30,6 @@ from dropedge_lab.records import (
     Plan,
     Record,
     arm_of,
-    repeat_of,
 )
 
 _NO_DROPPING = {"drop_rate": 0.0}
@@ -50,11 +49,9 @@ def studies_of(cell: Cell, store: Store, deleted: Collection[str] = ()) -> list[
     studies = []
     for protocol, arms in _searches(cell):
         repeats = cell.config.repeats if cell.space and not cell.skipped else 1
-        dealt = defaultdict(list)
-        for seed in cell.seeds:
-            dealt[repeat_of(seed, cell.config.seed, repeats)].append(seed)
-        for repeat, seeds in sorted(dealt.items()):
-            share = Share(repeat, repeats, tuple(seeds))
+        repeats = min(repeats, len(cell.seeds))
+        for repeat in range(repeats):
+            share = Share(repeat, repeats, cell.seeds[repeat::repeats])
             studies.append(Study(cell, store, protocol, arms, share, deleted))
     return studies
 
@@ -253,7 +250,7 @@ class Study:
                 study=self.key,
                 repeat=self.repeat,
                 repeats=self._repeats,
-                first_seed=cell.config.seed,
+                own_seeds=list(self.seeds) if self._repeats > 1 else [],
                 setup=self._setup,
                 winner=self.winner,
                 time=time.time(),

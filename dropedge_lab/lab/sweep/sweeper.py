@@ -35,6 +35,7 @@ from dropedge_lab.lab.sweep.driver import Driver
 from dropedge_lab.lab.sweep.grid import expand
 from dropedge_lab.lab.sweep.identity import sweep_key
 from dropedge_lab.lab.sweep.imbalance import metric_warnings
+from dropedge_lab.lab.sweep.race import Race
 from dropedge_lab.lab.sweep.reconcile import deleted_keys, reconcile, recover_generations
 from dropedge_lab.lab.sweep.reports import publish
 from dropedge_lab.lab.sweep.study import Study, studies_of
@@ -83,7 +84,7 @@ class Sweep:
         """Do what is missing; then read this sweep's records and plans back from MLflow."""
         store, sync = self.destination.store, self._sync
         deadline = self.began + 60 * (self.options.minutes or math.inf)
-        lock = store.folder / "locks" / sweep_key(study.identity for study in self.studies)
+        lock = store.folder / "locks" / sweep_key({study.identity for study in self.studies})
         with closing(self._workers()) as workers:
             store.create()
             with locked(lock, "running this sweep"):
@@ -107,9 +108,9 @@ class Sweep:
         say(self._ending(driver))
         return own_run.own(self.experiment)
 
-    def heed_deletions(self) -> None:
-        """For a dry run: count the trainings that were deleted in the dashboard as work to do."""
-        if any(study.reused for study in self.studies):
+    def look_back(self) -> None:
+        """For a dry run: say what would start anew, and count deleted trainings as work to do."""
+        if not self.destination.remote or any(study.reused for study in self.studies):
             self._plan_again(self._runs() or [])
 
     def curve(self, record: Record) -> list[tuple[int, float]]:
@@ -121,8 +122,11 @@ class Sweep:
 
     def _studies(self, deleted: Collection[str] = ()) -> list[Study]:
         store = self.destination.store
-        studies = (study for cell in self.cells for study in studies_of(cell, store, deleted))
-        return [*{study.key: study for study in studies}.values()]
+        found = (study for cell in self.cells for study in studies_of(cell, store, deleted))
+        studies = [*{study.key: study for study in found}.values()]
+        if self.file.race:  # What an earlier command dropped is not work to do.
+            Race(studies, waits=not self.options.minutes).judge()
+        return studies
 
     def _runs(self) -> list[RunSummary] | None:
         """None if MLflow is away, or is yet to be created, which is left to the background."""
@@ -137,7 +141,6 @@ class Sweep:
             with sync.tolerating():
                 reconcile(sync, self._studies(), runs, sent)
         self._plan_again(runs or [])  # Another command, too, may have done some by now.
-        self._note_restarts(runs or [])
         has_reruns = any(study.reruns_begun and study.seconds for study in self.studies)
         if has_reruns and not (sync.store.folder / "weights").is_dir():
             say(
@@ -159,9 +162,10 @@ class Sweep:
         )
         if count and not self.options.fresh:
             say(
-                f"Starting new searches in place of earlier ones ({count}), since the data, the "
-                "settings or the sweep's file have changed. The earlier runs stay in the store and "
-                "still predict, but the table will show the new ones; name=… keeps both tables."
+                f"Starting new searches in place of {count} earlier ones, since the data, the "
+                "settings or this release's sweep file differ. The earlier runs stay in the store "
+                "and still predict, but the new ones will take their place in the table; another "
+                "name=… keeps both tables."
             )
 
     def _plan_again(self, runs: list[RunSummary]) -> None:
@@ -169,6 +173,7 @@ class Sweep:
         if count := sum(study.redone for study in self.studies):
             which = "1 run was" if count == 1 else f"{count} runs were"
             say(f"{which} deleted in the dashboard, and will be trained again.")
+        self._note_restarts(runs)
 
     def _ending(self, driver: Driver) -> str:
         failed = f"; {driver.failures} failed" if driver.failures else ""
@@ -192,7 +197,9 @@ class Sweep:
 
     def _essential(self) -> list[Study]:
         """The least that makes a recommendation: the control, and one model that reads edges."""
-        usable = [s for s in self.studies if ORIGINAL in s.arms and not s.cell.skipped]
+        usable = [
+            s for s in self.studies if ORIGINAL in s.arms and not (s.cell.skipped or s.dropped)
+        ]
         firsts = {study.cell.names["model"] == CONTROL: study for study in reversed(usable)}
         return list(firsts.values())
 
@@ -218,6 +225,10 @@ class Sweep:
         searches = len({study.repeat for study in self.studies})
         if searches < self.options.repeats and any(study.trials for study in self.studies):
             text += f"\nEach repeat needs a seed of its own, so this is repeats={searches}."
+        firsts = {study.identity for study in self.studies if study.reused and not study.repeat}
+        if firsts - {study.identity for study in self.studies if study.reused and study.repeat}:
+            stored = f"\nA stored search is the first of {searches}, with its share of the seeds."
+            text += stored * (searches > 1)
         originals = [s for s in self.studies if s.arms == (ORIGINAL,) and s.trials]
         if len({study.cell.names["sampler"] for study in originals}) > 1:
             text += "\nOriginal is searched for each sampler; method=none,dropedge does it once."

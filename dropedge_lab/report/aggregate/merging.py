@@ -27,9 +27,11 @@ class _Version:
         return sum(row.status == OK for row in self.rows)
 
     @property
-    def progress(self) -> tuple[int, int]:
-        return sum(row.n for row in self.rows), sum(
-            len(row.search) if row.parts else row.trials for row in self.rows
+    def progress(self) -> tuple[int, int, int]:
+        return (
+            sum(row.searches for row in self.rows),
+            sum(row.n for row in self.rows),
+            sum(len(row.search) if row.parts else row.trials for row in self.rows),
         )
 
     @property

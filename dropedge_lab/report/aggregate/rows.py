@@ -29,7 +29,8 @@ class Row(Place):
     runs:   one finished training for each seed, in order of seed.
     search: the search trials that have ended.
     budget: if known, how many of them the winner was chosen from.
-    parts:  if the search was repeated, a row for each. This row's winner is then the first one's.
+    parts:  if the search was repeated, a row for each. This row's winner is then the first one's,
+            and its `drop_rate` is None unless they agree.
     """
 
     status: str

@@ -31,29 +31,39 @@ def searched_rows(records: Sequence[Record], plans: Sequence[Plan]) -> list[Row]
 
     # Reruns that come with no plan, as from an exported file, stand for their own.
     implied = sorted((runs[-1] for runs in reruns.values()), key=lambda run: run.time)
-    current: dict[Hashable, Plan] = {}
+    history: dict[Hashable, list[Plan]] = defaultdict(list)
     latest: dict[Hashable, dict[int, Plan]] = defaultdict(dict)
     winners: dict[Hashable, str] = {}
     for plan in [*map(_implied_plan, implied), *plans]:
-        current[_cell(plan), plan.arm] = plan
+        history[_cell(plan), plan.arm].append(plan)
         latest[_cell(plan), plan.arm, plan.first_study][plan.repeat] = plan
         if plan.winner:
             winners[_cell(plan), plan.study, plan.arm] = plan.winner
 
-    def row_of(plan: Plan) -> Row:
+    def search_row(plan: Plan) -> Row:
         search = (_cell(plan), plan.study)
         # While a search is being extended, its last winner stands.
         winner = winners.get((*search, plan.arm), "")
-        own = [run for run in reruns[*search, plan.arm, winner] if plan.takes(run.seed)]
+        runs, seeds = reruns[*search, plan.arm, winner], {*plan.own_seeds}
+        own = [run for run in runs if run.seed in seeds or not seeds]
         return _row(plan, winner, trials[search], own)
 
-    rows = []
-    for plan in _label_setups(list(current.values())):
+    def arm_row(plan: Plan) -> Row:
         repeats = sorted(latest[_cell(plan), plan.arm, plan.first_study].items())
         # Those from before `repeats` was changed were dealt other seeds.
         kept = (each for _, each in repeats if each.repeats == plan.repeats)
-        rows.append(_joined([row_of(replace(each, setup=plan.setup)) for each in kept]))
-    return rows
+        return _joined([search_row(replace(each, setup=plan.setup)) for each in kept])
+
+    def current(plans: list[Plan]) -> Plan:
+        """A result from other settings stands until the new ones have something to show."""
+        last = plans[-1]
+        earlier = {plan.first_study: plan for plan in plans if plan.setup not in ("", last.setup)}
+        if not earlier or arm_row(last).status != NOT_RUN:
+            return last
+        finished = (plan for plan in earlier.values() if arm_row(plan).n)
+        return max(finished, key=lambda plan: plan.time, default=last)
+
+    return [arm_row(plan) for plan in _label_setups([*map(current, history.values())])]
 
 
 def _row(plan: Plan, winner: str, trials: list[Record], reruns: list[Record]) -> Row:
@@ -97,13 +107,22 @@ def _joined(parts: list[Row]) -> Row:
         study=first.first_study,
         repeat=0,
         status=first.status if len(statuses) == 1 else mixed,
-        reason=next((part.reason for part in parts if part.reason), ""),
+        reason=first.reason if len(statuses) == 1 and not runs else _first_reason(parts),
+        drop_rate=first.drop_rate if len({run.drop_rate for run in runs}) == 1 else None,
         runs=runs,
         search=tuple(trial for part in parts for trial in part.search),
         time=max(part.time for part in parts),
         data_hash=max(part.data_hash for part in parts),
         parts=tuple(parts),
     )
+
+
+def _first_reason(parts: list[Row]) -> str:
+    for number, part in enumerate(parts, 1):
+        if part.reason:
+            cause = "dropped from the race at " * (part.status == DROPPED) + part.reason
+            return f"in search {number} of {len(parts)}, {cause}"
+    return ""
 
 
 def _label_setups(plans: list[Plan]) -> list[Plan]:

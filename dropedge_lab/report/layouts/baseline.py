@@ -38,6 +38,8 @@ def baseline_table(section: Section, baseline: str, baseline_rows: Mapping[Row, 
         notes.append(
             f"Every depth is compared with {baseline} at depth {pairs[0][1].depth}, its only one."
         )
+    if rows and (about := captions.scope(row for pair in pairs for row in pair)):
+        notes.append(about)
     if not rows:
         notes.append(f"Nothing to compare: no other model has runs that match those of {baseline}.")
     return Table(

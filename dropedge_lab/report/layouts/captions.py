@@ -83,11 +83,11 @@ def scope(rows: Iterable[Row]) -> str:
     if counts == {1}:
         return (
             "There is one search in each arm, so an interval or a verdict holds for the chosen"
-            " settings only; repeats=5 would cover the search's luck too."
+            " settings only. Repeated searches (repeats=5) also cover the search's luck."
         )
     text = (
-        "The seeds are dealt among the winners of independent searches, so an interval or a verdict"
-        " is about the mean over such searches."
+        "Each arm was searched several times, so an interval or a verdict allows for the luck of"
+        " the search."
     )
     single = " Where an arm has one search, it holds for that arm's chosen settings only."
     return text + single * (1 in counts) if counts else ""
@@ -173,8 +173,8 @@ def legend(sections: Sequence[Section]) -> list[str]:
     if any(gain.n < MIN_PAIRS for gain in gains):
         notes[-1] += f" With fewer than {MIN_PAIRS} pairs there are too few seeds for an interval."
     if any(gain.n >= MIN_PAIRS and not gain.interval for gain in gains):
-        notes[-1] += " A gain that is the same on every seed has no interval."
-    if any(gain.interval for gain in gains) and (about := scope(row for _, _, row in shown)):
+        notes[-1] += " A gain that never varies has no interval."
+    if any(gain.n >= MIN_PAIRS for gain in gains) and (about := scope(row for _, _, row in shown)):
         notes[-1] += f" {about}"
     notes += symbols([row for _, _, row in shown])
     return notes + _sources((row, depth == BEST) for _, depth, row in shown)

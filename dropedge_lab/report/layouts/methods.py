@@ -214,9 +214,8 @@ def _reference_notes(found: list[Block], reference: Any, tests: _Tests) -> Itera
 def _test_note(found: list[Block], by: str, reference: Any, tests: _Tests) -> str:
     if reference is None:
         values = dict.fromkeys(each.value for block in found for each in block.contenders)
-        return (
-            f"Nothing is tested, as none did not run. Set reference= to one of {', '.join(values)}."
-        )
+        listed = ", ".join(values)
+        return f"Nothing is tested, as {by}=none did not run. Set reference= to one of {listed}."
     against = f"{by}={setting_text(reference)}"
     tested = sum(verdict != TOO_FEW for verdict in tests.verdicts.values())
     if not tested:

@@ -33,19 +33,20 @@ class PooledGains:
                 name,
                 str(each.cells),
                 str(each.ahead),
+                str(each.gain.n),
                 cells.gain_with_interval(each.gain, each.gain.n),
                 self._verdicts[name],
             ]
             for name, each in self._pooled.items()
         ]
         caption = (
-            f"The mean gain over {reference}, in percentage points. Each finished cell (a data set,"
-            " model and depth) counts once. It says nothing of cells that were not run."
+            f"The mean gain over {reference}, in percentage points. Each finished cell counts"
+            " once, with the seeds that all have. It says nothing of cells that were not run."
         )
         table = Table(
             "Gain pooled over cells",
             caption,
-            [heading, "Cells", "Ahead in", "Gain [95% CI]", "Verdict"],
+            [heading, "Cells", "Ahead in", "Seeds", "Gain [95% CI]", "Verdict"],
             [Group(rows)],
             notes=captions.verdict_notes(self._verdicts.values()),
         )
@@ -53,8 +54,9 @@ class PooledGains:
 
     def notes(self) -> list[str]:
         return [
-            f"Pooled over {each.cells} cells (every data set, model and depth), the gain of {name}"
-            f" is {cells.gain_with_interval(each.gain, each.gain.n)}: {self._verdicts[name]}."
+            f"Pooled over all {each.cells} finished cells and {each.gain.n} seeds, the gain of"
+            f" {name} is {cells.gain_with_interval(each.gain, each.gain.n)}:"
+            f" {self._verdicts[name]}."
             for name, each in self._pooled.items()
         ]
 

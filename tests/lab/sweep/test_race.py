@@ -62,15 +62,16 @@ def test_the_hopeless_go_early_and_timing_changes_nothing(order, tmp_path):
 def test_a_dropped_cell_is_named_and_stays_dropped(store, capsys):
     cells = ["model=gcn_b", "train.lr=0.05,1e-9", "train.epochs=30", "trials=2", "seeds=1"]
     experiment = planned(store, *cells, "workers=1", file="auto").run()
-    assert "Dropping gcn_b-2" in capsys.readouterr().err
+    assert "Dropping gcn_b-2 train.lr=1e-09" in capsys.readouterr().err
     rows = summarize(*experiment)
     assert {(row.axes["train.lr"], row.status, row.trials) for row in rows} == {
         (0.05, "ok", 2),
         (1e-9, "dropped", 1),
     }
     assert "against" in recommend(rows).findings["Dropped early"]
-    again = planned(store, *cells, "workers=1", file="auto").run()
-    assert again.records == experiment.records
+    again = planned(store, *cells, "workers=1", file="auto")
+    assert not any(study.trials_left + study.reruns_left for study in again.studies)
+    assert again.run().records == experiment.records
     assert "Starting new" not in capsys.readouterr().err
-    planned(store, *cells, "workers=1", "search=random", "trials=1", file="auto").run()
-    assert "Starting new searches in place of earlier ones (4)" in capsys.readouterr().err
+    planned(store, *cells, "search=random", "trials=1", file="auto").look_back()
+    assert "Starting new searches in place of 4 earlier ones" in capsys.readouterr().err

@@ -21,6 +21,11 @@ def test_repeats_draw_anew_are_paired_across_arms_and_deal_the_seeds(tmp_path):
     assert len({study.key for study in studies}) == 6
 
 
+def test_listed_seeds_are_dealt_in_turn(tmp_path):
+    studies = planned(tmp_path, *SEARCH, "repeats=2", "seed=100,200,300").studies
+    assert [study.seeds for study in studies] == [(100, 300), (200,)] * 2
+
+
 def test_a_search_runs_only_if_it_has_a_seed_and_something_to_search(tmp_path):
     assert len(planned(tmp_path, *SEARCH, "repeats=5", "seeds=2").studies) == 4
     (plain,) = planned(tmp_path, "repeats=5", "seeds=4").studies
