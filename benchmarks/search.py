@@ -110,7 +110,7 @@ def held_out_scores(trials: list[Training], size: int, nodes: int) -> list[float
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("trainings", type=Path, help="a file that keeps them between runs")
-    parser.add_argument("--trials", type=int, default=28, help="of the guided search")
+    parser.add_argument("--trials", type=int, default=36, help="of the guided search")
     parser.add_argument("--cells", nargs="+", choices=CELLS, default=list(CELLS))
     arguments = parser.parse_args()
     trainings, held_out = Trainings(arguments.trainings), defaultdict(list)
