@@ -3,6 +3,7 @@ extends: backbones_fair
 settings:
   search: guided
   trials: 9  # The fewest with which a search varies the drop rate alone twice.
+  train.patience: 100
 # As a method, DropEdge starts its search at rate 0.5, and not at the lowest.
 grid:
   - {dataset: [cora, citeseer], model: [gcn, gcn_b], depth: 2, method: [none, dropedge]}
