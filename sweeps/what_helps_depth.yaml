@@ -1,0 +1,13 @@
+description: Every shipped method on a 16-layer GCN, beside a 2-layer GCN and GCNII
+extends: methods
+settings:
+  trials: 9  # The fewest with which a search varies a method's own settings twice.
+  model.hidden: 64  # GCNII's width.
+grid:
+  - dataset: &graphs [cora, citeseer, chameleon_filtered]
+    model: gcn_b
+    depth: 16
+    method:
+      [none, dropedge, dropedge_nested, dropnode, dropmessage, skipnode, pairnorm, nodenorm, consistency]
+  - {dataset: *graphs, model: gcn_b, depth: 2, method: none}
+  - {dataset: *graphs, model: gcnii, depth: 16, method: none}
