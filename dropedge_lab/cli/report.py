@@ -15,7 +15,7 @@ from dropedge_lab.lab.sweep.reports import comparisons, plot_files
 from dropedge_lab.records import Curves, Experiment
 from dropedge_lab.remarks import say
 from dropedge_lab.report import FORMATS, TABLES, choose_table, report
-from dropedge_lab.report.papers import ON_THE_PAGE, results_page
+from dropedge_lab.report.papers import SWEEPS, results_page
 from dropedge_lab.report.records_file import records_csv
 from dropedge_lab.report.table import printable
 
@@ -101,12 +101,12 @@ def _files(arguments: Sequence[str]) -> list[str]:
 
 def _write_results(options: Options, recorded: Recorded) -> int:
     output = Output(options, "results", _RESULTS_FORMATS)
-    if others := [printable(name) for name in recorded.names if name not in ON_THE_PAGE]:
+    if others := [printable(name) for name in recorded.names if name not in SWEEPS]:
         say(
             f"table=results has only the papers' sweeps, and leaves out {', '.join(others)}. For "
             "those, use report name=… or export name=…."
         )
-    experiments = {name: recorded.read(name) for name in ON_THE_PAGE}
+    experiments = {name: recorded.read(name) for name in SWEEPS}
     page = results_page(experiments)
     output.write(records_csv(experiments) if output.format == "csv" else page)
     return 0

@@ -1,12 +1,14 @@
-"""`dropedge-lab reproduce`: every table of both papers, then the results page."""
+"""`dropedge-lab reproduce`: every sweep behind the results page, then the page."""
 
 import time
+from collections.abc import Iterator
 
 from dropedge_lab.cache import write_text
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output, aligned, refuse
 from dropedge_lab.errors import InputError
 from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.config.overrides import listed
 from dropedge_lab.lab.config.sweep_file import read_sweep
 from dropedge_lab.lab.progress import duration
 from dropedge_lab.lab.storage.recorded import Recorded
@@ -14,7 +16,7 @@ from dropedge_lab.lab.sweep.estimate import training_seconds
 from dropedge_lab.lab.sweep.sweeper import Sweep, multirun
 from dropedge_lab.remarks import say
 from dropedge_lab.report import summarize
-from dropedge_lab.report.papers import ON_THE_PAGE, SWEEPS, results_page
+from dropedge_lab.report.papers import PAPERS_SWEEPS, SWEEPS, results_page
 from dropedge_lab.report.records_file import records_csv
 
 _OF_ONE_SWEEP = "model depth sampler recipe drop_rate dataset.split protocol metric minutes name"
@@ -26,7 +28,7 @@ def run(call: Call) -> int:
     composer = Composer.create(call.config_dirs)
     unread = [*_OF_ONE_SWEEP.split(), *_OF_ONE_TABLE.split()]
     refuse(composer.parse(call.arguments), unread, "is for one sweep; `sweep` lists them")
-    sweeps = [multirun(composer, name, _arguments(name, call)) for name in SWEEPS]
+    sweeps = list(_sweeps(composer, call))
     options, store = sweeps[0].options, sweeps[0].destination.store
     if options.fresh:
         raise InputError("To start anew, name a new store.")
@@ -46,7 +48,7 @@ def run(call: Call) -> int:
         sweep.publish(records, plans)
         failed |= any(row.status == "failed" for row in summarize(records, plans))
     recorded = Recorded(sweeps[0].destination)
-    experiments = {name: recorded.read(name) for name in ON_THE_PAGE}
+    experiments = {name: recorded.read(name) for name in SWEEPS}
     page, folder = results_page(experiments), store.folder / "reports"
     write_text(folder / "results.md", page)
     write_text(folder / "results.csv", records_csv(experiments))
@@ -55,9 +57,25 @@ def run(call: Call) -> int:
     return int(failed)
 
 
-def _arguments(sweep: str, call: Call) -> list[str]:
-    searches = bool(read_sweep(sweep).space)
-    return [word for word in call.arguments if searches or not word.startswith(_OF_SEARCHES)]
+def _sweeps(composer: Composer, call: Call) -> Iterator[Sweep]:
+    """The papers' sweeps run on any graph that is given, and the others only on their own."""
+    given = composer.parse(call.arguments)
+    for name in SWEEPS:
+        file = read_sweep(name)
+        words = [w for w in call.arguments if file.space or not w.startswith(_OF_SEARCHES)]
+        if name in PAPERS_SWEEPS:
+            yield multirun(composer, name, words)
+            continue
+        if "dataset" in given:
+            own = {graph for block in file.grid for graph in listed(block.get("dataset"))}
+            if not (graphs := [graph for graph in listed(given["dataset"]) if graph in own]):
+                continue
+            words = [w for w in words if not w.lstrip("+").startswith("dataset=")]
+            words.append(f"dataset={','.join(graphs)}")
+        try:
+            yield multirun(composer, name, words)
+        except InputError as error:  # These need graphs that the papers' tables do not.
+            say(f"Leaving out {name}: {error}")
 
 
 def _forecast(sweeps: list[Sweep]) -> str:

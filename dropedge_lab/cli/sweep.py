@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 from shlex import quote
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output, aligned
@@ -124,30 +124,50 @@ def _print_plan(sweep: "Sweep") -> None:
         }
         for study in sweep.studies
     ]
-    columns = ["dataset", "split", "model", "depth", "axes", "arms", "trials", "seeds", "done"]
-    rows: list[list[object]] = [[*columns, "to do", "time"]]
-    repeats = any(study["repeat"] for study in studies)
-    for study in studies:
-        shown = study | {
-            "axes": " ".join(f"{key}={value}" for key, value in study["axes"].items()),
-            "arms": "+".join(study["arms"]) + f", search {study['repeat'] + 1}" * repeats,
-            "seconds": "–" if study["seconds"] is None else duration(study["seconds"]),
-        }
-        if study["skipped"]:
-            shown |= dict.fromkeys(("trials", "seeds", "done", "to_do"), "–")
-        rows.append([shown[column] for column in (*columns, "to_do", "seconds")])
     total = sum(study["to_do"] for study in studies)
     work = sum(study["seconds"] or 0 for study in studies)
-    rows.append(["total", *[""] * (len(columns) - 1), total, duration(work)])
-    if not any(study["axes"] for study in studies):
-        rows = [row[:4] + row[5:] for row in rows]
     workers = len(sweep.slots)
     seconds = max([work / workers, *each.values()]) if each or not total else None
     data = {"trainings": total, "seconds": seconds, "workers": workers, "studies": studies}
     if output.format == "json":
         output.write_data(data, [])
     else:
-        output.write(f"{aligned(rows)}\n{_forecast(sweep, seconds)}\n")
+        output.write(f"{_plan_table(studies)}\n{_forecast(sweep, seconds)}\n")
+
+
+def _plan_table(studies: list[dict[str, Any]]) -> str:
+    """A row for each arm, which sums its repeated searches."""
+    rows: list[dict[str, Any]] = []
+    for study in studies:
+        if study["repeat"]:
+            for key in ("seeds", "done", "to_do"):
+                rows[-1][key] += study[key]
+            rows[-1]["searches"] += 1
+            if study["seconds"]:
+                rows[-1]["seconds"] = (rows[-1]["seconds"] or 0) + study["seconds"]
+        else:
+            rows.append(study | {"searches": int(study["trials"] > 0)})
+    columns = [
+        "dataset",
+        "split",
+        "model",
+        "depth",
+        *["axes"] * any(r["axes"] for r in rows),
+        "arms",
+    ]
+    counts = [*["searches"] * any(r["searches"] > 1 for r in rows), "trials", "seeds", "done"]
+    lines: list[list[object]] = [[*columns, *counts, "to do", "time"]]
+    for row in rows:
+        shown = row | {
+            "axes": " ".join(f"{key}={value}" for key, value in row["axes"].items()),
+            "arms": "+".join(row["arms"]),
+            "seconds": "–" if row["seconds"] is None else duration(row["seconds"]),
+        }
+        if row["skipped"]:
+            shown |= dict.fromkeys((*counts, "to_do"), "–")
+        lines.append([shown[key] for key in (*columns, *counts, "to_do", "seconds")])
+    total, work = (sum(row[key] or 0 for row in rows) for key in ("to_do", "seconds"))
+    return aligned([*lines, ["total", *[""] * (len(lines[0]) - 3), total, duration(work)]])
 
 
 def _forecast(sweep: "Sweep", seconds: float | None) -> str:

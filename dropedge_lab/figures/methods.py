@@ -40,6 +40,15 @@ def method_plots(
     return {name: _figure(sections, makers[name], title) for name, title in titles.items()}
 
 
+def depth_figure(plot: plots.Plot) -> Figure:
+    """One plot on its own, with its legend inside."""
+    figure, grid = panels(1, 1, plot.title)
+    axes, numbers = grid[0, 0], {name: number for number, name in enumerate(plot.series)}
+    _draw(axes, plot, numbers)
+    axes.legend(axes.lines, [*map(literal, numbers)], frameon=False, handlelength=3)
+    return figure
+
+
 def _figure(
     sections: Sequence[Section], make: Callable[[Section], list[plots.Plot]], title: str
 ) -> Figure:

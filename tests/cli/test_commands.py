@@ -126,6 +126,15 @@ def test_a_cell_whose_trials_all_fail_gives_status_1(cli, store):
     assert error.count("not today") == 1
 
 
+def test_a_dry_run_has_one_row_for_an_arms_repeated_searches(cli):
+    words = "dataset=toy depth=2 method=none,dropedge trials=3 repeats=2 seeds=5 dry_run=true"
+    header, *rows, total = cli("sweep", "methods", *words.split())[1].split("\n\n")[0].splitlines()
+    assert header.split()[4:8] == ["arms", "searches", "trials", "seeds"]
+    counts = ["2", "3", "5", "0", "11"]
+    assert [row.split()[4:10] for row in rows] == [["original", *counts], ["dropedge", *counts]]
+    assert total.split()[:2] == ["total", "22"]
+
+
 def test_a_dry_run_counts_the_trainings_and_estimates_their_time(cli):
     arguments = ["dataset=toy", "depth=2", "trials=3", "seeds=2", "dry_run=true", "format=json"]
     plan = json.loads(cli("sweep", "backbones", *arguments)[1])

@@ -7,12 +7,12 @@ import shutil
 from pathlib import Path
 
 import networkx as nx
+import pandas as pd
 import pytest
 
 from dropedge_lab.datasets.benchmarks import BENCHMARKS
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.report.papers import results_page
-from dropedge_lab.report.papers.evidence import Evidence
 from dropedge_lab.report.records_file import read_records
 from tests.datasets.stand_ins import real_graph, write_ogb
 from tests.lab.harness import COMPOSER
@@ -24,6 +24,7 @@ ELSEWHERE = re.compile(
     r"cluster=|tracking_uri=|dataset=pyg|nodes=232965|--config-dir|new_edges|^ui"
 )
 SMALL = {"train.epochs": 2, "workers": 1, "threads": 1}
+SETTINGS = ["normalization", "model.hidden", "model.dropout", "train.lr", "train.weight_decay"]
 FEW = {"trials": 1, "seeds": 1}
 
 
@@ -101,16 +102,22 @@ def test_the_results_page_and_the_readmes_table_come_from_the_records():
     assert table in page
 
 
-def test_each_tuned_recipe_is_the_winner_in_the_records():
-    sections = Evidence(read_records(ROOT / "docs/results.csv")).sections("backbones")
-    rows = [row for section in sections for row in section.at_best_depth().rows]
-    winners = {
-        f"{row.dataset}_{row.split}_{row.model}_tuned": row
-        for row in rows
-        if (row.arm, row.status) == ("dropedge", "ok")
-    }
-    assert winners.keys() == {name for name in COMPOSER.options("recipe") if "_tuned" in name}
-    for name, row in winners.items():
-        cell = Cell(COMPOSER, {"recipe": name})
-        expected = row.settings | {"depth": row.depth, "drop_rate": row.runs[0].drop_rate}
-        assert expected.items() <= (cell.trial().settings() | cell.data_settings()).items()
+@pytest.mark.parametrize("name", [n for n in COMPOSER.options("recipe") if "_tuned" in n])
+def test_a_tuned_recipe_is_the_best_by_validation_and_says_what_it_scored(name, reruns):
+    cell = Cell(COMPOSER, {"recipe": name})
+    place = cell.place()
+    own = reruns[(reruns.dataset == place["dataset"]) & (reruns.model == place["model"])]
+    same = ["experiment", "study", "arm", "winner", "depth", "drop_rate", *SETTINGS]
+    means = own.groupby(same, dropna=False)[["val_score", "test_score"]].mean().reset_index()
+    best = means[means.val_score > means.val_score.max() - 1e-9]
+    settings = cell.trial().settings()
+    (found, *_) = [r for _, r in best.iterrows() if all(r[k] == settings[k] for k in same[4:])]
+    said = f"was {found.val_score:.1%} and its test accuracy {found.test_score:.1%}."
+    assert said in (ROOT / f"conf/recipe/{name}.yaml").read_text("utf-8")
+
+
+@pytest.fixture(scope="module")
+def reruns():
+    runs = pd.read_csv(ROOT / "docs/results.csv", low_memory=False)
+    plain = runs.query("split == 'full' and sampler == 'uniform' and test_score.notna()")
+    return plain[plain.arm.isin(["original", "dropedge"]) & plain["sampler.layerwise"].ne(True)]

@@ -25,7 +25,19 @@ def test_every_sweep_is_planned_and_timed(cli, tmp_path):
     assert status == 0 and not (tmp_path / "new").exists()
     # 28 cells, each with 32 trials and 10 seeds in two arms.
     assert counts["backbones"] == 28 * (32 + 20)
-    assert counts.pop("total") == sum(counts.values()) and (*counts,) == SWEEPS
+    assert counts.pop("total") == sum(counts.values())
+    assert [*counts] == [name for name in SWEEPS if not name.startswith("luo")]  # Not on Cora.
+
+
+@pytest.mark.slow
+def test_a_later_sweep_whose_graph_is_missing_is_left_out(cli, tmp_path, monkeypatch):
+    (small := tmp_path / "small.yaml").write_text("grid: {dataset: toy}")
+    monkeypatch.setattr("dropedge_lab.cli.reproduce.SWEEPS", ("luo_minesweeper", str(small)))
+    monkeypatch.setattr("dropedge_lab.cli.reproduce.PAPERS_SWEEPS", (str(small),))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    status, plan, error = cli("reproduce", "dry_run=true", f"data_dir={tmp_path}", "download=false")
+    assert status == 0 and "Leaving out luo_minesweeper: " in error and "minesweeper.npz" in error
+    assert [line.split()[0] for line in plan.splitlines()[1:-1]] == ["small", "total"]
 
 
 @pytest.mark.slow

@@ -24,7 +24,8 @@ def swept(empty_store, tmp_path_factory):
 
 def test_runs_has_a_row_for_each_training_and_agrees_with_the_table(swept):
     runs, table = swept[1].runs, swept[1].table("methods")
-    assert runs.groupby(["method", "stage"]).size().tolist() == [3, 2, 3, 2]
+    # Each of the three seeds has a search of its own.
+    assert runs.groupby(["method", "stage"]).size().tolist() == [3, 3 * 2, 3, 3 * 2]
     assert runs[runs.stage == "search"].test_score.isna().all()
     means = runs[runs.in_table].groupby("method").test_score.mean().to_dict()
     assert table.frame.set_index("method").test_mean.to_dict() == pytest.approx(means)

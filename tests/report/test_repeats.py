@@ -168,8 +168,6 @@ def test_the_results_page_opens_with_the_gain_pooled_over_repeated_cells(lift, w
     low, high = stats.ttest_1samp(gains, 0).confidence_interval()
     shallow, deep = page.split("\n\n")[2].splitlines()
     assert shallow.startswith(f"- **{words} shallow models.** Over [2 comparisons]")
-    assert (
-        f"{gains.mean():+.1f} points, with a 95% interval of [{low:+.1f}, {high:+.1f}]" in shallow
-    )
+    assert f"{gains.mean():+.1f} [{low:+.1f}, {high:+.1f}] points" in shallow
     assert deep.startswith("- **We have not yet tested** DropEdge on models of 16 layers")
     assert "| Model | Depth | Original | DropEdge | Gain |" in page

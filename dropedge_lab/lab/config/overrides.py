@@ -61,6 +61,11 @@ class Interval:
 Dimension = Choice | Interval
 
 
+def listed(value: Any) -> tuple[Any, ...]:
+    """An axis's values, or else the one value."""
+    return value.values if isinstance(value, Axis) else (value,)
+
+
 @dataclass
 class Overrides:
     fixed: dict[str, Any] = field(default_factory=dict)

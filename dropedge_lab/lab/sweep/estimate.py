@@ -1,5 +1,6 @@
 """How long a sweep will take: from its earlier trainings, or from a few epochs timed now."""
 
+import math
 import sys
 import time
 from collections.abc import Sequence
@@ -40,7 +41,7 @@ def _time_some(cells: list[Cell], slot: Slot) -> list[tuple[Cell, float]]:
     typical = {(id(cell.graph), cell.names["model"]): id(cell) for cell in reversed(cells)}
     firsts = {*typical.values()}
     timed: list[tuple[Cell, float]] = []
-    deadline = time.monotonic() + _SECONDS_OF_TIMING
+    deadline = math.inf
     for cell in sorted(cells, key=lambda cell: (id(cell) not in firsts, cell.epoch_cost)):
         cost = 2 * _EPOCHS_TIMED * _scaled(cell, timed) if timed else 0
         if time.monotonic() + cost < deadline:
@@ -48,6 +49,8 @@ def _time_some(cells: list[Cell], slot: Slot) -> list[tuple[Cell, float]]:
                 timed.append((cell, _epoch_seconds(cell, slot)))
             except Exception as error:
                 say(f"{cell.names['model']}-{cell.config.depth} fails: {failure(error).reason}")
+        # The clock starts after the first cell, which may have compiled the kernels.
+        deadline = min(deadline, time.monotonic() + _SECONDS_OF_TIMING)
     return timed
 
 

@@ -10,7 +10,7 @@ from dropedge_lab.datasets.summary import remarks
 from dropedge_lab.errors import DepthError, InputError, NotApplicableError, check_count
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.config.composer import Composer
-from dropedge_lab.lab.config.overrides import Axis, Dimension, Interval, Overrides
+from dropedge_lab.lab.config.overrides import Axis, Dimension, Interval, Overrides, listed
 from dropedge_lab.lab.config.schema import OPTIONS
 from dropedge_lab.lab.config.sweep_file import SweepFile, read_space
 from dropedge_lab.lab.sweep.cell import Cell, note_idle_sampler
@@ -130,8 +130,8 @@ def _is_selected(
 
     def lists(axes: Mapping[str, Any], key: str) -> bool:
         if key in axes:
-            return values[key] in _listed(axes[key])
-        recipes = filter(None, _listed(axes.get("recipe")))
+            return values[key] in listed(axes[key])
+        recipes = filter(None, listed(axes.get("recipe")))
         return any(composer.choices({"recipe": name})[key] == values[key] for name in recipes)
 
     if given.get("recipe") and values.get("recipe"):
@@ -152,12 +152,8 @@ def _is_selected(
 
 def _is_tailored(block: Mapping[str, Any]) -> bool:
     """Whether the block is for one model, and sets some of its arguments."""
-    is_for_one = "model" in block and len(_listed(block["model"])) == 1
+    is_for_one = "model" in block and len(listed(block["model"])) == 1
     return is_for_one and any(key.startswith("model.") for key in block)
-
-
-def _listed(value: Any) -> tuple[Any, ...]:
-    return value.values if isinstance(value, Axis) else (value,)
 
 
 def _recipe(composer: Composer, values: Mapping[str, Any]) -> dict[str, str]:

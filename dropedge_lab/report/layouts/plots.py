@@ -61,7 +61,9 @@ def depth_plots(section: Section) -> list[Plot]:
     """Mean test score against depth."""
     plots = []
     for label, family in section.by_label():
-        series = {name: [_score(name, row) for row in rows] for name, rows in arms(family).items()}
+        series = {
+            name: [score_point(name, row) for row in rows] for name, rows in arms(family).items()
+        }
         if series:
             plots.append(Plot(label, "depth", captions.test_score(section), series))
     return plots
@@ -84,7 +86,7 @@ def smoothing_plots(section: Section) -> list[Plot]:
     return plots
 
 
-def _score(name: str, row: Row) -> Point:
+def score_point(name: str, row: Row) -> Point:
     scores = [100 * score for score in row.test_scores.values()]
     interval = (100 * ends[0], 100 * ends[1]) if (ends := row.test_interval) else None
     about = f"{name}, depth {row.depth}: {fmean(scores):.1f}"

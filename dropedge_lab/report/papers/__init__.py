@@ -6,15 +6,16 @@ from dropedge_lab.errors import InputError
 from dropedge_lab.records import Experiment
 from dropedge_lab.report.formats.markdown import as_markdown, escape
 from dropedge_lab.report.layouts.captions import plural
-from dropedge_lab.report.papers.evidence import ON_THE_PAGE, SWEEPS, Evidence
+from dropedge_lab.report.papers.evidence import PAPERS_SWEEPS, SWEEPS, Evidence
 from dropedge_lab.report.papers.findings import summary
 from dropedge_lab.report.papers.headlines import headlines
 from dropedge_lab.report.papers.parts import Parts, own_parts, papers_parts
 
-__all__ = ["ON_THE_PAGE", "SWEEPS", "results_page"]
+__all__ = ["PAPERS_SWEEPS", "SWEEPS", "results_page"]
 
 _OPENING = (
     "Each finding here comes from repeated searches, or from a model's published settings."
+    " A gain is in points of test score, with its 95% interval in brackets."
     " Our runs of [the two papers' own experiments](#the-papers-protocol) follow further down."
 )
 _PAPERS = "These tables redo the experiments of Huang et al. (DropEdge) and Chen et al. (GCNII)."
@@ -37,7 +38,7 @@ def results_page(experiments: Mapping[str, Experiment]) -> str:
         raise InputError("None of the papers' sweeps has a result; run `dropedge-lab reproduce`.")
     blocks = ["# Results", _OPENING, _items(headlines(evidence)), *_parts(own_parts(evidence), 2)]
     blocks += ["## How to read this page", escape(_method(evidence)), _NAMES]
-    rows = (row for section in evidence.sections(*SWEEPS) for row in section.rows)
+    rows = (row for section in evidence.sections(*PAPERS_SWEEPS) for row in section.rows)
     about = _PAPERS + _ONE_SEARCH * any(row.searches == 1 for row in rows)
     blocks += ["## The papers' protocol", about, _items(summary(evidence))]
     return "\n\n".join([*blocks, *_parts(papers_parts(evidence), 3)]) + "\n"

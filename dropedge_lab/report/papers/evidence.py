@@ -9,10 +9,11 @@ from dropedge_lab.report.aggregate.selection import summarize
 from dropedge_lab.report.compare.sections import Section, arrange
 from dropedge_lab.report.published import published_rows
 
-DROPEDGE_SWEEP = "does_dropedge_help"
-# In the order in which `reproduce` runs them. Each writes to an experiment of the same name.
-SWEEPS = (
-    DROPEDGE_SWEEP,
+# Each sweep writes to an experiment of its own name. `reproduce` runs them in this order.
+DROPEDGE_SWEEP, DEEP_GCN_SWEEP = "does_dropedge_help", "what_helps_depth"
+STRONG_BASELINES = ("feng_grand", "luo_minesweeper", "luo_wikipedia")
+OWN_SWEEPS = (DROPEDGE_SWEEP, DEEP_GCN_SWEEP, "untuned", "input_dropout", *STRONG_BASELINES)
+PAPERS_SWEEPS = (
     "backbones",
     "backbones_fair",
     "chen_table2",
@@ -23,16 +24,14 @@ SWEEPS = (
     "huang_layerwise",
     "chen_table3",
 )
-# The page shows these too, but they redo later papers, so `reproduce` does not run them.
-STRONG_BASELINES = ("feng_grand", "luo_minesweeper", "luo_wikipedia")
-ON_THE_PAGE = (*SWEEPS, *STRONG_BASELINES)
+SWEEPS = (*OWN_SWEEPS, *PAPERS_SWEEPS)
 
 
 class Evidence:
-    """The results of the experiments in `ON_THE_PAGE`. `runs` holds each training once."""
+    """The results of the experiments in `SWEEPS`. `runs` holds each training once."""
 
     def __init__(self, experiments: Mapping[str, Experiment]) -> None:
-        self._rows = {name: summarize(*experiments.get(name, ((), ()))) for name in ON_THE_PAGE}
+        self._rows = {name: summarize(*experiments.get(name, ((), ()))) for name in SWEEPS}
         # Its one method is DropEdge, which the page names as in the papers' tables.
         self._rows[DROPEDGE_SWEEP] = [replace(r, method="") for r in self._rows[DROPEDGE_SWEEP]]
         rows = [row for rows in self._rows.values() for row in rows]

@@ -5,11 +5,17 @@ from statistics import fmean
 
 from dropedge_lab.records import ORIGINAL
 from dropedge_lab.report.aggregate.rows import OK, Row
-from dropedge_lab.report.aggregate.statistics import TOO_FEW, verdicts
-from dropedge_lab.report.compare.pooling import pooled
 from dropedge_lab.report.layouts import cells
-from dropedge_lab.report.papers.evidence import DROPEDGE_SWEEP, STRONG_BASELINES, Evidence
+from dropedge_lab.report.layouts.captions import plural
+from dropedge_lab.report.papers.deep_gcn import deep_gcn_headlines
+from dropedge_lab.report.papers.evidence import (
+    DEEP_GCN_SWEEP,
+    DROPEDGE_SWEEP,
+    STRONG_BASELINES,
+    Evidence,
+)
 from dropedge_lab.report.papers.findings import DEEP, graph_names
+from dropedge_lab.report.papers.gains import judged, stated
 from dropedge_lab.report.published import published
 
 _VERDICTS = {
@@ -22,7 +28,8 @@ _SHALLOW, _DEEP = "shallow models", f"models of {DEEP} layers or more"
 
 def headlines(evidence: Evidence) -> list[str]:
     """An item of Markdown for each finding."""
-    return [*_dropedge(evidence), *_strong_baselines(evidence)]
+    deep = deep_gcn_headlines(evidence.sections(DEEP_GCN_SWEEP))
+    return [*_dropedge(evidence), *deep, *_strong_baselines(evidence)]
 
 
 def _dropedge(evidence: Evidence) -> Iterator[str]:
@@ -32,20 +39,16 @@ def _dropedge(evidence: Evidence) -> Iterator[str]:
             original = line.rows.get((ORIGINAL, row.depth))
             if original and all(r.status == OK and r.searches > 1 for r in (row, original)):
                 groups[_DEEP if row.depth >= DEEP else _SHALLOW].append((row, original))
-    found = {models: each for models, pairs in groups.items() if (each := pooled(pairs))}
-    words = dict(zip(found, verdicts([each.gain for each in found.values()]), strict=True))
+    found = judged(groups)
     for models, pairs in groups.items():
-        if words.get(models, TOO_FEW) == TOO_FEW:
+        if models not in found:
             yield f"**We have not yet tested** DropEdge on {models} with repeated searches."
             continue
-        each = found[models]
-        gain = f"{cells.points(each.gain.mean)} points"
-        if interval := cells.interval(each.gain):
-            gain += f", with a 95% interval of {interval}"
+        each, word = found[models]
         yield (
-            f"**{_VERDICTS[words[models]]} {models}.** Over [{each.cells} comparisons]"
+            f"**{_VERDICTS[word]} {models}.** Over [{plural(each.cells, 'comparison')}]"
             f"(#does-dropedge-help) on {graph_names(row.dataset for row, _ in pairs)}, its mean"
-            f" gain in accuracy is {gain}. It is ahead in {each.ahead or 'none'} of them."
+            f" gain is {stated(each.gain)}. It is ahead in {each.ahead or 'none'} of them."
         )
 
 

@@ -7,7 +7,13 @@ from functools import partial
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions
 from dropedge_lab.report.layouts.timing import time_report
-from dropedge_lab.report.papers.evidence import DROPEDGE_SWEEP, STRONG_BASELINES, Evidence
+from dropedge_lab.report.papers.deep_gcn import deep_gcn
+from dropedge_lab.report.papers.evidence import (
+    DEEP_GCN_SWEEP,
+    DROPEDGE_SWEEP,
+    STRONG_BASELINES,
+    Evidence,
+)
 from dropedge_lab.report.papers.scores import at_best_depth, by_depth, by_sampler, every_cell
 from dropedge_lab.report.papers.strong_baselines import strong_baselines
 from dropedge_lab.report.table import Report
@@ -35,8 +41,13 @@ _OF_THE_PAPERS = (
 def own_parts(evidence: Evidence) -> Parts:
     """Yield each heading with its tables: those behind the page's opening list."""
     yield from _part("Does DropEdge help?", evidence.sections(DROPEDGE_SWEEP), every_cell, _GRAPHS)
+    deep, graphs = evidence.sections(DEEP_GCN_SWEEP), (*_TWO_GRAPHS, "chameleon_filtered")
+    yield from _part("What helps a deep GCN?", deep, deep_gcn, graphs)
     beside = partial(strong_baselines, others=evidence.sections("chen_table2"))
     yield from _part("Strong baselines", evidence.sections(*STRONG_BASELINES), beside, ())
+    yield from _part("With no search", evidence.sections("untuned"), every_cell, _GRAPHS)
+    dropout = evidence.sections("input_dropout")
+    yield from _part("APPNP with input dropout", dropout, every_cell, _TWO_GRAPHS)
 
 
 def papers_parts(evidence: Evidence) -> Parts:

@@ -127,7 +127,7 @@ def _table(section: Section, judged: dict[tuple[Line, int], _Verdict]) -> Table:
                 [
                     name,
                     "" if best else str(depth),
-                    *(_score(row, n, with_depth=best) for row in arms),
+                    *(score_with_interval(row, n, with_depth=best) for row in arms),
                     cells.gain_with_interval(line.gain(depth), n),
                     *verdict,
                     *(cells.figure(figure, with_depth=best) for figure in figures),
@@ -147,7 +147,7 @@ def _table(section: Section, judged: dict[tuple[Line, int], _Verdict]) -> Table:
     ).without_blanks()
 
 
-def _score(row: Row | None, n: int, *, with_depth: bool) -> str:
+def score_with_interval(row: Row | None, n: int, *, with_depth: bool = False) -> str:
     """Format a test score with its 95% interval, as in `86.1 [85.7, 86.6] (2)`."""
     if row is None or row.test_mean is None:
         return cells.score(row, n)

@@ -1,0 +1,29 @@
+"""The gains that the results page opens with: each over one cell or pooled over several."""
+
+from collections.abc import Mapping, Sequence
+
+from dropedge_lab.report.aggregate.rows import Row
+from dropedge_lab.report.aggregate.statistics import TOLERANCE, TOO_FEW, Difference, verdicts
+from dropedge_lab.report.compare.pooling import Pooled, pooled
+from dropedge_lab.report.compare.sections import difference
+from dropedge_lab.report.layouts import cells
+
+
+def judged(claims: Mapping[str, Sequence[tuple[Row, Row]]]) -> dict[str, tuple[Pooled, str]]:
+    """The gain and the verdict of each claim that has enough seeds, corrected for their number."""
+    gains = {name: each for name, pairs in claims.items() if (each := _over(pairs))}
+    words = verdicts([each.gain for each in gains.values()])
+    found = zip(gains, gains.values(), words, strict=True)
+    return {name: (each, word) for name, each, word in found if word != TOO_FEW}
+
+
+def _over(pairs: Sequence[tuple[Row, Row]]) -> Pooled | None:
+    if len(pairs) != 1:
+        return pooled(pairs)
+    gain = difference(*pairs[0])
+    return Pooled(gain, 1, int(gain.mean > TOLERANCE)) if gain else None
+
+
+def stated(gain: Difference) -> str:
+    """As in `+1.2 [+0.4, +2.0] points`."""
+    return f"{cells.gain_with_interval(gain, gain.n)} points"
