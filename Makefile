@@ -37,7 +37,7 @@ tables: $(READY) ## Write the latest experiment's tables to tables/
 figures: $(READY) ## Draw the figures of Huang et al. in figures/, training what they need
 	@$(BIN)/dropedge-lab figure all $(ARGS)
 
-reproduce: $(READY) ## Redo every table of both papers; it says first how long that takes
+reproduce: $(READY) ## Redo every table of the results page; it says first how long that takes
 	@$(BIN)/dropedge-lab reproduce $(ARGS)
 
 bench: $(READY) ## Time an epoch against PyTorch Geometric and, if given, DGL
