@@ -42,7 +42,7 @@ usage: dropedge-lab COMMAND [--config-dir FOLDER] [key=value ...]
   predict    Classify every node   predict run=best output=predictions.csv
   diagnose   Check over-smoothing  diagnose dataset=cora drop_rate=0.5, or diagnose run=best
   figure     Draw or list figures  figure small_cora output=figures/
-  reproduce  Redo both papers      reproduce dry_run=true
+  reproduce  Redo the results page reproduce dry_run=true
   export     Zip an experiment     export name=backbones output=supplement.zip
   clean      Free a store's space  clean dry_run=true, then clean
   ui         Open the dashboard    ui port=5000

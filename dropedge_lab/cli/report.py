@@ -103,8 +103,8 @@ def _write_results(options: Options, recorded: Recorded) -> int:
     output = Output(options, "results", _RESULTS_FORMATS)
     if others := [printable(name) for name in recorded.names if name not in SWEEPS]:
         say(
-            f"table=results has only the papers' sweeps, and leaves out {', '.join(others)}. For "
-            "those, use report name=… or export name=…."
+            f"table=results has only the sweeps of `reproduce`, and leaves out {', '.join(others)}."
+            " For those, use report name=… or export name=…."
         )
     experiments = {name: recorded.read(name) for name in SWEEPS}
     page = results_page(experiments)

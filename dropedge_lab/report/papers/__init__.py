@@ -32,10 +32,10 @@ _NAMES = (
 
 
 def results_page(experiments: Mapping[str, Experiment]) -> str:
-    """Write the page in Markdown, from the experiments that are named after the papers' sweeps."""
+    """Write the page in Markdown, from the experiments that are named after its sweeps."""
     evidence = Evidence(experiments)
     if not evidence.runs:
-        raise InputError("None of the papers' sweeps has a result; run `dropedge-lab reproduce`.")
+        raise InputError("No sweep of the results page has run; try `dropedge-lab reproduce`.")
     blocks = ["# Results", _OPENING, _items(headlines(evidence)), *_parts(own_parts(evidence), 2)]
     blocks += ["## How to read this page", escape(_method(evidence)), _NAMES]
     rows = (row for section in evidence.sections(*PAPERS_SWEEPS) for row in section.rows)

@@ -1,4 +1,4 @@
-"""Collects the results of the papers' sweeps, with a row for every published cell, run or not."""
+"""Collects the results behind the results page, with a row for every published cell, run or not."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
