@@ -1,5 +1,6 @@
 # @package _global_
-# Our winner by validation, from the `backbones` records in docs/results.csv.
+# The best by validation of the 8 settings with reruns in docs/results.csv, from `backbones`.
+# Over 10 seeds, its validation accuracy was 75.7% and its test accuracy 79.6%.
 defaults:
   - override /dataset: citeseer
   - override /model: gcn_b
@@ -7,7 +8,7 @@ defaults:
 dataset:
   split: full
 depth: 2
-drop_rate: 0.2
+drop_rate: 0.0
 model:
   batch_norm: false
   dropout: 0.1

@@ -1,20 +1,22 @@
 # @package _global_
-# Our winner by validation, from the `backbones` records in docs/results.csv.
+# The best by validation of the 39 settings with reruns in docs/results.csv, from `does_dropedge_help`.
+# Over 2 seeds, its validation accuracy was 89.7% and its test accuracy 87.1%.
 defaults:
   - override /dataset: cora
   - override /model: gcn_b
 
 dataset:
   split: full
-depth: 4
-drop_rate: 0.9
+depth: 2
+drop_rate: 0.0
 model:
-  batch_norm: true
-  dropout: 0.5
+  batch_norm: false
+  dropout: 0.3
   hidden: 128
   self_weight: false
-normalization: aug_rwalk
+normalization: aug_norm
 train:
   epochs: 400
-  lr: 0.008
-  weight_decay: 0.005
+  lr: 0.01
+  patience: 100
+  weight_decay: 5.0e-05

@@ -1,5 +1,6 @@
 # @package _global_
-# Our winner by validation, from the `backbones` records in docs/results.csv.
+# The best by validation of the 22 settings with reruns in docs/results.csv, from `does_dropedge_help`.
+# Over 2 seeds, its validation accuracy was 89.9% and its test accuracy 87.2%.
 defaults:
   - override /dataset: cora
   - override /model: jknet
@@ -7,14 +8,15 @@ defaults:
 dataset:
   split: full
 depth: 4
-drop_rate: 0.95
+drop_rate: 0.8
 model:
   batch_norm: false
-  dropout: 0.3
+  dropout: 0.5
   hidden: 128
   self_weight: false
 normalization: aug_norm
 train:
   epochs: 400
   lr: 0.01
-  weight_decay: 0.0001
+  patience: 100
+  weight_decay: 0.0005

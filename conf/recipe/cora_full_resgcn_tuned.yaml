@@ -1,5 +1,6 @@
 # @package _global_
-# Our winner by validation, from the `backbones` records in docs/results.csv.
+# The best by validation of the 22 settings with reruns in docs/results.csv, from `backbones`.
+# Over 10 seeds, its validation accuracy was 90.2% and its test accuracy 87.3%.
 defaults:
   - override /dataset: cora
   - override /model: resgcn

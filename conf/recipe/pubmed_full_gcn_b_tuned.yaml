@@ -1,5 +1,6 @@
 # @package _global_
-# Our winner by validation, from the `backbones` records in docs/results.csv.
+# The best by validation of the 2 settings with reruns in docs/results.csv, from `backbones`.
+# Over 5 seeds, its validation accuracy was 90.9% and its test accuracy 89.3%.
 defaults:
   - override /dataset: pubmed
   - override /model: gcn_b
