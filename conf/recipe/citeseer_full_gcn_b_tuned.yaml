@@ -1,6 +1,6 @@
 # @package _global_
-# The best by validation of the 8 settings with reruns in docs/results.csv, from `backbones`.
-# Over 10 seeds, its validation accuracy was 75.7% and its test accuracy 79.6%.
+# The best by validation of the 10 settings with reruns in docs/results.csv, from `untuned`.
+# Over 5 seeds, its validation accuracy was 76.3% and its test accuracy 78.9%.
 defaults:
   - override /dataset: citeseer
   - override /model: gcn_b
@@ -11,11 +11,11 @@ depth: 2
 drop_rate: 0.0
 model:
   batch_norm: false
-  dropout: 0.1
+  dropout: 0.5
   hidden: 128
-  self_weight: true
-normalization: bingge
+  self_weight: false
+normalization: aug_norm
 train:
   epochs: 400
-  lr: 0.007
-  weight_decay: 1.0e-05
+  lr: 0.01
+  weight_decay: 0.0005
