@@ -65,7 +65,8 @@ def cases():
     for file in shipped_sweeps():
         for protocol in ("fair", "paper"):
             found[f"sweep {file} {protocol}"] = file, f"protocol={protocol} repeats=1"
-    for file in ("methods", "does_dropedge_help"):  # Methods have only the fair protocol.
+    # Methods have only the fair protocol.
+    for file in ("methods", "does_dropedge_help", "what_helps_depth", "input_dropout"):
         del found[f"sweep {file} paper"]
     for method in [*COMPOSER.options("method"), "dropedge+pairnorm"]:
         for name, search in (("none", ""), ("fair", "train.lr=choice(0.01,0.05)")):
