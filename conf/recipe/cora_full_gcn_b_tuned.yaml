@@ -1,6 +1,6 @@
 # @package _global_
-# The best by validation of the 41 settings with reruns in docs/results.csv, from `does_dropedge_help`.
-# Over 2 seeds, its validation accuracy was 89.7% and its test accuracy 87.1%.
+# The best by validation of the 56 settings with reruns in docs/results.csv, from `what_helps_depth`.
+# Over 2 seeds, its validation accuracy was 90.1% and its test accuracy 86.7%.
 defaults:
   - override /dataset: cora
   - override /model: gcn_b
@@ -12,11 +12,11 @@ drop_rate: 0.0
 model:
   batch_norm: false
   dropout: 0.3
-  hidden: 128
+  hidden: 64
   self_weight: false
 normalization: aug_norm
 train:
   epochs: 400
   lr: 0.01
   patience: 100
-  weight_decay: 5.0e-05
+  weight_decay: 1.0e-05
