@@ -13,11 +13,11 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
-from types import SimpleNamespace
 
 import torch
 
 from benchmarks.trainings import Trainings
+from dropedge_lab import Epoch
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.execution.pruning import PruningCallback, checkpoints, progress
 from dropedge_lab.lab.execution.trial import attempt
@@ -46,7 +46,7 @@ def pruned(curves, order):
     earlier, cut = [], {}
     for number in order:
         curve, pruner = curves[number], PruningCallback(earlier, EPOCHS, ENDS)
-        epochs = (SimpleNamespace(val_score=score, val_loss=loss) for score, loss in curve)
+        epochs = (Epoch(0, 0, loss, score, score) for score, loss in curve)
         end = next((done for done, epoch in enumerate(epochs, 1) if pruner(epoch)), len(curve))
         cut[number] = curve[:end]
         earlier.append(progress([score for score, _ in curve[:end]], ENDS, pruned=pruner.pruned))

@@ -20,6 +20,9 @@ _CREDITS = {1: 3, _WINDOW: 0.5}
 # this share of the leader's score, is spared during this share of the epochs.
 _UNSTARTED, _GRACE = 0.75, 0.35
 _LEAST_FALL = 0.002
+# Batch normalisation's running statistics lag, so a deep model can validate at chance while it
+# learns. A trial near chance is spared as long, if its training loss falls by this share.
+_LEAST_TRAINING_FALL, _NEAR_CHANCE = 0.05, 0.02
 
 
 def checkpoints(epochs: int, *, often: bool = False) -> tuple[int, ...]:
@@ -39,10 +42,17 @@ class PruningCallback:
     """An `on_epoch` callback that stops a trial which, at its pace, would not catch the leader.
 
     Optuna's percentile pruner judges, but is told the trial's prospect and not its score: on scores
-    alone it would keep whichever starts fastest.
+    alone it would keep whichever starts fastest. `chance` is the score of always answering the
+    commonest class; without it, the training loss is not read.
     """
 
-    def __init__(self, earlier: Sequence[Progress], epochs: int, ends: Sequence[int]) -> None:
+    def __init__(
+        self,
+        earlier: Sequence[Progress],
+        epochs: int,
+        ends: Sequence[int],
+        chance: float | None = None,
+    ) -> None:
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -52,10 +62,11 @@ class PruningCallback:
         for curve in self._earlier:
             steps = dict(enumerate(curve))
             self._study.add_trial(optuna.create_trial(value=curve[-1], intermediate_values=steps))
-        self._epochs, self._checkpoints = epochs, {*ends}
+        self._epochs, self._checkpoints, self._chance = epochs, {*ends}, chance
         self._done, self._score, self._loss = 0, 0.0, math.inf
         self._scores: list[float] = []
         self._losses: list[float] = []
+        self._training_losses: list[float] = []
         self.pruned = False
 
     def __call__(self, epoch: "Epoch") -> bool:
@@ -65,6 +76,7 @@ class PruningCallback:
         if self._done in self._checkpoints:
             self._scores.append(self._score)
             self._losses.append(self._loss)
+            self._training_losses.append(epoch.train_loss)
             self.pruned = self._is_hopeless(len(self._scores) - 1)
         return self.pruned
 
@@ -74,11 +86,14 @@ class PruningCallback:
         back = max(step - _WINDOW, 0)
         leader = max((curve[step] for curve in self._earlier if step < len(curve)), default=0)
         is_starting = (
-            self._done < _GRACE * self._epochs
-            and self._score < _UNSTARTED * leader
-            and self._loss < self._losses[back] - _LEAST_FALL
+            self._score < _UNSTARTED * leader and self._loss < self._losses[back] - _LEAST_FALL
         )
-        if is_starting:
+        is_lagging = (
+            self._chance is not None
+            and self._score <= self._chance + _NEAR_CHANCE
+            and self._training_losses[-1] < (1 - _LEAST_TRAINING_FALL) * self._training_losses[back]
+        )
+        if self._done < _GRACE * self._epochs and (is_starting or is_lagging):
             return False
         credit = max(
             multiple * (self._score - self._scores[max(step - steps, 0)])

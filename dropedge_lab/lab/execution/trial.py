@@ -47,6 +47,7 @@ class Trial:
 
     earlier: the progress of the search's earlier trials; with none, this one is never pruned.
              It is compared with them after each of the `checkpoints`, in epochs.
+    guided:  whether it is a trial of a guided search, whose pruning also reads the training loss.
     split:   replaces the graph's, so that a worker holds one graph for all its splits.
     method:  as the user named it, or empty. `methods` are its classes; some methods have none.
     """
@@ -61,9 +62,14 @@ class Trial:
     score_test: bool = True
     earlier: tuple[Progress, ...] = ()
     checkpoints: tuple[int, ...] = ()
+    guided: bool = False
     split: "Split | None" = None
     method: str = ""
     methods: tuple[Component, ...] = ()
+
+    def on(self, graph: "Graph") -> "Graph":
+        """The graph with this trial's split."""
+        return replace(graph, split=self.split) if self.split else graph
 
     def check(self) -> None:
         """Raise what training would raise for a wrong setting, without any data."""
@@ -177,7 +183,7 @@ def train(
     from dropedge_lab.training.fit import fit
     from dropedge_lab.training.unused_sample import UnusedSampleWarning
 
-    graph = replace(graph, split=trial.split) if trial.split else graph
+    graph = trial.on(graph)
     # The command says it, and only once for a whole sweep.
     with warnings.catch_warnings(action="ignore", category=UnusedSampleWarning):
         result = fit(
@@ -210,10 +216,13 @@ def train(
 
 def attempt(trial: Trial, graph: "Graph", device: str) -> Outcome:
     """Train, and turn any failure into an outcome, so that the sweep goes on."""
+    from dropedge_lab.training.metrics import majority_score
+
     try:
         if not trial.earlier:
             return train(trial, graph, device)
-        pruner = PruningCallback(trial.earlier, trial.train.epochs, trial.checkpoints)
+        chance = majority_score(trial.train.metric, trial.on(graph)) if trial.guided else None
+        pruner = PruningCallback(trial.earlier, trial.train.epochs, trial.checkpoints, chance)
         outcome = train(trial, graph, device, pruner)
         return replace(outcome, pruned=pruner.pruned)
     except (Exception, SystemExit) as error:

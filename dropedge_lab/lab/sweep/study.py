@@ -4,7 +4,6 @@ import time
 from collections import deque
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from functools import partial
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -106,7 +105,7 @@ class Study:
         self._setup = identity.setup_hash(cell.alone) if cell.alone else setup
         method = config.search if self._space else "random"
         self._prunes = bool(self._space) and (config.prune or method == "guided")
-        self._checkpoints = partial(checkpoints, often=method == "guided")
+        self._guided = method == "guided"
         # Whether a trial depends on the results of those before it.
         self.adaptive = self._prunes or method == "tpe"
         self.identity = identity.study_hash(cell, setup, protocol, arms, method, self._prunes)
@@ -281,8 +280,9 @@ class Study:
         point = {**point, **self._fixed}
         # No rerun has this seed, so the luck that made a trial win is not counted again.
         seed = self.cell.config.seed + MAX_SEEDS + self.repeat
-        trial = self.cell.trial(point)
-        earlier, ends = self._earlier_progress(number), self._checkpoints(trial.train.epochs)
+        trial = replace(self.cell.trial(point), guided=self._guided)
+        ends = checkpoints(trial.train.epochs, often=self._guided)
+        earlier = self._earlier_progress(number)
         return self._job(
             key=identity.trial_key(self.key, number),
             cell=self.cell,

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -19,8 +21,8 @@ def reached(epochs, pruned=False):
     return progress([epoch.val_score for epoch in epochs], checkpoints(EPOCHS), pruned=pruned)
 
 
-def epochs_run(epochs, earlier):
-    pruner = PruningCallback(earlier, EPOCHS, checkpoints(EPOCHS))
+def epochs_run(epochs, earlier, chance=None):
+    pruner = PruningCallback(earlier, EPOCHS, checkpoints(EPOCHS), chance)
     done = next((epoch.index + 1 for epoch in epochs if pruner(epoch)), EPOCHS)
     assert pruner.pruned == (done < EPOCHS)
     return done
@@ -45,6 +47,21 @@ def test_a_slow_starter_that_ends_better_beats_a_fast_one(start):
 )
 def test_a_trial_that_would_not_catch_the_leader_is_stopped(trial, stopped):
     assert epochs_run(trial, [FAST]) == stopped
+
+
+@pytest.mark.parametrize(
+    ("trial", "decay", "chance", "stopped"),
+    [
+        (curve(0.88, 80, 20), 0.99, 0.3, EPOCHS),  # As with batch normalisation.
+        (curve(0.88, 80, 20), 0.99, None, 40),
+        (curve(0.3, 0, 1), 1.0, 0.3, 40),  # Collapsed.
+        (curve(0.3, 0, 1), 0.99, 0.3, 140),  # Its grace runs out.
+        (curve(0.8, 0, 15), 0.99, 0.3, 40),  # Overfitting.
+    ],
+)
+def test_a_trial_at_chance_is_spared_while_its_training_loss_falls(trial, decay, chance, stopped):
+    epochs = [replace(epoch, train_loss=decay**epoch.index) for epoch in trial]
+    assert epochs_run(epochs, [FAST], chance) == stopped
 
 
 def test_a_trial_needs_a_better_earlier_one_to_be_stopped():
