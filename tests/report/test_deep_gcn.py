@@ -79,3 +79,8 @@ def test_a_method_that_ran_at_other_depths_has_a_line_by_depth():
     assert (
         f"| With SkipNode |  | {100 * SKIPPING.mean():.1f} ± " in text and "| 50.0 ± 0.0 |" in text
     )
+
+
+def test_an_interval_stays_between_0_and_100():
+    some_failed = np.array([0.1, 0.1, 0.9, 0.9, 0.9]) + NOISE[0]
+    assert re.search(r" \[\d+\.\d, 100\.0\] ", page(repeated("none", some_failed, depth=16)))

@@ -55,14 +55,15 @@ def method(*sections: Section, statistic: str = "Mean ± sd", rule: str = "") ->
     """
     protocol, treated = sections[0].protocol, treatment(*sections)
     shown = [row for section in sections for row in section.rows if row.n]
+    has_methods = any(section.has_methods for section in sections)
     if protocol == NO_SEARCH:
-        alone = "with no method" if any(s.has_methods for s in sections) else "at drop rate 0"
+        alone = "with no method" if has_methods else "at drop rate 0"
         rule = rule or f"Original is the same model {alone}"
         how = f"Protocol none, no search: {rule}."
     else:
         counts = [row.trials for row in shown or sections[0].rows if row.trials]
         if not rule and len({row.arm for section in sections for row in section.rows}) == 1:
-            rule = f"no comparison with and without {treated}"
+            rule = f"no comparison with and without {'a method' if has_methods else treated}"
         rule = rule or _PROTOCOLS[protocol].format(treated)
         budget = f"{_between(counts, 'trial')} per search" if counts else "no search"
         if any(row.searches > 1 for row in shown):
