@@ -9,5 +9,7 @@ grid:
     depth: 16
     method:
       [none, dropedge, dropedge_nested, dropnode, dropmessage, skipnode, pairnorm, nodenorm, consistency]
-  - {dataset: *graphs, model: gcn_b, depth: 2, method: none}
+  - {dataset: [citeseer, chameleon_filtered], model: gcn_b, depth: 2, method: none}
+  # The three methods with the best validation scores at depth 16 on Cora.
+  - {dataset: cora, model: gcn_b, depth: [2, 4, 8], method: [none, dropedge, dropedge_nested, dropnode]}
   - {dataset: *graphs, model: gcnii, depth: 16, method: none}
