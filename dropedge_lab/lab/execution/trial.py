@@ -216,9 +216,9 @@ def train(
 
 def attempt(trial: Trial, graph: "Graph", device: str) -> Outcome:
     """Train, and turn any failure into an outcome, so that the sweep goes on."""
-    from dropedge_lab.training.metrics import majority_score
-
     try:
+        from dropedge_lab.training.metrics import majority_score
+
         if not trial.earlier:
             return train(trial, graph, device)
         chance = majority_score(trial.train.metric, trial.on(graph)) if trial.guided else None
