@@ -22,6 +22,7 @@ from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.execution.pruning import PruningCallback, checkpoints, progress
 from dropedge_lab.lab.execution.trial import attempt
 from dropedge_lab.lab.sweep.sweeper import plan
+from dropedge_lab.training.metrics import majority_score
 
 CELLS = (("gcn_b", 4, 32), ("appnp", 8, 32), ("gcn_b", 16, 32))
 EPOCHS, SEEDS, ORDERS = 400, 5, 100
@@ -30,7 +31,8 @@ ENDS = checkpoints(EPOCHS)
 
 def curve_of(trainings, trial, graph):
     curves = trainings.get(trial, graph).outcome.curves
-    return list(zip(curves.get("val_score", []), curves.get("val_loss", []), strict=True))
+    names = "val_score", "val_loss", "train_loss"
+    return list(zip(*(curves.get(name, []) for name in names), strict=True))
 
 
 def jobs_of(model, depth, trials):
@@ -41,21 +43,21 @@ def jobs_of(model, depth, trials):
     return [study.next_job() for _ in range(trials)]
 
 
-def pruned(curves, order):
+def pruned(curves, order, chance):
     """Each trial's curve, as far as it gets when they run in this order."""
     earlier, cut = [], {}
     for number in order:
-        curve, pruner = curves[number], PruningCallback(earlier, EPOCHS, ENDS)
-        epochs = (Epoch(0, 0, loss, score, score) for score, loss in curve)
+        curve, pruner = curves[number], PruningCallback(earlier, EPOCHS, ENDS, chance)
+        epochs = (Epoch(0, training, loss, score, score) for score, loss, training in curve)
         end = next((done for done, epoch in enumerate(epochs, 1) if pruner(epoch)), len(curve))
         cut[number] = curve[:end]
-        earlier.append(progress([score for score, _ in curve[:end]], ENDS, pruned=pruner.pruned))
+        earlier.append(progress([score for score, *_ in curve[:end]], ENDS, pruned=pruner.pruned))
     return cut
 
 
 def kept(curve):
     """Ranks epochs as `fit` does, and trials as a study does."""
-    return max(((score, -loss) for score, loss in curve), default=(0, 0))
+    return max(((score, -loss) for score, loss, _ in curve), default=(0, 0))
 
 
 def winner(curves):
@@ -70,7 +72,8 @@ def measure(trainings, model, depth, trials):
     jobs = jobs_of(model, depth, trials)
     graph = jobs[0].cell.graph
     curves = {job.number: curve_of(trainings, job.trial, graph) for job in jobs}
-    best, cut = winner(curves), pruned(curves, range(trials))
+    chance = majority_score("accuracy", graph)
+    best, cut = winner(curves), pruned(curves, range(trials), chance)
 
     def confirmed(number):
         reruns = (replace(jobs[number].trial, seed=seed) for seed in range(SEEDS))
@@ -82,7 +85,7 @@ def measure(trainings, model, depth, trials):
     print(f"{model}-{depth}, {trials} trials: {share(cut, curves):.1%} of the epochs, {verdict}")
 
     orders = (random.Random(seed).sample(range(trials), trials) for seed in range(ORDERS))
-    cuts = [pruned(curves, order) for order in orders]
+    cuts = [pruned(curves, order, chance) for order in orders]
     losses = [kept(curves[best])[0] - kept(cut[winner(cut)])[0] for cut in cuts]
     print(
         f"  in {ORDERS} other orders: {fmean(share(cut, curves) for cut in cuts):.1%} of the "

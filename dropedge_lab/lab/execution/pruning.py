@@ -43,7 +43,7 @@ class PruningCallback:
 
     Optuna's percentile pruner judges, but is told the trial's prospect and not its score: on scores
     alone it would keep whichever starts fastest. `chance` is the score of always answering the
-    commonest class; without it, the training loss is not read.
+    commonest class.
     """
 
     def __init__(
@@ -51,7 +51,7 @@ class PruningCallback:
         earlier: Sequence[Progress],
         epochs: int,
         ends: Sequence[int],
-        chance: float | None = None,
+        chance: float,
     ) -> None:
         import optuna
 
@@ -89,8 +89,7 @@ class PruningCallback:
             self._score < _UNSTARTED * leader and self._loss < self._losses[back] - _LEAST_FALL
         )
         is_lagging = (
-            self._chance is not None
-            and self._score <= self._chance + _NEAR_CHANCE
+            self._score <= self._chance + _NEAR_CHANCE
             and self._training_losses[-1] < (1 - _LEAST_TRAINING_FALL) * self._training_losses[back]
         )
         if self._done < _GRACE * self._epochs and (is_starting or is_lagging):

@@ -47,7 +47,6 @@ class Trial:
 
     earlier: the progress of the search's earlier trials; with none, this one is never pruned.
              It is compared with them after each of the `checkpoints`, in epochs.
-    guided:  whether it is a trial of a guided search, whose pruning also reads the training loss.
     split:   replaces the graph's, so that a worker holds one graph for all its splits.
     method:  as the user named it, or empty. `methods` are its classes; some methods have none.
     """
@@ -62,7 +61,6 @@ class Trial:
     score_test: bool = True
     earlier: tuple[Progress, ...] = ()
     checkpoints: tuple[int, ...] = ()
-    guided: bool = False
     split: "Split | None" = None
     method: str = ""
     methods: tuple[Component, ...] = ()
@@ -221,7 +219,7 @@ def attempt(trial: Trial, graph: "Graph", device: str) -> Outcome:
 
         if not trial.earlier:
             return train(trial, graph, device)
-        chance = majority_score(trial.train.metric, trial.on(graph)) if trial.guided else None
+        chance = majority_score(trial.train.metric, trial.on(graph))
         pruner = PruningCallback(trial.earlier, trial.train.epochs, trial.checkpoints, chance)
         outcome = train(trial, graph, device, pruner)
         return replace(outcome, pruned=pruner.pruned)

@@ -280,7 +280,7 @@ class Study:
         point = {**point, **self._fixed}
         # No rerun has this seed, so the luck that made a trial win is not counted again.
         seed = self.cell.config.seed + MAX_SEEDS + self.repeat
-        trial = replace(self.cell.trial(point), guided=self._guided)
+        trial = self.cell.trial(point)
         ends = checkpoints(trial.train.epochs, often=self._guided)
         earlier = self._earlier_progress(number)
         return self._job(

@@ -21,7 +21,7 @@ def reached(epochs, pruned=False):
     return progress([epoch.val_score for epoch in epochs], checkpoints(EPOCHS), pruned=pruned)
 
 
-def epochs_run(epochs, earlier, chance=None):
+def epochs_run(epochs, earlier, chance=0.3):
     pruner = PruningCallback(earlier, EPOCHS, checkpoints(EPOCHS), chance)
     done = next((epoch.index + 1 for epoch in epochs if pruner(epoch)), EPOCHS)
     assert pruner.pruned == (done < EPOCHS)
@@ -53,7 +53,7 @@ def test_a_trial_that_would_not_catch_the_leader_is_stopped(trial, stopped):
     ("trial", "decay", "chance", "stopped"),
     [
         (curve(0.88, 80, 20), 0.99, 0.3, EPOCHS),  # As with batch normalisation.
-        (curve(0.88, 80, 20), 0.99, None, 40),
+        (curve(0.88, 80, 20), 1.0, 0.3, 40),
         (curve(0.3, 0, 1), 1.0, 0.3, 40),  # Collapsed.
         (curve(0.3, 0, 1), 0.99, 0.3, 140),  # Its grace runs out.
         (curve(0.8, 0, 15), 0.99, 0.3, 40),  # Overfitting.
