@@ -41,7 +41,7 @@ from dropedge_lab.lab.sweep.reports import publish
 from dropedge_lab.lab.sweep.study import Study, studies_of
 from dropedge_lab.lab.sweep.sweep_run import SweepRun
 from dropedge_lab.ops.warmup import load_kernels
-from dropedge_lab.records import ORIGINAL, Experiment, Plan, Record
+from dropedge_lab.records import FAIR, ORIGINAL, Experiment, Plan, Record
 from dropedge_lab.remarks import say
 from dropedge_lab.report.aggregate.rows import frozen, position
 from dropedge_lab.report.aggregate.selection import CONTROL
@@ -229,9 +229,9 @@ class Sweep:
         if firsts - {study.identity for study in self.studies if study.reused and study.repeat}:
             stored = f"\nA stored search is the first of {searches}, with its share of the seeds."
             text += stored * (searches > 1)
-        originals = [s for s in self.studies if s.arms == (ORIGINAL,) and s.trials]
-        if len({study.cell.names["sampler"] for study in originals}) > 1:
-            text += "\nOriginal is searched for each sampler; method=none,dropedge does it once."
+        originals = [s.cell for s in self.studies if (s.arms, s.protocol) == ((ORIGINAL,), FAIR)]
+        if len({(cell.names["sampler"], cell.axes.get("drop_rate")) for cell in originals}) > 1:
+            text += "\nOriginal runs for each sampler or rate; method=none,dropedge does it once."
         return text
 
 

@@ -167,3 +167,17 @@ def test_a_time_limit_ends_the_search_early_and_says_how_many_trials_it_had(stor
     assert 0 < trials < 5000
     assert {plan.trials for plan in plans} == {trials}
     assert all(plan.winner for plan in plans)
+
+
+@pytest.mark.parametrize(
+    ("arms", "is_repeated"),
+    [
+        ("drop_rate=0.1,0.5", True),
+        ("drop_rate=0.5 sampler=uniform,node", True),
+        ("drop_rate=0.1,0.5 method=none,dropedge", False),
+    ],
+)
+def test_a_sweep_says_when_it_runs_the_original_more_than_once(store, arms, is_repeated):
+    sweep = planned(store, "train.lr=choice(0.01,0.1)", *arms.split())
+    assert (sum(study.arms == ("original",) for study in sweep.studies) > 1) == is_repeated
+    assert ("does it once" in sweep._outline(0)) == is_repeated
