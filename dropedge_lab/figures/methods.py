@@ -89,8 +89,7 @@ def _draw(axes: Axes, plot: plots.Plot, numbers: dict[str, int]) -> None:
         axes.plot([p.x * shift for p in points], [p.y for p in points], markevery=every, **look)
         for point in points:
             if point.interval:
-                low, high = max(point.interval[0], 0), min(point.interval[1], 100)
-                axes.vlines(point.x * shift, low, high, color=look["color"], lw=0.9)
+                axes.vlines(point.x * shift, *point.interval, color=look["color"], lw=0.9)
     axes.set(xlabel=plot.x_label, ylabel=literal(plot.y_label))
     if by_depth:
         depths = sorted({point.x for points in plot.series.values() for point in points})

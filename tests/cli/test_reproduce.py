@@ -26,7 +26,8 @@ def test_every_sweep_is_planned_and_timed(cli, tmp_path):
     # 28 cells, each with 32 trials and 10 seeds in two arms.
     assert counts["backbones"] == 28 * (32 + 20)
     assert counts.pop("total") == sum(counts.values())
-    assert [*counts] == [name for name in SWEEPS if not name.startswith("luo")]  # Not on Cora.
+    not_on_cora = "luo", "minesweeper"
+    assert [*counts] == [name for name in SWEEPS if not name.startswith(not_on_cora)]
 
 
 @pytest.mark.slow

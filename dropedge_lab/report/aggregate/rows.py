@@ -88,7 +88,8 @@ class Row(Place):
 
     @cached_property
     def test_interval(self) -> tuple[float, float] | None:
-        return mean_interval(self.test_scores, self.overlap, self.search_of_seed)
+        ends = mean_interval(self.test_scores, self.overlap, self.search_of_seed)
+        return (max(ends[0], 0), min(ends[1], 1)) if ends else None
 
     @cached_property
     def varies_split(self) -> bool:

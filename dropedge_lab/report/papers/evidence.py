@@ -12,7 +12,15 @@ from dropedge_lab.report.published import published_rows
 # Each sweep writes to an experiment of its own name. `reproduce` runs them in this order.
 DROPEDGE_SWEEP, DEEP_GCN_SWEEP = "does_dropedge_help", "what_helps_depth"
 STRONG_BASELINES = ("feng_grand", "luo_minesweeper", "luo_wikipedia")
-OWN_SWEEPS = (DROPEDGE_SWEEP, DEEP_GCN_SWEEP, "untuned", "input_dropout", *STRONG_BASELINES)
+OWN_SWEEPS = (
+    DROPEDGE_SWEEP,
+    DEEP_GCN_SWEEP,
+    "minesweeper_dropedge",
+    *STRONG_BASELINES,
+    "past_grand",
+    "input_dropout",
+    "untuned",
+)
 PAPERS_SWEEPS = (
     "backbones",
     "backbones_fair",

@@ -16,6 +16,7 @@ from dropedge_lab.report.papers.evidence import (
 )
 from dropedge_lab.report.papers.findings import DEEP, graph_names
 from dropedge_lab.report.papers.gains import judged, stated
+from dropedge_lab.report.papers.past_baselines import grand_headline
 from dropedge_lab.report.published import published
 
 _VERDICTS = {
@@ -29,7 +30,8 @@ _SHALLOW, _DEEP = "shallow models", f"models of {DEEP} layers or more"
 def headlines(evidence: Evidence) -> list[str]:
     """An item of Markdown for each finding."""
     deep = deep_gcn_headlines(evidence.sections(DEEP_GCN_SWEEP))
-    return [*_dropedge(evidence), *deep, *_strong_baselines(evidence)]
+    grand = grand_headline(evidence.sections("past_grand"), evidence.sections("feng_grand"))
+    return [*_dropedge(evidence), *deep, *_strong_baselines(evidence), *grand]
 
 
 def _dropedge(evidence: Evidence) -> Iterator[str]:

@@ -14,6 +14,11 @@ from dropedge_lab.report.papers.evidence import (
     STRONG_BASELINES,
     Evidence,
 )
+from dropedge_lab.report.papers.past_baselines import (
+    against_grand,
+    recipe_with_dropedge,
+    search_against_fixed,
+)
 from dropedge_lab.report.papers.scores import at_best_depth, by_depth, by_sampler, every_cell
 from dropedge_lab.report.papers.strong_baselines import strong_baselines
 from dropedge_lab.report.table import Report
@@ -43,11 +48,16 @@ def own_parts(evidence: Evidence) -> Parts:
     yield from _part("Does DropEdge help?", evidence.sections(DROPEDGE_SWEEP), every_cell, _GRAPHS)
     deep, graphs = evidence.sections(DEEP_GCN_SWEEP), (*_TWO_GRAPHS, "chameleon_filtered")
     yield from _part("What helps a deep GCN?", deep, deep_gcn, graphs)
+    mines = evidence.sections("minesweeper_dropedge")
+    yield from _part("DropEdge where depth is needed", mines, recipe_with_dropedge, ())
     beside = partial(strong_baselines, others=evidence.sections("chen_table2"))
     yield from _part("Strong baselines", evidence.sections(*STRONG_BASELINES), beside, ())
-    yield from _part("With no search", evidence.sections("untuned"), every_cell, _GRAPHS)
+    combinations = evidence.sections("past_grand")
+    against = partial(against_grand, grand=evidence.sections("feng_grand"))
+    yield from _part("Can a combination beat GRAND?", combinations, against, _TWO_GRAPHS)
     dropout = evidence.sections("input_dropout")
-    yield from _part("APPNP with input dropout", dropout, every_cell, _TWO_GRAPHS)
+    yield from _part("APPNP with input dropout", dropout, search_against_fixed, _TWO_GRAPHS)
+    yield from _part("With no search", evidence.sections("untuned"), every_cell, _GRAPHS)
 
 
 def papers_parts(evidence: Evidence) -> Parts:
@@ -62,8 +72,7 @@ def _part(
     lay_out: Callable[[list[Section]], Report],
     graphs: Sequence[str],
 ) -> Parts:
-    if sections:
-        report = lay_out(sections)
+    if sections and (report := lay_out(sections)).tables:
         missing = [name for name in graphs if name not in {section.name for section in sections}]
         not_run = [f"Not run on {captions.listed(missing)}."] * bool(missing)
         yield heading, replace(report, notes=[*not_run, *report.notes, _origin(sections)])

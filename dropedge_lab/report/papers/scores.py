@@ -153,5 +153,5 @@ def score_with_interval(row: Row | None, n: int, *, with_depth: bool = False) ->
         return cells.score(row, n)
     text = f"{100 * row.test_mean:.1f}" + (cells.COLLAPSED if row.collapsed else "")
     if interval := row.test_interval:
-        text += f" [{100 * max(interval[0], 0):.1f}, {100 * min(interval[1], 1):.1f}]"
+        text += f" [{100 * interval[0]:.1f}, {100 * interval[1]:.1f}]"
     return text + (f" ({row.depth})" if with_depth else "") + cells.count(row.n, n)

@@ -66,7 +66,8 @@ def cases():
         for protocol in ("fair", "paper"):
             found[f"sweep {file} {protocol}"] = file, f"protocol={protocol} repeats=1"
     # Methods have only the fair protocol.
-    for file in ("methods", "does_dropedge_help", "what_helps_depth", "input_dropout"):
+    own = "does_dropedge_help", "what_helps_depth", "input_dropout", "past_grand"
+    for file in ("methods", "minesweeper_dropedge", *own):
         del found[f"sweep {file} paper"]
     for method in [*COMPOSER.options("method"), "dropedge+pairnorm"]:
         for name, search in (("none", ""), ("fair", "train.lr=choice(0.01,0.05)")):
