@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from dropedge_lab.datasets.assembly.arrays import array_source
+from dropedge_lab.datasets.assembly.arrays import array_source, as_array
 from dropedge_lab.datasets.assembly.classes import without
 from dropedge_lab.datasets.assembly.names import Names, listed
 from dropedge_lab.datasets.assembly.notes import Notes
@@ -60,7 +60,7 @@ def from_scipy(
     >>> lab.from_scipy(chain, features=np.eye(10), labels=["art"] * 5 + ["law"] * 5)
     Graph('graph', nodes=10, edges=9, features=10, classes=2, split='random')
     """
-    matrix = adjacency if sp.issparse(adjacency) else np.asarray(adjacency)
+    matrix = adjacency if sp.issparse(adjacency) else as_array("The adjacency", adjacency)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind not in "biuf":
         raise InputError(f"The adjacency must be a square matrix of numbers; got {matrix.shape}.")
     entries, nodes = sp.coo_array(matrix), matrix.shape[0]

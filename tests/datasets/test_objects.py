@@ -28,11 +28,19 @@ def test_from_scipy(form):
         ([np.ones((2, 2)), np.ones((3, 1))], "one row for each of 2"),
         ([np.ones((2, 2)), None, [0.5, 1]], "whole numbers"),
         ([np.ones((2, 2)), None, np.eye(2)], "one label each"),
+        ([[[0], [1, 0]]], "The adjacency: the rows differ in length"),
+        ([np.ones((2, 2)), [[0], [1, 0]]], "features: the rows differ in length"),
+        ([np.ones((2, 2)), None, [np.eye(2), np.eye(2, 3)]], "labels: the rows differ in length"),
     ],
 )
 def test_from_scipy_refuses(arguments, message):
     with pytest.raises(InputError, match=message):
         from_scipy(*arguments)
+
+
+def test_from_networkx_refuses_a_list_as_one_weight():
+    with pytest.raises(InputError, match="edge weights: the rows differ in length"):
+        from_networkx(nx.Graph([(0, 1, {"weight": [1, 2]}), (1, 2)]))
 
 
 def test_from_networkx_agrees_with_its_own_matrix():

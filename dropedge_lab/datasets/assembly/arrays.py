@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from dropedge_lab.datasets.assembly.classes import merged
 from dropedge_lab.datasets.assembly.features import LARGEST, MATRIX, Feature, Matrix, first_unusable
@@ -48,7 +48,8 @@ def array_source(
             f"0…{nodes - 1}; number them from 0, or remove the edge."
         )
     if weights is not None:
-        weights = np.asarray(_numbers(f"{where}: the edge weights", np.asarray(weights)))
+        what = f"{where}: the edge weights"
+        weights = np.asarray(_numbers(what, as_array(what, weights)))
         if weights.shape != tails.shape:
             raise InputError(f"{where}: {tails.size:,} edges need one weight each.")
         for row in np.flatnonzero(~((weights >= 0) & (weights <= np.float64(LARGEST))))[:1]:
@@ -73,12 +74,22 @@ def array_source(
     )
 
 
+def as_array(where: str, given: Any, dtype: DTypeLike | None = None) -> np.ndarray:
+    """`np.asarray`, but ragged lists raise an InputError."""
+    try:
+        return np.asarray(given, dtype)
+    except ValueError as error:
+        raise InputError(
+            f"{where}: the rows differ in length; give each as many values."
+        ) from error
+
+
 def checked_matrix(where: str, given: Any, nodes: int, *, gaps: bool = False) -> Matrix:
     """Return `given` as a dense or CSR matrix, if it is N×F finite numbers.
 
     gaps: a dense one may have NaN, to be filled.
     """
-    matrix = given if sp.issparse(given) else np.asarray(given)
+    matrix = given if sp.issparse(given) else as_array(where, given)
     if matrix.ndim == 1:
         matrix = matrix.reshape(-1, 1)
     if matrix.ndim != 2 or matrix.shape[0] != nodes:
@@ -104,7 +115,8 @@ def _numbers(where: str, values: Matrix) -> Matrix:
 
 def _one_per_node(where: str, what: str, given: ArrayLike, nodes: int) -> np.ndarray:
     # As objects, since NumPy would turn the NaN in a list of names into the name "nan".
-    values = np.array(given, object) if isinstance(given, list | tuple) else np.asarray(given)
+    dtype = object if isinstance(given, list | tuple) else None
+    values = as_array(f"{where}: the {what}s", given, dtype)
     if values.shape not in ((nodes,), (nodes, 1)):
         raise InputError(
             f"{where}: {nodes:,} nodes need one {what} each; got shape {values.shape}."
