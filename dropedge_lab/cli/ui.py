@@ -11,12 +11,11 @@ import psutil
 from dropedge_lab.cli.main import Call
 from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice, check_count
 from dropedge_lab.lab.config.composer import Composer
-from dropedge_lab.lab.storage.dashboard import dashboard_command, dashboard_page
+from dropedge_lab.lab.storage.dashboard import HOST, dashboard_command, dashboard_page
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.experiments import open_tracker
 from dropedge_lab.remarks import say
 
-_HOST = "127.0.0.1"
 _PORTS = range(5000, 5020)
 
 
@@ -42,7 +41,7 @@ def run(call: Call) -> int:
         while server.poll() is None and not _answers(port):
             time.sleep(0.2)
         if server.poll() is None:
-            print(f"http://{_HOST}:{port}{page}", flush=True)
+            print(f"http://{HOST}:{port}{page}", flush=True)
         raise DropEdgeLabError(f"MLflow's server stopped with status {server.wait()}.")
     except KeyboardInterrupt:
         return 0
@@ -53,14 +52,14 @@ def run(call: Call) -> int:
 def _free_port(wanted: object) -> int:
     ports = _PORTS if wanted is None else [check_count("port", wanted, high=65535)]
     for port in ports:
-        with suppress(OSError), socket.create_server((_HOST, port)):
+        with suppress(OSError), socket.create_server((HOST, port)):
             return port
     raise InputError(f"Port {ports[0]} is taken or not allowed; choose another with port=…")
 
 
 def _answers(port: int) -> bool:
     with socket.socket() as probe:
-        return probe.connect_ex((_HOST, port)) == 0
+        return probe.connect_ex((HOST, port)) == 0
 
 
 def _stop(server: psutil.Popen) -> None:

@@ -12,6 +12,7 @@ from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.entry import Entry
 from dropedge_lab.lab.storage.run_tags import REPLACED_TAG, as_unicode
 
+HOST = "127.0.0.1"
 _DESCRIPTION_TAG = "mlflow.note.content"
 _VIEW = "results"
 _VIEW_TAG = f"mlflow.sharedViewState.{_VIEW}"
@@ -58,7 +59,7 @@ def dashboard_page(experiment: Any) -> str:
 def dashboard_command(destination: Destination, port: int) -> tuple[list[str], dict[str, str]]:
     """The command and environment of a server on loopback, with no job runner."""
     command = [sys.executable, "-m", "mlflow", "server", "--workers", "1"]
-    command += ["--host", "127.0.0.1", "--port", str(port), "--no-serve-artifacts"]
+    command += ["--host", HOST, "--port", str(port), "--no-serve-artifacts"]
     command += ["--default-artifact-root", (destination.store.folder / "artifacts").as_uri()]
     command += ["--uvicorn-opts", "--log-level warning"]
     environment = os.environ | {

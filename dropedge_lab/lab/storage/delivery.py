@@ -42,7 +42,7 @@ class Delivery:
         self._store.release_abandoned(target)
         if not self._store.unsent(target):
             return
-        with self._connection.explaining(), self._connection.lock():
+        with self._connection.explaining(), self._store.lock():
             waiting = deque(self._store.unsent(target))
             while waiting:
                 address, key = waiting.popleft()
@@ -61,7 +61,7 @@ class Delivery:
     def show(self, address: Address, entry: Entry) -> None:
         """Send news of a running sweep, which the ledger need not keep."""
         if address.experiment in self._experiments and (address, entry.run) not in self._refused:
-            with self._connection.explaining(), self._connection.lock():
+            with self._connection.explaining(), self._store.lock():
                 self._send(address, entry)
 
     def _deliver(self, address: Address, entry: Entry) -> None:

@@ -54,7 +54,7 @@ class Destination:
 
     @property
     def uri(self) -> str:
-        return self.remote or sqlite_uri(self.store.folder / "mlflow.db")
+        return self.remote or sqlite_uri(self.store.mlflow_file)
 
     @property
     def target(self) -> str:

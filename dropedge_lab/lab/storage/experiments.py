@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def open_tracker(destination: Destination) -> "Tracker":
     """MLflow, first given whatever a stopped command had not yet sent it."""
     store = destination.store
-    if not (destination.remote or store.exists or (store.folder / "mlflow.db").exists()):
+    if not (destination.remote or store.exists or store.mlflow_file.exists()):
         raise InputError(f"There are no runs in {store.folder}; train first, or set store.")
     from dropedge_lab.lab.storage.tracking import Tracker
 

@@ -30,7 +30,7 @@ class Listing(NamedTuple):
 def inventory(store: Store) -> list[Listing]:
     if not store.exists:
         return []
-    path, tags = store.folder / "ledger.db", {}
+    path, tags = store.ledger_file, {}
     try:
         with closing(sqlite3.connect(path, timeout=60)) as ledger:
             places = ledger.execute(_PLACES).fetchall()

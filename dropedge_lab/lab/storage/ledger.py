@@ -1,7 +1,12 @@
 """The store's ledger: every ended training, kept before MLflow hears of it.
 
 It is one SQLite file, so a kill leaves each write whole or absent, commands can share it, and it
-holds no path: the folder can move. Its outbox lists what each MLflow still has to be sent.
+holds no path: the folder can move. It has four tables:
+
+entries:     each `Entry`, with the summary from which its study resumes.
+outbox:      for each entry and each experiment that it belongs to, whether MLflow has it.
+runs:        the id that MLflow gave each run.
+generations: how often `fresh` has restarted each study.
 """
 
 import json
@@ -21,9 +26,9 @@ from dropedge_lab.lab.storage.entry import Address, Entry
 from dropedge_lab.lab.storage.weights import write_weights
 from dropedge_lab.remarks import say
 
-# Format 2 has format 1's tables, and adds the last two states below and three fields of `Entry`.
+# Format 2 has format 1's tables. It adds the states refused and held, and three fields of `Entry`.
 FORMAT_VERSION = 2
-# The states of an entry in the outbox, in its column `sent`.
+# The outbox's column `sent`. A held entry is queued only if its command does not complete.
 _QUEUED, _SENT, _REFUSED, _HELD = range(4)
 _UNSENT = f"sent IN ({_QUEUED}, {_REFUSED})"
 _AT_ADDRESS = "target = ? AND experiment = ?"
@@ -71,35 +76,29 @@ class Store:
 
     def __init__(self, folder: str) -> None:
         self.folder = Path(folder).expanduser().resolve()
-        self._ledger = self.folder / "ledger.db"
-        if self._ledger.is_file() and is_damaged(self._ledger):
+        self.ledger_file = self.folder / "ledger.db"
+        self.mlflow_file = self.folder / "mlflow.db"
+        if self.ledger_file.is_file() and is_damaged(self.ledger_file):
             self._set_damaged_aside()
         self.exists = self._version() > 0
 
     def create(self) -> None:
         """Make the store ready to be written: create the ledger, or migrate an older one."""
         check_writable("store", self.folder)
-        had_runs = any((self.folder / name).exists() for name in ("mlflow.db", "weights"))
+        had_runs = self.mlflow_file.exists() or (self.folder / "weights").exists()
         if (version := self._version()) < FORMAT_VERSION:
             if had_runs and not version:
-                say(f"{self._ledger} is missing, so a new one is begun. {LOST_LEDGER}")
+                say(f"{self.ledger_file} is missing, so a new one is begun. {LOST_LEDGER}")
             self.folder.mkdir(parents=True, exist_ok=True)
             with self._transaction() as ledger:
                 ledger.executescript(_SCHEMA)
         self.exists = True
 
-    def generation(self, study: str) -> int:
-        """How many times `fresh` has restarted this study."""
-        rows = self._read("SELECT generation FROM generations WHERE study = ?", study)
-        return rows[0][0] if rows else 0
+    def lock(self) -> FileLock:
+        """Held to send entries, so that none is sent twice, and to replace a damaged database."""
+        return FileLock(self.folder / "mlflow.lock")
 
-    def set_generations(self, generations: Iterable[tuple[str, int]]) -> None:
-        with self._transaction() as ledger:
-            ledger.executemany("INSERT OR REPLACE INTO generations VALUES (?, ?)", generations)
-
-    def summaries(self, study: str) -> dict[str, dict[str, Any]]:
-        rows = self._read("SELECT key, summary FROM entries WHERE study = ?", study)
-        return {key: json.loads(summary) for key, summary in rows}
+    # Entries and studies
 
     def add(
         self,
@@ -110,10 +109,10 @@ class Store:
         *,
         replace: bool = False,
     ) -> Any:
-        """Keep an entry and queue it; return the summary that counts.
+        """Keep an entry and queue it; return the summary of the entry that is kept.
 
-        Of two commands that ran one trial the first counts, unless the second says to `replace`
-        it, which also gives it a new run in MLflow.
+        If two commands ran the same trial, the first one's entry is kept. With `replace` the new
+        one is, and it gets a new run in MLflow.
         """
         with self._transaction() as ledger:
             if replace:
@@ -122,6 +121,97 @@ class Store:
             _insert(ledger, address, entry, _QUEUED, study, summary)
             kept = ledger.execute("SELECT summary FROM entries WHERE key = ?", [entry.key])
             return json.loads(kept.fetchone()[0])
+
+    def add_weights(self, weights: bytes) -> None:
+        """Write the weights through to the disk. Only then may an entry name them."""
+        try:
+            write_weights(self.folder, weights)
+        except OSError as error:
+            raise StoreError(f"Cannot write to {self.folder}/weights: {error.strerror}.") from error
+
+    def entry(self, key: str) -> Entry:
+        return Entry(**json.loads(self._read("SELECT entry FROM entries WHERE key = ?", key)[0][0]))
+
+    def entry_of_run(self, run_id: str) -> Entry | None:
+        """The training that an MLflow knows by this id or, before it has one, by this key."""
+        query = (
+            "SELECT entry FROM entries WHERE key = ? "
+            "OR key IN (SELECT run FROM runs WHERE run_id = ?)"
+        )
+        rows = self._read(query, run_id, run_id) if run_id else []
+        return Entry(**json.loads(rows[0][0])) if rows else None
+
+    def summaries(self, study: str) -> dict[str, dict[str, Any]]:
+        rows = self._read("SELECT key, summary FROM entries WHERE study = ?", study)
+        return {key: json.loads(summary) for key, summary in rows}
+
+    def generation(self, study: str) -> int:
+        """How many times `fresh` has restarted this study."""
+        rows = self._read("SELECT generation FROM generations WHERE study = ?", study)
+        return rows[0][0] if rows else 0
+
+    def set_generations(self, generations: Iterable[tuple[str, int]]) -> None:
+        with self._transaction() as ledger:
+            ledger.executemany("INSERT OR REPLACE INTO generations VALUES (?, ?)", generations)
+
+    # The outbox
+
+    def addresses(self, target: str) -> list[Address]:
+        """The experiments of one MLflow, the most recently written last."""
+        query = "SELECT experiment FROM outbox WHERE target = ? GROUP BY 1 ORDER BY max(rowid)"
+        return [Address(target, name) for (name,) in self._read(query, target)]
+
+    def keys(self, address: Address, *, only_unsent: bool = False) -> list[str]:
+        """The keys of an address's entries, in order."""
+        states = _UNSENT if only_unsent else f"sent != {_HELD}"
+        query = f"SELECT key FROM outbox WHERE {_AT_ADDRESS} AND {states} ORDER BY rowid"
+        return [key for (key,) in self._read(query, *address)]
+
+    def sent_keys(self, address: Address) -> set[str]:
+        query = f"SELECT key FROM outbox WHERE {_AT_ADDRESS} AND sent = {_SENT}"
+        return {key for (key,) in self._read(query, *address)}
+
+    def sweep_entries(self, address: Address) -> list[str]:
+        """The keys of the entries that add to sweeps' own runs, in order."""
+        query = (
+            f"SELECT key FROM outbox JOIN entries USING (key) WHERE {_AT_ADDRESS} AND study = '' "
+            # A training's curves can hold NaN, which is not valid JSON.
+            "AND CASE WHEN json_valid(entry) THEN json_extract(entry, '$.run') != key END "
+            "ORDER BY outbox.rowid"
+        )
+        return [key for (key,) in self._read(query, *address)]
+
+    def unsent(self, target: str) -> list[tuple[Address, str]]:
+        """The address and key of each entry that is queued or was refused, in order."""
+        query = f"SELECT experiment, key FROM outbox WHERE target = ? AND {_UNSENT} ORDER BY rowid"
+        return [(Address(target, name), key) for name, key in self._read(query, target)]
+
+    def queue_studies(self, address: Address, studies: Iterable[str]) -> None:
+        """Queue earlier work for an experiment or server that has not had it."""
+        rows = f"SELECT ?, ?, key, {_QUEUED} FROM entries WHERE study = ?"
+        with self._transaction() as ledger:
+            ledger.executemany(
+                f"INSERT OR IGNORE INTO outbox {rows}", [(*address, study) for study in studies]
+            )
+
+    def mark_sent(self, address: Address, key: str) -> None:
+        self._mark(address, key, _SENT)
+
+    def mark_refused(self, address: Address, key: str) -> bool:
+        """Set an entry aside; return whether it had not been before."""
+        return self._mark(address, key, _REFUSED)
+
+    def resend(self, address: Address) -> None:
+        """Queue everything again, for an MLflow that has lost it all."""
+        queue = f"UPDATE outbox SET sent = {_QUEUED} WHERE {_AT_ADDRESS} AND sent != {_HELD}"
+        with self._transaction() as ledger:
+            ledger.execute(queue, address)
+            ledger.execute(f"DELETE FROM runs WHERE {_AT_ADDRESS}", address)
+
+    def forget(self, address: Address, keys: Iterable[str]) -> None:
+        """Forget that these entries were sent, so that they can be queued again."""
+        with self._transaction() as ledger:
+            _forget(ledger, address, keys)
 
     @contextmanager
     def unless_completed(self, address: Address, entry: Entry) -> Iterator[None]:
@@ -146,70 +236,21 @@ class Store:
             with suppress(Timeout, OSError), self._hold_lock(key, timeout=0):
                 self._release(key)
 
-    def add_weights(self, weights: bytes) -> None:
-        """Once this returns they are on the disk, and a record may name them."""
-        try:
-            write_weights(self.folder, weights)
-        except OSError as error:
-            raise StoreError(f"Cannot write to {self.folder}/weights: {error.strerror}.") from error
+    # MLflow's run ids
 
-    def queue_studies(self, address: Address, studies: Iterable[str]) -> None:
-        """Queue earlier work for an experiment or server that has not had it."""
+    def run_id(self, address: Address, run: str) -> str | None:
+        """MLflow's id; empty if its creation was cut short, and None if never begun."""
+        query = f"SELECT run_id FROM runs WHERE {_AT_ADDRESS} AND run = ?"
+        rows = self._read(query, *address, run)
+        return rows[0][0] if rows else None
+
+    def latest_run_ids(self, address: Address, most: int = -1) -> list[str]:
+        query = f"SELECT run_id FROM runs WHERE {_AT_ADDRESS} AND run_id != '' ORDER BY rowid DESC"
+        return [run_id for (run_id,) in self._read(f"{query} LIMIT {most}", *address)]
+
+    def set_run_id(self, address: Address, run: str, run_id: str) -> None:
         with self._transaction() as ledger:
-            ledger.executemany(
-                "INSERT OR IGNORE INTO outbox SELECT ?, ?, key, 0 FROM entries WHERE study = ?",
-                [(address.target, address.experiment, study) for study in studies],
-            )
-
-    def unsent(self, target: str) -> list[tuple[Address, str]]:
-        """The address and key of each entry that is queued or was refused, in order."""
-        query = f"SELECT experiment, key FROM outbox WHERE target = ? AND {_UNSENT} ORDER BY rowid"
-        return [(Address(target, name), key) for name, key in self._read(query, target)]
-
-    def keys(self, address: Address, *, only_unsent: bool = False) -> list[str]:
-        """The keys of an address's entries, in order."""
-        states = _UNSENT if only_unsent else f"sent != {_HELD}"
-        query = f"SELECT key FROM outbox WHERE {_AT_ADDRESS} AND {states} ORDER BY rowid"
-        return [key for (key,) in self._read(query, *address)]
-
-    def sent_keys(self, address: Address) -> set[str]:
-        query = f"SELECT key FROM outbox WHERE {_AT_ADDRESS} AND sent = {_SENT}"
-        return {key for (key,) in self._read(query, *address)}
-
-    def sweep_entries(self, address: Address) -> list[str]:
-        """The keys of the entries that add to sweeps' own runs, in order."""
-        query = (
-            f"SELECT key FROM outbox JOIN entries USING (key) WHERE {_AT_ADDRESS} AND study = '' "
-            # A training's curves can hold NaN, which is not valid JSON.
-            "AND CASE WHEN json_valid(entry) THEN json_extract(entry, '$.run') != key END "
-            "ORDER BY outbox.rowid"
-        )
-        return [key for (key,) in self._read(query, *address)]
-
-    def addresses(self, target: str) -> list[Address]:
-        """The most recently written comes last."""
-        query = "SELECT experiment FROM outbox WHERE target = ? GROUP BY 1 ORDER BY max(rowid)"
-        rows = self._read(query, target)
-        return [Address(target, name) for (name,) in rows]
-
-    def entry(self, key: str) -> Entry:
-        return Entry(**json.loads(self._read("SELECT entry FROM entries WHERE key = ?", key)[0][0]))
-
-    def entry_of_run(self, run_id: str) -> Entry | None:
-        """The training that an MLflow knows by this id or, before it has one, by this key."""
-        query = (
-            "SELECT entry FROM entries WHERE key = ? "
-            "OR key IN (SELECT run FROM runs WHERE run_id = ?)"
-        )
-        rows = self._read(query, run_id, run_id) if run_id else []
-        return Entry(**json.loads(rows[0][0])) if rows else None
-
-    def mark_sent(self, address: Address, key: str) -> None:
-        self._mark(address, key, _SENT)
-
-    def mark_refused(self, address: Address, key: str) -> bool:
-        """Set an entry aside; return whether it had not been before."""
-        return self._mark(address, key, _REFUSED)
+            ledger.execute("REPLACE INTO runs VALUES (?, ?, ?, ?)", (*address, run, run_id))
 
     def link(self, address: Address, run_ids: Mapping[str, str]) -> None:
         """Note that MLflow has these runs already, by key, so that none is sent to it again."""
@@ -219,32 +260,7 @@ class Store:
             ledger.executemany("REPLACE INTO runs VALUES (?, ?, ?, ?)", rows)
             ledger.executemany(sent, [row[:3] for row in rows])
 
-    def forget(self, address: Address, keys: Iterable[str]) -> None:
-        """Forget that these entries were sent, so that they can be queued again."""
-        with self._transaction() as ledger:
-            _forget(ledger, address, keys)
-
-    def latest_run_ids(self, address: Address, most: int = -1) -> list[str]:
-        query = f"SELECT run_id FROM runs WHERE {_AT_ADDRESS} AND run_id != '' ORDER BY rowid DESC"
-        return [run_id for (run_id,) in self._read(f"{query} LIMIT {most}", *address)]
-
-    def run_id(self, address: Address, run: str) -> str | None:
-        """MLflow's id; empty if its creation was cut short, and None if never begun."""
-        query = "SELECT run_id FROM runs WHERE target = ? AND experiment = ? AND run = ?"
-        rows = self._read(query, address.target, address.experiment, run)
-        return rows[0][0] if rows else None
-
-    def set_run_id(self, address: Address, run: str, run_id: str) -> None:
-        with self._transaction() as ledger:
-            row = (address.target, address.experiment, run, run_id)
-            ledger.execute("INSERT OR REPLACE INTO runs VALUES (?, ?, ?, ?)", row)
-
-    def resend(self, address: Address) -> None:
-        """Queue everything again, for an MLflow that has lost it all."""
-        queue = f"UPDATE outbox SET sent = {_QUEUED} WHERE {_AT_ADDRESS} AND sent != {_HELD}"
-        with self._transaction() as ledger:
-            ledger.execute(queue, address)
-            ledger.execute(f"DELETE FROM runs WHERE {_AT_ADDRESS}", address)
+    # Internals
 
     def _mark(self, address: Address, key: str, state: int) -> bool:
         where = f"WHERE {_AT_ADDRESS} AND key = ? AND sent != {state}"
@@ -266,13 +282,13 @@ class Store:
         path.unlink(missing_ok=True)
 
     def _set_damaged_aside(self) -> None:
-        with FileLock(self.folder / "mlflow.lock"):
-            if self._ledger.is_file() and is_damaged(self._ledger):
-                say(f"{self._ledger} was damaged, and is now {set_aside(self._ledger)}.")
+        with self.lock():
+            if self.ledger_file.is_file() and is_damaged(self.ledger_file):
+                say(f"{self.ledger_file} was damaged, and is now {set_aside(self.ledger_file)}.")
 
     def _version(self) -> int:
         """The ledger's format; 0 if there is none yet."""
-        if not self._ledger.is_file():
+        if not self.ledger_file.is_file():
             return 0
         with self._transaction() as ledger:
             version: int = ledger.execute("PRAGMA user_version").fetchone()[0]
@@ -292,11 +308,11 @@ class Store:
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(self._ledger, timeout=60)) as ledger, ledger:
+            with closing(sqlite3.connect(self.ledger_file, timeout=60)) as ledger, ledger:
                 yield ledger
         except sqlite3.Error as error:
             advice = f" Move it out of the store. {LOST_LEDGER}" * ("malformed" in str(error))
-            raise StoreError(f"Cannot use {self._ledger}: {error}.{advice}") from error
+            raise StoreError(f"Cannot use {self.ledger_file}: {error}.{advice}") from error
 
 
 def _insert(

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy
-from filelock import FileLock
 
 from dropedge_lab.errors import DropEdgeLabError
 from dropedge_lab.lab.storage.damage import is_damaged, set_aside
@@ -72,10 +71,6 @@ class Connection:
                 cause += ". Delete mlflow.db, and the next command rebuilds it from the ledger."
             raise MlflowError(self.destination.public, cause) from None
 
-    def lock(self) -> FileLock:
-        """Held while writing, so that two commands never send the same entry."""
-        return FileLock(self._store.folder / "mlflow.lock")
-
     def check_answers(self) -> None:
         with self.explaining():
             self.client.search_experiments(max_results=1)
@@ -109,7 +104,7 @@ class Connection:
     def summaries(self, experiment_id: str) -> list[RunSummary]:
         """Every run of an experiment, the deleted ones too."""
         if not self.destination.remote:
-            return run_summaries(self._store.folder / "mlflow.db", experiment_id)
+            return run_summaries(self._store.mlflow_file, experiment_id)
         return [
             RunSummary(
                 run.info.run_id,
@@ -122,24 +117,22 @@ class Connection:
         ]
 
     def _prepare_own_database(self) -> None:
-        folder = self._store.folder
-        database = folder / "mlflow.db"
+        folder, database = self._store.folder, self._store.mlflow_file
 
         def is_sound() -> bool:
             return database.exists() and bool(database.stat().st_size) and not is_damaged(database)
 
         if not is_sound():
-            with self.lock():
+            with self._store.lock():
                 if not is_sound():
                     self._create_own_database()
         if os.access(database, os.W_OK):
             follow_move(database, (folder / "artifacts").as_uri())
 
     def _create_own_database(self) -> None:
-        folder, target = self._store.folder, self.destination.target
-        database = folder / "mlflow.db"
+        folder, database = self._store.folder, self._store.mlflow_file
         fate = f"damaged, and is now {set_aside(database)}" if database.exists() else "missing"
-        addresses = self._store.addresses(target)
+        addresses = self._store.addresses(self.destination.target)
         if fate != "missing" or any(self._store.latest_run_ids(each, 1) for each in addresses):
             say(
                 f"{database} was {fate}. Rebuilding it from the ledger: the runs get new ids, "

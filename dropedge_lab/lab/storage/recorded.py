@@ -35,5 +35,5 @@ class Recorded:
         """These experiments from every source, as one. Empty if there is none."""
         sources = [file[name] for file in self._files for name in names if name in file]
         if tracker := self._tracker:
-            sources += [Experiment(*tracker.read(name)) for name in names if name in self._tracked]
+            sources += [tracker.read(name) for name in names if name in self._tracked]
         return merge(sources)

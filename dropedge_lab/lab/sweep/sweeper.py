@@ -130,7 +130,7 @@ class Sweep:
 
     def _runs(self) -> list[RunSummary] | None:
         """None if MLflow is away, or is yet to be created, which is left to the background."""
-        is_new = not (self.destination.remote or (self._sync.store.folder / "mlflow.db").exists())
+        is_new = not (self.destination.remote or self.destination.store.mlflow_file.exists())
         return None if is_new else self._sync.runs()
 
     def _reconcile(self) -> None:
