@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output, aligned, size_text
-from dropedge_lab.cli.run_settings import read_settings
+from dropedge_lab.cli.settings import read_settings
 from dropedge_lab.errors import InputError, check_flag
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.runs.cleaning import UNKNOWN, UNUSED, USED, Weights, remove, survey

@@ -15,7 +15,7 @@ from dropedge_lab.cache import is_stream
 from dropedge_lab.cli.diagnosis_text import graph_text, run_text, title
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output
-from dropedge_lab.cli.run_settings import AS_TYPED, read_settings
+from dropedge_lab.cli.settings import AS_TYPED, read_settings
 from dropedge_lab.errors import InputError, check_count, check_number
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.config.composer import Composer

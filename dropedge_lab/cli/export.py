@@ -6,15 +6,16 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output, size_text
 from dropedge_lab.cli.report import say_which
-from dropedge_lab.cli.run_settings import read_settings
+from dropedge_lab.cli.settings import read_settings
 from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.config.schema import COMPARISONS
 from dropedge_lab.lab.export.bundle import bundle
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.recorded import Recorded
 from dropedge_lab.lab.sweep.reports import comparisons
 from dropedge_lab.remarks import say
 
-_SETTINGS = ("name", "output", "baseline", "reference", "by", "store", "tracking_uri")
+_SETTINGS = ("name", "output", *COMPARISONS, "store", "tracking_uri")
 
 
 def run(call: Call) -> int:

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dropedge_lab.cli.main import Call
-from dropedge_lab.cli.output import aligned, refuse
+from dropedge_lab.cli.output import aligned
+from dropedge_lab.cli.settings import refuse
 from dropedge_lab.errors import InputError, check_choice, check_count
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.overrides import Axis, Dimension, Overrides
-from dropedge_lab.lab.config.schema import OPTIONS
+from dropedge_lab.lab.config.schema import COMPARISONS, OPTIONS
 from dropedge_lab.lab.storage.destination import FIGURE_EXPERIMENTS
 from dropedge_lab.lab.storage.ledger import check_writable
 from dropedge_lab.lab.sweep.cell import Cell
@@ -60,9 +61,7 @@ FIGURES = {
     "layerwise": "Figure 7c–d: one draw of edges an epoch, or one a layer (trains)",
     "all": "All of these",
 }
-_UNREAD = (
-    "trials repeats protocol search prune vary_split table baseline reference by format dry_run"
-)
+_UNREAD = "trials repeats protocol search prune vary_split table format dry_run"
 
 
 def run(call: Call) -> int:
@@ -76,7 +75,7 @@ def run(call: Call) -> int:
     arguments = [word for word in call.arguments if "=" in word]
     composer = Composer.create(call.config_dirs)
     values = composer.parse(arguments)
-    refuse(values, _UNREAD.split(), "does not apply to figure")
+    refuse(values, [*_UNREAD.split(), *COMPARISONS], "does not apply to figure")
     for key, value in values.items():
         if isinstance(value, Dimension):
             raise InputError(f"figure searches nothing; give {key} a value, or a list a,b.")

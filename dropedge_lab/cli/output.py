@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -82,10 +82,3 @@ def size_text(size: float) -> str:
             return f"{size:.3g} {unit}"
         size /= 1024
     return f"{size:,.1f} GiB"
-
-
-def refuse(values: Collection[str], unread: Collection[str], advice: str) -> None:
-    """Refuse a setting that this command would otherwise ignore in silence."""
-    for key in values:
-        if key in unread:
-            raise InputError(f"{key} {advice}.")

@@ -13,7 +13,7 @@ import pandas as pd
 
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output, aligned
-from dropedge_lab.cli.run_settings import AS_TYPED, read_settings
+from dropedge_lab.cli.settings import AS_TYPED, read_settings
 from dropedge_lab.datasets.fetch.folders import FOLDER_NAMES, data_folders
 from dropedge_lab.datasets.summary import remarks
 from dropedge_lab.errors import InputError, check_flag

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dropedge_lab.cli.main import Call
-from dropedge_lab.cli.output import Output, refuse
+from dropedge_lab.cli.output import Output
+from dropedge_lab.cli.settings import refuse
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.lab.config.composer import Composer
-from dropedge_lab.lab.config.schema import Options
+from dropedge_lab.lab.config.schema import COMPARISONS, Options
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.recorded import Recorded
 from dropedge_lab.lab.sweep.reports import comparisons, plot_files
@@ -22,8 +23,7 @@ from dropedge_lab.report.table import printable
 # Filters are names in the store, which need not be config files, or even plain words.
 _LITERAL = ("dataset", "model", "records")
 _PLACES = ("store", "tracking_uri")
-_COMPARISONS = ("baseline", "reference", "by")
-_SETTINGS = (*_LITERAL, *_PLACES, *_COMPARISONS, "table", "format", "output", "name")
+_SETTINGS = (*_LITERAL, *_PLACES, *COMPARISONS, "table", "format", "output", "name")
 _RESULTS_FORMATS = {"text": ".md", "markdown": ".md", "csv": ".csv"}
 
 
@@ -38,9 +38,7 @@ def run(call: Call) -> int:
     files = _files(call.arguments)
     destination = Destination.of(options) if not files or given.keys() & _PLACES else None
     if options.table == "results":
-        refuse(
-            given, ("dataset", "model", *_COMPARISONS, "name"), "does not apply to table=results"
-        )
+        refuse(given, ("dataset", "model", *COMPARISONS, "name"), "does not apply to table=results")
         return _write_results(options, Recorded(destination, files))
 
     recorded = Recorded(destination, files)

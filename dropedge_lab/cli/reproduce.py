@@ -5,10 +5,12 @@ from collections.abc import Iterator
 
 from dropedge_lab.cache import write_text
 from dropedge_lab.cli.main import Call
-from dropedge_lab.cli.output import Output, aligned, refuse
+from dropedge_lab.cli.output import Output, aligned
+from dropedge_lab.cli.settings import refuse
 from dropedge_lab.errors import InputError
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.overrides import listed
+from dropedge_lab.lab.config.schema import COMPARISONS
 from dropedge_lab.lab.config.sweep_file import read_sweep
 from dropedge_lab.lab.progress import duration
 from dropedge_lab.lab.storage.recorded import Recorded
@@ -21,12 +23,11 @@ from dropedge_lab.report.records_file import records_csv
 
 _OF_ONE_SWEEP = "model depth sampler recipe drop_rate dataset.split protocol metric minutes name"
 _OF_SEARCHES = ("trials=", "repeats=")
-_OF_ONE_TABLE = "table baseline reference by format"
 
 
 def run(call: Call) -> int:
     composer = Composer.create(call.config_dirs)
-    unread = [*_OF_ONE_SWEEP.split(), *_OF_ONE_TABLE.split()]
+    unread = [*_OF_ONE_SWEEP.split(), "table", "format", *COMPARISONS]
     refuse(composer.parse(call.arguments), unread, "is for one sweep; `sweep` lists them")
     sweeps = list(_sweeps(composer, call))
     options, store = sweeps[0].options, sweeps[0].destination.store

@@ -1,18 +1,17 @@
 """`dropedge-lab train`: one training; with `-m`, a grid or a search."""
 
 from dropedge_lab.cli.main import Call
-from dropedge_lab.cli.output import Output, refuse
+from dropedge_lab.cli.output import Output
+from dropedge_lab.cli.settings import refuse
 from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.config.schema import COMPARISONS
 from dropedge_lab.lab.runs.train import train_once
 from dropedge_lab.lab.sweep.cell import Cell, note_idle_sampler
 from dropedge_lab.lab.sweep.ignored import note_ignored, without_ignored
 from dropedge_lab.lab.sweep.imbalance import collapse_warning
 from dropedge_lab.remarks import say
 
-_SWEEP_ONLY = (
-    "trials seeds repeats protocol search prune vary_split minutes cluster "
-    "table baseline reference by"
-)
+_SWEEP_ONLY = "trials seeds repeats protocol search prune vary_split minutes cluster table"
 
 
 def run(call: Call) -> int:
@@ -22,7 +21,7 @@ def run(call: Call) -> int:
         return run_sweep(call, None)
     composer = Composer.create(call.config_dirs)
     values = composer.parse_fixed(call.arguments, "add -m to sweep over them")
-    refuse(values, _SWEEP_ONLY.split(), "applies to sweeps; add -m")
+    refuse(values, [*_SWEEP_ONLY.split(), *COMPARISONS], "applies to sweeps; add -m")
     cell = Cell(composer, values)
     output = Output(cell.config, "train")
     note_idle_sampler(values, [cell])

@@ -7,10 +7,11 @@ from typing import Any
 
 from dropedge_lab.errors import InputError
 from dropedge_lab.lab.api.views import Results
+from dropedge_lab.lab.config.schema import COMPARISONS
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
-# What the command line prints, Python gets from `Results`.
-_OF_TABLES = ("table", "format", "output", "baseline", "reference", "by")
+# Settings that choose the printed table. In Python, `Results.table` does that.
+_OF_TABLES = ("table", "format", "output", *COMPARISONS)
 
 
 def sweep(

@@ -8,6 +8,8 @@ from dropedge_lab.errors import InputError, check_choice, check_count, check_num
 
 # Groups whose file names a class or function; their keys are its arguments.
 COMPONENTS = ("dataset", "model", "sampler")
+# The options that say what a table compares.
+COMPARISONS = ("baseline", "reference", "by")
 MAX_SEEDS = 10_000
 MAX_TRIALS = 100_000
 MAX_REPEATS = 1000

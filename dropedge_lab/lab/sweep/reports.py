@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from dropedge_lab.errors import InputError
-from dropedge_lab.lab.config.schema import Options
+from dropedge_lab.lab.config.schema import COMPARISONS, Options
 from dropedge_lab.lab.storage.ledger import StoreError
 from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep.identity import digest
@@ -23,7 +23,7 @@ _LONGEST_FOLDER = 200
 
 def comparisons(options: Options) -> dict[str, Any]:
     """The arguments of `report` that say what a table compares."""
-    return {"baseline": options.baseline, "reference": options.reference, "by": options.by}
+    return {key: getattr(options, key) for key in COMPARISONS}
 
 
 def planned_table(options: Options, studies: Iterable[Study], usual: str = "best") -> str:

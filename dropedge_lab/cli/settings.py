@@ -1,9 +1,9 @@
-"""The settings of the commands that open a saved run."""
+"""Reads a command's settings, and refuses those that it does not take."""
 
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from dropedge_lab.errors import check_choice
+from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.lab.config.composer import Composer
 
 # Run ids and the names in a store need not be words of Hydra's grammar.
@@ -28,3 +28,10 @@ def read_settings(
         else:
             rest.append(argument)
     return typed | composer.parse_fixed(rest, f"{command} takes one")
+
+
+def refuse(values: Collection[str], unread: Collection[str], advice: str) -> None:
+    """Refuse a setting that this command would otherwise ignore in silence."""
+    for key in values:
+        if key in unread:
+            raise InputError(f"{key} {advice}.")
