@@ -16,6 +16,7 @@ from dropedge_lab.lab.progress import duration
 from dropedge_lab.lab.storage.recorded import Recorded
 from dropedge_lab.lab.sweep.estimate import training_seconds
 from dropedge_lab.lab.sweep.sweeper import Sweep, multirun
+from dropedge_lab.records import FAILED
 from dropedge_lab.remarks import say
 from dropedge_lab.report import summarize
 from dropedge_lab.report.papers import PAPERS_SWEEPS, SWEEPS, results_page
@@ -43,11 +44,11 @@ def run(call: Call) -> int:
     for sweep in sweeps:
         sweep.began = time.monotonic()
         try:
-            records, plans = sweep.run()
+            experiment = sweep.run()
         except KeyboardInterrupt:
             raise KeyboardInterrupt("Finished trials are kept; run it again to go on.") from None
-        sweep.publish(records, plans)
-        failed |= any(row.status == "failed" for row in summarize(records, plans))
+        sweep.publish(experiment)
+        failed |= any(row.status == FAILED for row in summarize(*experiment))
     recorded = Recorded(sweeps[0].destination)
     experiments = {name: recorded.read(name) for name in SWEEPS}
     page, folder = results_page(experiments), store.folder / "reports"

@@ -10,9 +10,10 @@ from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output, aligned
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.lab.config.composer import Composer
-from dropedge_lab.lab.config.overrides import as_argument
+from dropedge_lab.lab.config.overrides import as_argument, store_argument
 from dropedge_lab.lab.config.sweep_file import read_sweep, shipped_sweeps
 from dropedge_lab.lab.progress import duration
+from dropedge_lab.records import FAILED
 from dropedge_lab.remarks import say
 
 if TYPE_CHECKING:
@@ -48,18 +49,18 @@ def run_sweep(call: Call, file: str | None) -> int:
     output = table_output(options, table)
 
     try:
-        records, plans = experiment = sweep.run()
+        experiment = sweep.run()
     except KeyboardInterrupt:
         again = "the same command without fresh=true" if options.fresh else "the same command"
         raise KeyboardInterrupt(f"Finished trials are kept; run {again} to go on.") from None
     write_table(output, options, table, experiment, sweep.name, sweep.curve)
-    say(_next_steps(sweep, sweep.publish(records, plans)))
-    rows = summarize(records, plans)
+    say(_next_steps(sweep, sweep.publish(experiment)))
+    rows = summarize(*experiment)
     if sweep.file.recommend:
         # Beside a table for programs, it would spoil what they read.
         stream = sys.stdout if output.format == "text" else sys.stderr
         print(_recommendations(sweep, rows, output.width), end="", file=stream)
-    return int(any(row.status == "failed" for row in rows))
+    return int(any(row.status == FAILED for row in rows))
 
 
 def _recommendations(sweep: "Sweep", own: list["Row"], width: int) -> str:
@@ -70,7 +71,8 @@ def _recommendations(sweep: "Sweep", own: list["Row"], width: int) -> str:
 
     rows, text = summarize(*sweep.experiment), ""
     folders = sweep.cells[0].composer.config_dirs
-    places = _store_argument(sweep) + "".join(f" --config-dir {quote(str(f))}" for f in folders)
+    places = store_argument(sweep.options.store)
+    places += "".join(f" --config-dir {quote(str(f))}" for f in folders)
     for key in sorted({comparison_key(row) for row in own if row.n}):
         advice = recommend([row for row in rows if comparison_key(row) == key])
         text += f"\n{advice.text(width)}"
@@ -81,13 +83,8 @@ def _recommendations(sweep: "Sweep", own: list["Row"], width: int) -> str:
     return text or "\nNo training finished, so there is no recommendation.\n"
 
 
-def _store_argument(sweep: "Sweep") -> str:
-    store = sweep.options.store
-    return "" if store == "runs" else f" {as_argument('store', store)}"
-
-
 def _next_steps(sweep: "Sweep", reports: Path) -> str:
-    store = _store_argument(sweep)
+    store = store_argument(sweep.options.store)
     store += f" {as_argument('name', sweep.name)}"
     store += " tracking_uri=…" if sweep.options.tracking_uri else ""  # It may hold a password.
     return (

@@ -41,7 +41,7 @@ def sweep(
         if planned.options.dry_run:
             raise InputError("For a dry run, use the command: dropedge-lab sweep … dry_run=true")
         experiment = planned.run()
-        planned.publish(*experiment)
+        planned.publish(experiment)
     return Results(planned.name, experiment)
 
 

@@ -16,6 +16,8 @@ from typing import Any
 
 from dropedge_lab.errors import InputError
 
+# A user's folder may hold a virtual environment, or a checkout of this package.
+LIBRARY_FOLDERS = frozenset(["site-packages", "dropedge_lab"])
 _PLAIN = (bool, int, float, str, type(None))
 
 
@@ -234,7 +236,4 @@ def fresh_user_code(folders: Sequence[Path]) -> Iterator[None]:
 
 
 def _is_neighbour(file: Path, folder: Path) -> bool:
-    # The folder may hold a virtual environment, or a checkout of this package.
-    return file.is_relative_to(folder) and not {"site-packages", "dropedge_lab"} & set(
-        file.relative_to(folder).parts
-    )
+    return file.is_relative_to(folder) and not LIBRARY_FOLDERS & {*file.relative_to(folder).parts}

@@ -131,6 +131,11 @@ def as_argument(key: str, value: Any) -> str:
     return shlex.quote(f"{key}={value if key in LITERAL and value else _grammar(value)}")
 
 
+def store_argument(store: str) -> str:
+    """` store=…`, to append to a suggested command; empty for the default store."""
+    return "" if store == "runs" else f" {as_argument('store', store)}"
+
+
 def _grammar(value: Any) -> str:
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]

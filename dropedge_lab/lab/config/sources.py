@@ -9,12 +9,11 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
+from dropedge_lab.lab.config.component import LIBRARY_FOLDERS
 from dropedge_lab.lab.config.sweep_file import sweep_files
 
 MAX_FILE_BYTES = 2**20
 _SUFFIXES = (".py", ".yaml", ".yml")
-# The folder may hold a virtual environment, or a checkout of this package.
-_LIBRARIES = ("site-packages", "dropedge_lab")
 # They say where a command ran, not what it did, and may hold a password.
 _PLACES = ("store", "tracking_uri", "cluster", "output", "data_dir")
 _TRACKING_URI = re.compile(rb"""(tracking_uri['"]?: *)['"]?\w[\w+]*://[^\s}]*""")
@@ -104,7 +103,8 @@ def _named(folder: Path, text: str, depth: int = 8) -> Iterator[Path]:
             is_source = path.suffix in _SUFFIXES
             name = path.stem if is_source else path.name
             is_named = name in text and re.search(rf"\b{re.escape(name)}(?!\w)", text)
-            if name in _LIBRARIES or name.startswith(".") or not (is_named or name == "__init__"):
+            is_foreign = name in LIBRARY_FOLDERS or name.startswith(".")
+            if is_foreign or not (is_named or name == "__init__"):
                 continue
             if is_source and path.is_file():
                 yield path

@@ -31,7 +31,7 @@ def open_sweep(
     threads: int,
     cores: int,
     version: str,
-    minutes: float | None = None,
+    minutes: float | None,
 ) -> int:
     """Get ready for a sweep, and say how many trials can run here at once.
 

@@ -17,7 +17,7 @@ from dropedge_lab.datasets.splits import random_split
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.config.composer import Composer
-from dropedge_lab.lab.config.overrides import as_argument
+from dropedge_lab.lab.config.overrides import store_argument
 from dropedge_lab.lab.config.schema import COMPONENTS
 from dropedge_lab.lab.execution.trial import Trial
 from dropedge_lab.lab.storage.destination import Destination
@@ -110,12 +110,10 @@ class SavedRun:
             return rewired(graph, sampler, trial.seed)[0]
 
     def _weights_gone(self) -> StoreError:
-        store = self.cell.config.store
-        place = "" if store == "runs" else f" {as_argument('store', store)}"
         return StoreError(
             f"The weights of run {self.run_id} are gone: `clean` removed them, or the file was "
             "deleted. Train it again, then give the run id that this prints:\n"
-            f"  {self.entry.tags['command']}{place}"
+            f"  {self.entry.tags['command']}{store_argument(self.cell.config.store)}"
         )
 
 

@@ -1,6 +1,6 @@
 """Every table of a sweep in every format: in the store, and attached to the sweep's own run."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from dropedge_lab.lab.storage.ledger import StoreError
 from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep.identity import digest
 from dropedge_lab.lab.sweep.study import Study
-from dropedge_lab.records import Curves, Experiment, Plan, Record
+from dropedge_lab.records import Curves, Experiment
 from dropedge_lab.remarks import say
 from dropedge_lab.report import FORMATS, TABLES, choose_table, report, tables_of
 
@@ -40,18 +40,12 @@ def planned_table(options: Options, studies: Iterable[Study], usual: str = "best
     return table
 
 
-def publish(
-    sync: MlflowSync,
-    sweep: str,
-    records: Sequence[Record],
-    plans: Sequence[Plan],
-    options: Options,
-) -> Path:
+def publish(sync: MlflowSync, sweep: str, experiment: Experiment, options: Options) -> Path:
     """Write and attach the reports, and return their folder."""
     name = sync.address.experiment
     folder = sync.store.folder / "reports" / _folder_name(name)
     folder.mkdir(parents=True, exist_ok=True)
-    files = partial(report_files, Experiment([*records], [*plans]), name, sync.curve)
+    files = partial(report_files, experiment, name, sync.curve)
     try:
         contents = dict(files(**comparisons(options)))
     except InputError:  # A plain grid that was cut short may not have reached the reference.

@@ -41,7 +41,7 @@ from dropedge_lab.lab.sweep.reports import publish
 from dropedge_lab.lab.sweep.study import Study, studies_of
 from dropedge_lab.lab.sweep.sweep_run import SweepRun
 from dropedge_lab.ops.warmup import load_kernels
-from dropedge_lab.records import FAIR, ORIGINAL, Experiment, Plan, Record
+from dropedge_lab.records import FAIR, ORIGINAL, Experiment, Record
 from dropedge_lab.remarks import say
 from dropedge_lab.report.aggregate.rows import frozen, position
 from dropedge_lab.report.aggregate.selection import CONTROL
@@ -60,9 +60,9 @@ class Sweep:
     destination: Destination
     task: Task
     began: float
-    file: SweepFile = field(default_factory=lambda: SweepFile("multirun"))
-    command: str = ""
-    sources: Sources = field(default_factory=Sources)
+    file: SweepFile
+    command: str
+    sources: Sources
     experiment: Experiment = field(default_factory=lambda: Experiment([], []))
 
     def __post_init__(self) -> None:
@@ -116,9 +116,9 @@ class Sweep:
     def curve(self, record: Record) -> list[tuple[int, float]]:
         return self._sync.curve(record)
 
-    def publish(self, records: list[Record], plans: list[Plan]) -> Path:
+    def publish(self, experiment: Experiment) -> Path:
         """Write every report of what `run` returned, and give their folder."""
-        return publish(self._sync, self.key, records, plans, self.options)
+        return publish(self._sync, self.key, experiment, self.options)
 
     def _studies(self, deleted: Collection[str] = ()) -> list[Study]:
         store = self.destination.store
