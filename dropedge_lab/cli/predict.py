@@ -128,7 +128,7 @@ def _by_class(prediction: Prediction) -> Iterator[str]:
 
 
 def _treat_formulas(table: pd.DataFrame, *, escape: bool) -> None:
-    """Ids must join back to the user's own, so they are changed only on request."""
+    """Warn of text that a spreadsheet would run. `escape` quotes it instead, which changes ids."""
     for column in ("id", "prediction"):
         risky = np.array([bool(_FORMULA.match(text)) for text in table[column]])
         if escape:

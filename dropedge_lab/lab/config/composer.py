@@ -28,7 +28,7 @@ _EXPECTED = {"Integer": "a whole number", "Float": "a number", "bool": "true or 
 
 
 class Composer:
-    """Composing is slow and merging is quick, so each choice of groups is composed only once."""
+    """Turns settings into a `Config`. Hydra is slow, so each choice of groups is composed once."""
 
     def __init__(self, loader: ConfigLoader) -> None:
         self.loader = loader
@@ -133,7 +133,7 @@ class Composer:
     def _with_method(
         self, method: MethodFile, values: Mapping[str, Any], composed: DictConfig
     ) -> dict[str, Any]:
-        """`values`, and under them those of the method's settings that the model has."""
+        """The method's own settings that apply to this model, overridden by `values`."""
         if not method.drops and values.get("drop_rate"):
             raise method.drop_rate_refusal()
         sampler = method.settings.get("sampler")

@@ -23,7 +23,8 @@ from dropedge_lab.lab.config.overrides import (
 
 @dataclass(frozen=True)
 class SweepFile:
-    """
+    """A sweep file, merged with those that it extends.
+
     grid:        blocks of axes; the cells are the union of each block's product.
     model_space: whether to search each model's own dimensions too.
     use_recipes: whether a cell that has a published recipe takes it, instead of a search.

@@ -30,7 +30,10 @@ class Slot:
     by_size: bool = False
 
     def threads_for(self, trial: "Trial", graph: "Graph") -> int:
-        """The load never counts: sums round by the number of threads, and a seed must repeat."""
+        """How many threads this trial gets.
+
+        It never depends on the machine's load, since the thread count changes how sums round.
+        """
         if not self.by_size:
             return self.threads
         width = trial.model.arguments.get("hidden")

@@ -87,7 +87,7 @@ class LocalWorkers:
                     self._idle.put(worker)
 
     def _leave_out(self, worker: "_Worker", error: DeviceError) -> bool:
-        """False for the last worker, which stays to give its error to every waiting trial."""
+        """Stop using a worker. The last one stays, to fail every waiting trial: return False."""
         with self._lock:
             if self.size == 1:
                 return False

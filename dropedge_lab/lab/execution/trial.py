@@ -182,7 +182,7 @@ def train(
     from dropedge_lab.training.unused_sample import UnusedSampleWarning
 
     graph = trial.on(graph)
-    # The command says it, and only once for a whole sweep.
+    # The command prints `Outcome.warning` instead, once for a whole sweep.
     with warnings.catch_warnings(action="ignore", category=UnusedSampleWarning):
         result = fit(
             graph,

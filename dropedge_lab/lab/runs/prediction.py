@@ -26,7 +26,8 @@ _NOBODY = np.empty(0, np.int64)
 
 @dataclass(frozen=True)
 class Prediction:
-    """
+    """The predicted class and the class probabilities of every node of a graph.
+
     graph:         its split is the run's, or empty where that says nothing of these nodes.
     is_own:        it is the graph that the run was trained on.
     probabilities: N×C. `classes` is from the scores, which tie less often.

@@ -37,7 +37,8 @@ _FILTERS = ("dataset", "model", "method")
 
 @dataclass(frozen=True)
 class SavedRun:
-    """
+    """A run whose weights were saved, from which its graph and model can be rebuilt.
+
     cell:  the run's settings; `cell.config` also has the caller's options, such as `output`.
     entry: its name, `metrics`, `curves` (each epoch's) and `tags`, as MLflow has them.
     """

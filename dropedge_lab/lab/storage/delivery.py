@@ -20,7 +20,7 @@ from dropedge_lab.remarks import say
 
 
 class Delivery:
-    """One command's sending. It tries a refused entry once; the next command tries it again."""
+    """Sends one command's entries. A refused one waits for `start_over`, or the next command."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection, self._client = connection, connection.client
@@ -71,7 +71,8 @@ class Delivery:
             return
         try:
             with self._connection.explaining():
-                if address.experiment in self._experiments or not self._is_moot(address, entry):
+                is_open = address.experiment in self._experiments
+                if is_open or not self._adds_to_deleted_run(address, entry):
                     self._open_experiment(address)
                     if self._requeued:
                         return
@@ -110,13 +111,13 @@ class Delivery:
         self._experiments[name] = experiment.experiment_id
 
     def _stamp(self, experiment_id: str, entry: Entry) -> None:
-        """Make it the latest experiment, unless all that it got is late news of a kill."""
+        """Mark the experiment as the latest, unless the entry only says that a sweep was killed."""
         if experiment_id not in self._stamped and entry.state != "KILLED":
             self._client.set_experiment_tag(experiment_id, WRITTEN_TAG, f"{time.time():.3f}")
             self._stamped.add(experiment_id)
 
-    def _is_moot(self, address: Address, entry: Entry) -> bool:
-        """Whether it adds to a run that the user has deleted, perhaps with its experiment."""
+    def _adds_to_deleted_run(self, address: Address, entry: Entry) -> bool:
+        """Such an entry is not sent, and must not bring back a deleted experiment."""
         run_id = self._store.run_id(address, entry.run)
         return bool(run_id and entry.axes is None and not self._connection.active_run(run_id))
 
@@ -166,7 +167,7 @@ class Delivery:
                 self._client.set_experiment_tag(experiment.experiment_id, key, value)
 
     def _run(self, address: Address, entry: Entry) -> Run | None:
-        """The entry's run, created if need be; None if the user's deleting it is the last word."""
+        """The entry's run, created if need be; None if the user deleted it and it stays deleted."""
         experiment_id = self._experiments[address.experiment]
         run_id, run = self._store.run_id(address, entry.run), None
         if run_id:

@@ -10,7 +10,7 @@ from dropedge_lab.remarks import say
 
 
 def read_runs(runs: Sequence[RunSummary], store: Store, address: Address) -> Experiment:
-    """Deleted trainings are left out, and one that is there twice counts once."""
+    """The runs' records and plans. Deleted trainings are left out, and copies count once."""
     latest: dict[str, Record] = {}
     plans: list[Plan] = []
     for run in runs:
@@ -36,7 +36,7 @@ def read_runs(runs: Sequence[RunSummary], store: Store, address: Address) -> Exp
 
 
 def read_run(run: RunSummary, store: Store) -> tuple[Record | None, list[Plan]]:
-    """If a tag was edited, or cut short by an earlier release, the ledger's copy is read."""
+    """A run's record and plans. If its tags were edited or cut short, the ledger's are read."""
     try:
         return read_record(run), read_plans(run)
     except (ValueError, TypeError):
@@ -47,7 +47,7 @@ def read_run(run: RunSummary, store: Store) -> tuple[Record | None, list[Plan]]:
 
 
 def _plans_of(sweeps: Iterable[RunSummary], studies: set[str], store: Store) -> Iterator[Plan]:
-    """A deleted sweep's plans stand while any of its trainings does: they tell what is missing."""
+    """The plans of those deleted sweeps that have one of these studies."""
     for sweep in sweeps:
         plans = read_run(sweep, store)[1]
         if any(plan.study in studies for plan in plans):

@@ -54,7 +54,7 @@ def split_long(tags: Mapping[str, str]) -> dict[str, str]:
 
 
 def ledger_summaries(store: Store, address: Address, keys: Iterable[str]) -> list[RunSummary]:
-    """The runs that these entries make, or would. One that MLflow lacks has its key as its id."""
+    """These entries as MLflow runs. A run that has not been sent has its key as its id."""
     runs: dict[str, RunSummary] = {}
     for entry in map(store.entry, keys):
         tags = runs[entry.run].tags if entry.run in runs else {KEY_TAG: entry.run}

@@ -36,7 +36,7 @@ class Snapshot:
 
 
 def keep_snapshot(store: Store, sources: Sources, experiment: str, keys: Iterable[str]) -> None:
-    """A failure is reported, and stops no training."""
+    """Copy a command's sources to the store. A failure is reported, and stops no training."""
     folder = store.folder / "sources"
     listing = vars(sources) | {
         "files": {name: _digest(content) for name, content in sources.files.items()},

@@ -28,6 +28,8 @@ _KEPT = "Results are kept in the store, and the first command that reaches MLflo
 
 
 class MlflowSync:
+    """One command's writing to one experiment, and its reading back from it."""
+
     def __init__(self, destination: Destination, experiment: str) -> None:
         self._destination = destination
         self.store = destination.store
@@ -76,7 +78,7 @@ class MlflowSync:
         self._thread.start()
 
     def leave(self, patience: float) -> None:
-        """On the way out after an interruption, send what can be sent in `patience` seconds."""
+        """After an interruption, send what can be sent in `patience` seconds."""
         if not (self._thread and self._thread.is_alive()):
             self._thread = threading.Thread(target=self._deliver, daemon=True)
             self._thread.start()
@@ -91,7 +93,7 @@ class MlflowSync:
 
     @property
     def tracker(self) -> "Tracker":
-        """To be used within `tolerating`."""
+        """The connection to MLflow, opened at first use. Use it within `tolerating`."""
         from dropedge_lab.lab.storage.tracking import Tracker
 
         self._tracker = self._tracker or Tracker(self._destination)

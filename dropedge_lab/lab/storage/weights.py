@@ -10,7 +10,7 @@ from dropedge_lab.cache import write_atomically
 
 
 def weights_path(weights: bytes) -> str:
-    """Their path in the store. It is their hash, so no later training can replace a record's."""
+    """The weights' path in the store. It is their hash, so no later run can overwrite them."""
     return f"weights/{hashlib.sha256(weights).hexdigest()[:24]}.safetensors"
 
 

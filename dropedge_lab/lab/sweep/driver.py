@@ -133,7 +133,7 @@ class Driver:
         return crowding, 2 if study.reruns_begun else 0, study.reruns_begun, self._turns[study]
 
     def _searches_must_end(self, remaining: float) -> bool:
-        """Only the reruns make a table, so they get the rest of the time."""
+        """Whether the time that is left is needed for the reruns, which alone make a table."""
         searching = [study for study in self._studies if study.trials_left]
         if remaining <= 0:
             return any(study in self._essential and not study.reruns_begun for study in searching)

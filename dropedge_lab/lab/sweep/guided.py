@@ -43,7 +43,8 @@ TIE = 0.25
 
 
 class GuidedSearch(Search):
-    """
+    """Tries each of `STARTS`, and then varies the best point so far.
+
     defaults: each searched setting's value when it is not searched.
     shared:   the settings that every arm searches. The others are this arm's own.
     nodes:    the size of the validation set.

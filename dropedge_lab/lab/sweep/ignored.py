@@ -1,4 +1,4 @@
-"""Settings that have no effect on a model: never searched or varied for it, and always said."""
+"""Leaves out the settings that have no effect on a model, and tells the user so."""
 
 from collections.abc import Iterable
 from dataclasses import replace

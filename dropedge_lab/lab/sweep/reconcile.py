@@ -27,7 +27,7 @@ _ENVIRONMENT = ("threads", "device", "hardware", "version", "commit", "libraries
 
 
 def recover_generations(sync: MlflowSync, studies: Sequence[Study], runs: list[RunSummary]) -> None:
-    """A new ledger does not know how often `fresh` restarted each study; the runs show it."""
+    """Tell a new ledger how often `fresh` has restarted each study, as MLflow's runs show."""
     keys = {run.tags.get("study") for run in runs}
     sync.store.set_generations(
         (study.lineage, generation)

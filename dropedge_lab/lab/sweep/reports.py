@@ -50,7 +50,7 @@ def publish(sync: MlflowSync, sweep: str, experiment: Experiment, options: Optio
         contents = dict(files(**comparisons(options)))
     except InputError:  # A plain grid that was cut short may not have reached the reference.
         contents = dict(files(baseline=options.baseline))
-    # Apart at first, since another sweep of this name may be ending too.
+    # In a folder of its own at first, since another sweep of this name may be ending too.
     with TemporaryDirectory(dir=folder, prefix=".partial-") as draft:
         for file, content in contents.items():
             Path(draft, file).write_bytes(content)

@@ -97,7 +97,7 @@ class Search:
         return point
 
     def tell(self, number: int, score: float | None) -> None:
-        """A failure counts as the worst score: TPE would ignore it, and keep going back."""
+        """Note a trial's score. A failure counts as 0, or TPE would keep proposing its point."""
         self._study.tell(self._asked.pop(number), score or 0.0)
 
     def replay(self, point: Mapping[str, Any], score: float | None, number: int = 0) -> None:
@@ -120,7 +120,7 @@ class Search:
         return drawn
 
     def _is_early(self, point: Mapping[str, Any]) -> bool:
-        """Whether it repeats its shared values while others are untried, as no arm may."""
+        """Whether the point repeats its shared values, although some are still untried."""
         size = math.prod(_size(self._space[key]) for key in self._shared or ())
         return len(self._seen_shared) < size and self._shared_part(point) in self._seen_shared
 

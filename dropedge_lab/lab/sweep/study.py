@@ -333,8 +333,8 @@ class Study:
         return tuple(curves[-MAX_EARLIER_TRIALS:])
 
     def _resume(self) -> None:
-        # Those beyond today's budget too, whose points have been tried. One that the machine
-        # failed is stored under another key, and gets its point again.
+        # Replay even the trials beyond today's budget, so that their points are not tried again.
+        # A transient failure is stored under another key, so its point is proposed again.
         trials = [
             summary
             for key, summary in self._stored.items()

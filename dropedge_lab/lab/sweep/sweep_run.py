@@ -35,7 +35,7 @@ class Progress:
 
 
 class SweepRun:
-    """The driver sets `progress`, and the sync's thread shows it."""
+    """The sweep's own run. The driver sets `progress`, and `MlflowSync`'s thread sends it."""
 
     def __init__(self, sync: MlflowSync, studies: Sequence[Study], command: str) -> None:
         self._sync, self._studies, self._command = sync, studies, command

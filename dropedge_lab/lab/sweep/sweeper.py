@@ -129,7 +129,7 @@ class Sweep:
         return studies
 
     def _runs(self) -> list[RunSummary] | None:
-        """None if MLflow is away, or is yet to be created, which is left to the background."""
+        """The experiment's runs; None if MLflow is away, or its database does not exist yet."""
         is_new = not (self.destination.remote or self.destination.store.mlflow_file.exists())
         return None if is_new else self._sync.runs()
 
@@ -185,7 +185,7 @@ class Sweep:
         return f"Finished in {took}{failed}."
 
     def _read_splits(self) -> None:
-        """Now, so that a file that is edited during the sweep cannot reach its reruns."""
+        """Read every rerun's split at the start, in case its file is edited during the sweep."""
         waiting = {
             repr((study.cell.dataset, study.cell.seeds)): study.cell
             for study in self.studies
