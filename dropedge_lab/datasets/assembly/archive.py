@@ -14,6 +14,7 @@ import scipy.sparse as sp
 from numpy.lib import format as npy
 from numpy.lib.npyio import NpzFile
 
+from dropedge_lab.datasets.assembly.limits import too_large
 from dropedge_lab.errors import InputError, TooLargeError
 from dropedge_lab.resources import free_memory
 
@@ -91,6 +92,6 @@ def _readable(path: File) -> Iterator[None]:
     except InputError:
         raise
     except MemoryError as error:
-        raise TooLargeError(f"{path} does not fit in memory; use a part of the graph.") from error
+        raise too_large(path) from error
     except _DAMAGE as error:
         raise InputError(f"{path} is not a whole .npz archive of plain arrays: {error}") from error

@@ -7,13 +7,13 @@ import numpy as np
 import scipy.io
 import scipy.sparse as sp
 
-from dropedge_lab.datasets.assembly.limits import check_limit
+from dropedge_lab.datasets.assembly.limits import check_limit, too_large
 from dropedge_lab.datasets.assembly.names import matched
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.edge_rows import EdgeRows, checked_weights
 from dropedge_lab.datasets.tabular.roles.ends import EdgeColumns, is_off
 from dropedge_lab.datasets.tabular.roles.ids import IdChoice
-from dropedge_lab.errors import InputError, TooLargeError
+from dropedge_lab.errors import InputError
 
 
 def read_matrix_market(
@@ -31,7 +31,7 @@ def read_matrix_market(
     except InputError:
         raise
     except MemoryError as error:
-        raise TooLargeError(f"{path} does not fit in memory; use a part of the graph.") from error
+        raise too_large(path) from error
     except (ValueError, OverflowError, OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path} as Matrix Market: {error}") from error
     # SciPy mirrors a symmetric file's entries, which would count as reversed edges.

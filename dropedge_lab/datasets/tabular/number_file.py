@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dropedge_lab.datasets.assembly.limits import check_limit
+from dropedge_lab.datasets.assembly.limits import check_limit, too_large
 from dropedge_lab.datasets.assembly.names import quoted
 from dropedge_lab.datasets.tabular.text_file import open_text
-from dropedge_lab.errors import InputError, TooLargeError
+from dropedge_lab.errors import InputError
 from dropedge_lab.resources import free_memory
 
 _BLOCK = 1 << 22  # In characters.
@@ -37,7 +37,7 @@ def read_number_file(
                 blocks.append(_block(path, lines, done, width, dtype))
                 room -= 2 * blocks[-1].nbytes  # Joining the blocks copies them.
             if room < 0:
-                raise TooLargeError(f"{path} does not fit in memory; use a part of the graph.")
+                raise too_large(path)
             done += len(lines)
     if not blocks:
         raise InputError(f"{path} has no rows.")

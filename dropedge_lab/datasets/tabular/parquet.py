@@ -9,13 +9,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dropedge_lab.datasets.assembly.limits import check_limit
+from dropedge_lab.datasets.assembly.limits import check_limit, too_large
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.edge_rows import EdgeRows, checked_weights
 from dropedge_lab.datasets.tabular.header import Header
 from dropedge_lab.datasets.tabular.roles.ends import EdgeColumns, choose_ends, note_two_kinds
 from dropedge_lab.datasets.tabular.sheet import ValueSheet
-from dropedge_lab.errors import InputError, TooLargeError
+from dropedge_lab.errors import InputError
 
 _PANDAS_INDEX = "__index_level_"
 
@@ -82,6 +82,6 @@ def _opened(path: Path, rows_are: str) -> Iterator[pq.ParquetFile]:
             check_limit(path, rows_are, file.metadata.num_rows)
             yield file
     except MemoryError as error:
-        raise TooLargeError(f"{path} does not fit in memory; use a part of the graph.") from error
+        raise too_large(path) from error
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"Cannot read {path} as Parquet {rows_are}: {error}") from error
