@@ -105,5 +105,5 @@ def load_benchmark(
         split_seed=split_seed,
         fractions=fractions,
     )
-    # Only a reader of any graph keeps its encoding, to apply it to the next one.
+    # `preprocessing` is for encoding another graph alike, and this loader reads no other.
     return replace(graph, preprocessing={})

@@ -109,7 +109,7 @@ def _weight_key(data: Any, given: str | bool | None, name: str, notes: Notes) ->
         return str(given)
     if getattr(data, "edge_weight", None) is not None:
         return "edge_weight"
-    # A model from before roles were kept was trained without these.
+    # Earlier releases did not read these, so their models were trained without them.
     for key in () if notes.lenient else ("weight", "edge_weights", "edge_attr"):
         if (values := _array(getattr(data, key, None))) is None:
             continue

@@ -56,7 +56,7 @@ def edge_warnings(
 def class_warnings(
     labels: np.ndarray, names: Sequence[str], masks: np.ndarray | None
 ) -> Iterator[str]:
-    """masks: the source's own splits, K×3×N."""
+    """Signs that the labels are not classes. `masks` are the source's own splits, K×3×N."""
     known = labels != UNLABELLED
     sizes = np.bincount(labels[known], minlength=len(names))
     # As the only classes, −1 and 1 mean no and yes.
@@ -94,9 +94,8 @@ def _lookalikes(names: Sequence[str]) -> list[list[str]]:
     groups = defaultdict(list)
     for name in names:
         letters = (c for c in unicodedata.normalize("NFKD", name) if not "\u0300" <= c <= "\u036f")
-        groups[likeness(re.sub(r"(?<=[^\W\d])[\s_-]+|\.$|['\"]", "", "".join(letters)))].append(
-            name
-        )
+        bare = re.sub(r"(?<=[^\W\d])[\s_-]+|\.$|['\"]", "", "".join(letters))
+        groups[likeness(bare)].append(name)
     return [group for group in groups.values() if len(group) > 1]
 
 

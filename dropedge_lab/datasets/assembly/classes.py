@@ -17,7 +17,7 @@ def merged(codes: np.ndarray, names: list[str]) -> tuple[np.ndarray, list[str]]:
 
 
 def _is_integer_or_word(name: str) -> bool:
-    """Beside 1.1 or 1.10, the names 1 and 1.0 are sections or versions, and differ."""
+    """False for a name such as 1.1: among section or version numbers, 1 and 1.0 differ."""
     return not name.replace(".", "", 1).isdigit() or "." not in name
 
 

@@ -15,12 +15,13 @@ class MisreadWarning(UserWarning):
 class Notes(list[str]):
     """A graph's notes, as they are gathered.
 
-    preprocessing: a trained model's, if the graph is read to predict on.
+    preprocessing: a trained model's, if the graph is read to predict on. If it has no `roles`, the
+                   model is from a release with fewer checks. Its files must still be read, so the
+                   notes are `lenient`: `refuse` only warns.
     """
 
     def __init__(self, preprocessing: Mapping[str, Any] | None = None) -> None:
         super().__init__()
-        # Such a model was trained before roles were checked, and must still predict on its files.
         self.lenient = bool(preprocessing and "roles" not in preprocessing)
 
     def warn(self, text: str) -> None:

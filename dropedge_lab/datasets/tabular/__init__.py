@@ -1,1 +1,1 @@
-"""The reader behind `dataset=csv`: text files in, an edge list and a node table out."""
+"""Reads edge lists and node tables: from text, Parquet, Matrix Market and NetworkX graphs."""

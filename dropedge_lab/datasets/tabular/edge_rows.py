@@ -12,7 +12,8 @@ from dropedge_lab.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class EdgeRows:
-    """
+    """The edges of one file.
+
     names: the ids that the file mentions, as text.
     ends:  E×2 indices into `names`.
     roles: the columns that are the `source`, the `target` and the `weight`.

@@ -14,7 +14,10 @@ from dropedge_lab.graph import as_text, undirected
 
 
 def join(edges: EdgeRows, nodes: NodeTable | None, notes: Notes, *, drops: bool = False) -> Source:
-    """drops: leave out the edges to nodes that the table lacks, instead of refusing them."""
+    """Match the edges' ends with the table's ids or, with no table, number the ends themselves.
+
+    drops: leave out the edges to nodes that the table lacks, instead of refusing them.
+    """
     if not (drops and nodes) and (empty := edges.names == "").any():
         row = edges.row(int(empty[edges.ends].any(1).argmax()))
         fix = "fill it in, or " + ("set dataset.unknown_nodes=drop" if nodes else "remove the row")

@@ -10,6 +10,7 @@ _latest: dict[str, Source] = {}
 
 
 def remembered(paths: Iterable[Path], settings: object, read: Callable[[], Source]) -> Source:
+    """Call `read`, unless the last call had the same files and settings."""
     key = repr(settings)
     for path in paths:
         # By content, since a file's time and size can stay the same through an edit.

@@ -43,7 +43,10 @@ class Sheet:
         return InputError(f"{self.name}, row {self.rows[index]}: {message}")
 
     def drop_remarks(self, ends: np.ndarray) -> list[int]:
-        """Drop and list units and footers: outer rows like no other, and in no edge's `ends`."""
+        """Drop rows of units and footers, and return their numbers.
+
+        They are among the first or last two, look like no other row, and hold no id in `ends`.
+        """
         if not self.table or len(self.rows) < 8 or any(c.dtype != object for c in self.columns):
             return []  # Such a row has no number, so it makes every column text.
         forms = [

@@ -19,7 +19,7 @@ _TARGET = re.compile(
     f"{_NODE}(?:target|tgt|dst|dest|destination|to|end){_NODE}|(?:node|vertex|.*id)[2b]"
 )
 _WEIGHT = re.compile("(?:edge)?weights?")
-_RIVALS = 6  # How many columns are searched for other ends.
+_COLUMNS_TRIED_AS_ENDS = 6
 
 
 def is_off(weight: object) -> bool:
@@ -71,7 +71,10 @@ class Ends:
 def choose_ends(
     header: Header, names: EdgeColumns, notes: Notes, numeric: frozenset[int] = frozenset()
 ) -> Ends:
-    """numeric: the columns that hold numbers, of those that no header names."""
+    """Find the source, target and weight: by the settings, their usual names, or their places.
+
+    numeric: the columns that hold numbers, of those that no header names.
+    """
     titles, file = header.cells, header.where
 
     def place(setting: str, given: str | None, usual: re.Pattern[str]) -> int | None:
@@ -119,7 +122,8 @@ def check_first_two(file: str, sample: np.ndarray, notes: Notes) -> None:
 
     The two ends of edges draw on the same ids, so their values overlap.
     """
-    columns = [[as_integer(cell.strip()) for cell in cells] for cells in sample.T[:_RIVALS]]
+    tried = sample.T[:_COLUMNS_TRIED_AS_ENDS]
+    columns = [[as_integer(cell.strip()) for cell in cells] for cells in tried]
     values, rows = [{*cells} - {""} for cells in columns], len(sample)
 
     def overlap(pair: tuple[int, int]) -> float:

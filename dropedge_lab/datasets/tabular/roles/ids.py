@@ -80,9 +80,8 @@ class IdChoice:
     def advice(self, names: np.ndarray) -> str:
         """The settings that would make ids of all these names, or an empty string."""
         keys = [key for key in self._ids if key != self.key and self._rows(key, names).min() >= 0]
-        if (
-            self._is_named and not (np.diff([*map(as_number, self.text())]) == 1).all()
-        ):  # Row numbers would shuffle the nodes.
+        if self._is_named and not (np.diff([*map(as_number, self.text())]) == 1).all():
+            # The table's ids are not consecutive, so row numbers would shuffle the nodes.
             keys = [key for key in keys if isinstance(key, int)]
         return f"set {self._options(keys)}" if keys else ""
 

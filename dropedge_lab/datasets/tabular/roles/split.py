@@ -34,6 +34,8 @@ _FOLD = re.compile(
     r"|((k|cv)?fold|partition|(data|cv|train(val)?test)?split)(idx?|index|label|\d*)"
 )
 _MOST_FOLDS = 12
+# The code of a cell that is in neither _SETS nor _MARKS.
+_OTHER = -2
 
 
 def mask_part(name: str) -> int | None:
@@ -44,7 +46,8 @@ def mask_part(name: str) -> int | None:
 
 @dataclass(frozen=True)
 class GivenSplit:
-    """
+    """The split that a node table holds.
+
     masks:    3×N, or None if no split is used.
     places:   the columns that `masks` came from.
     left_out: the other columns that hold a split, and so are no features.
@@ -67,8 +70,9 @@ class _Candidate:
 def find_split(
     sheet: Sheet, given: str | None, free: Collection[int], notes: Notes, *, wanted: bool
 ) -> GivenSplit:
-    """given: dataset.split_column, which for masks may name any one of them.
+    """Find the columns that hold a split, and read the one to use.
 
+    given:  dataset.split_column, which for masks may name any one of them.
     free:   the columns with no other role.
     wanted: False if another split will be used, so that the columns are only left out.
     """
@@ -121,8 +125,8 @@ def _set_columns(sheet: Sheet, free: Collection[int]) -> Iterator[_Candidate]:
             sets = _codes(counts.index.to_numpy(), _SETS)
             # A longer name, such as `test lead`, counts only if no cell is something else.
             is_plain = [len(t.strip()) == 2 or mask_part(t) is not None for t in counts.index]
-            is_most = counts[sets == -2].sum() < counts[(sets >= 0) & is_plain].sum()
-            if TRAIN in sets and sets.max() > TRAIN and (is_most or sets.min() > -2):
+            is_most = counts[sets == _OTHER].sum() < counts[(sets >= 0) & is_plain].sum()
+            if TRAIN in sets and sets.max() > TRAIN and (is_most or sets.min() > _OTHER):
                 yield _Candidate([place])
 
 
@@ -158,7 +162,7 @@ def _is_fold(name: str, cells: np.ndarray) -> bool:
 def _read(sheet: Sheet, found: _Candidate) -> np.ndarray:
     def column(place: int, known: Mapping[str, int], fix: str) -> np.ndarray:
         codes = _codes(sheet.columns[place], known)
-        for row in np.flatnonzero(codes == -2)[:1]:
+        for row in np.flatnonzero(codes == _OTHER)[:1]:
             raise sheet.error(
                 row,
                 f"the split column {quoted(sheet.header.title(place))} has "
@@ -178,11 +182,11 @@ def _read(sheet: Sheet, found: _Candidate) -> np.ndarray:
 
 
 def _codes(cells: np.ndarray, known: Mapping[str, int]) -> np.ndarray:
-    """What each cell means by `known`, or −2."""
+    """What each cell means by `known`, or _OTHER."""
     if cells.ndim > 1:
-        return np.full(len(cells), -2)
+        return np.full(len(cells), _OTHER)
     codes, texts = distinct(cells) if cells.dtype == object else pd.factorize(cells)
-    meanings = [known.get(_word(str(text)), -2) for text in texts]
+    meanings = [known.get(_word(str(text)), _OTHER) for text in texts]
     return np.array([*meanings, known[""]])[codes]
 
 
