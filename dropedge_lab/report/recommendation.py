@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from dropedge_lab.records import DROPEDGE, FAIR, ORIGINAL, Record
-from dropedge_lab.report.aggregate.rows import DROPPED, FAILED, NOT_RUN, PARTIAL, Row
+from dropedge_lab.report.aggregate.rows import DROPPED, FAILED, NOT_RUN, PARTIAL, UNIFORM, Row
 from dropedge_lab.report.aggregate.selection import CONTROL, best_of_row, best_row
 from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS, Difference
 from dropedge_lab.report.compare.sections import arrange, difference, labelled, method_order
@@ -180,7 +180,7 @@ def _described(row: Row) -> str:
     # Repeated searches may differ in their rate, and this is that of the recommended run.
     rate = best_of_row(row).drop_rate
     dropping = f"drop rate {rate:.3g}" if rate else "no DropEdge (drop rate 0)"
-    if rate and row.sampler != "uniform":
+    if rate and row.sampler != UNIFORM:
         dropping += f" (sampler={row.sampler})"
     if row.method:
         dropping = f"method={row.method}" + (f" at {dropping}" if rate else "")

@@ -10,7 +10,7 @@ from scipy.special import stdtr, stdtrit
 
 ALPHA = 0.05
 MIN_PAIRS = 3
-TOO_FEW = "too few seeds"
+HELPS, HURTS, NO_EVIDENCE, TOO_FEW = "helps", "hurts", "no evidence", "too few seeds"
 # Scores are ratios of node counts, so anything closer than this is rounding.
 TOLERANCE = 1e-7
 
@@ -119,6 +119,6 @@ def verdicts(differences: Sequence[Difference]) -> list[str]:
     tested = {i: each.p_value for i, each in enumerate(differences) if each.p_value is not None}
     words = [TOO_FEW] * len(differences)
     for index, adjusted in zip(tested, holm(list(tested.values())), strict=True):
-        direction = "helps" if differences[index].mean > 0 else "hurts"
-        words[index] = direction if adjusted < ALPHA else "no evidence"
+        direction = HELPS if differences[index].mean > 0 else HURTS
+        words[index] = direction if adjusted < ALPHA else NO_EVIDENCE
     return words

@@ -15,8 +15,6 @@ from dropedge_lab.report.layouts.pooled import PooledGains
 from dropedge_lab.report.published import published
 from dropedge_lab.report.table import Group, Report, Table
 
-_DEPTH = "The number in parentheses is the depth, chosen by mean validation score."
-
 
 def best_report(sections: list[Section], baseline: str | None) -> Report:
     """A table for each section, and one that sets comparable data sets side by side."""
@@ -68,7 +66,7 @@ def _table(section: Section, verdicts: Mapping[Line, str]) -> Table:
     ours, theirs = ("With method", "DropEdge") if section.has_methods else (treated, treated)
     return Table(
         captions.title(section, f"{captions.test_score(section)} at the best depth"),
-        f"{captions.method(section)} {_DEPTH}",
+        f"{captions.method(section)} {captions.DEPTH_NOTE}",
         [
             "Model",
             "Original",
@@ -85,31 +83,21 @@ def _table(section: Section, verdicts: Mapping[Line, str]) -> Table:
 def _side_by_side(sections: list[Section]) -> Table:
     """A column for each data set, and a row for each method with its published figures below."""
     n = captions.seeds_stated(*sections)
-    groups: dict[str, dict[tuple[str, bool], list[str]]] = defaultdict(dict)
+    groups: dict[str, dict[str, list[str]]] = defaultdict(dict)
     for index, section in enumerate(sections):
         for line, _, row in section.shown():
             method = line.label if row.arm == ORIGINAL else line.name
             if row.arm != ORIGINAL and not line.method:
                 method += f" + {cells.arm_name(row)}"
-            texts = {False: cells.score(row, n, with_depth=True), True: _published(row)}
-            for is_published, text in texts.items():
-                groups[line.label].setdefault((method, is_published), [""] * len(sections))[
-                    index
-                ] = text
+            score = cells.score(row, n, with_depth=True)
+            for name, text in ((method, score), (f"{method}, published", _published(row))):
+                groups[line.label].setdefault(name, [""] * len(sections))[index] = text
     first = sections[0]
     return Table(
         f"All data sets, {first.split} split: {captions.test_score(first)} at the best depth",
-        f"{captions.method(*sections)} {_DEPTH}",
+        f"{captions.method(*sections)} {captions.DEPTH_NOTE}",
         ["Model", *(section.name for section in sections)],
-        [
-            Group(
-                [
-                    [f"{name}, published" if is_published else name, *texts]
-                    for (name, is_published), texts in group.items()
-                ]
-            )
-            for group in groups.values()
-        ],
+        [Group([[name, *texts] for name, texts in group.items()]) for group in groups.values()],
     ).without_blanks()
 
 

@@ -11,11 +11,18 @@ from dropedge_lab.report.aggregate.rows import (
     NOT_RUN,
     PARTIAL,
     SKIPPED,
+    UNIFORM,
     Row,
     belongs_to_method,
     varying,
 )
-from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS, TOO_FEW, Difference
+from dropedge_lab.report.aggregate.statistics import (
+    ALPHA,
+    MIN_PAIRS,
+    NO_EVIDENCE,
+    TOO_FEW,
+    Difference,
+)
 from dropedge_lab.report.compare.sections import BEST, Section
 from dropedge_lab.report.layouts.cells import COLLAPSED, NO_SUCH_DEPTH, arm_name, treatment, usual_n
 from dropedge_lab.report.published import QUOTED, TABLE_4, published
@@ -24,6 +31,7 @@ COLLAPSE_NOTE = (
     f"{COLLAPSED} The mean includes collapsed runs, which did no better than always predicting the"
     " commonest class."
 )
+DEPTH_NOTE = "The number in parentheses is the depth, chosen by mean validation score."
 _METRICS = {"macro_f1": "macro-F1", "roc_auc": "ROC AUC", "average_precision": "average precision"}
 _PROTOCOLS = {
     FAIR: "Original and {0} are tuned separately",
@@ -186,7 +194,7 @@ def symbols(rows: Sequence[Row]) -> list[str]:
     notes = [COLLAPSE_NOTE] if any(row.collapsed for row in rows) else []
     if skipped := [row for row in rows if row.status == SKIPPED]:
         why = "the model cannot be built at this depth"
-        if any(row.sampler != "uniform" for row in skipped):
+        if any(row.sampler != UNIFORM for row in skipped):
             why += ", or the sampler cannot work on this graph"
         if any(row.method and row.arm != ORIGINAL for row in skipped):
             why += ", or the method does not apply to it"
@@ -197,10 +205,13 @@ def symbols(rows: Sequence[Row]) -> list[str]:
 def verdict_notes(verdicts: Iterable[str]) -> list[str]:
     """A note on how these verdicts were reached; none if no comparison had enough seeds."""
     tested = sum(verdict != TOO_FEW for verdict in verdicts)
-    note = f"Verdict: a paired t-test of the gain at the {ALPHA:.0%} level"
-    if tested > 1:
-        note += f", with Holm's correction for making {tested} comparisons at once"
-    return [f"{note}."] if tested else []
+    return [f"Verdict: a paired t-test of the gain {significance(tested)}."] if tested else []
+
+
+def significance(tested: int) -> str:
+    """The level of the tests, and the correction for making `tested` of them."""
+    correction = f", with Holm's correction for making {tested} comparisons at once"
+    return f"at the {ALPHA:.0%} level{correction * (tested > 1)}"
 
 
 def borderline_notes(judged: Mapping[str, tuple[Difference | None, str]]) -> list[str]:
@@ -211,7 +222,7 @@ def borderline_notes(judged: Mapping[str, tuple[Difference | None, str]]) -> lis
     names = [
         name
         for name, (gain, verdict) in judged.items()
-        if verdict == "no evidence"
+        if verdict == NO_EVIDENCE
         and gain
         and gain.interval
         and gain.interval[0] * gain.interval[1] > 0

@@ -7,8 +7,15 @@ from itertools import groupby
 from typing import Any
 
 from dropedge_lab.records import FAIR, NO_METHOD, NO_SEARCH, PAPER
-from dropedge_lab.report.aggregate.rows import SKIPPED, Row, mean
-from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS, TOO_FEW, Difference, verdicts
+from dropedge_lab.report.aggregate.rows import NOT_RUN, SKIPPED, Row, mean
+from dropedge_lab.report.aggregate.statistics import (
+    HELPS,
+    HURTS,
+    MIN_PAIRS,
+    TOO_FEW,
+    Difference,
+    verdicts,
+)
 from dropedge_lab.report.compare.contenders import (
     Block,
     Contender,
@@ -22,7 +29,7 @@ from dropedge_lab.report.layouts.flat import flatten
 from dropedge_lab.report.layouts.pooled import PooledGains
 from dropedge_lab.report.table import Cell, Group, Report, Table
 
-_MARKS = {"helps": " ↑", "hurts": " ↓"}
+_MARKS = {HELPS: " ↑", HURTS: " ↓"}
 _NAMES = {"method": "Method", "model": "Model", "depth": "Depth", "sampler": "Sampler"}
 _RULES = {
     FAIR: "each row is tuned separately on each data set",
@@ -91,7 +98,7 @@ def _table(
     with_depth = by != "depth" and len(depths) > 1
     caption = [_columns(sections), captions.method(*shown, rule=_RULES[sections[0].protocol])]
     if with_depth:
-        caption.append("The number in parentheses is the depth, chosen by mean validation score.")
+        caption.append(captions.DEPTH_NOTE)
     elif len(depths) == 1:
         caption.append(f"The depth is {depths[0]}.")
     if tests.gains.keys() & rows:
@@ -124,7 +131,7 @@ def _block_rows(
         scores = []
         for section in sections:
             row = each.rows.get(section)
-            text = cells.score(row, n, with_depth=with_depth) if row else "not run"
+            text = cells.score(row, n, with_depth=with_depth) if row else NOT_RUN
             if row and row.n:
                 mark = _MARKS.get(tests.verdicts.get(row, ""), "")
                 text = Cell(text + mark, row, bold=each in bold[section])
@@ -220,9 +227,8 @@ def _test_note(found: list[Block], by: str, reference: Any, tests: _Tests) -> st
     tested = sum(verdict != TOO_FEW for verdict in tests.verdicts.values())
     if not tested:
         return f"Nothing is tested against {against}: that takes {MIN_PAIRS} seeds on both sides."
-    note = f"↑ better and ↓ worse than {against}, by a paired t-test at the {ALPHA:.0%} level"
-    if tested > 1:
-        note += f", with Holm's correction for making {tested} comparisons at once"
+    level = captions.significance(tested)
+    note = f"↑ better and ↓ worse than {against}, by a paired t-test {level}"
     too_few = f" A cell with fewer than {MIN_PAIRS} pairs is not tested."
     return f"{note}.{too_few * (tested < len(tests.verdicts))}"
 

@@ -1,7 +1,6 @@
 """Gains pooled over cells: a table after `table=methods`, and notes under `table=best`."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from dropedge_lab.report.aggregate.rows import Row
@@ -11,18 +10,15 @@ from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.flat import paired
 from dropedge_lab.report.table import Group, Table
 
-Pairs = Iterable[tuple[Row, Row | None]]
 
-
-@dataclass
 class PooledGains:
-    """`pairs` has, under each name, every row with the row that it is tested against."""
+    """Each method's pooled gain, and the verdict on it.
 
-    pairs: Mapping[str, Pairs]
+    pairs: under each name, every row with the row that it is tested against.
+    """
 
-    def __post_init__(self) -> None:
-        found = {name: pooled(pairs) for name, pairs in self.pairs.items()}
-        self._pooled = {name: each for name, each in found.items() if each}
+    def __init__(self, pairs: Mapping[str, Iterable[tuple[Row, Row | None]]]) -> None:
+        self._pooled = {name: found for name, own in pairs.items() if (found := pooled(own))}
         words = verdicts([each.gain for each in self._pooled.values()])
         self._verdicts = dict(zip(self._pooled, words, strict=True))
 

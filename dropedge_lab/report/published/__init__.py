@@ -7,7 +7,7 @@ from functools import cache
 from importlib.resources import files
 
 from dropedge_lab.records import DROPEDGE, NO_SEARCH, ORIGINAL
-from dropedge_lab.report.aggregate.rows import NOT_RUN, Row
+from dropedge_lab.report.aggregate.rows import NOT_RUN, UNIFORM, Row
 
 TABLE_4 = "Huang et al. Table 4"
 _WIDTH = {"model.hidden": 128}
@@ -132,7 +132,7 @@ def _read(name: str) -> dict[tuple[str, str, str, str], list[Figure]]:
             text=line.get("test_acc") or line.get("test_score") or line["seconds"],
             std=line.get("std", ""),
             depth=int(line["depth"]) if line["depth"] else None,
-            sampler=line.get("sampler", "uniform"),
+            sampler=line.get("sampler", UNIFORM),
             metric=line.get("metric", "accuracy"),
             splits=int(line.get("splits") or 0),
         )
