@@ -1,1 +1,1 @@
-"""The figures. Each module computes a table of numbers, and draws from that table alone."""
+"""Matplotlib figures: Huang et al.'s, the plots that overlay the methods, and the diagnosis."""

@@ -10,7 +10,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from dropedge_lab.figures.canvas import literal, panels, style
-from dropedge_lab.report import Plan, Record, select
+from dropedge_lab.records import Plan, Record
+from dropedge_lab.report import select
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import plots
 from dropedge_lab.report.table import wrap

@@ -50,17 +50,17 @@ def merge(sources: Sequence[Experiment]) -> Experiment:
         return sources[0]
     records = [r for source in sources for r in source.records if r.protocol == NO_SEARCH]
     plans = [p for source in sources for p in source.plans if p.protocol == NO_SEARCH]
-    trials, rivals = [], 0
+    trials, conflicts = [], 0
     for versions in _searched_cells(sources):
         chosen = _choose(versions)
         plans += chosen.plans
         trials += [record for record in chosen.records if record.stage == SEARCH]
         winners = {_recipe(record) for record in chosen.records if record.stage != SEARCH}
         records += [r for version in versions for r in version.records if _recipe(r) in winners]
-        rivals += any(each.finished and each.studies != chosen.studies for each in versions)
-    if rivals:
+        conflicts += any(each.finished and each.studies != chosen.studies for each in versions)
+    if conflicts:
         say(
-            f"Searches that several sources finished with different data or settings: {rivals}. "
+            f"Searches that several sources finished with different data or settings: {conflicts}. "
             "The latest of each is shown; for another, report its file alone."
         )
     records.sort(key=lambda record: record.status == FINISHED)

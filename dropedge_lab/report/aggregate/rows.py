@@ -52,7 +52,7 @@ class Row(Place):
 
     @property
     def trials(self) -> int:
-        """In each search."""
+        """How many trials one search made; with several searches, the most."""
         if self.parts:
             return max(part.trials for part in self.parts)
         return min(len(self.search), self.budget) if self.budget else len(self.search)
@@ -98,7 +98,7 @@ class Row(Place):
 
     @cached_property
     def overlap(self) -> float:
-        """Above 0 if its runs took the given splits in turn; see `paired_difference`."""
+        """`paired_difference`'s `overlap`: 0 unless its runs took the given splits in turn."""
         return mean(run.test_ratio for run in self.runs) or 0.0
 
     @property

@@ -50,7 +50,7 @@ def searched_rows(records: Sequence[Record], plans: Sequence[Plan]) -> list[Row]
 
     def arm_row(plan: Plan) -> Row:
         repeats = sorted(latest[_cell(plan), plan.arm, plan.first_study].items())
-        # Those from before `repeats` was changed were dealt other seeds.
+        # Leave out searches planned with another `repeats`: they were given other seeds.
         kept = (each for _, each in repeats if each.repeats == plan.repeats)
         return _joined([search_row(replace(each, setup=plan.setup)) for each in kept])
 
@@ -128,7 +128,7 @@ def _first_reason(parts: list[Row]) -> str:
 def _label_setups(plans: list[Plan]) -> list[Plan]:
     """Blank each backbone's latest setup, and name its others `earlier-1`, `earlier-2`…
 
-    A depth that runs a recipe does not outdate the depths that are searched, nor they it.
+    Searched depths and depths that run a recipe are labelled apart, so neither outdates the other.
     A method is labelled with its original arm, whatever axes and trials it has of its own.
     """
     originals: dict[Hashable, list[Plan]] = defaultdict(list)

@@ -25,7 +25,8 @@ def pooled(pairs: Iterable[tuple[Row, Row | None]]) -> Pooled | None:
     independent, as they are not when they share a split or their initial weights.
     """
     whole = [(row, other) for row, other in pairs if other and row.status == other.status == OK]
-    whole = [pair for pair in whole if "setup" not in pair[0].axes]  # Those are out of date.
+    # A `setup` axis marks a search from before the data or the settings changed.
+    whole = [pair for pair in whole if "setup" not in pair[0].axes]
     rows = [row for pair in whole for row in pair]
     if len(whole) < 2 or not (seeds := set.intersection(*({*row.test_scores} for row in rows))):
         return None

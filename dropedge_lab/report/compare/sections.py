@@ -137,7 +137,7 @@ def difference(
 
 
 def search_of_seed(rows: Iterable[Row]) -> dict[int, int] | None:
-    """How the rows' seeds share winners: as in the row with the fewest searches, above one."""
+    """Each seed's search, in the repeated row with the fewest searches, if there is one."""
     repeated = [row for row in rows if row.searches > 1]
     return min(repeated, key=lambda row: row.searches).search_of_seed if repeated else None
 

@@ -11,7 +11,7 @@ _MARKUP = re.compile(r"[\\`*_|~$#]|\](?=[(\[:])")
 
 
 def as_markdown(report: Report, level: int = 3) -> str:
-    """level: that of each table's heading."""
+    """Write each table under a heading of this `level`, and then the shared notes."""
     tables = (table.with_text(escape, "**{}**") for table in report.tables)
     blocks = [block for table in tables for block in _blocks(table, level)]
     return "\n\n".join([*blocks, *map(escape, report.notes)]) + "\n"
