@@ -12,22 +12,22 @@ from dropedge_lab.graph import Graph, Split, undirected
 from dropedge_lab.methods.attached import attach, methods_of, training_losses
 from dropedge_lab.methods.method import Method
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.models.survey import inputs_of, ring_of
+from dropedge_lab.models.ring import SMALL_RING_NODES, inputs_of, ring_of
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.device import plain_path
 from dropedge_lab.ops.sparse import SparseMatrix
 
 # A larger model is tried only by `fit`, after it has checked the memory.
 _MOST_WEIGHTS = 2**26
-_NODES, _FEATURES, _CLASSES = 31, 13, 3
+_FEATURES, _CLASSES = 13, 3
 
 
 def try_without_data(model: Backbone, method: Method) -> None:
     """`try_on` a made-up graph. Other faults are left to `fit`, as the graph may be their cause."""
-    nodes = np.arange(_NODES)
+    nodes = np.arange(SMALL_RING_NODES)
     graph = Graph(
-        adjacency=undirected(_NODES, nodes, np.roll(nodes, 1))[0],
-        features=np.random.default_rng(0).random((_NODES, _FEATURES), np.float32),
+        adjacency=undirected(nodes.size, nodes, np.roll(nodes, 1))[0],
+        features=np.random.default_rng(0).random((nodes.size, _FEATURES), np.float32),
         labels=nodes % _CLASSES,
         split=Split(nodes, nodes[:0], nodes[:0]),
     )
@@ -37,7 +37,7 @@ def try_without_data(model: Backbone, method: Method) -> None:
             outline.build(_FEATURES, _CLASSES)
         weights = [w for w in outline.parameters() if not torch.nn.parameter.is_lazy(w)]
         if sum(weight.numel() for weight in weights) <= _MOST_WEIGHTS:
-            # Loading the kernels would take longer than the trial.
+            # Loading the kernels would take longer than the check itself.
             with plain_path():
                 try_on(graph, model, [method])
     except NotApplicableError:
@@ -48,7 +48,7 @@ def try_without_data(model: Backbone, method: Method) -> None:
 
 def try_on(graph: Graph, model: Backbone, methods: Sequence[Method]) -> None:
     """Compute one loss with a copy of the unbuilt `model`, on a ring of the graph's nodes."""
-    ring, model = ring_of(graph, _NODES), copy.deepcopy(model)
+    ring, model = ring_of(graph, SMALL_RING_NODES), copy.deepcopy(model)
     x, matrix = inputs_of(ring)
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)

@@ -16,13 +16,14 @@ from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.between import between_layers
 from dropedge_lab.models.message_passing import message_passing_layers, node_features
 from dropedge_lab.models.pyg_class import Constructor, call, find_class, is_pyg_name
+from dropedge_lab.models.ring import SMALL_RING_NODES
 from dropedge_lab.ops.adjacency import Adjacency, edge_list
 from dropedge_lab.ops.normalization import UNNORMALIZED
 
 Network = str | nn.Module | Callable[..., nn.Module]
 
 _DEPTH, _HIDDEN, _DROPOUT = 2, 64, 0.5
-_TRIAL_NODES = 31
+_SETTINGS = "depth", "model.hidden", "model.dropout"
 
 
 class PyGModel(Backbone):
@@ -70,7 +71,7 @@ class PyGModel(Backbone):
             self.network = _without_caches(copy.deepcopy(class_name))
         ignored = self.ignored_settings({"class_name": class_name, "args": args})
         is_set = depth != _DEPTH, hidden != _HIDDEN, dropout != _DROPOUT
-        for key, given in zip(("depth", "model.hidden", "model.dropout"), is_set, strict=True):
+        for key, given in zip(_SETTINGS, is_set, strict=True):
             if given and key in ignored:
                 raise InputError(f"{key} would have no effect: {ignored[key]}.")
 
@@ -78,7 +79,7 @@ class PyGModel(Backbone):
     def ignored_settings(cls, arguments: Mapping[str, Any]) -> dict[str, str]:
         constructor = _constructor(arguments["class_name"], arguments.get("args"))
         made = "the module is already made; pass its class instead"
-        fixed = dict.fromkeys(("depth", "model.hidden", "model.dropout"), made)
+        fixed = dict.fromkeys(_SETTINGS, made)
         own = {"normalization": "a PyG model normalises the edges itself"}
         return (constructor.ignored() if constructor else fixed) | own
 
@@ -126,23 +127,23 @@ class PyGModel(Backbone):
         return _without_caches(network)
 
     def _try_out(self, features: int, classes: int) -> None:
-        """Run on a ring, to check the output and size lazy layers. A copy does, as it may cache."""
+        """Check the output and size lazy layers, on a ring. It runs a copy, as layers may cache."""
         network, name = copy.deepcopy(self.network).eval(), type(self.network).__name__
-        x = torch.rand(_TRIAL_NODES, features, generator=torch.Generator().manual_seed(0))
-        nodes = torch.arange(_TRIAL_NODES)
+        x = torch.rand(SMALL_RING_NODES, features, generator=torch.Generator().manual_seed(0))
+        nodes = torch.arange(SMALL_RING_NODES)
         ring = torch.stack([nodes, nodes.roll(1)])
-        edges = torch.cat([ring, ring.flip(0)], 1), torch.ones(2 * _TRIAL_NODES)
+        edges = torch.cat([ring, ring.flip(0)], 1), torch.ones(2 * SMALL_RING_NODES)
         with torch.no_grad():
             scores = call(network, x, *edges)
-        if not (isinstance(scores, Tensor) and scores.shape == (_TRIAL_NODES, classes)):
+        if not (isinstance(scores, Tensor) and scores.shape == (SMALL_RING_NODES, classes)):
             got = f"a {type(scores).__name__}"
             if isinstance(scores, Tensor):
-                got = f"shape {tuple(scores.shape)} for {_TRIAL_NODES} nodes"
+                got = f"shape {tuple(scores.shape)} for {SMALL_RING_NODES} nodes"
             raise InputError(
                 f"{name}.forward must return a row for each node and a column for each of the "
                 f"{classes} classes; got {got}. End the model with a layer of width out_channels."
             )
-        sums_to_one = torch.allclose(scores.sum(1), torch.ones(_TRIAL_NODES))
+        sums_to_one = torch.allclose(scores.sum(1), torch.ones(SMALL_RING_NODES))
         self._gives_probabilities = sums_to_one and bool(scores.min() >= 0)
         _copy_lazy_weights(network, self.network)
 
@@ -193,7 +194,7 @@ def _between_layers(
 
 
 def _constructor(network: Network, args: Mapping[str, Any] | None) -> Constructor | None:
-    """None for a module that is already made."""
+    """What makes the network, or None for a module that is already made."""
     if not isinstance(args, Mapping | None):
         raise InputError(f"Write each of model.args as model.args.KEY=VALUE; got {args!r}.")
     if isinstance(network, nn.Module):
@@ -218,7 +219,7 @@ def _without_caches(network: nn.Module) -> nn.Module:
 
 
 def _reset(module: nn.Module) -> None:
-    """Draw the weights again. A module's own way goes after its parts', so that it wins."""
+    """Draw the weights again: children first, so that a parent's `reset_parameters` wins."""
     for child in module.children():
         _reset(child)
     if inspect.ismethod(reset := getattr(module, "reset_parameters", None)):

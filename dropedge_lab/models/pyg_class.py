@@ -1,4 +1,4 @@
-"""Find the class of a PyTorch Geometric model, and match what we have to its arguments."""
+"""Find a PyTorch Geometric model's class, and fill in the arguments of `__init__` and `forward`."""
 
 import inspect
 import pkgutil

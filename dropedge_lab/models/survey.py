@@ -1,52 +1,25 @@
 """Find a model's layers by running it on a small ring of nodes."""
 
 import copy
-from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from dropedge_lab.errors import InputError
-from dropedge_lab.graph import Graph, Split, undirected
+from dropedge_lab.graph import Graph
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.between import visiting
+from dropedge_lab.models.ring import inputs_of, ring_of
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.device import plain_path
-from dropedge_lab.ops.edges import Edges
-from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.sparse import SparseMatrix
-
-# No layer's width is likely to be this.
-RING_NODES = 251
-
-
-def ring_of(graph: Graph, size: int = RING_NODES) -> Graph:
-    """A ring of copies of the graph's training nodes, or of any nodes if it has none."""
-    nodes, train = np.arange(size), graph.split.train
-    examples = train[nodes % train.size] if train.size else nodes % graph.num_nodes
-    return replace(
-        graph,
-        adjacency=undirected(size, nodes, np.roll(nodes, 1))[0],
-        features=graph.features[examples],
-        labels=graph.labels[examples],
-        split=Split(nodes, nodes[:0], nodes[:0]),
-        node_ids=None,
-    )
-
-
-def inputs_of(ring: Graph) -> tuple[Tensor, SparseMatrix]:
-    """Dense features, which every model accepts, and an Â, both on the CPU."""
-    features = ring.features if isinstance(ring.features, np.ndarray) else ring.features.toarray()
-    edges = Edges(ring.adjacency, torch.device("cpu"))
-    return torch.tensor(features), edges.normalized(NORMALIZATIONS["aug_rwalk"])
 
 
 class Survey(NamedTuple):
     """What one forward pass does.
 
-    hidden:   the arguments of each call of `between_layers`, but for the output layer's.
+    hidden:   the arguments of each call of `between_layers`, except the output layer's.
     calls:    the number of those calls, the output layer's included.
     products: how often it reads the adjacency.
     """
@@ -60,6 +33,7 @@ def survey(model: Backbone, graph: Graph) -> Survey:
     """Run a copy of `model`, which is built but not prepared, on a ring of the graph's nodes."""
     ring, model = ring_of(graph), copy.deepcopy(model)
     hidden: list[tuple[Tensor, object]] = []
+    # `followed`: whether a layer or a product has begun since the last call of `between_layers`.
     products, followed = 0, True
 
     def visit(h: Tensor, before: object) -> Tensor:
@@ -86,7 +60,7 @@ def survey(model: Backbone, graph: Graph) -> Survey:
     # A run on a GPU must not wait for the CPU's kernels to compile.
     with torch.random.fork_rng([]), torch.no_grad(), plain_path():
         x, matrix = inputs_of(ring)
-        # The class's own, since the copy's would also start any methods that wait for it.
+        # Call the class's `prepare`, since `attach` replaces the instance's.
         type(model).prepare(model, ring)
         for module in model.modules():
             if list(module.parameters(recurse=False)):

@@ -11,15 +11,12 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.methods.attached import attach, training_losses
 from dropedge_lab.methods.method import Method
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.models.survey import RING_NODES, ring_of
+from dropedge_lab.models.ring import RING_NODES, ring_of
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.sparse import SparseMatrix
 from dropedge_lab.training.trainer import input_features
-
-# No layer's width is likely to be this either.
-_RING_ENTRIES = 3 * RING_NODES
 
 
 class Footprint(NamedTuple):
@@ -31,7 +28,7 @@ class Footprint(NamedTuple):
 
 
 def rehearse(
-    graph: Graph, model: Backbone, device: torch.device, methods: Sequence[Method] = ()
+    graph: Graph, model: Backbone, device: torch.device, methods: Sequence[Method]
 ) -> Footprint:
     """Build and run a copy of `model`. Raise unless it gives each node a score for each class."""
     ring, model = ring_of(graph), copy.deepcopy(model)
@@ -68,8 +65,8 @@ def rehearse(
     def bytes_per(rows: int) -> float:
         return sum(tensor.nbytes for tensor in saved.values() if rows in tensor.shape) / rows
 
-    # A model that takes a list of edges may add no self-loops.
-    per_entry = bytes_per(_RING_ENTRIES) + bytes_per(_RING_ENTRIES * 2 // 3)
+    # The ring has three entries for each node, or two in a model that adds no self-loops.
+    per_entry = bytes_per(3 * RING_NODES) + bytes_per(2 * RING_NODES)
     # The kernels also keep a bit for each value.
     return Footprint(bytes_per(RING_NODES) * 33 / 32, per_entry, len(draws))
 

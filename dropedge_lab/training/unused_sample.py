@@ -7,14 +7,13 @@ from torch import Tensor
 
 from dropedge_lab.graph import Graph
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.models.survey import ring_of
+from dropedge_lab.models.ring import SMALL_RING_NODES, ring_of
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.sparse import SparseMatrix
 from dropedge_lab.training.trainer import input_features
 
-_NODES = 31
 # Scores that differ less from node to node, relative to their size, have collapsed.
 _LEAST_SPREAD = 1e-3
 
@@ -26,7 +25,7 @@ class UnusedSampleWarning(UserWarning):
 def unused_sample(graph: Graph, model: Backbone, device: torch.device) -> str:
     """A warning if `model`, which is not built yet, trains alike with all edges and with none.
 
-    Counting its reads of the adjacency would not do: it may read the edges, and use older ones.
+    Counting its reads of the adjacency is not enough: it may read new edges, and use cached ones.
     """
     with torch.random.fork_rng([device] if device.type == "cuda" else []):
         if _Probe(graph, model, device).responds():
@@ -42,7 +41,7 @@ class _Probe:
     """A copy of the model, on a small ring of the graph's nodes."""
 
     def __init__(self, graph: Graph, model: Backbone, device: torch.device) -> None:
-        ring, self._model = ring_of(graph, _NODES), copy.deepcopy(model)
+        ring, self._model = ring_of(graph, SMALL_RING_NODES), copy.deepcopy(model)
         self._model.build(graph.num_features, graph.num_classes)
         self._model.prepare(ring)
         # A branch whose weights start at zero would hide its use of the edges.
@@ -58,7 +57,7 @@ class _Probe:
         self._draws = 0
 
     def responds(self) -> bool:
-        """Whether the edges change what training computes. In doubt, they do."""
+        """Whether the edges change what training computes. True if that cannot be told."""
         if not self._is_alike(loss=False):
             return True
         draws = self._draws
