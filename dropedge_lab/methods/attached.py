@@ -52,16 +52,16 @@ def as_list(methods: Methods) -> list[Method]:
                 f"A method must be a Method, such as PairNorm(); got {method!r}. A Sampler, such "
                 "as DropEdge, goes in `sampler`."
             )
-        if not any(overrides(method, hook) for hook in HOOKS):
+        if not overrides(method, *HOOKS):
             raise InputError(
                 f"{type(method).__name__} would do nothing. Define one of {', '.join(HOOKS)}."
             )
     return listed
 
 
-def methods_of(model: nn.Module, hook: str) -> list[Method]:
-    """Those of a model's methods that define this hook."""
-    return [method for method in getattr(model, ATTRIBUTE, ()) if overrides(method, hook)]
+def methods_of(model: nn.Module, *hooks: str) -> list[Method]:
+    """Those of a model's methods that define any of these hooks."""
+    return [method for method in getattr(model, ATTRIBUTE, ()) if overrides(method, *hooks)]
 
 
 def training_losses(
@@ -152,14 +152,15 @@ class Attached(nn.ModuleList):
                 hidden.append(h)
             return h
 
-        def visit_activated(h: Tensor, before: object, activation: Activation) -> Tensor:
+        def visit_activated(h: Tensor, activation: Activation) -> Tensor:
             nonlocal calls
             index, calls = calls, calls + 1
             if index >= self.layers:
                 return functional.activate(h, activation)
-            return fused(changers[0], h, _layer(index, h, None), activation)
+            return fused(changers[0], h, Layer(index, h.shape[1], None), activation)
 
-        # A lone method may fuse `hidden` with the activation. A subclass does not inherit that.
+        # If only one method changes the layers, its `_hidden_activated` may do `hidden` and the
+        # activation in one pass. A subclass may redefine `hidden`, and so does not inherit that.
         is_alone = len(changers) == 1 and not recorded
         fused: Any = is_alone and vars(type(changers[0])).get("_hidden_activated")
         if weighers:
@@ -178,6 +179,7 @@ class Attached(nn.ModuleList):
 
 
 def _prepare(model: Backbone, attached: Attached, graph: Graph) -> None:
+    """The model's `prepare` after `attach`: it also builds the methods, and wraps `forward`."""
     del vars(model)["prepare"]
     found = survey(model, graph)
     model.prepare(graph)
@@ -186,12 +188,12 @@ def _prepare(model: Backbone, attached: Attached, graph: Graph) -> None:
     for method in attached:
         assert isinstance(method, Method)
         _check_needs(method, model, len(layers), found.products)
-        # Runs with and without the method then share their dropout.
+        # Leave the random state alone, so that runs with and without the method share dropout.
         with torch.random.fork_rng([]):
             method.build(layers)
             method.prepare(graph)
     model.add_module(ATTRIBUTE, attached.train(model.training))
-    evaluated = methods_of(model, "hidden") + methods_of(model, "weigh")
+    evaluated = methods_of(model, "hidden", "weigh")
     vars(model).update(
         forward=partial(attached.forward, model),
         reads_neighbours_only=model.reads_neighbours_only and all(m.row_by_row for m in evaluated),
@@ -207,7 +209,7 @@ def _check_needs(method: Method, model: Backbone, layers: int, products: int) ->
         )
     if overrides(method, "hidden") and not layers:
         raise NotApplicableError(f"{name} acts between layers, but {host} {NO_HIDDEN_LAYER}")
-    if (overrides(method, "keep") or overrides(method, "weigh")) and not products:
+    if overrides(method, "keep", "weigh") and not products:
         raise NotApplicableError(
             f"{name} acts on the edges, but {host} never reads `adjacency`. Choose a GNN."
         )

@@ -144,5 +144,6 @@ class Method(torch.nn.Module):
 HOOKS = ("keep", "weigh", "hidden", "loss")
 
 
-def overrides(method: Method, hook: str) -> bool:
-    return getattr(type(method), hook) is not getattr(Method, hook)
+def overrides(method: Method, *hooks: str) -> bool:
+    """Whether the method defines any of these hooks."""
+    return any(getattr(type(method), hook) is not getattr(Method, hook) for hook in hooks)

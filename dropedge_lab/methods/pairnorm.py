@@ -32,6 +32,7 @@ class PairNorm(Method):
         self.individually = check_flag("method.individually", individually)
 
     def _hidden_activated(self, h: Tensor, layer: Layer, activation: Activation) -> Tensor:
+        """activation(`hidden`), in one pass over the nodes unless `individually`."""
         if self.individually:
             return functional.activate(self.hidden(h, layer), activation)
         return pair_norm(h, self.scale, EPSILON, activation)

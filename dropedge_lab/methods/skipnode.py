@@ -60,6 +60,7 @@ class SkipNode(Method):
                 torch.cuda.default_generators[device.index] if on_gpu else torch.default_generator
             )
             return choose(nodes, count, stream)
+        # Taking the shortest exponential waits is the same as drawing one node after another.
         waits = torch.empty_like(self.odds).exponential_() / self.odds
         first = waits.topk(count, largest=False, sorted=False).indices
         return torch.zeros(nodes, dtype=torch.bool, device=device).index_fill_(0, first, True)

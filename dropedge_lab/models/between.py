@@ -14,8 +14,8 @@ from dropedge_lab.ops.plain import NO_ACTIVATION, Activation
 
 # Called with a layer's output and its input, and returns the output to go on with.
 Visitor = Callable[[Tensor, object], Tensor]
-# The same, but it applies the activation too, in the same pass over the nodes.
-FusedVisitor = Callable[[Tensor, object, Activation], Tensor]
+# Called with a layer's output and its activation, which it applies in the same pass over the nodes.
+FusedVisitor = Callable[[Tensor, Activation], Tensor]
 
 
 class Dropped(NamedTuple):
@@ -73,7 +73,7 @@ def activated(
     if (visit := _visit.get()) is None:
         return layer(activation)
     if visit.fused:
-        return visit.fused(layer(NO_ACTIVATION), before, activation)
+        return visit.fused(layer(NO_ACTIVATION), activation)
     h = between_layers(layer(NO_ACTIVATION), before)
     output = functional.activate(h, activation)
     undropped = partial(functional.activate, h, Activation(activation.relu))
@@ -83,7 +83,7 @@ def activated(
 
 @contextmanager
 def visiting(visitor: Visitor | None, fused: FusedVisitor | None = None) -> Iterator[None]:
-    """Send each call of `between_layers` to `visitor`."""
+    """Send each call of `between_layers` to `visitor`, and of `activated` to `fused` if given."""
     token = _visit.set(_Visit(visitor, fused) if visitor else None)
     try:
         yield

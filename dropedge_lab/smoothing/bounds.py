@@ -26,7 +26,7 @@ def uncovered(model: Backbone, normalization: str) -> list[str]:
         "it has batch norm": getattr(model, "batch_norm", False),
         "it has self weights": getattr(model, "self_weight", False),
         "its one skip spans the whole stack": getattr(model, "skip", "") == "stack",
-        "a method changes its layers": methods_of(model, "hidden") + methods_of(model, "weigh"),
+        "a method changes its layers": methods_of(model, "hidden", "weigh"),
     }
     return [departure for departure, holds in departures.items() if holds]
 
