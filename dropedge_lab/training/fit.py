@@ -167,8 +167,7 @@ def fit(
         val_loss=best.val_loss,
         test_acc=test_acc,
         test_score=test_score,
-        majority_val_acc=float(np.bincount(graph.labels[graph.split.val]).max())
-        / graph.split.val.size,
+        majority_val_acc=majority_score("accuracy", graph),
         majority_val_score=majority_score(settings.metric, graph),
         best_epoch=best.index,
         epochs=len(history),

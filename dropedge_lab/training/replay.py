@@ -14,7 +14,7 @@ _EPOCHS_BEFORE = 2
 
 
 def is_replayable(model: Backbone, sampler: Sampler) -> bool:
-    """A replay runs no Python, so it would freeze whatever a class decides there."""
+    """Whether both declare that an epoch can be replayed, which runs none of their Python."""
     return model.cuda_graph_safe and sampler.cuda_graph_safe
 
 

@@ -71,15 +71,14 @@ class Trainer:
     ) -> None:
         seen = graph.training_view()
         self.model, self._score = model, scorer(settings.metric, graph)
-        self._normalization = model.normalization or NORMALIZATIONS[normalization]
+        chosen = model.normalization or NORMALIZATIONS[normalization]
 
-        self._edges = Edges(graph.adjacency, device)
+        edges = Edges(graph.adjacency, device)
         self._features = self._seen_features = input_features(graph, model, device)
-        whole = _for_evaluation(self._edges, self._normalization, self._features)
-        self._whole = self._undropped = whole
+        self._whole = undropped = _for_evaluation(edges, chosen, self._features)
         if graph.inductive:
-            self._edges = Edges(seen.adjacency, device)
-            self._undropped = self._edges.normalized(self._normalization)
+            edges = Edges(seen.adjacency, device)
+            undropped = edges.normalized(chosen)
             self._seen_features = input_features(seen, model, device)
 
         def labelled(source: Graph, nodes: np.ndarray) -> tuple[Tensor, ...]:
@@ -95,17 +94,16 @@ class Trainer:
         products = survey(model, seen).products if sampler.counts_layers() else model.depth
         model.prepare(seen)
         model.to(device)
-        self._reach = Reach(model, whole, self._held_out["val"][0])
-        sampler.prepare(seen, self._edges)
+        self._reach = Reach(model, self._whole, self._held_out["val"][0])
+        sampler.prepare(seen, edges)
         self._optimizer = Adam(model, settings.lr, settings.weight_decay)
         # A stream of its own, so that runs with and without DropEdge share weights and dropout.
         stream = int(np.random.SeedSequence(seed).generate_state(1)[0])
-        self._generator = torch.Generator(device).manual_seed(stream)
-        whole_graph = self._edges, self._normalization, self._undropped
+        generator = torch.Generator(device).manual_seed(stream)
         droppers = methods_of(model, "keep")
-        self._sample = Draws(*whole_graph, sampler, droppers, self._generator, products)
+        self._sample = Draws(edges, chosen, undropped, sampler, droppers, generator, products)
         replayed = device.type == "cuda" and is_replayable(model, sampler)
-        self._replay = Replay(self._generator) if replayed else None
+        self._replay = Replay(generator) if replayed else None
 
     def epoch(self) -> Tensor:
         """Train, then validate: (train loss, validation loss, score, accuracy) on the device."""
