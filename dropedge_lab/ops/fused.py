@@ -11,19 +11,11 @@ from torch import Tensor
 from torch.autograd.function import Function, once_differentiable
 
 from dropedge_lab.ops import launch
-from dropedge_lab.ops.launch import ABSENT, OPEN, Array, Gate
+from dropedge_lab.ops.launch import OPEN, Array, Gate, as_array
 from dropedge_lab.ops.plain import Activation
 from dropedge_lab.ops.sparse import SparseMatrix
 
 Gradients = tuple[Tensor | None, ...]
-
-
-def _array(tensor: Tensor | None) -> Array:
-    """The tensor's memory as a matrix; a vector becomes one row."""
-    if tensor is None:
-        return ABSENT
-    array = np.ascontiguousarray(tensor.numpy())
-    return array[None] if array.ndim == 1 else array
 
 
 def _gradients(ctx: Any, *arrays: Array | None) -> Gradients:
@@ -47,7 +39,7 @@ def _propagate(
     scale: float,
     gate: Gate,
 ) -> Tensor:
-    given = matrix.row_arrays, _array(h), scale, _array(plus), _array(bias), gate
+    given = matrix.row_arrays, as_array(h), scale, as_array(plus), as_array(bias), gate
     return torch.from_numpy(launch.sparse_product(*given))
 
 
@@ -59,7 +51,7 @@ def _layer(
     matrix: SparseMatrix | None,
     gate: Gate,
 ) -> Tensor:
-    arrays = _array(x), _array(weight), _array(self_weight), _array(bias)
+    arrays = as_array(x), as_array(weight), as_array(self_weight), as_array(bias)
     return torch.from_numpy(launch.layer(matrix, *arrays, gate))
 
 
@@ -72,7 +64,7 @@ class _Propagate(Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> Gradients:
-        before, d_bias = _array(gradient), None
+        before, d_bias = as_array(gradient), None
         if ctx.gate is not OPEN or ctx.needs_input_grad[2]:
             before, d_bias = launch.pass_gradient(before, ctx.gate)
         d_h = launch.transposed_product(ctx.matrix, before, ctx.scale)
@@ -86,7 +78,7 @@ class _Propagate(Function):
 class _Project(Function):
     @staticmethod
     def forward(ctx: Any, weight: Tensor, features: SparseMatrix) -> Tensor:
-        ctx.features, current = features, _array(weight)
+        ctx.features, current = features, as_array(weight)
         for place, (earlier, product) in enumerate(features.last_products):
             if np.array_equal(earlier, current):
                 del features.last_products[place]
@@ -96,7 +88,7 @@ class _Project(Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> Gradients:
-        return _gradients(ctx, launch.transposed_product(ctx.features, _array(gradient), 1))
+        return _gradients(ctx, launch.transposed_product(ctx.features, as_array(gradient), 1))
 
 
 class _Layer(Function):
@@ -109,8 +101,8 @@ class _Layer(Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> Gradients:
-        x, weight, self_weight = map(_array, ctx.saved_tensors)
-        given = ctx.gate, _array(gradient), ctx.needs_input_grad[0]
+        x, weight, self_weight = map(as_array, ctx.saved_tensors)
+        given = ctx.gate, as_array(gradient), ctx.needs_input_grad[0]
         return _gradients(ctx, *launch.layer_gradients(ctx.matrix, x, weight, self_weight, *given))
 
 
@@ -118,32 +110,32 @@ class _Activate(Function):
     @staticmethod
     def forward(ctx: Any, h: Tensor, gate: Gate) -> Tensor:
         ctx.gate = gate
-        return torch.from_numpy(launch.activate(_array(h), gate))
+        return torch.from_numpy(launch.activate(as_array(h), gate))
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> Gradients:
-        return _gradients(ctx, launch.pass_gradient(_array(gradient), ctx.gate)[0])
+        return _gradients(ctx, launch.pass_gradient(as_array(gradient), ctx.gate)[0])
 
 
 class _Elu(Function):
     @staticmethod
     def forward(ctx: Any, h: Tensor) -> Tensor:
-        out = torch.from_numpy(launch.elu(_array(h)))
+        out = torch.from_numpy(launch.elu(as_array(h)))
         ctx.save_for_backward(out)
         return out
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        # Told that it has the result, this needs no exponential.
+        # Given the output and not the input (is_result=True), this needs no exponential.
         return torch.ops.aten.elu_backward(gradient, 1, 1, 1, True, *ctx.saved_tensors)
 
 
 class _BatchNorm(Function):
     @staticmethod
     def forward(ctx: Any, h: Tensor, weight: Tensor, bias: Tensor, norm: Any, gate: Gate) -> Tensor:
-        values = _array(h)
+        values = as_array(h)
         mean, variance = norm.running_mean.numpy(), norm.running_var.numpy()
         if norm.training:
             batch_mean, batch_variance = launch.moments(values)
@@ -153,16 +145,16 @@ class _BatchNorm(Function):
             norm.num_batches_tracked.add_(1)
             mean, variance = batch_mean, batch_variance
         ctx.mean, ctx.precision = mean.copy(), 1 / np.sqrt(variance + norm.eps)
-        ctx.gain, ctx.gate, ctx.training = _array(weight)[0] * ctx.precision, gate, norm.training
+        ctx.gain, ctx.gate, ctx.training = as_array(weight)[0] * ctx.precision, gate, norm.training
         ctx.save_for_backward(h)
-        shift = _array(bias)[0] - mean * ctx.gain
+        shift = as_array(bias)[0] - mean * ctx.gain
         return torch.from_numpy(launch.activate(values, gate, np.array([shift, ctx.gain])))
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> Gradients:
-        values, nothing = _array(ctx.saved_tensors[0]), np.zeros_like(ctx.mean)
-        operands = _array(gradient), ctx.gate, values
+        values, nothing = as_array(ctx.saved_tensors[0]), np.zeros_like(ctx.mean)
+        operands = as_array(gradient), ctx.gate, values
         d_bias, products = launch.centred_sums(*operands, nothing, ctx.mean)
         d_weight = products * ctx.precision
         slope = shift = nothing
@@ -191,14 +183,15 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None, activation: Activatio
 
 
 def project(features: SparseMatrix, weight: Tensor) -> Tensor:
-    """features · weight, which must not be changed in place.
+    """features · weight. Do not change the result in place.
 
-    Validation computes it with the weights that the next epoch trains, and so leaves it for that.
+    Validation computes this product with the weights that the next epoch starts from. So a call
+    with no gradient stores its result, and the next call with the same weights reuses it.
     """
     if torch.is_grad_enabled():
         return _Project.apply(weight, features)
-    product = launch.sparse_product(features.row_arrays, _array(weight))
-    features.last_products.append((_array(weight).copy(), product))
+    product = launch.sparse_product(features.row_arrays, as_array(weight))
+    features.last_products.append((as_array(weight).copy(), product))
     return torch.from_numpy(product)
 
 

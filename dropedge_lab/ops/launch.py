@@ -16,7 +16,8 @@ Array = np.ndarray
 ABSENT = np.empty((0, 0), np.float32)
 _IDENTITY = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32)
 _NO_SUMS = np.empty((0, 0, 0), np.float32)
-# With more entries a row than this, a step costs less once for each row than for each entry.
+# With more entries a row than this, masking the gradient in a pass of its own is cheaper than
+# masking it each time that it is gathered.
 _LONG_ROWS = 8
 
 
@@ -39,10 +40,19 @@ class Gate(NamedTuple):
 OPEN = Gate((False, np.uint16(0), np.float32(1), np.uint64(0)), np.empty((0, 0), np.uint16))
 
 
+def as_array(tensor: torch.Tensor | None) -> Array:
+    """The tensor's memory as a matrix; a vector becomes one row."""
+    if tensor is None:
+        return ABSENT
+    array = np.ascontiguousarray(tensor.numpy())
+    return array[None] if array.ndim == 1 else array
+
+
 def empty(rows: int, columns: int) -> Array:
     """A matrix that starts on a cache line.
 
-    From NumPy, which asks for huge pages, and whose plain blocks glibc reuses better than aligned.
+    NumPy allocates it, since it asks for huge pages. It is cut from a slightly larger block, since
+    glibc reuses ordinary blocks better than aligned ones.
     """
     memory = np.empty(rows * columns + LANES, np.float32)
     return np.ndarray((rows, columns), np.float32, memory, 4 * blocks.line_start(memory))

@@ -10,7 +10,7 @@ from torch.autograd.function import Function, once_differentiable
 from dropedge_lab.ops import launch, plain
 from dropedge_lab.ops.device import kernel_threads, uses_kernels
 from dropedge_lab.ops.kernels import rows as kernels
-from dropedge_lab.ops.launch import Array, Gate
+from dropedge_lab.ops.launch import Gate, as_array
 from dropedge_lab.ops.plain import NO_ACTIVATION, Activation
 
 
@@ -34,14 +34,10 @@ def scale_rows(h: Tensor, scale: float, power: float, epsilon: float, *, centre:
     return h * (scale * (epsilon + spread) ** -power)
 
 
-def _array(tensor: Tensor) -> Array:
-    return np.ascontiguousarray(tensor.detach().numpy())
-
-
 class _PairNorm(Function):
     @staticmethod
     def forward(ctx: Any, h: Tensor, scale: float, epsilon: float, gate: Gate) -> Tensor:
-        values, ctx.gate = _array(h), gate
+        values, ctx.gate = as_array(h), gate
         # A diverging run is reported by its loss, not by NumPy's warnings.
         with np.errstate(all="ignore"):
             ctx.mean, variance = launch.moments(values)
@@ -54,8 +50,8 @@ class _PairNorm(Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
-        values = _array(ctx.saved_tensors[0])
-        operands = _array(gradient), ctx.gate, values
+        values = as_array(ctx.saved_tensors[0])
+        operands = as_array(gradient), ctx.gate, values
         with np.errstate(all="ignore"):
             sums = launch.centred_sums(*operands, np.zeros_like(ctx.mean), ctx.mean) / len(values)
             slope = -ctx.gain * sums[1].sum() / ctx.square
@@ -70,14 +66,14 @@ class _ScaleRows(Function):
         scale, ctx.power, epsilon, centre = settings
         out, ctx.statistics = launch.empty(*h.shape), np.empty((len(h), 3), np.float32)
         numbers = map(np.float32, (scale, ctx.power, epsilon, centre))
-        kernels.scale_rows(kernel_threads(), out, ctx.statistics, _array(h), *numbers)
+        kernels.scale_rows(kernel_threads(), out, ctx.statistics, as_array(h), *numbers)
         ctx.save_for_backward(h)
         return torch.from_numpy(out)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        d_h, given = launch.empty(*gradient.shape), map(_array, (*ctx.saved_tensors, gradient))
+        d_h, given = launch.empty(*gradient.shape), map(as_array, (*ctx.saved_tensors, gradient))
         power = np.float32(ctx.power)
         kernels.scale_rows_gradient(kernel_threads(), d_h, ctx.statistics, *given, power)
         return torch.from_numpy(d_h), None, None, None, None
