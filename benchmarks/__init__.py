@@ -1,1 +1,1 @@
-"""Timings and memory, beside PyTorch Geometric in the same run. See docs/performance.md."""
+"""The scripts behind the measured figures in docs/: time, memory, searches and statistics."""

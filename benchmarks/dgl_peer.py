@@ -21,7 +21,7 @@ _CONVOLUTION = dgl.nn.GraphConv(1, 1, "none", weight=False, bias=False, allow_ze
 
 
 class Edges:
-    """One draw of Â, as a 32-bit graph that is born in the format that its products read.
+    """One draw of Â, as a 32-bit graph that is built directly in the format that products read.
 
     scaled:   sums the neighbours with DGL's fastest kernel, and normalises the nodes' rows.
     weighted: puts the normalisation on the edges.

@@ -73,19 +73,19 @@ def time_case(
     model.build(graph.num_features, graph.num_classes)
     sparse = not isinstance(input_features(graph, model, CPU), Tensor)
     given = sparse, class_scores(graph, model, "aug_norm", CPU)
-    # Attention has no normalisation, and in PyG no product with CSR.
-    count = 1 if isinstance(model, lab.GAT) else None
+    pyg_layouts, dgl_layouts = ["list", "csr", "cached"], ["scaled", "weighted"]
+    if isinstance(model, lab.GAT):  # It has no normalisation, and in PyG no product with CSR.
+        pyg_layouts, dgl_layouts = ["list"], ["scaled"]
     torch.manual_seed(0)
     sides = {"Ours": {"": our_epoch(graph, case.model, DROP_RATE, CPU)}}
-    layouts = ["list", "csr", "cached"][:count]
-    sides["PyG"] = best_forms(partial(pyg_form, graph, model), layouts, *given)
+    sides["PyG"] = best_forms(partial(pyg_form, graph, model), pyg_layouts, *given)
     if compiled:
         # torch.compile cannot trace sparse tensors.
         form = {"layout": "list", "compiled": True}
         sides["PyG"]["compiled"] = pyg_epoch(graph, model, DROP_RATE, CPU, **form)
     if dgl:
         dgl.load(graph, model, DROP_RATE)
-        sides["DGL"] = best_forms(dgl.prepare, ["scaled", "weighted"][:count], *given)
+        sides["DGL"] = best_forms(dgl.prepare, dgl_layouts, *given)
     took = medians({(s, form): sides[s][form] for s in sides for form in sides[s]}, budget)
     return {side: min((took[side, form], form) for form in sides[side]) for side in sides}
 

@@ -1,4 +1,4 @@
-"""The user's cache folder, and how several processes share the files in it."""
+"""Files that processes share: the user's cache folder, atomic writes and locks."""
 
 import os
 import shutil

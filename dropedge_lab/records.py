@@ -51,7 +51,7 @@ class Place:
 
     @property
     def first_study(self) -> str:
-        """The `study` of the arm's first search, which those of its repeats begin with."""
+        """The `study` of the arm's first search. Each repeat's is this plus `repeat_suffix`."""
         return self.study.removesuffix(repeat_suffix(self.repeat))
 
 
@@ -71,7 +71,7 @@ class Record(Place):
     command:      the shell command that repeats this training.
     smoothing:    for each layer of the trained model, how unlike its nodes' features still are.
                   Only runs that have a `method` and a test score measure it.
-    varied_split: it had its seed's own split; `data_hash` is still that of the cell's.
+    varied_split: whether its seed drew its split. `data_hash` still names the cell's own split.
     split_index:  under `dataset.split_index=all`, which of the given splits it had. Then
                   `test_ratio` is its test nodes ÷ its training nodes, and `test_seen` the share of
                   its test nodes that the search, on split 0, trained or validated on.

@@ -117,10 +117,8 @@ class GCNIIStar(GCNII):
         mappings = self._identity_mappings(self.weights, 1 - self.alpha)
         start_mappings = self._identity_mappings(self.start_weights, self.alpha)
         for mapping, start_mapping in zip(mappings, start_mappings, strict=True):
-            messages, anchor = (
-                functional.linear(h, mapping),
-                functional.linear(start, start_mapping),
-            )
+            messages = functional.linear(h, mapping)
+            anchor = functional.linear(start, start_mapping)
             layer = partial(functional.propagate, adjacency.draw(), messages, 1.0, anchor, None)
             h = observed(activated(layer, activation, h), mapping)
         return h

@@ -17,7 +17,7 @@ from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Activation, Features
 from dropedge_lab.ops.sparse import SparseMatrix
 
-# What fits a core's own cache, in numbers, and the numbers in one line of it.
+# How many float32 values fit in a core's own cache, and in one cache line.
 _CACHED, _LINE = 180_000, 16
 
 

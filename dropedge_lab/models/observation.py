@@ -64,7 +64,8 @@ def observe(model: nn.Module, x: Features, adjacency: Adjacency, observer: Obser
             if not census.is_complete(len(scores)):
                 return scores
             del scores
-            # A model that is one module, as an APPNP is, shows that module's steps instead.
+            # A model with one PyG layer, such as APPNP, also shows that layer's propagation steps.
+            # The last step is left out, since the layer's own output stands for it.
             steps = census.steps - 1 if len(census.rows) == 1 else 0
             scores = _run(model, x, adjacency.draw, observed, _first(steps, observed))
         if last is None or not _are_scores_of(last, scores):
@@ -107,9 +108,9 @@ def _first(count: int, function: Callable[[Tensor], object]) -> Callable[[Tensor
 
 def _are_scores_of(h: Tensor, scores: Tensor) -> bool:
     """Whether the scores are H, or only its log-softmax."""
-    if scores is h or scores.shape != h.shape:
-        return scores is h
-    return torch.allclose(scores, h.log_softmax(1), atol=1e-6)
+    if scores is h:
+        return True
+    return scores.shape == h.shape and torch.allclose(scores, h.log_softmax(1), atol=1e-6)
 
 
 class _Census:

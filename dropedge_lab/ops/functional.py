@@ -1,6 +1,6 @@
 """The operations that layers are made of. Each takes the fast path where it can.
 
-`plain` and `fused` define the same functions, and `plain` reads as their specification.
+`plain` is the specification of the operations, and `fused` runs them on the CPU's kernels.
 """
 
 from collections.abc import Sequence
@@ -102,9 +102,10 @@ def _convolve_on_kernels(
     bias: Tensor | None,
     activation: Activation,
 ) -> Tensor:
-    """Chooses the order of the work by the shapes."""
+    """`convolve` of dense features, in whichever order is cheapest for these shapes."""
     (inputs, outputs), wanted = weight.shape, matrix.wanted
     if wanted is not None and max(8 * len(wanted), len(matrix.values)) < 2 * len(x):
+        # Few rows are read, so multiply only those by the weights.
         rows = _gather_first(matrix.without_other_rows, x, x[wanted], weight, self_weight)
         return x.new_zeros(len(x), outputs).index_copy_(0, wanted, linear(*rows, bias, activation))
     if not x.requires_grad and 2 * inputs <= outputs:
@@ -148,7 +149,7 @@ def _convolve_dropped(
     bias: Tensor | None,
     activation: Activation,
 ) -> Tensor:
-    """The messages are rows of x, or of x · weight if x is the features, which may be sparse."""
+    """`convolve` under DropMessage. Messages are rows of x, or of x · weight in a first layer."""
     x = torch.cat(list(x), 1) if isinstance(x, Sequence) else x
     own = None if self_weight is None else linear(x, self_weight)
     if isinstance(x, SparseMatrix) or not x.requires_grad:

@@ -135,6 +135,7 @@ def _add_rows(total: Tensor, index: Tensor, terms: Tensor) -> None:
 
 
 def _tossing(key: Tensor, rate: float) -> tuple[Any, ...]:
+    """The kernels' arguments for the coins: the key's two words, the threshold and the scale."""
     return *map(np.uint64, key.tolist()), np.uint16(_threshold(rate)), np.float32(1 / (1 - rate))
 
 

@@ -58,6 +58,8 @@ class Csr(NamedTuple):
 
 @dataclass(eq=False)
 class KnownProduct:
+    """Constant features, and a matrix times them once that has been computed."""
+
     features: Tensor
     product: Tensor | None = None
 
@@ -67,7 +69,7 @@ class SparseMatrix:
     """A constant matrix by `rows` and by `columns`.
 
     order: for each entry of `columns`, its place in `rows`.
-    known: features that never change, and this matrix times them once a layer has asked for it.
+    known: a cache of this matrix times the features, which a first layer fills.
     message_dropout: the chance that a product leaves out one channel of one entry's message.
     wanted: if given, the only rows that have entries, and the only rows of a result that are read.
     """
@@ -123,7 +125,7 @@ class SparseMatrix:
 
     @cached_property
     def last_products(self) -> deque[tuple[np.ndarray, np.ndarray]]:
-        """A copy of a weight and this matrix times it, for a layer's weight and its self weight."""
+        """`fused.project`'s cache of (weight, product) pairs: a layer's weight and self weight."""
         return deque(maxlen=2)
 
     def with_values(self, values: Tensor) -> "SparseMatrix":

@@ -1,4 +1,4 @@
-"""Load or compile the kernels before a run, so that its recorded time leaves that out."""
+"""Load or compile the kernels that most models use, so that a run's time leaves that out."""
 
 from functools import cache
 from typing import Any

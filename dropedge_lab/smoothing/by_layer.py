@@ -18,11 +18,10 @@ from dropedge_lab.smoothing.layers import features_for
 def smoothing_by_layer(
     graph: Graph, model: Backbone, normalization: str, device: str | torch.device
 ) -> list[float]:
-    """Mean cosine distance between neighbours
+    """The mean cosine distance between neighbours in each layer, the class scores last.
 
-    This is the `mad` of `diagnose`, for each layer of a trained model, the class scores last. It is
-    0 once neighbours' rows point the same way, whatever their lengths, and NaN if a layer
-    overflows. The list is empty if the model shows no layer but its scores.
+    This is the `mad` of `diagnose`. It is 0 once neighbours' rows point the same way, whatever
+    their lengths, and NaN if a layer overflows. The list is empty if only the scores can be seen.
     """
     device = torch.device(device)
     edges = Edges(graph.adjacency, device)
