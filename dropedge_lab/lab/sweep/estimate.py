@@ -73,7 +73,6 @@ def _epoch_seconds(cell: Cell, slot: Slot) -> float:
     """The mean over two corners of the space: every first value, and every last."""
     import torch
 
-    torch.set_num_threads(slot.threads)
     seconds = []
     ends: list[float] = []
     for corner in (0, -1) if cell.space else (0,):
@@ -83,6 +82,7 @@ def _epoch_seconds(cell: Cell, slot: Slot) -> float:
         sampler = trial.build_sampler()
         if sampler and sampler.replaces_graph():  # Building its graph can take minutes.
             trial = replace(trial, drop_rate=0.0)
+        torch.set_num_threads(slot.threads_for(trial, cell.graph))
         ends.clear()
         with redirect_stdout(sys.stderr):
             train(trial, cell.graph, slot.device, lambda _: ends.append(time.perf_counter()))

@@ -10,6 +10,7 @@ from dropedge_lab.lab.execution.hardware import Slot, slots
 from dropedge_lab.lab.execution.pool import LocalWorkers
 from dropedge_lab.lab.execution.trial import Outcome
 from dropedge_lab.lab.runs.train import _train_within
+from dropedge_lab.lab.sweep.estimate import training_seconds
 from tests.graphs import small_graph
 from tests.lab.harness import planned
 
@@ -88,6 +89,12 @@ def test_train_takes_one_thread_for_a_small_graph(machine, tmp_path):
     torch.set_num_threads(2)
     outcome = _train_within(None, study.cell.trial(), study.cell.graph, *slots("cpu", 1, None))
     assert outcome.environment["threads"] == "1"
+
+
+def test_a_dry_run_is_timed_on_the_threads_that_its_trainings_will_take(tmp_path):
+    (study,) = planned(tmp_path).studies
+    assert training_seconds([study], Slot("cpu", 2, by_size=True))[study] > 0
+    assert torch.get_num_threads() == 1
 
 
 @pytest.mark.parametrize(
