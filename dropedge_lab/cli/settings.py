@@ -17,12 +17,14 @@ def read_settings(
     known: Collection[str],
     as_typed: Collection[str] = AS_TYPED,
 ) -> dict[str, Any]:
-    """One value for each argument, which must be a `dataset.*` or among the `known`."""
+    """One value for each argument, which must be `known`. With `dataset`, so is any `dataset.*`."""
+    takes_data = "dataset" in known
+    subject = f"A setting of {command}" + ", besides dataset.*," * takes_data
     typed, rest = {}, []
     for argument in arguments:
         key, _, value = argument.partition("=")
-        if value and not key.lstrip("+").startswith("dataset."):
-            check_choice(f"A setting of {command}, besides dataset.*,", key, known)
+        if value and not (takes_data and key.lstrip("+").startswith("dataset.")):
+            check_choice(subject, key, known)
         if value and key in as_typed:
             typed[key] = value
         else:

@@ -38,6 +38,8 @@ BAD_INPUT = [
     ("train prune=true", "add -m"),
     ("report", "no runs"),
     ("ui", "no runs"),
+    ("export dataset.split=public", "A setting of export must be"),
+    ("clean dataset.split=public", "A setting of clean must be"),
     ("trian", "Did you mean train?"),
     ("train --depth 4", "key=value"),
 ]
