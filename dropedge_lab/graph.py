@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from dropedge_lab.errors import InputError
 
@@ -50,7 +50,7 @@ class Split:
 
     def __post_init__(self) -> None:
         for part in SPLIT_PARTS:
-            given = np.asarray(getattr(self, part))
+            given = as_array(f"The {part} set", getattr(self, part))
             indices = whole_numbers(f"The {part} set", given)
             nodes = np.flatnonzero(indices) if given.dtype == bool else np.sort(indices)
             if not np.diff(nodes).all():
@@ -292,9 +292,19 @@ def _heaviest(
     return _canonical_csr(merged), starts.size
 
 
+def as_array(where: str, given: ArrayLike, dtype: DTypeLike | None = None) -> np.ndarray:
+    """`np.asarray`, but ragged lists raise an InputError."""
+    try:
+        return np.asarray(given, dtype)
+    except ValueError as error:
+        raise InputError(
+            f"{where}: the rows differ in length; give each as many values."
+        ) from error
+
+
 def whole_numbers(name: str, values: ArrayLike) -> np.ndarray:
     """`values` as a 1-D int64 array. Unlike a plain cast, it refuses 1.5 and NaN."""
-    given = np.asarray(values)
+    given = as_array(name, values)
     if given.ndim != 1:
         raise InputError(f"{name} must be one-dimensional; got shape {given.shape}.")
     if given.dtype.kind in "biu":

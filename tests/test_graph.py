@@ -73,6 +73,7 @@ def test_a_split_takes_masks_and_indices_in_any_order():
         ([0, 1, 1, 0], "for a mask, booleans"),
         (np.ones((3, 2), bool), "one-dimensional"),
         ([0.5], "whole numbers"),
+        ([[0], [1, 2]], "differ in length"),
     ],
 )
 def test_bad_splits(train, message):

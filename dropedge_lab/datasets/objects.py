@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from dropedge_lab.datasets.assembly.arrays import array_source, as_array
+from dropedge_lab.datasets.assembly.arrays import array_source
 from dropedge_lab.datasets.assembly.classes import without
 from dropedge_lab.datasets.assembly.names import Names, listed
 from dropedge_lab.datasets.assembly.notes import Notes
@@ -23,7 +23,7 @@ from dropedge_lab.datasets.tabular.networkx_graph import (
 from dropedge_lab.datasets.tabular.node_table import read_contents
 from dropedge_lab.datasets.tabular.roles.nodes import NodeColumns
 from dropedge_lab.errors import InputError
-from dropedge_lab.graph import SPLIT_PARTS, UNLABELLED, Graph, Split
+from dropedge_lab.graph import SPLIT_PARTS, UNLABELLED, Graph, Split, as_array
 
 
 def from_scipy(

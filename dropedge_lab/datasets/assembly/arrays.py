@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from dropedge_lab.datasets.assembly.classes import merged
 from dropedge_lab.datasets.assembly.features import LARGEST, MATRIX, Feature, Matrix, first_unusable
@@ -14,7 +14,7 @@ from dropedge_lab.datasets.assembly.limits import check_limit
 from dropedge_lab.datasets.assembly.names import distinct, quoted
 from dropedge_lab.datasets.assembly.source import Source
 from dropedge_lab.errors import InputError
-from dropedge_lab.graph import SPLIT_PARTS, UNLABELLED, as_text, undirected, whole_numbers
+from dropedge_lab.graph import SPLIT_PARTS, UNLABELLED, as_array, as_text, undirected, whole_numbers
 
 
 def array_source(
@@ -72,16 +72,6 @@ def array_source(
         notes=notes,
         roles=roles or {},
     )
-
-
-def as_array(where: str, given: Any, dtype: DTypeLike | None = None) -> np.ndarray:
-    """`np.asarray`, but ragged lists raise an InputError."""
-    try:
-        return np.asarray(given, dtype)
-    except ValueError as error:
-        raise InputError(
-            f"{where}: the rows differ in length; give each as many values."
-        ) from error
 
 
 def checked_matrix(where: str, given: Any, nodes: int, *, gaps: bool = False) -> Matrix:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from dropedge_lab.records import ORIGINAL
 from dropedge_lab.report.aggregate.rows import Row, best_by_validation
+from dropedge_lab.report.aggregate.statistics import HELPS, HURTS
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.papers.contests import Contest, contest_report, finished, label, name
@@ -87,8 +88,8 @@ def _what_helps(contests: list[_Entries], where: str) -> Iterator[str]:
         for row in contest.methods:
             pairs[name(row.arm)].append((row, contest.alone))
     if found := judged(pairs):
-        gains = [f"{key}, {stated(it.gain)}" for key, (it, w) in found.items() if w == "helps"]
-        hurting = [key for key, (_, word) in found.items() if word == "hurts"]
+        gains = [f"{key}, {stated(it.gain)}" for key, (it, w) in found.items() if w == HELPS]
+        hurting = [key for key, (_, word) in found.items() if word == HURTS]
         yield (
             f"**Of {captions.plural(len(found), 'method')}, {len(gains) or 'none'} clearly"
             f" help{'s' * (len(gains) < 2)} a GCN of {DEEP} layers.** {where}:"
@@ -108,7 +109,7 @@ def _against_shallow(contests: list[_Entries], where: str) -> Iterator[str]:
             pairs["GCNII"].append((each.gcnii, each.shallow))
     if found := judged(pairs):
         beats = (
-            "can beat" if any(w == "helps" for _, w in found.values()) else "does not clearly beat"
+            "can beat" if any(w == HELPS for _, w in found.values()) else "does not clearly beat"
         )
         gains = (f"{stated(it.gain)} for {key}" for key, (it, _) in found.items())
         yield (

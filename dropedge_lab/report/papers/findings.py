@@ -11,14 +11,21 @@ from statistics import fmean
 
 from dropedge_lab.records import DROPEDGE, ORIGINAL
 from dropedge_lab.report.aggregate.rows import Row, best_by_validation
-from dropedge_lab.report.aggregate.statistics import TOLERANCE, Difference, verdicts
+from dropedge_lab.report.aggregate.statistics import (
+    HELPS,
+    HURTS,
+    NO_EVIDENCE,
+    TOLERANCE,
+    Difference,
+    verdicts,
+)
 from dropedge_lab.report.compare.sections import Section, difference
 from dropedge_lab.report.layouts.captions import listed, plural
 from dropedge_lab.report.papers.evidence import Evidence
 from dropedge_lab.report.published import published
 
 HOLDS, HOLDS_IN_PART = "holds where tested", "holds in part"
-FAILS, NO_EVIDENCE, NOT_TESTED = "does not hold", "no evidence", "not tested"
+FAILS, NOT_TESTED = "does not hold", "not tested"
 DEEP = 16
 # The name of a data set, and a difference on it that the claim says is positive.
 Comparison = tuple[str, Difference | None]
@@ -150,7 +157,7 @@ def _test(claim: _Claim, comparisons: Iterable[Comparison]) -> Finding:
         return Finding(claim.statement, NOT_TESTED)
     gaps = [gap for _, gap in known]
     counts = Counter(verdicts(gaps))
-    wins, losses = counts["helps"], counts["hurts"]
+    wins, losses = counts[HELPS], counts[HURTS]
     if wins > losses:
         verdict = HOLDS if wins == len(gaps) else HOLDS_IN_PART
     else:

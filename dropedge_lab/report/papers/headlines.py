@@ -5,6 +5,7 @@ from statistics import fmean
 
 from dropedge_lab.records import ORIGINAL
 from dropedge_lab.report.aggregate.rows import OK, Row
+from dropedge_lab.report.aggregate.statistics import HELPS, HURTS, NO_EVIDENCE
 from dropedge_lab.report.layouts import cells
 from dropedge_lab.report.layouts.captions import plural
 from dropedge_lab.report.papers.deep_gcn import deep_gcn_headlines
@@ -20,9 +21,9 @@ from dropedge_lab.report.papers.past_baselines import grand_headline
 from dropedge_lab.report.published import published
 
 _VERDICTS = {
-    "helps": "DropEdge helps",
-    "hurts": "DropEdge hurts",
-    "no evidence": "We find no evidence that DropEdge helps",
+    HELPS: "DropEdge helps",
+    HURTS: "DropEdge hurts",
+    NO_EVIDENCE: "We find no evidence that DropEdge helps",
 }
 _SHALLOW, _DEEP = "shallow models", f"models of {DEEP} layers or more"
 

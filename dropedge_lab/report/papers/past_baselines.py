@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from dropedge_lab.records import ORIGINAL
 from dropedge_lab.report.aggregate.selection import comparison_key
+from dropedge_lab.report.aggregate.statistics import HELPS
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.papers.contests import Contest, contest_report, finished, label, name
 from dropedge_lab.report.papers.findings import graph_names
@@ -50,7 +51,7 @@ def grand_headline(sections: list[Section], grand: list[Section]) -> Iterator[st
         if best.searches > 1:
             pairs[f"{name(best.model)} on {graph_names([section.name])}"] = [(best, reference)]
     if found := judged(pairs):
-        does = "can" if any(word == "helps" for _, word in found.values()) else "does not clearly"
+        does = "can" if any(word == HELPS for _, word in found.values()) else "does not clearly"
         gains = (f"{stated(it.gain)} for {which}" for which, (it, _) in found.items())
         yield (
             f"**A backbone with DropEdge and a consistency loss {does} beat GRAND.** On the"
