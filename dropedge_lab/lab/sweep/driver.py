@@ -5,13 +5,13 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from statistics import fmean
 
 from dropedge_lab.lab.execution.pool import Workers
 from dropedge_lab.lab.execution.trial import Outcome
 from dropedge_lab.lab.progress import Bar
 from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep.entries import Job, training_entry
+from dropedge_lab.lab.sweep.estimate import measured_seconds
 from dropedge_lab.lab.sweep.race import Race
 from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.lab.sweep.sweep_run import Progress, SweepRun
@@ -177,7 +177,7 @@ class Driver:
 
     def _seconds(self, count: Callable[[Study], float]) -> float | None:
         """The time that the running jobs and `count` more of each study will take."""
-        measured = {study: fmean(study.seconds) for study in self._studies if study.seconds}
+        measured = measured_seconds(self._studies)
         if not measured:
             return None
         rate = sum(measured.values()) / sum(map(_size, measured))

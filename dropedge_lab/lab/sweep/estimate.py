@@ -3,6 +3,7 @@
 import math
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -21,15 +22,25 @@ _EPOCHS_TIMED = 4
 _TYPICAL_DEPTH = 8
 
 
+def measured_seconds(studies: Sequence[Study]) -> dict[Study, float]:
+    """The mean time of a whole training, in each study that has had one or whose repeats have."""
+    of_search: dict[str, list[float]] = defaultdict(list)
+    for study in studies:
+        of_search[study.identity] += study.seconds
+    means = {search: fmean(seconds) for search, seconds in of_search.items() if seconds}
+    return {study: means[study.identity] for study in studies if study.identity in means}
+
+
 def training_seconds(studies: Sequence[Study], slot: Slot) -> dict[Study, float]:
     """The time of one whole training in each study that has work left; none if it cannot tell."""
     busy = [study for study in studies if study.trials_left + study.reruns_left]
-    untimed = {id(study.cell): study.cell for study in busy if not study.seconds}
+    measured = measured_seconds(studies)
+    untimed = {id(study.cell): study.cell for study in busy if study not in measured}
     timed = _time_some(list(untimed.values()), slot)
     seconds = {}
     for study in busy:
-        if study.seconds:
-            seconds[study] = fmean(study.seconds)
+        if study in measured:
+            seconds[study] = measured[study]
         elif timed:
             seconds[study] = _scaled(study.cell, timed) * study.cell.config.train.epochs
     return seconds

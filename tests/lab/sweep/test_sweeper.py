@@ -12,6 +12,7 @@ from dropedge_lab.lab.runs.reload import load_run
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.storage.tracking import Tracker
+from dropedge_lab.lab.sweep.estimate import measured_seconds
 from dropedge_lab.lab.sweep.identity import identifying_settings
 from dropedge_lab.report import summarize
 from tests.lab.harness import COMPOSER, mlflow_runs, planned, scores, tracker
@@ -181,3 +182,10 @@ def test_a_sweep_says_when_it_runs_the_original_more_than_once(store, arms, is_r
     sweep = planned(store, "train.lr=choice(0.01,0.1)", *arms.split())
     assert (sum(study.arms == ("original",) for study in sweep.studies) > 1) == is_repeated
     assert ("does it once" in sweep._outline(0)) == is_repeated
+
+
+def test_the_repeats_of_a_search_share_their_measured_times(store):
+    studies = planned(store, *SEARCH, "repeats=3", "seeds=3").studies
+    first, second, third = (study for study in studies if study.arms == ("original",))
+    first.seconds, second.seconds = [1.0, 10.0], [1.0]
+    assert measured_seconds(studies) == dict.fromkeys((first, second, third), 4.0)
