@@ -169,5 +169,7 @@ def test_the_results_page_opens_with_the_gain_pooled_over_repeated_cells(lift, w
     shallow, deep = page.split("\n\n")[2].splitlines()
     assert shallow.startswith(f"- **{words} shallow models.** Over [2 comparisons]")
     assert f"{gains.mean():+.1f} [{low:+.1f}, {high:+.1f}] points" in shallow
+    below = (86.1 + 85.5) / 2 - 100 * SCORES[0, :2].mean()  # The paper's GCN-b-2 and GCN-b-4.
+    assert " of GCN on Cora," in shallow and f"{below:.1f} points below the paper's." in shallow
     assert deep.startswith("- **We have not yet tested** DropEdge on models of 16 layers")
     assert "| Model | Depth | Original | DropEdge | Gain |" in page

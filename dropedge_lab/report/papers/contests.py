@@ -14,9 +14,12 @@ from dropedge_lab.report.table import Group, Report, Table
 _NAMES = {
     "appnp": "APPNP",
     "classic_gcn": "Classic GCN",
+    "gcn": "GCN",
     "gcn_b": "GCN",
     "gcnii": "GCNII",
     "grand": "GRAND",
+    "jknet": "JKNet",
+    "resgcn": "ResGCN",
     "consistency": "a consistency loss",
     "dropedge": "DropEdge",
     "dropedge_nested": "nested DropEdge",

@@ -1,13 +1,14 @@
 """The results page's opening list. It rests on repeated searches and recipes alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from statistics import fmean
 
 from dropedge_lab.records import ORIGINAL
 from dropedge_lab.report.aggregate.rows import OK, Row
 from dropedge_lab.report.aggregate.statistics import HELPS, HURTS, NO_EVIDENCE
 from dropedge_lab.report.layouts import cells
-from dropedge_lab.report.layouts.captions import plural
+from dropedge_lab.report.layouts.captions import listed, plural
+from dropedge_lab.report.papers.contests import name
 from dropedge_lab.report.papers.deep_gcn import deep_gcn_headlines
 from dropedge_lab.report.papers.evidence import (
     DEEP_GCN_SWEEP,
@@ -48,25 +49,37 @@ def _dropedge(evidence: Evidence) -> Iterator[str]:
             yield f"**We have not yet tested** DropEdge on {models} with repeated searches."
             continue
         each, word = found[models]
-        yield (
+        backbones = listed([*dict.fromkeys(name(row.model) for row, _ in pairs)])
+        text = (
             f"**{_VERDICTS[word]} {models}.** Over [{plural(each.cells, 'comparison')}]"
-            f"(#does-dropedge-help) on {graph_names(row.dataset for row, _ in pairs)}, its mean"
-            f" gain is {stated(each.gain)}. It is ahead in {each.ahead or 'none'} of them."
+            f"(#does-dropedge-help) of {backbones} on"
+            f" {graph_names(row.dataset for row, _ in pairs)}, its mean gain is"
+            f" {stated(each.gain)}. It is ahead in {each.ahead or 'none'} of them."
         )
+        if gaps := _above_published(original for _, original in pairs):
+            text += f" Without it, our models average {_distance(gaps)} the paper's."
+        yield text
 
 
 def _strong_baselines(evidence: Evidence) -> Iterator[str]:
-    gaps = [
+    gaps = _above_published(r for each in evidence.sections(*STRONG_BASELINES) for r in each.rows)
+    if len(gaps) > 1:
+        yield (
+            f"**The strong baselines average {_distance(gaps)} their published scores.** Over"
+            f" [{len(gaps)} recipes](#strong-baselines), the difference runs from"
+            f" {cells.points(min(gaps))} to {cells.points(max(gaps))} points."
+        )
+
+
+def _above_published(rows: Iterable[Row]) -> list[float]:
+    """Our score minus the published one, for each row that has both."""
+    return [
         row.test_mean - figure.fraction
-        for section in evidence.sections(*STRONG_BASELINES)
-        for row in section.rows
+        for row in rows
         if row.test_mean and (figure := published(row, best=False)) and figure.fraction
     ]
-    if len(gaps) > 1:
-        mean = fmean(gaps)
-        yield (
-            f"**The strong baselines average {abs(100 * mean):.1f} points"
-            f" {'below' if mean < 0 else 'above'} their published scores.** Over [{len(gaps)}"
-            f" recipes](#strong-baselines), the difference runs from {cells.points(min(gaps))} to"
-            f" {cells.points(max(gaps))} points."
-        )
+
+
+def _distance(gaps: list[float]) -> str:
+    mean = fmean(gaps)
+    return f"{abs(100 * mean):.1f} points {'below' if mean < 0 else 'above'}"

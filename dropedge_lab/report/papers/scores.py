@@ -14,7 +14,7 @@ from dropedge_lab.report.table import Group, Report, Table
 
 # The table with verdicts opens the page, where a reader does not know `model=` names yet.
 _MODEL_NAMES = {
-    "gcn": "GCN, no bias",
+    "gcn": "GCN without bias",
     "gcn_b": "GCN with bias",
     "resgcn": "ResGCN",
     "jknet": "JKNet",
