@@ -1,22 +1,22 @@
 # @package _global_
-# The best by validation of the 19 settings with reruns in docs/results.csv, from `input_dropout`.
-# Over 2 seeds, its validation accuracy was 77.1% and its test accuracy 79.7%.
+# The best by validation of the 39 settings with reruns in docs/results.csv, from `does_dropedge_help`.
+# Over 2 seeds, its validation accuracy was 77.3% and its test accuracy 78.8%.
 defaults:
   - override /dataset: citeseer
   - override /model: appnp
 
 dataset:
   split: full
-depth: 8
-drop_rate: 0.0
+depth: 4
+drop_rate: 0.5
 model:
-  dropout: 0.3
+  dropout: 0.8
   hidden: 128
-  input_dropout: 0.8
-  teleport: 0.2
+  input_dropout: 0.0
+  teleport: 0.1
 normalization: aug_norm
 train:
   epochs: 400
-  lr: 0.007
+  lr: 0.01
   patience: 100
-  weight_decay: 5.0e-05
+  weight_decay: 1.0e-05

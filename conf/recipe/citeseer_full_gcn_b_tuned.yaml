@@ -1,6 +1,6 @@
 # @package _global_
-# The best by validation of the 10 settings with reruns in docs/results.csv, from `untuned`.
-# Over 5 seeds, its validation accuracy was 76.3% and its test accuracy 78.9%.
+# The best by validation of the 30 settings with reruns in docs/results.csv, from `does_dropedge_help`.
+# Over 2 seeds, its validation accuracy was 77.5% and its test accuracy 78.5%.
 defaults:
   - override /dataset: citeseer
   - override /model: gcn_b
@@ -8,7 +8,7 @@ defaults:
 dataset:
   split: full
 depth: 2
-drop_rate: 0.0
+drop_rate: 0.5
 model:
   batch_norm: false
   dropout: 0.5
@@ -18,4 +18,5 @@ normalization: aug_norm
 train:
   epochs: 400
   lr: 0.01
+  patience: 100
   weight_decay: 0.0005

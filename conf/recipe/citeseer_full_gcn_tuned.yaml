@@ -1,6 +1,6 @@
 # @package _global_
-# The best by validation of the 9 settings with reruns in docs/results.csv, from `backbones`.
-# Over 10 seeds, its validation accuracy was 76.4% and its test accuracy 79.6%.
+# The best by validation of the 29 settings with reruns in docs/results.csv, from `does_dropedge_help`.
+# Over 2 seeds, its validation accuracy was 77.0% and its test accuracy 78.9%.
 defaults:
   - override /dataset: citeseer
   - override /model: gcn
@@ -8,14 +8,15 @@ defaults:
 dataset:
   split: full
 depth: 2
-drop_rate: 0.8
+drop_rate: 0.5
 model:
   batch_norm: false
-  dropout: 0.8
+  dropout: 0.5
   hidden: 128
   self_weight: false
-normalization: bingge
+normalization: aug_norm
 train:
   epochs: 400
-  lr: 0.004
-  weight_decay: 5.0e-05
+  lr: 0.01
+  patience: 100
+  weight_decay: 0.0005

@@ -1,23 +1,24 @@
 # @package _global_
-# The best by validation of the 7 settings with reruns in docs/results.csv, from `backbones`.
-# Over 10 seeds, its validation accuracy was 76.1% and its test accuracy 79.1%.
+# The best by validation of the 17 settings with reruns in docs/results.csv, from `does_dropedge_help`.
+# Over 2 seeds, its validation accuracy was 76.3% and its test accuracy 78.0%.
 defaults:
   - override /dataset: citeseer
   - override /model: resgcn
 
 dataset:
   split: full
-depth: 8
-drop_rate: 0.3
+depth: 4
+drop_rate: 0.5
 model:
   alpha: 1.0
   batch_norm: false
-  dropout: 0.3
+  dropout: 0.8
   hidden: 128
-  self_weight: true
-  skip: stack
+  self_weight: false
+  skip: layer
 normalization: aug_norm
 train:
   epochs: 400
-  lr: 0.007
-  weight_decay: 1.0e-05
+  lr: 0.01
+  patience: 100
+  weight_decay: 0.0001

@@ -1,5 +1,5 @@
 # @package _global_
-# The best by validation of the 31 settings with reruns in docs/results.csv, from `backbones`.
+# The best by validation of the 41 settings with reruns in docs/results.csv, from `backbones`.
 # Over 10 seeds, its validation accuracy was 90.4% and its test accuracy 87.3%.
 defaults:
   - override /dataset: cora
