@@ -48,7 +48,9 @@ def test_a_recipe_with_dropedge_is_tested_against_the_recipe():
     items = method("dropedge", BEHIND[0].tolist(), **place) + method(
         "none", GRAND.tolist(), **place
     )
-    rows = table(page(minesweeper_dropedge=items), "DropEdge where depth is needed")
+    text = page(minesweeper_dropedge=items)
+    assert "**DropEdge hurts a strong recipe on cora.** At rate 0.5," in text
+    rows = table(text, "DropEdge where depth is needed")
     assert [(row[0], row[2]) for row in rows] == [
         ("Classic GCN, 12 layers", ""),
         ("Classic GCN, 12 layers, with DropEdge at rate 0.5", gain(BEHIND[:1], GRAND[np.newaxis])),

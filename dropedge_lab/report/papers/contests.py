@@ -77,13 +77,15 @@ def contest_report(contests: Sequence[Contest], rule: str, order: str = "") -> R
             for text, row in rows.items()
         ]
         judged = {text: (gains[row], words[row]) for text, row in rows.items() if row in gains}
+        # The rule and the labels already say which rows had no search.
+        problems = [note for note in captions.problems(section) if not note.startswith("These ran")]
         tables.append(
             Table(
                 captions.title(section, captions.test_score(section)),
                 captions.method(section, statistic="Mean [95% interval]", rule=rule),
                 ["Model", f"Test {captions.metric_name(section)} (%)", "Gain", "Verdict"],
                 [Group(lines)],
-                notes=[*captions.borderline_notes(judged), *captions.problems(section)],
+                notes=[*captions.borderline_notes(judged), *problems],
             )
         )
     shown = [row for contest in contests for row in contest.rows.values()]

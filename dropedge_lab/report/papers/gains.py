@@ -3,10 +3,24 @@
 from collections.abc import Mapping, Sequence
 
 from dropedge_lab.report.aggregate.rows import Row
-from dropedge_lab.report.aggregate.statistics import TOLERANCE, TOO_FEW, Difference, verdicts
+from dropedge_lab.report.aggregate.statistics import (
+    HELPS,
+    HURTS,
+    NO_EVIDENCE,
+    TOLERANCE,
+    TOO_FEW,
+    Difference,
+    verdicts,
+)
 from dropedge_lab.report.compare.pooling import Pooled, pooled
 from dropedge_lab.report.compare.sections import difference
 from dropedge_lab.report.layouts import cells
+
+DROPEDGE_VERDICTS = {
+    HELPS: "DropEdge helps",
+    HURTS: "DropEdge hurts",
+    NO_EVIDENCE: "We find no evidence that DropEdge helps",
+}
 
 
 def judged(claims: Mapping[str, Sequence[tuple[Row, Row]]]) -> dict[str, tuple[Pooled, str]]:

@@ -5,7 +5,6 @@ from statistics import fmean
 
 from dropedge_lab.records import ORIGINAL
 from dropedge_lab.report.aggregate.rows import OK, Row
-from dropedge_lab.report.aggregate.statistics import HELPS, HURTS, NO_EVIDENCE
 from dropedge_lab.report.layouts import cells
 from dropedge_lab.report.layouts.captions import listed, plural
 from dropedge_lab.report.papers.contests import name
@@ -17,23 +16,19 @@ from dropedge_lab.report.papers.evidence import (
     Evidence,
 )
 from dropedge_lab.report.papers.findings import DEEP, graph_names
-from dropedge_lab.report.papers.gains import judged, stated
-from dropedge_lab.report.papers.past_baselines import grand_headline
+from dropedge_lab.report.papers.gains import DROPEDGE_VERDICTS, judged, stated
+from dropedge_lab.report.papers.past_baselines import grand_headline, recipe_headline
 from dropedge_lab.report.published import published
 
-_VERDICTS = {
-    HELPS: "DropEdge helps",
-    HURTS: "DropEdge hurts",
-    NO_EVIDENCE: "We find no evidence that DropEdge helps",
-}
 _SHALLOW, _DEEP = "shallow models", f"models of {DEEP} layers or more"
 
 
 def headlines(evidence: Evidence) -> list[str]:
     """An item of Markdown for each finding."""
+    recipe = recipe_headline(evidence.sections("minesweeper_dropedge"))
     deep = deep_gcn_headlines(evidence.sections(DEEP_GCN_SWEEP))
     grand = grand_headline(evidence.sections("past_grand"), evidence.sections("feng_grand"))
-    return [*_dropedge(evidence), *deep, *_strong_baselines(evidence), *grand]
+    return [*_dropedge(evidence), *recipe, *deep, *_strong_baselines(evidence), *grand]
 
 
 def _dropedge(evidence: Evidence) -> Iterator[str]:
@@ -51,7 +46,7 @@ def _dropedge(evidence: Evidence) -> Iterator[str]:
         each, word = found[models]
         backbones = listed([*dict.fromkeys(name(row.model) for row, _ in pairs)])
         text = (
-            f"**{_VERDICTS[word]} {models}.** Over [{plural(each.cells, 'comparison')}]"
+            f"**{DROPEDGE_VERDICTS[word]} {models}.** Over [{plural(each.cells, 'comparison')}]"
             f"(#does-dropedge-help) of {backbones} on"
             f" {graph_names(row.dataset for row, _ in pairs)}, its mean gain is"
             f" {stated(each.gain)}. It is ahead in {each.ahead or 'none'} of them."

@@ -3,25 +3,43 @@
 from collections.abc import Iterator
 
 from dropedge_lab.records import ORIGINAL
+from dropedge_lab.report.aggregate.rows import Row, best_by_validation
 from dropedge_lab.report.aggregate.selection import comparison_key
 from dropedge_lab.report.aggregate.statistics import HELPS
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.papers.contests import Contest, contest_report, finished, label, name
 from dropedge_lab.report.papers.findings import graph_names
-from dropedge_lab.report.papers.gains import judged, stated
+from dropedge_lab.report.papers.gains import DROPEDGE_VERDICTS, judged, stated
 from dropedge_lab.report.table import Report
 
 
 def recipe_with_dropedge(sections: list[Section]) -> Report:
-    contests = []
+    contests = [
+        Contest(section, {label(alone): alone, f"{label(row)} at rate {row.drop_rate}": row})
+        for section, alone, row in _recipe_with_dropedge(sections)
+    ]
+    rule = "the recipe was tuned without DropEdge, which favours the first row"
+    return contest_report(contests, rule)
+
+
+def recipe_headline(sections: list[Section]) -> Iterator[str]:
+    """An item of Markdown for each graph."""
+    for section, alone, row in _recipe_with_dropedge(sections):
+        for each, word in judged({section.name: [(row, alone)]}).values():
+            yield (
+                f"**{DROPEDGE_VERDICTS[word]} a strong recipe on {section.name}.** At rate"
+                f" {row.drop_rate}, [its gain](#dropedge-where-depth-is-needed) is"
+                f" {stated(each.gain)}. The recipe was tuned without it."
+            )
+
+
+def _recipe_with_dropedge(sections: list[Section]) -> Iterator[tuple[Section, Row, Row]]:
+    """The recipe alone, and at its best drop rate by validation."""
     for section in sections:
-        rows = sorted(finished(section), key=lambda row: row.drop_rate or 0)
-        if rows and rows[0].arm == ORIGINAL:
-            rates = {f"{label(row)} at rate {row.drop_rate}": row for row in rows[1:]}
-            contests.append(Contest(section, {label(rows[0]): rows[0], **rates}))
-    return contest_report(
-        contests, "the recipe was tuned without DropEdge, which favours the first row"
-    )
+        alone = [row for row in finished(section) if row.arm == ORIGINAL]
+        dropping = [row for row in finished(section) if row.arm != ORIGINAL]
+        if alone and dropping:
+            yield section, alone[0], best_by_validation(dropping)
 
 
 def search_against_fixed(sections: list[Section]) -> Report:
