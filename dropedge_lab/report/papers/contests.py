@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dropedge_lab.records import ORIGINAL
 from dropedge_lab.report.aggregate.rows import OK, Row
-from dropedge_lab.report.aggregate.statistics import verdicts
+from dropedge_lab.report.aggregate.statistics import Difference, verdicts
 from dropedge_lab.report.compare.sections import Section, difference
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.papers.scores import score_with_interval
@@ -59,7 +59,7 @@ def contest_report(contests: Sequence[Contest], rule: str, order: str = "") -> R
     rule:  how the rows were tuned, for the caption.
     order: a sentence on the order of the rows.
     """
-    gains = {}
+    gains: dict[Row, Difference] = {}
     for contest in contests:
         first, *rivals = contest.rows.values()
         gains |= {row: gain for row in rivals if (gain := difference(row, first))}
