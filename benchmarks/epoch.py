@@ -23,9 +23,10 @@ from benchmarks.timing import (
     print_header,
     print_row,
 )
+from dropedge_lab.models.inputs import input_features
 from dropedge_lab.ops.device import tuned_cpu
 from dropedge_lab.remarks import say
-from dropedge_lab.training.trainer import class_scores, input_features
+from dropedge_lab.training.trainer import class_scores
 
 CPU = torch.device("cpu")
 # A form this close to a peer's best in a short trial is timed in full too.

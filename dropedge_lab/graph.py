@@ -72,7 +72,8 @@ class Split:
 class Graph:
     """A simple undirected graph with node features, labels and a split: what `fit` trains on.
 
-    The loaders and `from_scipy`, `from_networkx` and `from_pyg` make one for you.
+    The loaders and `from_scipy`, `from_networkx` and `from_pyg` make one for you. It may share
+    the arrays that you pass, and is checked and hashed only once, so do not change them in place.
 
     adjacency:     N×N, symmetric, with positive weights and an empty diagonal; see `undirected`.
     features:      N×F, dense or sparse.

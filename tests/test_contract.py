@@ -13,11 +13,11 @@ import yaml
 
 from dropedge_lab import DropEdge, GCNb, PyGModel, TrainSettings, fit, load_planetoid
 from dropedge_lab.errors import NotApplicableError
+from dropedge_lab.models.inputs import input_features
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.device import plain_path
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
-from dropedge_lab.training.trainer import input_features
 from tests.graphs import CPU, assert_close, small_graph
 
 CONF = Path(__file__).parents[1] / "conf"

@@ -7,9 +7,9 @@ from dropedge_lab.methods.attached import methods_of
 from dropedge_lab.models.appnp import APPNP
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.gcn import GCN, GCNb
+from dropedge_lab.models.inputs import input_features
 from dropedge_lab.models.layers import GraphConv
 from dropedge_lab.models.resgcn import ResGCN
-from dropedge_lab.smoothing.layers import features_for
 from dropedge_lab.smoothing.measures import spectral_norm
 from dropedge_lab.smoothing.theory import Contraction, Smoothing
 
@@ -40,7 +40,7 @@ def contractions(
     """
     if isinstance(model, APPNP):
         with torch.no_grad():
-            start = model.perceptron(features_for(graph, model))
+            start = model.perceptron(input_features(graph, model, torch.device("cpu")))
         step = smoothing.contraction(teleport=model.teleport, start=start)
         return smoothing.distance(start), [step] * model.depth
     layers = [layer for layer in model.modules() if isinstance(layer, GraphConv)]

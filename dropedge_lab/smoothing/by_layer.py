@@ -7,12 +7,12 @@ from torch import Tensor
 
 from dropedge_lab.graph import Graph
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.inputs import input_features
 from dropedge_lab.models.observation import observe
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.sparse import Csr
-from dropedge_lab.smoothing.layers import features_for
 
 
 def smoothing_by_layer(
@@ -34,7 +34,7 @@ def smoothing_by_layer(
         distances.append(_distance(h.reshape(len(h), -1), neighbours))
 
     with torch.no_grad():
-        x = features_for(graph, model, device)
+        x = input_features(graph, model, device)
         observe(model.to(device).eval(), x, Adjacency.fixed(matrix), see)
     return distances if len(distances) > 1 or model.depth == 1 else []
 

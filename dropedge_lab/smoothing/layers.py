@@ -3,19 +3,17 @@
 from dataclasses import asdict, dataclass, field
 from functools import partial
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from dropedge_lab.graph import Graph
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.inputs import input_features
 from dropedge_lab.models.observation import observe
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
-from dropedge_lab.ops.plain import Features
-from dropedge_lab.ops.sparse import SparseMatrix
 from dropedge_lab.smoothing.measures import Measures, spectral_norm
 from dropedge_lab.smoothing.theory import Smoothing
 
@@ -42,15 +40,6 @@ class Layer(Measures):
     radius: float | None = None
 
 
-def features_for(graph: Graph, model: Backbone, device: torch.device = _CPU) -> Features:
-    features = graph.features
-    if isinstance(features, np.ndarray):
-        return torch.as_tensor(features, device=device)
-    if model.sparse_input:
-        return SparseMatrix.from_scipy(features, device)
-    return torch.as_tensor(features.toarray(), device=device)
-
-
 def measure_layers(
     graph: Graph, model: Backbone, normalization: str, smoothing: Smoothing
 ) -> tuple[list[Layer], Tensor]:
@@ -62,7 +51,7 @@ def measure_layers(
     adjacency = Adjacency.fixed(Edges(graph.adjacency, _CPU).normalized(chosen))
     recorder = _Recorder(smoothing)
     with torch.enable_grad():
-        scores = observe(model, features_for(graph, model), adjacency, recorder.see)
+        scores = observe(model, input_features(graph, model, _CPU), adjacency, recorder.see)
         if scores.requires_grad:
             train = graph.split.train
             cross_entropy(scores[train], torch.as_tensor(graph.labels[train])).backward()

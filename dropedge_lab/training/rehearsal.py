@@ -11,12 +11,12 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.methods.attached import attach, training_losses
 from dropedge_lab.methods.method import Method
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.inputs import input_features
 from dropedge_lab.models.ring import RING_NODES, ring_of
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.sparse import SparseMatrix
-from dropedge_lab.training.trainer import input_features
 
 
 class Footprint(NamedTuple):

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
@@ -11,6 +10,7 @@ from torch.nn.functional import cross_entropy
 from dropedge_lab.graph import Graph
 from dropedge_lab.methods.attached import methods_of, training_losses
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.inputs import input_features
 from dropedge_lab.models.survey import survey
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.edges import Edges
@@ -25,19 +25,6 @@ from dropedge_lab.training.optimizer import Adam
 from dropedge_lab.training.reach import Reach
 from dropedge_lab.training.replay import Replay, is_replayable
 from dropedge_lab.training.settings import TrainSettings
-
-# Below this share of non-zeros, features are multiplied as a sparse matrix.
-_SPARSE_BELOW = 0.25
-
-
-def input_features(graph: Graph, model: Backbone, device: torch.device) -> Features:
-    """The features on the device: sparse if they are mostly zeros and the model accepts that."""
-    features = graph.features
-    stored = np.count_nonzero(features) if isinstance(features, np.ndarray) else features.nnz
-    if model.sparse_input and stored < _SPARSE_BELOW * graph.num_nodes * graph.num_features:
-        return SparseMatrix.from_scipy(sp.csr_array(features), device)
-    dense = features if isinstance(features, np.ndarray) else features.toarray()
-    return torch.as_tensor(dense, device=device)
 
 
 def class_scores(graph: Graph, model: Backbone, normalization: str, device: torch.device) -> Tensor:

@@ -7,12 +7,12 @@ from torch import Tensor
 
 from dropedge_lab.graph import Graph
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.inputs import input_features
 from dropedge_lab.models.ring import SMALL_RING_NODES, ring_of
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.sparse import SparseMatrix
-from dropedge_lab.training.trainer import input_features
 
 # Scores that differ less from node to node, relative to their size, have collapsed.
 _LEAST_SPREAD = 1e-3

@@ -7,10 +7,10 @@ import torch
 import torch_geometric.nn as pyg
 
 from dropedge_lab import Adjacency, ClassicGNN, InputError
+from dropedge_lab.models.inputs import input_features
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.training.reach import Reach
-from dropedge_lab.training.trainer import input_features
 from tests.graphs import CPU, assert_close, assert_same_gradients, dense_features, small_graph
 
 

@@ -23,9 +23,9 @@ from dropedge_lab import (
     ResGCN,
 )
 from dropedge_lab.errors import DepthError, InputError
+from dropedge_lab.models.inputs import input_features
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
-from dropedge_lab.training.trainer import input_features
 from tests.graphs import (
     CPU,
     assert_same_gradients,

@@ -7,7 +7,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from dropedge_lab import GRAND, Adjacency, InputError
-from dropedge_lab.training.trainer import input_features
+from dropedge_lab.models.inputs import input_features
 from tests.graphs import (
     CPU,
     assert_close,

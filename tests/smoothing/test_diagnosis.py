@@ -6,8 +6,8 @@ import torch
 from torch.nn.functional import cross_entropy
 
 import dropedge_lab as lab
+from dropedge_lab.models.inputs import input_features
 from dropedge_lab.models.observation import observe
-from dropedge_lab.smoothing.layers import features_for
 from tests.graphs import dense_features, small_graph
 from tests.smoothing.shapes import dense
 from tests.test_contract import MODELS, small_model
@@ -37,7 +37,11 @@ class Own(lab.Backbone):
 @pytest.mark.parametrize("name", MODELS)
 def test_every_backbone_shows_its_layers_and_scores_as_it_does_unobserved(name):
     model = trained(small_model(name, depth=4), epochs=1).model
-    x, adjacency, seen = features_for(GRAPH, model), lab.Adjacency.of(GRAPH), []
+    x, adjacency, seen = (
+        input_features(GRAPH, model, torch.device("cpu")),
+        lab.Adjacency.of(GRAPH),
+        [],
+    )
     scores = observe(model, x, adjacency, lambda h, _: seen.append(h))
     count = len(seen)
     assert seen[-1] is scores

@@ -8,10 +8,10 @@ from dropedge_lab.models.baselines.asgcn import ASGCN
 from dropedge_lab.models.baselines.fastgcn import FastGCN
 from dropedge_lab.models.baselines.graphsage_sampled import SampledGraphSAGE
 from dropedge_lab.models.baselines.minibatch import batches
+from dropedge_lab.models.inputs import input_features
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
-from dropedge_lab.training.trainer import input_features
 from tests.graphs import (
     CPU,
     assert_close,

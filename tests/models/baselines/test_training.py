@@ -14,9 +14,9 @@ from dropedge_lab.models.baselines.dcnn import DCNN
 from dropedge_lab.models.baselines.fastgcn import FastGCN
 from dropedge_lab.models.baselines.graphsage_sampled import SampledGraphSAGE
 from dropedge_lab.models.baselines.kled import KLED
+from dropedge_lab.models.inputs import input_features
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
-from dropedge_lab.training.trainer import input_features
 from tests.graphs import CPU, small_graph
 
 SMALL = {"depth": 2, "hidden": 16, "batch_size": 16}
