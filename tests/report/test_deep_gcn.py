@@ -55,7 +55,8 @@ def test_each_row_is_tested_against_the_deep_gcn_in_order_of_validation():
 def test_the_opening_names_what_helps_and_takes_the_best_method_by_validation():
     opening = page(contest()).split("\n## ")[0]
     assert "**Of 4 methods, 2 clearly help a GCN of 16 layers.**" in opening
-    assert f"SkipNode, {gain(SKIPPING, ALONE)}" in opening and "DropNode clearly hurts" in opening
+    assert f"{gain(SKIPPING, ALONE)} points for SkipNode" in opening
+    assert "DropNode clearly hurts" in opening and "Graph by graph" not in opening
     assert "does not clearly beat" in opening and gain(SKIPPING, SHALLOW) in opening
 
 
@@ -63,7 +64,23 @@ def test_the_opening_pools_the_graphs():
     other = {"depth": 16, "dataset": "citeseer"}
     items = repeated("none", ALONE, **other) + repeated("skipnode", 0.74 + NOISE[5], **other)
     both = (SKIPPING + 0.74 + NOISE[5]) / 2
-    assert f"SkipNode, {gain(both, ALONE)}" in page(contest() + items)
+    assert f"{gain(both, ALONE)} points for SkipNode" in page(contest() + items)
+
+
+def test_the_opening_gives_the_largest_gain_if_none_is_clear():
+    items = repeated("none", ALONE, depth=16) + repeated("dropnode", 0.6 + NOISE[4], depth=16)
+    text = page(items + repeated("pairnorm", 0.7 + NOISE[6], depth=16))
+    assert "none clearly helps" in text
+    assert f"largest mean gain is {gain(0.7 + NOISE[6], ALONE)} points for PairNorm" in text
+
+
+def test_the_opening_names_a_graph_whose_clear_difference_the_mean_hides():
+    other = {"dataset": "wiki_cs"}
+    items = repeated("none", ALONE, depth=16, **other) + repeated("none", SHALLOW, depth=2, **other)
+    ahead = 2 * SHALLOW - SKIPPING + NOISE[6]
+    text = page(contest() + items + repeated("skipnode", ahead, depth=16, **other))
+    assert "does not clearly beat" in text
+    assert "GCN is clearly behind on Cora; the deep GCN is clearly ahead on wiki\\_cs." in text
 
 
 def test_one_search_makes_no_headline():

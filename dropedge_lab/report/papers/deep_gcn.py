@@ -1,7 +1,7 @@
 """The results page on what helps a deep GCN: each method, a shallow GCN and GCNII against it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from dropedge_lab.records import ORIGINAL
@@ -87,24 +87,27 @@ def _what_helps(contests: list[_Entries], where: str) -> Iterator[str]:
     for contest in contests:
         for row in contest.methods:
             pairs[name(row.arm)].append((row, contest.alone))
-    if found := judged(pairs):
-        gains = [f"{key}, {stated(it.gain)}" for key, (it, w) in found.items() if w == HELPS]
-        hurting = [key for key, (_, word) in found.items() if word == HURTS]
-        yield (
-            f"**Of {captions.plural(len(found), 'method')}, {len(gains) or 'none'} clearly"
-            f" help{'s' * (len(gains) < 2)} a GCN of {DEEP} layers.** {where}:"
-            f" {'; '.join(gains) or 'no gain is beyond chance'}."
-            + f" Here {captions.listed(hurting)} clearly hurt{'s' * (len(hurting) < 2)}."
-            * bool(hurting)
-        )
+    if not (found := judged(pairs)):
+        return
+    gains = {key: f"{stated(it.gain)} for {key}" for key, (it, _) in found.items()}
+    helping, hurting = ([k for k, (_, w) in found.items() if w == word] for word in (HELPS, HURTS))
+    largest = max(found, key=lambda key: found[key][0].gain.mean)
+    text = (
+        f"**Of {captions.plural(len(found), 'method')}, {len(helping) or 'none'} clearly"
+        f" help{'s' * (len(helping) < 2)} a GCN of {DEEP} layers.** {where}, the"
+        f" {'mean' if helping else 'largest mean'} gain is"
+        f" {captions.listed([gains[key] for key in helping or [largest]])}."
+    )
+    if hurting:
+        text += f" Here {captions.listed(hurting)} clearly hurt{'s' * (len(hurting) < 2)}."
+    yield text
 
 
 def _against_shallow(contests: list[_Entries], where: str) -> Iterator[str]:
     pairs = defaultdict(list)
     for each in contests:
         if each.shallow:
-            best = best_by_validation(each.methods)
-            pairs["the deep GCN with its best method by validation"].append((best, each.shallow))
+            pairs["the deep GCN"].append((best_by_validation(each.methods), each.shallow))
         if each.shallow and each.gcnii:
             pairs["GCNII"].append((each.gcnii, each.shallow))
     if found := judged(pairs):
@@ -113,6 +116,18 @@ def _against_shallow(contests: list[_Entries], where: str) -> Iterator[str]:
         )
         gains = (f"{stated(it.gain)} for {key}" for key, (it, _) in found.items())
         yield (
-            f"**A model of {DEEP} layers {beats} a GCN of {_SHALLOW}.** {where}, the difference is"
-            f" {', and '.join(gains)}."
+            f"**A model of {DEEP} layers {beats} a GCN of {_SHALLOW}.** {where}, the mean"
+            f" difference is {', and '.join(gains)}.{_graph_by_graph(pairs) * (len(contests) > 1)}"
+            " The deep GCN has its best method by validation."
         )
+
+
+def _graph_by_graph(pairs: Mapping[str, Sequence[tuple[Row, Row]]]) -> str:
+    """A sentence on the graphs whose own difference is clear, which a mean can hide."""
+    claims = {(key, pair[0].dataset): [pair] for key, its in pairs.items() for pair in its}
+    clear = defaultdict(list)
+    for (key, graph), (_, word) in judged(claims).items():
+        if word in (HELPS, HURTS):
+            clear[f"{key} is clearly {'ahead' if word == HELPS else 'behind'}"].append(graph)
+    parts = [f"{claim} on {graph_names(graphs)}" for claim, graphs in clear.items()]
+    return f" Graph by graph, {'; '.join(parts)}." if parts else ""

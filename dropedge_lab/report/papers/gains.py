@@ -1,6 +1,7 @@
 """The gains that the results page opens with: each over one cell or pooled over several."""
 
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 from dropedge_lab.report.aggregate.rows import Row
 from dropedge_lab.report.aggregate.statistics import (
@@ -16,6 +17,7 @@ from dropedge_lab.report.compare.pooling import Pooled, pooled
 from dropedge_lab.report.compare.sections import difference
 from dropedge_lab.report.layouts import cells
 
+_Key = TypeVar("_Key")
 DROPEDGE_VERDICTS = {
     HELPS: "DropEdge helps",
     HURTS: "DropEdge hurts",
@@ -23,7 +25,7 @@ DROPEDGE_VERDICTS = {
 }
 
 
-def judged(claims: Mapping[str, Sequence[tuple[Row, Row]]]) -> dict[str, tuple[Pooled, str]]:
+def judged(claims: Mapping[_Key, Sequence[tuple[Row, Row]]]) -> dict[_Key, tuple[Pooled, str]]:
     """The gain and the verdict of each claim that has enough seeds, corrected for their number."""
     gains = {name: each for name, pairs in claims.items() if (each := _over(pairs))}
     words = verdicts([each.gain for each in gains.values()])
