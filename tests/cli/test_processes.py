@@ -34,7 +34,7 @@ MOMENTS = [
     ("CREATE TABLE IF NOT EXISTS outbox", 1),  # Creating the ledger.
     ("INSERT OR IGNORE INTO outbox VALUES", 3),  # Halfway through writing a record.
     ("ALTER TABLE", 5),  # Creating MLflow's database.
-    ("INSERT OR REPLACE INTO runs", 4),  # MLflow has a run whose id the ledger lacks.
+    ("REPLACE INTO runs", 4),  # MLflow has a run whose id the ledger lacks.
     ("INSERT INTO params", 1),  # A run is RUNNING and empty.
     ("UPDATE outbox SET sent = 1", 2),  # Delivered, and not yet noted.
 ]
