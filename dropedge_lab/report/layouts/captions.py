@@ -145,7 +145,7 @@ def seeds_stated(*sections: Section) -> int:
     return usual_n(row for section in sections for row in section.rows)
 
 
-def problems(section: Section) -> list[str]:
+def problems(section: Section, *, name_unsearched: bool = True) -> list[str]:
     """Notes on what failed or is missing in the section, even in cells that its table omits."""
     cells: dict[str, list[str]] = defaultdict(list)
     dropped: dict[str, None] = {}
@@ -162,7 +162,7 @@ def problems(section: Section) -> list[str]:
         notes.append(f"Dropped from the race, by validation score: {'; '.join(dropped)}.")
     if section.protocol == NO_SEARCH:
         notes += _mixed_settings(section) + _other_differences(section)
-    elif fixed := _unsearched(section):
+    elif name_unsearched and (fixed := _unsearched(section)):
         notes.append(f"These ran a recipe or fixed settings, with no search: {'; '.join(fixed)}.")
     if any("setup" in row.axes for row in section.rows):
         notes.append(

@@ -78,7 +78,7 @@ def contest_report(contests: Sequence[Contest], rule: str, order: str = "") -> R
         ]
         judged = {text: (gains[row], words[row]) for text, row in rows.items() if row in gains}
         # The rule and the labels already say which rows had no search.
-        problems = [note for note in captions.problems(section) if not note.startswith("These ran")]
+        problems = captions.problems(section, name_unsearched=False)
         tables.append(
             Table(
                 captions.title(section, captions.test_score(section)),
