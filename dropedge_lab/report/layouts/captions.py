@@ -145,7 +145,9 @@ def seeds_stated(*sections: Section) -> int:
     return usual_n(row for section in sections for row in section.rows)
 
 
-def problems(section: Section, *, name_unsearched: bool = True) -> list[str]:
+def problems(
+    section: Section, *, name_unsearched: bool = True, name_not_run: bool = True
+) -> list[str]:
     """Notes on what failed or is missing in the section, even in cells that its table omits."""
     cells: dict[str, list[str]] = defaultdict(list)
     dropped: dict[str, None] = {}
@@ -155,8 +157,10 @@ def problems(section: Section, *, name_unsearched: bool = True) -> list[str]:
             dropped[f"{line.label} depth {row.depth} ({row.reason})"] = None
         elif row.reason:
             cells[shorten(row.reason, 200, placeholder="…").rstrip(".:")].append(name)
-        elif row.status in (PARTIAL, NOT_RUN):
-            cells["unfinished" if row.n else NOT_RUN].append(name)
+        elif row.status == PARTIAL:
+            cells["unfinished"].append(name)
+        elif row.status == NOT_RUN and name_not_run:
+            cells[NOT_RUN].append(name)
     notes = [f"{why[0].upper()}{why[1:]} ({_first_few(names)})." for why, names in cells.items()]
     if dropped:
         notes.append(f"Dropped from the race, by validation score: {'; '.join(dropped)}.")

@@ -26,8 +26,9 @@ def recipe_headline(sections: list[Section]) -> Iterator[str]:
     """An item of Markdown for each graph."""
     for section, alone, row in _recipe_with_dropedge(sections):
         for each, word in judged({section.name: [(row, alone)]}).values():
+            graph = graph_names([section.name])
             yield (
-                f"**{DROPEDGE_VERDICTS[word]} a strong recipe on {section.name}.** At rate"
+                f"**{DROPEDGE_VERDICTS[word]} a strong recipe on {graph}.** At rate"
                 f" {row.drop_rate}, [its gain](#dropedge-where-depth-is-needed) is"
                 f" {stated(each.gain)}. The recipe was tuned without it."
             )

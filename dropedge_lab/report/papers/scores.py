@@ -90,7 +90,7 @@ def every_cell(sections: list[Section]) -> Report:
 
 def _problems(section: Section) -> list[str]:
     """The usual notes, but with only the models named that were not run at any depth."""
-    notes = [note for note in captions.problems(section) if not note.startswith("Not run")]
+    notes = captions.problems(section, name_not_run=False)
     absent = [line.name for line in section.lines if _has_not_run(line)]
     return notes + [f"Not run: {captions.listed(absent)}."] * bool(absent)
 
