@@ -86,6 +86,12 @@ def test_an_interval_that_excludes_zero_beside_no_evidence_is_explained(format):
     assert "excludes zero" not in alone and "comparisons at once" not in alone
 
 
+def test_a_note_parts_names_that_hold_commas_with_semicolons():
+    marginal = [0.816, 0.83, 0.847]
+    items = [i for name in ("a, deep", "b", "c") for i in cell(LOW, marginal, model=name)]
+    assert "For a, deep; b; c, the interval" in " ".join(show(items).split())
+
+
 @pytest.mark.parametrize("table", ["depth", "best"])
 def test_a_baseline_is_compared_arm_by_arm_and_survives_the_filter(table):
     items = cell(LOW, HIGH) + cell([0.7] * 3, [0.8] * 3, model="gcn") + cell(LOW, LOW, model="gat")

@@ -310,4 +310,5 @@ def _other_differences(section: Section) -> list[str]:
 
 def _first_few(names: list[str]) -> str:
     more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
-    return ", ".join(names[:_MAX_NAMED]) + more
+    separator = "; " if any("," in name for name in names) else ", "
+    return separator.join(names[:_MAX_NAMED]) + more
