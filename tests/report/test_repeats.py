@@ -1,5 +1,6 @@
 """Intervals over repeated searches, and gains pooled over cells."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -173,3 +174,24 @@ def test_the_results_page_opens_with_the_gain_pooled_over_repeated_cells(lift, w
     assert " of GCN on Cora," in shallow and f"{below:.1f} points below the paper's." in shallow
     assert deep.startswith("- **We have not yet tested** DropEdge on models of 16 layers")
     assert "| Model | Depth | Original | DropEdge | Gain |" in page
+
+
+@pytest.mark.parametrize(
+    ("lift", "sentence"),
+    [
+        (0.1, ["it clearly helps in 1, on Pubmed, and hurts in 1, on Cora"]),
+        (0, []),
+    ],
+)
+def test_the_opening_names_the_graphs_whose_clear_gains_cancel_in_the_mean(lift, sentence):
+    items = []
+    for graph, sign, alone, gains in zip(
+        ("cora", "pubmed"), (-1, 1), SCORES[0], GAINS, strict=False
+    ):
+        dropping = alone + gains - gains.mean() + sign * lift
+        items += repeated("none", alone, dataset=graph) + repeated(
+            "dropedge", dropping, dataset=graph
+        )
+    page = results_page({"does_dropedge_help": Experiment(*split(items))})
+    assert "no evidence that DropEdge helps shallow" in page
+    assert re.findall(r"Taken one by one, (.*?)\.", page) == sentence

@@ -1,10 +1,11 @@
 """The results page's opening list. It rests on repeated searches and recipes alone."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from statistics import fmean
 
 from dropedge_lab.records import ORIGINAL
 from dropedge_lab.report.aggregate.rows import OK, Row
+from dropedge_lab.report.aggregate.statistics import HELPS, HURTS
 from dropedge_lab.report.layouts import cells
 from dropedge_lab.report.layouts.captions import listed, plural
 from dropedge_lab.report.papers.contests import name
@@ -39,6 +40,7 @@ def _dropedge(evidence: Evidence) -> Iterator[str]:
             if original and all(r.status == OK and r.searches > 1 for r in (row, original)):
                 groups[_DEEP if row.depth >= DEEP else _SHALLOW].append((row, original))
     found = judged(groups)
+    singly = judged({pair: [pair] for pairs in groups.values() for pair in pairs})
     for models, pairs in groups.items():
         if models not in found:
             yield f"**We have not yet tested** DropEdge on {models} with repeated searches."
@@ -51,9 +53,20 @@ def _dropedge(evidence: Evidence) -> Iterator[str]:
             f" {graph_names(row.dataset for row, _ in pairs)}, its mean gain is"
             f" {stated(each.gain)}. It is ahead in {each.ahead or 'none'} of them."
         )
+        text += _clear_alone({pair[0]: singly[pair][1] for pair in pairs if pair in singly})
         if gaps := _above_published(original for _, original in pairs):
             text += f" Without it, our models average {_distance(gaps)} the paper's."
         yield text
+
+
+def _clear_alone(verdicts: Mapping[Row, str]) -> str:
+    """A sentence on the comparisons whose own verdict is clear, which a mean can hide."""
+    parts = [
+        f"{word} in {len(graphs)}, on {graph_names(graphs)}"
+        for word in (HELPS, HURTS)
+        if (graphs := [row.dataset for row, its in verdicts.items() if its == word])
+    ]
+    return f" Taken one by one, it clearly {', and '.join(parts)}." if parts else ""
 
 
 def _strong_baselines(evidence: Evidence) -> Iterator[str]:
