@@ -1,5 +1,5 @@
 # @package _global_
-# The best by validation of the 55 settings with reruns in docs/results.csv, from `does_dropedge_help`.
+# The best by validation of the 57 settings with reruns in docs/results.csv, from `does_dropedge_help`.
 # Over 2 seeds, its validation accuracy was 77.5% and its test accuracy 78.5%.
 defaults:
   - override /dataset: citeseer

@@ -1,5 +1,5 @@
 # @package _global_
-# The best by validation of the 18 settings with reruns in docs/results.csv, from `backbones`.
+# The best by validation of the 20 settings with reruns in docs/results.csv, from `backbones`.
 # Over 10 seeds, its validation accuracy was 76.6% and its test accuracy 79.6%.
 defaults:
   - override /dataset: citeseer

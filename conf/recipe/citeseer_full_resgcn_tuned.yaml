@@ -1,5 +1,5 @@
 # @package _global_
-# The best by validation of the 17 settings with reruns in docs/results.csv, from `does_dropedge_help`.
+# The best by validation of the 19 settings with reruns in docs/results.csv, from `does_dropedge_help`.
 # Over 2 seeds, its validation accuracy was 76.3% and its test accuracy 78.0%.
 defaults:
   - override /dataset: citeseer

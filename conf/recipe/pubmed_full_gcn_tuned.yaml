@@ -1,6 +1,6 @@
 # @package _global_
-# The best by validation of the 2 settings with reruns in docs/results.csv, from `backbones`.
-# Over 5 seeds, its validation accuracy was 91.6% and its test accuracy 89.5%.
+# The best by validation of the 12 settings with reruns in docs/results.csv, from `does_dropedge_help`.
+# Over 2 seeds, its validation accuracy was 92.6% and its test accuracy 89.8%.
 defaults:
   - override /dataset: pubmed
   - override /model: gcn
@@ -8,14 +8,15 @@ defaults:
 dataset:
   split: full
 depth: 4
-drop_rate: 0.7
+drop_rate: 0.95
 model:
   batch_norm: false
-  dropout: 0.8
+  dropout: 0.5
   hidden: 128
   self_weight: true
-normalization: first_order
+normalization: aug_norm
 train:
   epochs: 400
-  lr: 0.008
-  weight_decay: 0.005
+  lr: 0.01
+  patience: 100
+  weight_decay: 0.0005
