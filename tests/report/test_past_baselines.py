@@ -49,7 +49,7 @@ def test_a_recipe_with_dropedge_is_tested_against_the_recipe():
         "none", GRAND.tolist(), **place
     )
     text = page(minesweeper_dropedge=items)
-    assert "**DropEdge hurts a strong recipe on cora.** At rate 0.5," in text
+    assert "**DropEdge hurts a strong recipe on Cora.** At rate 0.5," in text
     rows = table(text, "DropEdge where depth is needed")
     assert [(row[0], row[2]) for row in rows] == [
         ("Classic GCN, 12 layers", ""),
