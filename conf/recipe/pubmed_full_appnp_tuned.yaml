@@ -1,5 +1,5 @@
 # @package _global_
-# The best by validation of the 22 settings with reruns in docs/results.csv, from `does_dropedge_help`.
+# The best by validation of the 23 settings with reruns in docs/results.csv, from `does_dropedge_help`.
 # Over 2 seeds, its validation accuracy was 91.5% and its test accuracy 89.8%.
 defaults:
   - override /dataset: pubmed

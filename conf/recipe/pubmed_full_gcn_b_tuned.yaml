@@ -1,5 +1,5 @@
 # @package _global_
-# The best by validation of the 12 settings with reruns in docs/results.csv, from `does_dropedge_help`.
+# The best by validation of the 14 settings with reruns in docs/results.csv, from `does_dropedge_help`.
 # Over 2 seeds, its validation accuracy was 92.4% and its test accuracy 90.4%.
 defaults:
   - override /dataset: pubmed

@@ -1,5 +1,5 @@
 # @package _global_
-# The best by validation of the 2 settings with reruns in docs/results.csv, from `backbones`.
+# The best by validation of the 3 settings with reruns in docs/results.csv, from `backbones`.
 # Over 5 seeds, its validation accuracy was 92.5% and its test accuracy 90.2%.
 defaults:
   - override /dataset: pubmed
