@@ -129,8 +129,8 @@ def test_ours_stands_beside_the_published_figure_and_the_rest_is_not_run():
     assert finding("we reach the accuracies in Huang", backbones=items) == (
         "holds in part",
         "**We reach only some of the accuracies in Huang et al.'s Table 2.** We match or beat none"
-        " of the 2 published scores, but 1 lies within our 95% interval. On Cora we average 1.1"
-        " points lower.",
+        " of the 2 published scores, but 1 lies within our 95% interval. On Cora we are 1.1"
+        " points lower at the median.",
     )
     assert "| gcn\\_b | 4 | 85.5 [84.7, 86.3] |" in text and "| not run" not in text
     assert "Not run: gcn, resgcn, jknet and appnp." in text

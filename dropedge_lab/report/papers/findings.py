@@ -7,7 +7,7 @@ and the sentences after it give the figures. No figure is typed by hand.
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import fmean, median
 
 from dropedge_lab.records import DROPEDGE, ORIGINAL
 from dropedge_lab.report.aggregate.rows import Row, best_by_validation
@@ -209,13 +209,15 @@ def _against_published(table: str, sections: list[Section], *, best: bool) -> Fi
     else:
         verdict, headline = FAILS, f"We fall short of the accuracies in {table}"
     # Few seeds give a wide interval, which reaches a score more easily, so count the means apart.
-    matched, mean = sum(gap > -TOLERANCE for gap in gaps), fmean(gaps)
+    matched = sum(gap > -TOLERANCE for gap in gaps)
     text = f"We match or beat {matched or 'none'} of the {plural(len(gaps), 'published score')}"
     if close := reached - matched:
         text += f", {'and' if matched else 'but'} {close}{' more' if matched else ''}"
         text += f" {'lies' if close == 1 else 'lie'} within our 95% interval"
-    average = f"we average {_amount(mean)} {'lower' if mean < 0 else 'higher'}"
-    return Finding(claim, verdict, f"**{headline}.** {text}. On {graph_names(names)} {average}.")
+    # One collapsed run, ours or the paper's, would decide a mean.
+    middle = median(gaps)
+    typical = f"we are {_amount(middle)} {'lower' if middle < 0 else 'higher'} at the median"
+    return Finding(claim, verdict, f"**{headline}.** {text}. On {graph_names(names)} {typical}.")
 
 
 def _amount(difference: float) -> str:
