@@ -11,7 +11,7 @@ from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.papers.contests import Contest, contest_report, finished, label, name
 from dropedge_lab.report.papers.findings import DEEP, graph_names
-from dropedge_lab.report.papers.gains import judged, stated
+from dropedge_lab.report.papers.gains import clear_alone, judged, stated
 from dropedge_lab.report.table import Group, Report, Table
 
 _MODEL, _SHALLOW = "gcn_b", 2
@@ -123,11 +123,8 @@ def _against_shallow(contests: list[_Entries], where: str) -> Iterator[str]:
 
 
 def _graph_by_graph(pairs: Mapping[str, Sequence[tuple[Row, Row]]]) -> str:
-    """A sentence on the graphs whose own difference is clear, which a mean can hide."""
-    claims = {(key, pair[0].dataset): [pair] for key, its in pairs.items() for pair in its}
-    clear = defaultdict(list)
-    for (key, graph), (_, word) in judged(claims).items():
-        if word in (HELPS, HURTS):
-            clear[f"{key} is clearly {'ahead' if word == HELPS else 'behind'}"].append(graph)
-    parts = [f"{claim} on {graph_names(graphs)}" for claim, graphs in clear.items()]
+    parts = [
+        f"{key} is clearly {'ahead' if word == HELPS else 'behind'} on {graph_names(graphs)}"
+        for (key, word), graphs in clear_alone(pairs).items()
+    ]
     return f" Graph by graph, {'; '.join(parts)}." if parts else ""

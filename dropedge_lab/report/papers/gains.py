@@ -33,6 +33,18 @@ def judged(claims: Mapping[_Key, Sequence[tuple[Row, Row]]]) -> dict[_Key, tuple
     return {name: (each, word) for name, each, word in found if word != TOO_FEW}
 
 
+def clear_alone(
+    claims: Mapping[_Key, Sequence[tuple[Row, Row]]],
+) -> dict[tuple[_Key, str], list[str]]:
+    """By claim and verdict, the graph of each pair that is clear alone, which a mean can hide."""
+    singly = {(key, pair): [pair] for key, pairs in claims.items() for pair in pairs}
+    clear: dict[tuple[_Key, str], list[str]] = {}
+    for (key, (row, _)), (_, word) in judged(singly).items():
+        if word in (HELPS, HURTS):
+            clear.setdefault((key, word), []).append(row.dataset)
+    return clear
+
+
 def _over(pairs: Sequence[tuple[Row, Row]]) -> Pooled | None:
     if len(pairs) != 1:
         return pooled(pairs)

@@ -17,7 +17,7 @@ from dropedge_lab.report.papers.evidence import (
     Evidence,
 )
 from dropedge_lab.report.papers.findings import DEEP, graph_names
-from dropedge_lab.report.papers.gains import DROPEDGE_VERDICTS, judged, stated
+from dropedge_lab.report.papers.gains import DROPEDGE_VERDICTS, clear_alone, judged, stated
 from dropedge_lab.report.papers.past_baselines import grand_headline, recipe_headline
 from dropedge_lab.report.published import published
 
@@ -39,8 +39,7 @@ def _dropedge(evidence: Evidence) -> Iterator[str]:
             original = line.rows.get((ORIGINAL, row.depth))
             if original and all(r.status == OK and r.searches > 1 for r in (row, original)):
                 groups[_DEEP if row.depth >= DEEP else _SHALLOW].append((row, original))
-    found = judged(groups)
-    singly = judged({pair: [pair] for pairs in groups.values() for pair in pairs})
+    found, clear = judged(groups), clear_alone(groups)
     for models, pairs in groups.items():
         if models not in found:
             yield f"**We have not yet tested** DropEdge on {models} with repeated searches."
@@ -53,18 +52,17 @@ def _dropedge(evidence: Evidence) -> Iterator[str]:
             f" {graph_names(row.dataset for row, _ in pairs)}, its mean gain is"
             f" {stated(each.gain)}. It is ahead in {each.ahead or 'none'} of them."
         )
-        text += _clear_alone({pair[0]: singly[pair][1] for pair in pairs if pair in singly})
+        text += _one_by_one(clear, models)
         if gaps := _above_published(original for _, original in pairs):
             text += f" Without it, our models average {_distance(gaps)} the paper's."
         yield text
 
 
-def _clear_alone(verdicts: Mapping[Row, str]) -> str:
-    """A sentence on the comparisons whose own verdict is clear, which a mean can hide."""
+def _one_by_one(clear: Mapping[tuple[str, str], list[str]], models: str) -> str:
     parts = [
         f"{word} in {len(graphs)}, on {graph_names(graphs)}"
         for word in (HELPS, HURTS)
-        if (graphs := [row.dataset for row, its in verdicts.items() if its == word])
+        if (graphs := clear.get((models, word)))
     ]
     return f" Taken one by one, it clearly {', and '.join(parts)}." if parts else ""
 
