@@ -8,11 +8,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-ORIGINAL, DROPEDGE = "original", "dropedge"
-NO_METHOD = "none"
+NO_METHOD, DROPEDGE = "none", "dropedge"
 SINGLE, SEARCH, CONFIRM = "single", "search", "confirm"
 FAIR, PAPER, NO_SEARCH = "fair", "paper", "none"
 FINISHED, FAILED, PRUNED = "finished", "failed", "pruned"
+# The method that drops edges with each sampler. Any other sampler's has the sampler's own name.
+SAMPLER_METHODS = {"uniform": DROPEDGE, "node": "dropnode", "nested": "dropedge_nested"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,15 +21,15 @@ class Place:
     """Where in a table something belongs.
 
     split:    tells splits apart, such as `full`, `public` or `given-3`.
-    sampler:  the cell's, the same in both arms.
     protocol: `fair` or `paper`; `none` for a plain grid and for single runs.
-    axes:     the cell's other grid axes, such as {"normalization": "sym"}: the same in both arms,
-              and never the seed. Under `none` they may be left out, as the settings show them.
-    method:   as given by `method=`, such as `none` or `dropedge+pairnorm`; empty if it was not.
-    arm:      `original` for the model alone, and otherwise the method's name; with no `method`,
-              `dropedge`. Plain runs with no `method` are told apart by their drop rate instead.
-    study:    names the search, and changes with the data, the space, the fixed settings and
-              `fresh`. Under `paper` both arms name the same one. Not read under `none`.
+    axes:     the other grid axes that apply to it, such as {"normalization": "sym"}, and never the
+              seed. Under `none` they may be left out, as the settings show them.
+    method:   the arm: its methods joined by `+`, or `none` for the model alone.
+    beside:   if the model alone ran for the sake of one method, that method. Under `paper` it
+              reruns that method's winner. Empty where it is every method's reference.
+    table:    the table that suits the command which asked for it; empty for the usual one.
+    study:    names the search. Under `paper`, a method and the model beside it name the same one.
+              Not read under `none`.
     repeat:   which of the arm's independent searches, from 0. Each has a `study` of its own.
     winner:   names one winner within the study, such as its trial number. Empty until chosen.
     time:     seconds since 1970; of two for the same place, the later one counts.
@@ -38,12 +39,12 @@ class Place:
     split: str
     model: str
     depth: int
-    sampler: str = "uniform"
     protocol: str = NO_SEARCH
     metric: str = "accuracy"
     axes: Mapping[str, Any] = field(default_factory=dict)
-    method: str = ""
-    arm: str = DROPEDGE
+    method: str = NO_METHOD
+    beside: str = ""
+    table: str = ""
     study: str = ""
     repeat: int = 0
     winner: str = ""
@@ -70,7 +71,7 @@ class Record(Place):
                   name). Single runs pool only if these agree; `seed` among them is ignored.
     command:      the shell command that repeats this training.
     smoothing:    for each layer of the trained model, how unlike its nodes' features still are.
-                  Only runs that have a `method` and a test score measure it.
+                  Only runs that have a test score measure it.
     varied_split: whether its seed drew its split. `data_hash` still names the cell's own split.
     split_index:  under `dataset.split_index=all`, which of the given splits it had. Then
                   `test_ratio` is its test nodes ÷ its training nodes, and `test_seen` the share of
@@ -112,7 +113,7 @@ class Plan(Place):
     """What a sweep asked of one search in one arm. The latest plan for it replaces the others.
 
     A sweep writes it on starting, and again with `winner` once that is chosen. Only `confirm`
-    records with the plan's `study`, `arm` and `winner` enter the cell's mean.
+    records with the plan's `study`, `method` and `winner` enter the cell's mean.
     A plain grid writes one for each drop rate, so that skipped and unfinished cells show.
 
     trials, seeds: the budget, in total.
@@ -139,9 +140,10 @@ def repeat_suffix(repeat: int) -> str:
     return f"-{repeat}" if repeat else ""
 
 
-def arm_of(method: str) -> str:
-    """The arm that runs this method."""
-    return ORIGINAL if method == NO_METHOD else method
+def with_sampler(method: str, sampler: str) -> str:
+    """The method's name once `sampler` draws the edges of the DropEdge in it."""
+    own = SAMPLER_METHODS.get(sampler, sampler)
+    return "+".join(own if part == DROPEDGE else part for part in method.split("+"))
 
 
 class Experiment(NamedTuple):
