@@ -1,11 +1,20 @@
 """The package's exceptions, and the checks that raise them."""
 
 import math
+import re
 import traceback
 from collections.abc import Collection
 from difflib import get_close_matches
 from numbers import Integral, Real
 from pathlib import Path
+
+# What PyTorch says of a faulty GPU or driver. A trial's own mistakes on a GPU read otherwise.
+_GPU_FAULT = re.compile(
+    "NVIDIA driver|CUDA driver|CUDA unknown error|Unexpected error from cudaGetDeviceCount"
+    "|No (CUDA|HIP) GPUs|not compiled with CUDA|CUBLAS_STATUS_NOT_INITIALIZED"
+    "|(CUDA|HIP) error: .*(no kernel image|invalid device (function|ordinal)|busy or unavailable"
+    "|initialization error|not yet initialized|driver|uncorrectable|unknown error|unsupported)"
+)
 
 
 class DropEdgeLabError(Exception):
@@ -76,6 +85,11 @@ def exit_message(error: SystemExit) -> str:
         f"Line {call.lineno} of {Path(call.filename).name} called sys.exit({error.code!r}). "
         "Remove that call, or raise an exception instead."
     )
+
+
+def is_gpu_fault(reason: str) -> bool:
+    """Whether a failure with this reason came from the GPU or its driver, not from the trial."""
+    return bool(_GPU_FAULT.search(reason))
 
 
 def check_number(

@@ -10,7 +10,7 @@ from dropedge_lab.cli.output import Output, aligned, size_text
 from dropedge_lab.cli.settings import read_settings
 from dropedge_lab.errors import InputError, check_flag
 from dropedge_lab.lab.config.composer import Composer
-from dropedge_lab.lab.runs.cleaning import UNKNOWN, UNUSED, USED, Weights, remove, survey
+from dropedge_lab.lab.runs.cleaning import UNKNOWN, UNUSED, USED, Weights, audit, remove
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.remarks import say
 
@@ -29,7 +29,7 @@ def run(call: Call) -> int:
     if not (destination.store.exists or (folder / "weights").is_dir()):
         raise InputError(f"There are no runs in {folder}; set store.")
 
-    found = survey(destination)
+    found = audit(destination)
     _show(output, folder, found.files)
     for doubt in found.doubts:
         say(doubt)

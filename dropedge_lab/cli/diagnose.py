@@ -79,7 +79,7 @@ def run(call: Call) -> int:
     with redirect_stdout(sys.stderr):
         graph = saved.rewired()
         diagnosis = _of_run(saved, graph)
-    rate = options.drop_rate if "drop_rate" in values else saved.trial.drop_rate
+    rate = options.drop_rate if "drop_rate" in values else saved.trial.arm.drop_rate
     data = _of_graph(graph, rate, options.seed)
     picture = _picture(options, output, saved) if diagnosis.layers else None
     if is_picture:
@@ -133,9 +133,9 @@ def _of_run(saved: SavedRun, graph: Graph) -> Diagnosis:
     pairs = zip(curves["curve/train_loss"], curves["curve/val_loss"], strict=True)
     history = [_Epoch(train, val) for (_, train), (_, val) in pairs]
     found = diagnose(graph, saved.model(), normalization=trial.normalization, history=history)
-    if trial.drop_rate and trial.sampler.name != "uniform":
+    if (sampler := trial.arm.settings.get("sampler", "uniform")) != "uniform":
         note = (
-            f"The run used sampler={trial.sampler.name}. The expected and sampled figures are for "
+            f"The run used sampler={sampler}. The expected and sampled figures are for "
             "uniform DropEdge, on the graph that the run was evaluated on."
         )
         return replace(found, notes=(*found.notes, note))

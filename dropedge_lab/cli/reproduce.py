@@ -9,7 +9,7 @@ from dropedge_lab.cli.output import Output, aligned
 from dropedge_lab.cli.settings import refuse
 from dropedge_lab.errors import InputError
 from dropedge_lab.lab.config.composer import Composer
-from dropedge_lab.lab.config.overrides import listed
+from dropedge_lab.lab.config.overrides import values_of
 from dropedge_lab.lab.config.schema import COMPARISONS
 from dropedge_lab.lab.config.sweep_file import read_sweep
 from dropedge_lab.lab.progress import duration
@@ -69,8 +69,8 @@ def _sweeps(composer: Composer, call: Call) -> Iterator[Sweep]:
             yield multirun(composer, name, words)
             continue
         if "dataset" in given:
-            own = {graph for block in file.grid for graph in listed(block.get("dataset"))}
-            if not (graphs := [graph for graph in listed(given["dataset"]) if graph in own]):
+            own = {graph for block in file.grid for graph in values_of(block.get("dataset"))}
+            if not (graphs := [graph for graph in values_of(given["dataset"]) if graph in own]):
                 continue
             words = [w for w in words if not w.lstrip("+").startswith("dataset=")]
             words.append(f"dataset={','.join(graphs)}")

@@ -3,10 +3,11 @@
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output
 from dropedge_lab.cli.settings import refuse
+from dropedge_lab.lab.config.arm import check_all_read, usual_table
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.schema import COMPARISONS
 from dropedge_lab.lab.runs.train import train_once
-from dropedge_lab.lab.sweep.cell import Cell, note_idle_sampler
+from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.ignored import note_ignored, without_ignored
 from dropedge_lab.lab.sweep.imbalance import collapse_warning
 from dropedge_lab.remarks import say
@@ -22,9 +23,9 @@ def run(call: Call) -> int:
     composer = Composer.create(call.config_dirs)
     values = composer.parse_fixed(call.arguments, "add -m to sweep over them")
     refuse(values, [*_SWEEP_ONLY.split(), *COMPARISONS], "applies to sweeps; add -m")
-    cell = Cell(composer, values)
+    cell = Cell(composer, values, table=usual_table(values))
     output = Output(cell.config, "train")
-    note_idle_sampler(values, [cell])
+    check_all_read(composer, values, [cell.method])
     note_ignored([without_ignored(cell)])
     if cell.config.dry_run:
         cell.check()
@@ -35,8 +36,6 @@ def run(call: Call) -> int:
 
     run_id, job, outcome = train_once(cell)
     metrics, metric = outcome.metrics, job.trial.train.metric
-    if outcome.warning:
-        say(f"Warning: {outcome.warning}")
     if outcome.diverged:
         say("The loss became non-finite; these are the scores of the best epoch before that.")
     if warning := collapse_warning(job.trial.train, metrics):

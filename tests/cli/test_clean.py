@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from dropedge_lab.lab.runs.cleaning import remove, survey
+from dropedge_lab.lab.runs.cleaning import remove, audit
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.entry import Address
 from dropedge_lab.lab.storage.ledger import Store
@@ -82,7 +82,7 @@ def test_a_file_that_another_experiment_uses_is_kept_even_if_it_came_during_the_
     cli, store
 ):
     destination = Destination(Store(str(store)), None)
-    unused, seed = survey(destination).unused, a_worse_run(store).seed
+    unused, seed = audit(destination).unused, a_worse_run(store).seed
     assert cli("train", *TOY, "model=gcn_b", f"seed={seed}", f"store={store}")[0] == 0
     assert len(weights(store)) == 6 and len(unused) == 4
     assert len(remove(destination, unused)) == 3
@@ -97,7 +97,7 @@ def test_weights_that_the_ledger_does_not_list_yet_are_kept(cli, store):
 
 def test_runs_of_an_mlflow_that_is_not_named_or_is_away_are_kept(cli, store, closed_url):
     studies = {record.study for record in tracker(store).read("grid")[0]}
-    Store(str(store)).queue_studies(Address(closed_url, "grid"), studies)
+    Store(str(store)).outbox.queue_studies(Address(closed_url, "grid"), studies)
     with sqlite3.connect(store / "ledger.db") as ledger:
         ledger.execute("UPDATE outbox SET sent = 1")
     ledger.close()

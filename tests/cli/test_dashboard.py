@@ -168,7 +168,7 @@ def test_late_entries_neither_revive_an_experiment_nor_make_it_the_default(local
     local.run("train", *TOY, "name=newest")
     store, junk = Store(str(local.store)), Address("local", "junk")
     late = {"name": "late", "started": 1, "ended": 2}
-    store.add(junk, Entry(key="a", run=store.keys(junk)[0], status="KILLED", **late))
+    store.add(junk, Entry(key="a", run=store.outbox.keys(junk)[0], status="KILLED", **late))
     store.add(Address("local", "multirun"), Entry(key="b", run="b", params={"no[": "1"}, **late))
     local.client.delete_experiment(local.client.get_experiment_by_name("junk").experiment_id)
     assert (
@@ -270,7 +270,7 @@ def test_a_refused_entry_is_set_aside_and_holds_up_no_other(lab):
         entry = Entry(key=key, run=key, name=key, started=1, ended=2, params=params)
         store.add(Address(target, name), entry)
     assert lab.run("report")[1].count("set aside") == 2
-    assert [key for _, key in store.unsent(target)] == ["a", "b"]
+    assert [key for _, key in store.outbox.unsent(target)] == ["a", "b"]
     said = lab.run("report")[1]
     assert ("set aside" in said, "has not accepted" in said) == (False, True)
 

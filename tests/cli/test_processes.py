@@ -122,7 +122,7 @@ def test_a_full_disk_is_waited_out(uninterrupted, sweep, diary, store):
     _, error = driver.communicate(timeout=240)
     assert driver.returncode == 0, error
     assert len(diary()) == TRAININGS * EPOCHS
-    assert not Store(str(store)).unsent("local")
+    assert not Store(str(store)).outbox.unsent("local")
     assert_whole(store, uninterrupted)
 
 

@@ -3,7 +3,7 @@
 import copy
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, cast
@@ -18,9 +18,15 @@ from omegaconf.errors import ConfigKeyError, MissingMandatoryValue, OmegaConfBas
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.lab.config.component import parameters, target_of
 from dropedge_lab.lab.config.folders import config_loader, shipped, user_folders
-from dropedge_lab.lab.config.method_file import MethodFile, read_method
+from dropedge_lab.lab.config.method_file import (
+    MethodFile,
+    is_sampler_setting,
+    method_names,
+    read_method,
+)
 from dropedge_lab.lab.config.overrides import LITERAL, Overrides, parse
 from dropedge_lab.lab.config.schema import COMPONENTS, SETTINGS, Config
+from dropedge_lab.records import DROPEDGE, NO_METHOD, with_sampler
 
 # Groups that also take a plain number.
 _NUMERIC = ("depth", "drop_rate")
@@ -48,6 +54,8 @@ class Composer:
         return cls(config_loader(folders))
 
     def options(self, group: str) -> list[str]:
+        if group == "method":
+            return method_names(self.loader)
         return self.loader.get_group_options(group) if group in self.groups else []
 
     def parse(self, arguments: Iterable[str]) -> dict[str, Any]:
@@ -62,17 +70,27 @@ class Composer:
 
     def choices(self, values: Mapping[str, Any]) -> dict[str, str]:
         """The file chosen in each group, such as {"model": "gcn_b"}."""
-        method = self.method(values)
-        return self._compose(values)[1] | ({"method": method.name} if method else {})
+        return self._compose(values)[1] | {"method": self.method(values).name}
 
-    def method(self, values: Mapping[str, Any]) -> MethodFile | None:
-        """What `method` stands for; None if it is not given."""
-        if values.get("method") is None:
-            return None
-        name = str(values["method"])
-        if name not in self._methods:
-            self._methods[name] = read_method(self.loader, name)
-        return self._methods[name]
+    def method(self, values: Mapping[str, Any], searched: Collection[str] = ()) -> MethodFile:
+        """The arm that these settings ask for, by `method` or by a drop rate and a sampler."""
+        composed, choices = self._compose_groups(values)
+        rate, sampler = values.get("drop_rate"), choices["sampler"]
+        name = values.get("method")
+        if name is None:
+            drops = composed.drop_rate or any(map(is_sampler_setting, (*values, *searched)))
+            name = DROPEDGE if drops else NO_METHOD
+        parts = with_sampler(str(name), sampler).split("+")
+        if rate == 0 and "drop_rate" not in searched:
+            parts = [part for part in parts if not self._method(part).only_drops]
+        file = self._method("+".join(parts) or NO_METHOD)
+        if DROPEDGE in str(name).split("+") and rate != 0 and not file.drops:
+            raise InputError(f"sampler={sampler} and a method have the same name; rename one.")
+        return file
+
+    def preset(self, values: Mapping[str, Any]) -> DictConfig:
+        """What the chosen files say, before the method and the other values."""
+        return self._compose_groups(values)[0]
 
     def takes(self, values: Mapping[str, Any], key: str) -> bool:
         """False if `key` is an argument that the data set, model, sampler or method lacks."""
@@ -112,8 +130,7 @@ class Composer:
     def config(self, values: Mapping[str, Any]) -> Config:
         """The typed settings: defaults, then groups, then the recipe, the method and `values`."""
         config = copy.deepcopy(self._compose(values)[0])
-        method = self.method(values)
-        values = self._with_method(method, values, config) if method else values
+        values = self._with_method(self.method(values), values, config)
         try:
             for key, value in values.items():
                 if key.partition(".")[0] == "method" and not self.takes(values, key):
@@ -135,7 +152,7 @@ class Composer:
     ) -> dict[str, Any]:
         """The method's own settings that apply to this model, overridden by `values`."""
         if not method.drops and values.get("drop_rate"):
-            raise method.drop_rate_refusal()
+            raise method.refusal("drop_rate")
         sampler = method.settings.get("sampler")
         if sampler and values.get("sampler", sampler) != sampler:
             raise InputError(f"method={method.name} has its own sampler; use method=dropedge.")
@@ -146,13 +163,18 @@ class Composer:
             fixed.pop("drop_rate", None)
         return fixed | dict(values)
 
+    def _method(self, name: str) -> MethodFile:
+        if name not in self._methods:
+            self._methods[name] = read_method(self.loader, name)
+        return self._methods[name]
+
     def _selects(self, key: str, value: Any) -> bool:
         """Whether Hydra composes this choice. Methods can be joined, so they are read apart."""
         return key in self.groups - {"method"} and (key not in _NUMERIC or isinstance(value, str))
 
     def _arguments(self, values: Mapping[str, Any], group: str) -> list[str]:
         if group == "method":
-            return [*method.arguments] if (method := self.method(values)) else []
+            return [*self.method(values).arguments]
         config, choices = self._compose(values)
         target = target_of(group, choices[group], config[group])
         # An argument named like a top-level setting is that setting; but a graph has its own name.
@@ -160,8 +182,9 @@ class Composer:
         return [f"{group}.{name}" for name in own]
 
     def _compose(self, values: Mapping[str, Any]) -> tuple[DictConfig, dict[str, str]]:
-        if method := self.method(values):
-            values = {**method.settings, **values}
+        return self._compose_groups({**self.method(values).settings, **values})
+
+    def _compose_groups(self, values: Mapping[str, Any]) -> tuple[DictConfig, dict[str, str]]:
         selected = {key: value for key, value in values.items() if self._selects(key, value)}
         signature = tuple(sorted(map(repr, selected.items())))
         if signature not in self._composed:

@@ -1,7 +1,7 @@
 """What `method=a+b` stands for: the classes, fixed settings and search space in its YAML files."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import yaml
@@ -15,7 +15,7 @@ from dropedge_lab.lab.config.component import Component, argument_keys, componen
 from dropedge_lab.lab.config.overrides import Dimension
 from dropedge_lab.lab.config.schema import OPTIONS
 from dropedge_lab.lab.config.sweep_file import flatten, read_space
-from dropedge_lab.records import NO_METHOD
+from dropedge_lab.records import DROPEDGE, NO_METHOD, with_sampler
 
 # All the arms of a comparison must agree on these.
 _SHARED = ("dataset", "model", "recipe", "seed", "metric", *OPTIONS)
@@ -41,6 +41,10 @@ class MethodFile:
         return "drop_rate" in self.settings or "drop_rate" in self.space
 
     @property
+    def only_drops(self) -> bool:
+        return self.drops and not self.nodes and all(map(is_sampler_setting, self.settings))
+
+    @property
     def arguments(self) -> dict[str, tuple[str, str]]:
         return argument_keys({name: node["_target_"] for name, node in self.nodes.items()})
 
@@ -48,7 +52,7 @@ class MethodFile:
         """Whether a sweep's setting is meant for its other arms."""
         if key == "sampler" and key in self.settings:
             return True
-        return not self.drops and key.partition(".")[0] in ("drop_rate", "sampler")
+        return not self.drops and is_sampler_setting(key)
 
     def arm(
         self,
@@ -70,27 +74,50 @@ class MethodFile:
         own = {key: each for key, each in self.space.items() if tuned and key not in values}
         return values, own | space
 
-    def components(self, values: Mapping[str, Any]) -> tuple[Component, ...]:
+    def components(self, values: Mapping[str, Any]) -> dict[str, Component]:
         """Its classes, with the `method.*` among `values` in place of the files' own."""
         nodes = {name: dict(node) for name, node in self.nodes.items()}
         for key, (name, argument) in self.arguments.items():
             if key in values:
                 nodes[name][argument] = values[key]
-        return tuple(component("method", name, node, set()) for name, node in nodes.items())
+        return {name: component("method", name, node, set()) for name, node in nodes.items()}
 
-    def drop_rate_refusal(self) -> InputError:
-        meant = "dropedge" if self.name == NO_METHOD else f"dropedge+{self.name}"
+    def refusal(self, key: str) -> InputError:
+        """The error for a sampler's setting, in a method that drops no edges."""
+        meant = DROPEDGE if self.name == NO_METHOD else f"{DROPEDGE}+{self.name}"
         return InputError(
-            f"method={self.name} does not read drop_rate; to drop edges, use method={meant}."
+            f"method={self.name} does not read {key}; to drop edges, use method={meant}."
         )
 
 
+def is_sampler_setting(key: str) -> bool:
+    return key.partition(".")[0] in ("drop_rate", "sampler")
+
+
+def method_names(loader: ConfigLoader) -> list[str]:
+    """Each method's file, and each sampler that has none."""
+    return [*dict.fromkeys([*loader.get_group_options("method"), *_samplers(loader)])]
+
+
 def read_method(loader: ConfigLoader, name: str) -> MethodFile:
-    options, names = loader.get_group_options("method"), name.split("+")
-    files = [_read(loader, check_choice("method", part, options)) for part in names]
+    options, names = method_names(loader), name.split("+")
+    files = [_one(loader, check_choice("method", part, options)) for part in names]
     if len({*names}) < len(names):
         raise InputError(f"method={name} names a method twice.")
     return files[0] if len(files) == 1 else _join(name, files)
+
+
+def _samplers(loader: ConfigLoader) -> dict[str, str]:
+    """Each sampler, by the name of the method that drops edges with it."""
+    return {with_sampler(DROPEDGE, name): name for name in loader.get_group_options("sampler")}
+
+
+def _one(loader: ConfigLoader, name: str) -> MethodFile:
+    if name in loader.get_group_options("method"):
+        return _read(loader, name)
+    dropedge = _read(loader, DROPEDGE)
+    settings = {**dropedge.settings, "sampler": _samplers(loader)[name]}
+    return replace(dropedge, name=name, settings=settings)
 
 
 def _read(loader: ConfigLoader, name: str) -> MethodFile:

@@ -61,7 +61,7 @@ class Interval:
 Dimension = Choice | Interval
 
 
-def listed(value: Any) -> tuple[Any, ...]:
+def values_of(value: Any) -> tuple[Any, ...]:
     """An axis's values, or else the one value."""
     return value.values if isinstance(value, Axis) else (value,)
 
@@ -120,10 +120,10 @@ def parse_value(key: str, text: str, options_of: Callable[[str], list[str]] | No
 
 
 def distinct(key: str, values: Iterable[Any]) -> tuple[Any, ...]:
-    listed = list(islice(values, MAX_AXIS + 1))
-    if not 0 < len(listed) <= MAX_AXIS:
+    first = list(islice(values, MAX_AXIS + 1))
+    if not 0 < len(first) <= MAX_AXIS:
         raise InputError(f"{key} must have between 1 and {MAX_AXIS:,} values.")
-    return tuple({repr(value): value for value in listed}.values())
+    return tuple({repr(value): value for value in first}.values())
 
 
 def as_argument(key: str, value: Any) -> str:

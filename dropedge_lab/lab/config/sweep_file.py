@@ -10,7 +10,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from dropedge_lab.errors import InputError, check_choice, check_flag
-from dropedge_lab.lab.config.folders import is_reserved, shipped
+from dropedge_lab.lab.config.folders import shipped
 from dropedge_lab.lab.config.overrides import (
     LITERAL,
     Axis,
@@ -61,7 +61,7 @@ def sweep_files(name: str) -> list[Path]:
 
 def _find(name: str, folder: Path) -> Path:
     path = folder / Path(name).expanduser()
-    if is_reserved(f"sweeps/{name}") or not path.is_file():
+    if not path.is_file():
         path = shipped_sweeps().get(name, path)
     path = path.resolve()
     if not path.is_file():

@@ -18,26 +18,19 @@ from dropedge_lab.errors import (
     check_choice,
     check_count,
     exit_message,
+    is_gpu_fault,
 )
-from dropedge_lab.lab.config.component import Component, argument_keys, source_hash
+from dropedge_lab.lab.config.component import Component
 from dropedge_lab.lab.execution.pruning import Progress, PruningCallback
-from dropedge_lab.records import DROPEDGE, ORIGINAL, arm_of
 
 if TYPE_CHECKING:
     from dropedge_lab.graph import Graph, Split
+    from dropedge_lab.lab.config.arm import Arm
     from dropedge_lab.methods.method import Method
     from dropedge_lab.models.backbone import Backbone
-    from dropedge_lab.samplers.sampler import Sampler
     from dropedge_lab.training.settings import TrainSettings
 
 _NO_MEMORY = re.compile("^OutOfMemoryError|can't allocate memory|CUDA error: out of memory")
-# What PyTorch says of a faulty GPU or driver. A trial's own mistakes on a GPU read otherwise.
-_GPU_FAULT = re.compile(
-    "NVIDIA driver|CUDA driver|CUDA unknown error|Unexpected error from cudaGetDeviceCount"
-    "|No (CUDA|HIP) GPUs|not compiled with CUDA|CUBLAS_STATUS_NOT_INITIALIZED"
-    "|(CUDA|HIP) error: .*(no kernel image|invalid device (function|ordinal)|busy or unavailable"
-    "|initialization error|not yet initialized|driver|uncorrectable|unknown error|unsupported)"
-)
 _CURVES = ("train_loss", "val_loss", "val_score")
 
 
@@ -48,13 +41,11 @@ class Trial:
     earlier: the progress of the search's earlier trials; with none, this one is never pruned.
              It is compared with them after each of the `checkpoints`, in epochs.
     split:   replaces the graph's, so that a worker holds one graph for all its splits.
-    method:  as the user named it, or empty. `methods` are its classes; some methods have none.
     """
 
     model: Component
-    sampler: Component
+    arm: "Arm"
     depth: int
-    drop_rate: float
     normalization: str
     train: "TrainSettings"
     seed: int
@@ -62,8 +53,6 @@ class Trial:
     earlier: tuple[Progress, ...] = ()
     checkpoints: tuple[int, ...] = ()
     split: "Split | None" = None
-    method: str = ""
-    methods: tuple[Component, ...] = ()
 
     def on(self, graph: "Graph") -> "Graph":
         """The graph with this trial's split."""
@@ -73,76 +62,45 @@ class Trial:
         """Raise what training would raise for a wrong setting, without any data."""
         from dropedge_lab.models.backbone import Backbone
         from dropedge_lab.ops.normalization import NORMALIZATIONS
-        from dropedge_lab.samplers.sampler import Sampler
 
         check_choice("normalization", self.normalization, NORMALIZATIONS)
         check_count("seed", self.seed, low=0, high=2**31)
         check_count("depth", self.depth)
-        for part, base in ((self.sampler, Sampler), (self.model, Backbone)):
-            if not isinstance(part.build(depth=self.depth, drop_rate=self.drop_rate), base):
-                raise InputError(f"{part.target} must subclass dropedge_lab.{base.__name__}.")
+        if not isinstance(self.build_model(), Backbone):
+            raise InputError(f"{self.model.target} must subclass dropedge_lab.Backbone.")
         self.build_methods()
-
-    @property
-    def arm(self) -> str:
-        if self.method:
-            return arm_of(self.method)
-        return DROPEDGE if self.drop_rate else ORIGINAL
-
-    @property
-    def method_keys(self) -> dict[str, tuple[str, str]]:
-        """For each `method.*` setting, the method and the argument that it sets."""
-        return argument_keys({part.name: part.target for part in self.methods})
 
     def build_methods(self) -> list["Method"]:
         from dropedge_lab.methods.method import Method
 
-        methods = [part.build() for part in self.methods]
-        for part, method in zip(self.methods, methods, strict=True):
+        methods = [part.build() for part in self.arm.methods]
+        for part, method in zip(self.arm.methods, methods, strict=True):
             if not isinstance(method, Method):
-                raise InputError(f"{part.target} must subclass dropedge_lab.Method.")
+                raise InputError(f"{part.target} must subclass dropedge_lab.Method or Sampler.")
         return methods
 
     def build_model(self) -> "Backbone":
         """The model with its settings, and no layers yet."""
-        model: Backbone = self.model.build(depth=self.depth, drop_rate=self.drop_rate)
+        model: Backbone = self.model.build(depth=self.depth, drop_rate=self.arm.drop_rate)
         return model
-
-    def build_sampler(self) -> "Sampler | None":
-        """The sampler, or None at drop rate 0, where none runs."""
-        offered = {"depth": self.depth, "drop_rate": self.drop_rate}
-        return self.sampler.build(**offered) if self.drop_rate else None
 
     def settings(self) -> dict[str, Any]:
         """Flat and dotted, under the names that the command line takes."""
         train = asdict(self.train)
         settings = {
             "depth": self.depth,
-            "drop_rate": self.drop_rate,
             "normalization": self.normalization,
             "metric": train.pop("metric"),
             "seed": self.seed,
             **{f"train.{key}": value for key, value in train.items()},
+            "model": self.model.name,
+            **self.model.settings("model"),
         }
-        for group, part in (("model", self.model), ("sampler", self.sampler)):
-            settings[group] = part.name
-            settings |= part.settings(group)
-            if code := part.code():
-                settings[f"{group}_code"] = code
+        if code := self.model.code():
+            settings["model_code"] = code
         for key in self.model.ignored.keys() - {"depth"}:  # Every table needs a depth.
             settings.pop(key, None)
-        return settings | (self._method_settings() if self.method else {})
-
-    def _method_settings(self) -> dict[str, Any]:
-        arguments = {part.name: part.arguments for part in self.methods}
-        settings: dict[str, Any] = {"method": self.method}
-        for key, (name, argument) in self.method_keys.items():
-            if argument in arguments[name]:
-                settings[key] = arguments[name][argument]
-        own = [part.target for part in self.methods if source_hash(part.target)]
-        if own:
-            settings["method_code"] = " ".join(f"{each}@{source_hash(each)}" for each in own)
-        return settings
+        return settings | dict(self.arm.settings)
 
 
 @dataclass(frozen=True)
@@ -187,7 +145,6 @@ def train(
         result = fit(
             graph,
             trial.build_model(),
-            sampler=trial.build_sampler(),
             method=trial.build_methods(),
             normalization=trial.normalization,
             settings=trial.train,
@@ -197,7 +154,7 @@ def train(
             on_epoch=on_epoch,
         )
     smoothing = []
-    if trial.method and trial.score_test:
+    if trial.score_test:
         with suppress(RuntimeError):  # It is only for a plot, and not worth a finished training.
             smoothing = smoothing_by_layer(graph, result.model, trial.normalization, device)
     metrics = {key: value for key, value in vars(result).items() if _is_number(value)}
@@ -225,11 +182,6 @@ def attempt(trial: Trial, graph: "Graph", device: str) -> Outcome:
         return replace(outcome, pruned=pruner.pruned)
     except (Exception, SystemExit) as error:
         return failure(error)
-
-
-def is_gpu_fault(reason: str) -> bool:
-    """Whether a failure with this reason came from the GPU or its driver, not from the trial."""
-    return bool(_GPU_FAULT.search(reason))
 
 
 def failure(error: BaseException) -> Outcome:

@@ -31,7 +31,7 @@ class Weights:
 
 
 @dataclass
-class Survey:
+class Audit:
     """Every weights file of a store. `doubts` say why some verdicts are `unknown`."""
 
     files: list[Weights] = field(default_factory=list)
@@ -42,9 +42,9 @@ class Survey:
         return [file for file in self.files if file.verdict == UNUSED]
 
 
-def survey(destination: Destination) -> Survey:
+def audit(destination: Destination) -> Audit:
     """Judge each file. The disk is read first, so that later work is left alone."""
-    store, result = destination.store, Survey()
+    store, result = destination.store, Audit()
     found = {}
     for path in sorted((store.folder / "weights").glob("*.safetensors")):
         with suppress(FileNotFoundError):
@@ -66,7 +66,7 @@ def survey(destination: Destination) -> Survey:
 def remove(destination: Destination, confirmed: list[Weights]) -> list[Weights]:
     """Remove those files that are still unused: a sweep may have run while the user decided."""
     removed = []
-    for file in {*confirmed} & {*survey(destination).unused}:
+    for file in {*confirmed} & {*audit(destination).unused}:
         with suppress(FileNotFoundError):
             if file.path.stat().st_mtime_ns == file.written:
                 file.path.unlink()
@@ -98,7 +98,9 @@ def _judge(destination: Destination, doubts: list[str]) -> Iterator[tuple[Listin
 
 def _verdicts(destination: Destination, listings: list[Listing]) -> list[str]:
     tracker = open_tracker(destination)
-    unsettled = {address.experiment for address, _ in destination.store.unsent(destination.target)}
+    unsettled = {
+        address.experiment for address, _ in destination.store.outbox.unsent(destination.target)
+    }
     seen, used = set(), set()
     for name in tracker.experiments():
         records, plans = tracker.read(name)

@@ -126,11 +126,11 @@ def _inherited_split(earlier: Graph | None, graph: Graph) -> Split:
 
 def _check_carries_over(run: SavedRun) -> None:
     trial = run.trial
-    model, sampler = trial.build_model(), trial.build_sampler()
+    model = trial.build_model()
     if model.tied_to_graph:
         reason = f"{type(model).__name__} holds what it learnt about the nodes that it trained on"
-    elif sampler and sampler.replaces_graph():
-        reason = f"sampler={trial.sampler.name} made a graph of its own for it to train on"
+    elif any(method.replaces_graph() for method in trial.build_methods()):
+        reason = f"method={trial.arm.name} made a graph of its own for it to train on"
     else:
         return
     raise InputError(

@@ -20,10 +20,10 @@ from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.overrides import store_argument
 from dropedge_lab.lab.config.schema import COMPONENTS
 from dropedge_lab.lab.execution.trial import Trial
+from dropedge_lab.lab.storage.database import LOST_LEDGER, StoreError
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.entry import Entry
 from dropedge_lab.lab.storage.experiments import read_or_recall
-from dropedge_lab.lab.storage.ledger import LOST_LEDGER, StoreError
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.methods import attach
 from dropedge_lab.models.backbone import Backbone
@@ -103,12 +103,10 @@ class SavedRun:
         return model.eval()
 
     def rewired(self, graph: Graph | None = None) -> Graph:
-        """The graph as the model sees it: a few samplers replace the edges, in evaluation too."""
+        """The graph as the model sees it: a few methods replace the edges, in evaluation too."""
         graph, trial = graph or self.graph, self.trial
-        if not (sampler := trial.build_sampler()):
-            return graph
         with seeded(trial.seed, torch.device("cpu")):
-            return rewired(graph, sampler, trial.seed)[0]
+            return rewired(graph, trial.build_methods(), trial.seed)[0]
 
     def _weights_gone(self) -> StoreError:
         return StoreError(
@@ -144,7 +142,7 @@ def load_run(composer: Composer, run: str, given: Mapping[str, Any]) -> SavedRun
             f"Run {run} has no weights: only single and confirming runs that finished keep them."
         )
     for key, name in filters.items():
-        if name != (own := entry.params.get(key, "not set")):
+        if name != (own := entry.saved["settings"][key] if key == "method" else entry.params[key]):
             raise InputError(f"{key}={name} only narrows run=best; this run's is {own}.")
     cell = Cell(composer, {**entry.saved["settings"], **values})
     _check_classes(cell, run, entry)
@@ -154,30 +152,36 @@ def load_run(composer: Composer, run: str, given: Mapping[str, Any]) -> SavedRun
 def _check_classes(cell: Cell, run: str, entry: Entry) -> None:
     # The store names config files and never code, so opening someone else's imports nothing new.
     for group in COMPONENTS:
-        if cell.values[group] not in cell.composer.options(group):
+        if group in cell.values and cell.values[group] not in cell.composer.options(group):
             raise _needs_config_dir(cell, run, entry, group)
-    method = cell.values.get("method")
-    if method and not {*method.split("+")} <= {*cell.composer.options("method")}:
+    if not {*cell.values["method"].split("+")} <= {*cell.composer.options("method")}:
         raise _needs_config_dir(cell, run, entry, "method")
     for name in cell.trial().model.wrapped:
         _check_is_at_hand(name, cell, run, entry)
     settings = cell.trial().settings()
     for group in ("model", "sampler", "method"):
+        if group not in settings:
+            continue
         now, then = settings.get(f"{group}_code"), entry.params.get(f"{group}_code")
-        if then and not now:  # A later release has shipped a file of the same name.
+        if then and not now:  # We ship a file of the same name.
             raise _needs_config_dir(cell, run, entry, group)
+        if now and not then:
+            raise InputError(
+                f"Run {run} uses the shipped {group}={cell.names[group]}, which your own file of "
+                "that name now replaces; leave out its --config-dir."
+            )
         if now != then:
             say(f"The code of {group}={cell.names[group]} has changed since run {run} was trained.")
 
 
 def _check_is_at_hand(name: str, cell: Cell, run: str, entry: Entry) -> None:
     """A class that the store names is imported only from a folder that the user has named."""
-    listed = [Path(each) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]
+    on_path = [Path(each) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]
     top = name.replace(":", ".").partition(".")[0]
     spec = find_spec(top) if top.isidentifier() else None
     places = [*(spec.submodule_search_locations or [spec.origin or ""])] if spec else []
     homes = {Path(place).parent.resolve() for place in places if Path(place).is_absolute()}
-    if not homes & {each.resolve() for each in (*cell.composer.config_dirs, *listed)}:
+    if not homes & {each.resolve() for each in (*cell.composer.config_dirs, *on_path)}:
         folders = ", ".join(entry.saved["config_dirs"]) or "none"
         raise InputError(
             f"Run {run} has its own class {name}; add its --config-dir (then: {folders}). If the "

@@ -38,12 +38,12 @@ def train_once(cell: Cell) -> tuple[str, Job, Outcome]:
     (slot,) = slots(cell.config.device, 1, cell.config.threads)
     destination = Destination.of(cell.config)
     check_writable("store", destination.store.folder)
-    if sampler_error := cell.sampler_error():
-        raise sampler_error
+    if refusal := cell.refusal():
+        raise refusal
     graph = cell.graph
     for note in remarks(graph):
         say(note)
-    job = Job(key=uuid.uuid4().hex, cell=cell, trial=trial, point={}, stage=SINGLE, arm=trial.arm)
+    job = Job(key=uuid.uuid4().hex, cell=cell, trial=trial, point={}, stage=SINGLE)
 
     arguments = shlex.split(" ".join(as_argument(*pair) for pair in cell.values.items()))
     sources = gather(cell.composer.config_dirs, arguments, [cell.names])
@@ -57,7 +57,7 @@ def train_once(cell: Cell) -> tuple[str, Job, Outcome]:
     sync.flush()
     if outcome.reason:
         raise DropEdgeLabError(outcome.details or outcome.reason)
-    return destination.store.run_id(sync.address, entry.run) or entry.key, job, outcome
+    return destination.store.outbox.run_id(sync.address, entry.run) or entry.key, job, outcome
 
 
 def _train_within(minutes: float | None, trial: Trial, graph: "Graph", slot: Slot) -> Outcome:

@@ -39,19 +39,19 @@ class Delivery:
         It raises only if MLflow does not answer at all.
         """
         target = self._destination.target
-        self._store.release_abandoned(target)
-        if not self._store.unsent(target):
+        self._store.outbox.release_abandoned(target)
+        if not self._store.outbox.unsent(target):
             return
         with self._connection.explaining(), self._store.lock():
-            waiting = deque(self._store.unsent(target))
+            waiting = deque(self._store.outbox.unsent(target))
             while waiting:
                 address, key = waiting.popleft()
                 if address in self._refused:
-                    self._store.mark_refused(address, key)
+                    self._store.outbox.mark_refused(address, key)
                 else:
                     self._deliver(address, self._store.entry(key))
                 if self._requeued:
-                    waiting, self._requeued = deque(self._store.unsent(target)), False
+                    waiting, self._requeued = deque(self._store.outbox.unsent(target)), False
 
     def start_over(self) -> None:
         """Forget what was refused and which experiments were open: either may have changed."""
@@ -67,7 +67,7 @@ class Delivery:
     def _deliver(self, address: Address, entry: Entry) -> None:
         # A run's later entries wait behind a refused one, so that they arrive in order.
         if (address, entry.run) in self._refused:
-            self._store.mark_refused(address, entry.key)
+            self._store.outbox.mark_refused(address, entry.key)
             return
         try:
             with self._connection.explaining():
@@ -83,12 +83,12 @@ class Delivery:
             self._connection.check_answers()
             is_open = address.experiment in self._experiments
             self._refused.add((address, entry.run) if is_open else address)
-            is_new = self._store.mark_refused(address, entry.key)
+            is_new = self._store.outbox.mark_refused(address, entry.key)
             if is_new and (address, error.cause) not in self._causes:
                 self._causes.add((address, error.cause))
                 self._explain(address, f"the run {entry.name!r} of " * is_open, error.cause)
         else:
-            self._store.mark_sent(address, entry.key)
+            self._store.outbox.mark_sent(address, entry.key)
 
     def _explain(self, address: Address, run: str, cause: str) -> None:
         say(
@@ -118,15 +118,19 @@ class Delivery:
 
     def _adds_to_deleted_run(self, address: Address, entry: Entry) -> bool:
         """Such an entry is not sent, and must not bring back a deleted experiment."""
-        run_id = self._store.run_id(address, entry.run)
+        run_id = self._store.outbox.run_id(address, entry.run)
         return bool(run_id and entry.axes is None and not self._connection.active_run(run_id))
 
     def _create_experiment(self, address: Address) -> Experiment:
         client, name = self._client, address.experiment
         deleted = client.get_experiment_by_name(name)
-        if not deleted and self._destination.remote and self._store.latest_run_ids(address, 1):
+        if (
+            not deleted
+            and self._destination.remote
+            and self._store.outbox.latest_run_ids(address, 1)
+        ):
             say(f"MLflow no longer has the experiment {name}, so the store sends it again.")
-            self._store.resend(address)
+            self._store.outbox.resend(address)
             self._requeued = True
         if deleted and deleted.lifecycle_stage == "deleted":
             # A deleted experiment keeps its name taken, and only an active one can be renamed.
@@ -169,7 +173,7 @@ class Delivery:
     def _run(self, address: Address, entry: Entry) -> Run | None:
         """The entry's run, created if need be; None if the user deleted it and it stays deleted."""
         experiment_id = self._experiments[address.experiment]
-        run_id, run = self._store.run_id(address, entry.run), None
+        run_id, run = self._store.outbox.run_id(address, entry.run), None
         if run_id:
             run = self._connection.active_run(run_id)
             if run and run.info.experiment_id == experiment_id:
@@ -182,11 +186,11 @@ class Delivery:
             query = f"tags.{KEY_TAG} = '{entry.run}'"
             run = next(self._connection.runs(experiment_id, filter_string=query), None)
         if run is None:
-            self._store.set_run_id(address, entry.run, "")
+            self._store.outbox.set_run_id(address, entry.run, "")
             tags = {KEY_TAG: entry.run, "mlflow.source.name": "dropedge-lab"}
-            if parent := self._store.run_id(address, entry.parent):
+            if parent := self._store.outbox.run_id(address, entry.parent):
                 tags["sweep"] = parent
             started = int(entry.started * 1000)
             run = self._client.create_run(experiment_id, started, tags, as_unicode(entry.name))
-        self._store.set_run_id(address, entry.run, run.info.run_id)
+        self._store.outbox.set_run_id(address, entry.run, run.info.run_id)
         return run

@@ -3,10 +3,9 @@
 from typing import TYPE_CHECKING
 
 from dropedge_lab.errors import InputError
+from dropedge_lab.lab.storage.database import StoreError
 from dropedge_lab.lab.storage.destination import Destination
-from dropedge_lab.lab.storage.ledger import StoreError
-from dropedge_lab.lab.storage.reading import read_runs
-from dropedge_lab.lab.storage.run_tags import ledger_summaries
+from dropedge_lab.lab.storage.reading import ledger_summaries, read_runs
 from dropedge_lab.records import Experiment
 from dropedge_lab.remarks import say
 
@@ -35,9 +34,13 @@ def read_or_recall(destination: Destination, name: str | None) -> Experiment:
         return open_tracker(destination).read(name)
     except StoreError as error:
         store = destination.store
-        known = [a for a in store.addresses(destination.target) if name in (None, a.experiment)]
+        known = [
+            a for a in store.outbox.addresses(destination.target) if name in (None, a.experiment)
+        ]
         if not known:
             raise
         address = known[-1]
         say(f"{error}\nReading {address.experiment} from the store, without the dashboard's edits.")
-        return read_runs(ledger_summaries(store, address, store.keys(address)), store, address)
+        return read_runs(
+            ledger_summaries(store, address, store.outbox.keys(address)), store, address
+        )

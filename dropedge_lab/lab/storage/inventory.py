@@ -1,11 +1,9 @@
 """What the ledger knows of all its entries at once, for `clean` and `export`."""
 
 import json
-import sqlite3
-from contextlib import closing
 from typing import NamedTuple
 
-from dropedge_lab.lab.storage.ledger import Store, StoreError
+from dropedge_lab.lab.storage.ledger import Store
 
 _PLACES = """
 SELECT key, outbox.target, outbox.experiment, CASE WHEN sent = 1 THEN run_id END
@@ -28,17 +26,10 @@ class Listing(NamedTuple):
 
 
 def inventory(store: Store) -> list[Listing]:
-    if not store.exists:
-        return []
-    path, tags = store.ledger_file, {}
-    try:
-        with closing(sqlite3.connect(path, timeout=60)) as ledger:
-            places = ledger.execute(_PLACES).fetchall()
-            # One query for each, so that a running sweep never waits long to write.
-            for key in {place[0] for place in places}:
-                rows = ledger.execute("SELECT entry FROM entries WHERE key = ?", [key]).fetchall()
-                own = json.loads(rows[0][0])["tags"] if rows else {}
-                tags[key] = [own.get(name, "") for name in _TAGS]
-    except sqlite3.Error as error:
-        raise StoreError(f"Cannot use {path}: {error}.") from error
+    places, tags = store.database.read(_PLACES), {}
+    # One query for each, so that a running sweep never waits long to write.
+    for key in {place[0] for place in places}:
+        rows = store.database.read("SELECT entry FROM entries WHERE key = ?", key)
+        own = json.loads(rows[0][0])["tags"] if rows else {}
+        tags[key] = [own.get(name, "") for name in _TAGS]
     return [Listing(*(value or "" for value in place), *tags[place[0]]) for place in places]

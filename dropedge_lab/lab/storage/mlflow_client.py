@@ -11,9 +11,9 @@ import sqlalchemy
 
 from dropedge_lab.errors import DropEdgeLabError
 from dropedge_lab.lab.storage.damage import is_damaged, set_aside
+from dropedge_lab.lab.storage.database import StoreError
 from dropedge_lab.lab.storage.destination import Destination, sqlite_uri
 from dropedge_lab.lab.storage.entry import Address
-from dropedge_lab.lab.storage.ledger import StoreError
 from dropedge_lab.lab.storage.mlflow_sql import follow_move, run_summaries
 from dropedge_lab.lab.storage.run_tags import RunSummary
 from dropedge_lab.remarks import say
@@ -83,7 +83,7 @@ class Connection:
         if experiment := self.client.get_experiment_by_name(name):
             return experiment if experiment.lifecycle_stage == "active" else None
         address = Address(self.destination.target, name)
-        for run_id in self._store.latest_run_ids(address, _RUNS_ASKED):
+        for run_id in self._store.outbox.latest_run_ids(address, _RUNS_ASKED):
             if run := self.active_run(run_id):
                 return self.client.get_experiment(run.info.experiment_id)
         return None
@@ -132,8 +132,10 @@ class Connection:
     def _create_own_database(self) -> None:
         folder, database = self._store.folder, self._store.mlflow_file
         fate = f"damaged, and is now {set_aside(database)}" if database.exists() else "missing"
-        addresses = self._store.addresses(self.destination.target)
-        if fate != "missing" or any(self._store.latest_run_ids(each, 1) for each in addresses):
+        addresses = self._store.outbox.addresses(self.destination.target)
+        if fate != "missing" or any(
+            self._store.outbox.latest_run_ids(each, 1) for each in addresses
+        ):
             say(
                 f"{database} was {fate}. Rebuilding it from the ledger: the runs get new ids, "
                 "and what was renamed, deleted or noted in the dashboard is lost."
@@ -144,7 +146,7 @@ class Connection:
         draft = folder / f"creating-{uuid.uuid4().hex}.db"
         MlflowClient(sqlite_uri(draft))
         for address in addresses:
-            self._store.resend(address)
+            self._store.outbox.resend(address)
         draft.replace(database)
 
     def _refuse_to_migrate(self) -> None:

@@ -1,12 +1,16 @@
 """Turns an experiment's runs into records and plans, whatever was done to them in the dashboard."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
 from dropedge_lab.lab.storage.entry import Address
 from dropedge_lab.lab.storage.ledger import Store
-from dropedge_lab.lab.storage.run_tags import RunSummary, ledger_summaries, read_plans, read_record
-from dropedge_lab.records import Experiment, Plan, Record
+from dropedge_lab.lab.storage.run_tags import KEY_TAG, ReadRun, RunSummary, read_tags
+from dropedge_lab.records import NO_SEARCH, Experiment, Plan, Record
 from dropedge_lab.remarks import say
+
+_Item = TypeVar("_Item", Record, Plan)
 
 
 def read_runs(runs: Sequence[RunSummary], store: Store, address: Address) -> Experiment:
@@ -15,7 +19,7 @@ def read_runs(runs: Sequence[RunSummary], store: Store, address: Address) -> Exp
     plans: list[Plan] = []
     for run in runs:
         if not run.deleted:
-            record, own_plans = read_run(run, store)
+            _, record, own_plans = read_run(run, store)
             plans += own_plans
             if record and record.time >= latest.get(run.key, record).time:
                 latest[run.key] = record
@@ -24,31 +28,57 @@ def read_runs(runs: Sequence[RunSummary], store: Store, address: Address) -> Exp
     if unplanned := {record.study for record in records if record.study} - planned:
         sweeps = [run for run in runs if run.deleted and "stage" not in run.tags]
         ids = {run.run_id for run in runs}
-        for each in store.addresses(address.target):  # The ledger may know it by an earlier name.
-            if each == address or ids.intersection(store.latest_run_ids(each)):
-                sweeps += ledger_summaries(store, each, store.sweep_entries(each))
+        for each in store.outbox.addresses(
+            address.target
+        ):  # The ledger may know it by an earlier name.
+            if each == address or ids.intersection(store.outbox.latest_run_ids(each)):
+                sweeps += ledger_summaries(store, each, store.outbox.sweep_entries(each))
         plans += [p for p in _plans_of(sweeps, unplanned, store) if p.study not in planned]
         if unplanned - {plan.study for plan in plans}:
             say(
                 "A sweep's own run is gone, so the table cannot tell which of its runs are missing."
             )
-    return Experiment(records, plans)
+    return _as_last_planned(records, plans)
 
 
-def read_run(run: RunSummary, store: Store) -> tuple[Record | None, list[Plan]]:
-    """A run's record and plans. If its tags were edited or cut short, the ledger's are read."""
+def read_run(run: RunSummary, store: Store) -> ReadRun:
+    """If its tags were edited or cut short, the ledger's are read."""
     try:
-        return read_record(run), read_plans(run)
+        return read_tags(run)
     except (ValueError, TypeError):
         if entry := store.entry_of_run(run.key):
-            return read_record(run._replace(tags={**run.tags, **entry.tags})), []
+            return ReadRun(run, read_tags(run._replace(tags={**run.tags, **entry.tags})).record, [])
         say(f"Leaving out the run {run.run_id}: its tags were edited or cut short.")
-        return None, []
+        return ReadRun(run, None, [])
+
+
+def ledger_summaries(store: Store, address: Address, keys: Iterable[str]) -> list[RunSummary]:
+    """These entries as MLflow runs. A run that has not been sent has its key as its id."""
+    runs: dict[str, RunSummary] = {}
+    for entry in map(store.entry, keys):
+        tags = runs[entry.run].tags if entry.run in runs else {KEY_TAG: entry.run}
+        run_id = store.outbox.run_id(address, entry.run) or entry.run
+        runs[entry.run] = RunSummary(run_id, entry.state, {**tags, **entry.tags}, entry.metrics)
+    return list(runs.values())
+
+
+def _as_last_planned(records: list[Record], plans: list[Plan]) -> Experiment:
+    """A sweep with other axes may reuse a search, which then stands where that sweep puts it."""
+    searches = sorted((p for p in plans if p.protocol != NO_SEARCH), key=lambda plan: plan.time)
+    last = {(plan.first_study, plan.method): plan for plan in searches}
+
+    def moved(item: _Item) -> _Item:
+        plan = last.get((item.first_study, item.method))
+        if not plan or (plan.axes, plan.beside) == (item.axes, item.beside):
+            return item
+        return replace(item, axes=plan.axes, beside=plan.beside)
+
+    return Experiment([*map(moved, records)], [*map(moved, plans)])
 
 
 def _plans_of(sweeps: Iterable[RunSummary], studies: set[str], store: Store) -> Iterator[Plan]:
     """The plans of those deleted sweeps that have one of these studies."""
     for sweep in sweeps:
-        plans = read_run(sweep, store)[1]
+        plans = read_run(sweep, store).plans
         if any(plan.study in studies for plan in plans):
             yield from plans

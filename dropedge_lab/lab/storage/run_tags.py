@@ -1,15 +1,17 @@
 """How records and plans are kept in the tags and metrics of MLflow runs, and read back."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import count, takewhile
 from typing import NamedTuple
 
-from dropedge_lab.lab.storage.entry import Address
-from dropedge_lab.lab.storage.ledger import Store
+from dropedge_lab.lab.storage.definition import Definition
+from dropedge_lab.old_records import upgraded
 from dropedge_lab.records import FAILED, FINISHED, PRUNED, Plan, Record
 
 RECORD_TAG, PLAN_TAG, SEARCH_DATA_TAG = "record", "plan.", "search_data_hash"
+DEFINITION_TAG = "definition."
 # The run's key in the ledger.
 KEY_TAG = "key"
 # On the reruns of a winner that a longer search has since replaced.
@@ -39,6 +41,14 @@ class RunSummary(NamedTuple):
         return text + "".join(takewhile(bool, (self.tags.get(_more(n, tag), "") for n in count(1))))
 
 
+class ReadRun(NamedTuple):
+    """A run, with its record if it is a training and its plans if it is a sweep's own."""
+
+    run: RunSummary
+    record: Record | None
+    plans: list[Plan]
+
+
 def as_unicode(text: str) -> str:
     """Escape the bytes of a file name that is not UTF-8, which MLflow would refuse."""
     return text.encode(errors="backslashreplace").decode()
@@ -53,17 +63,21 @@ def split_long(tags: Mapping[str, str]) -> dict[str, str]:
     return parts
 
 
-def ledger_summaries(store: Store, address: Address, keys: Iterable[str]) -> list[RunSummary]:
-    """These entries as MLflow runs. A run that has not been sent has its key as its id."""
-    runs: dict[str, RunSummary] = {}
-    for entry in map(store.entry, keys):
-        tags = runs[entry.run].tags if entry.run in runs else {KEY_TAG: entry.run}
-        run_id = store.run_id(address, entry.run) or entry.run
-        runs[entry.run] = RunSummary(run_id, entry.state, {**tags, **entry.tags}, entry.metrics)
-    return list(runs.values())
+def read_tags(run: RunSummary) -> ReadRun:
+    """It raises ValueError or TypeError if they were edited."""
+    plans = (json.loads(run.text(tag)) for tag in run.tags if tag.startswith(PLAN_TAG))
+    return ReadRun(run, _record(run), [Plan(**upgraded(each)) for each in plans])
 
 
-def read_record(run: RunSummary) -> Record | None:
+def read_definitions(run: RunSummary) -> Iterator[Definition]:
+    """Those on a sweep's own run, less any that were edited."""
+    for tag in run.tags:
+        if tag.startswith(DEFINITION_TAG):
+            with suppress(ValueError, TypeError):
+                yield Definition(**json.loads(run.text(tag)))
+
+
+def _record(run: RunSummary) -> Record | None:
     """None unless the run is one of our trainings, and has ended."""
     tags, metrics = run.tags, run.metrics
     if run.status not in ("FINISHED", "FAILED"):
@@ -71,7 +85,7 @@ def read_record(run: RunSummary) -> Record | None:
     if not {RECORD_TAG, "stage", "data_hash"} <= tags.keys():
         return None
     return Record(
-        **json.loads(run.text(RECORD_TAG)),
+        **upgraded(json.loads(run.text(RECORD_TAG))),
         run_id=run.run_id,
         stage=tags["stage"],
         status=FAILED if run.status == "FAILED" else PRUNED if "pruned" in tags else FINISHED,
@@ -90,10 +104,6 @@ def read_record(run: RunSummary) -> Record | None:
         commit=tags.get("commit", ""),
         hardware=tags.get("hardware", ""),
     )
-
-
-def read_plans(run: RunSummary) -> list[Plan]:
-    return [Plan(**json.loads(run.text(tag))) for tag in run.tags if tag.startswith(PLAN_TAG)]
 
 
 def _more(number: int, tag: str) -> str:

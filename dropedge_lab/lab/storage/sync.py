@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
+from dropedge_lab.lab.storage.database import StoreError
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.entry import Address, Entry
-from dropedge_lab.lab.storage.ledger import StoreError
-from dropedge_lab.lab.storage.reading import read_runs
-from dropedge_lab.lab.storage.run_tags import RunSummary, ledger_summaries
+from dropedge_lab.lab.storage.reading import ledger_summaries, read_runs
+from dropedge_lab.lab.storage.run_tags import RunSummary
 from dropedge_lab.records import Experiment, Record
 from dropedge_lab.remarks import say
 
@@ -119,7 +119,7 @@ class MlflowSync:
 
     def results(self, runs: list[RunSummary] | None) -> Experiment:
         """The records and plans of these runs, with those that only the ledger has."""
-        keys = self.store.keys(self.address, only_unsent=runs is not None)
+        keys = self.store.outbox.keys(self.address, only_unsent=runs is not None)
         unsent = ledger_summaries(self.store, self.address, keys)
         return read_runs([*(runs or []), *unsent], self.store, self.address)
 

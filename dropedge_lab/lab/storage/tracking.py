@@ -55,7 +55,7 @@ class Tracker:
         """The ended trainings and the plans of an experiment."""
         experiment = self.experiment(name)
         address = Address(self._destination.target, experiment.name)
-        if waiting := self._store.keys(address, only_unsent=True):
+        if waiting := self._store.outbox.keys(address, only_unsent=True):
             say(
                 f"Not shown: {len(waiting)} entries of {experiment.name} that are in the store, "
                 "and that MLflow has not accepted."
@@ -81,7 +81,7 @@ class Tracker:
 
     def attach(self, address: Address, run: str, folder: Path) -> None:
         """Add a folder's files to a run's artifacts, if MLflow has that run."""
-        run_id = self._store.run_id(address, run)
+        run_id = self._store.outbox.run_id(address, run)
         with self._explaining():
             if run_id and self._connection.active_run(run_id):
                 self._client.log_artifacts(run_id, str(folder))

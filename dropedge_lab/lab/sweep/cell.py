@@ -3,7 +3,7 @@
 import shlex
 import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import redirect_stdout
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -13,29 +13,30 @@ from typing import Any
 from dropedge_lab.datasets.assembly.notes import MisreadWarning
 from dropedge_lab.errors import InputError, NotApplicableError
 from dropedge_lab.graph import Graph
+from dropedge_lab.lab.config.arm import OFFERED, arm_of
 from dropedge_lab.lab.config.component import Component, component
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.overrides import LITERAL, PATHS, Dimension, as_argument
 from dropedge_lab.lab.config.schema import OPTIONS, Config
 from dropedge_lab.lab.execution.trial import Trial
-from dropedge_lab.remarks import say
-
-_OFFERED = {"depth", "drop_rate"}
 
 
 @dataclass
 class Cell:
-    """A cell or, if `method` is among its values, one arm of a cell.
+    """One arm of a cell.
 
     values:  the overrides that are fixed in this cell.
     space:   what is searched in it.
     axes:    the grid values that tell it from cells of the same data set, model and depth.
     seeds:   those of its reruns or, with no search, of its runs.
-    skipped: the backbone has no such depth, or the method or the sampler cannot work here.
+    skipped: the backbone has no such depth, or a method cannot work here.
     tuned:   something is searched, in this arm or in another.
     alone:   in a method's arm, the same cell with method=none; its arms all share that object.
     searched: in a rerun on another split, the graph that the search used.
     ignored: the settings that were left out since they have no effect on the model, and why.
+    beside:  for the model alone under `paper`, the method whose winner it reruns.
+    lacks:   the sweep's settings that its classes do not have.
+    table:   the table that suits the command which asked for it; empty for the usual one.
     graphs:  shared among a sweep's cells, so that each data set is read once.
     """
 
@@ -50,10 +51,13 @@ class Cell:
     alone: "Cell | None" = None
     searched: Graph | None = None
     ignored: Mapping[str, str] = field(default_factory=dict)
+    beside: str = ""
+    lacks: set[str] = field(default_factory=set)
+    table: str = ""
 
     @property
     def method(self) -> str:
-        return self.names.get("method", "")
+        return self.names["method"]
 
     @property
     def shared(self) -> "Cell":
@@ -112,10 +116,6 @@ class Cell:
             return 0
         return self.graph.num_nodes * self.trial().build_model().relative_cost()
 
-    @property
-    def drops(self) -> bool:
-        return "drop_rate" in self.space or self.config.drop_rate > 0
-
     def of_seed(self, seed: int) -> "Cell":
         """The cell that this seed reruns in. A random split is never the one that was searched."""
         if not self.varies_split:
@@ -129,31 +129,28 @@ class Cell:
     def trial(self, point: Mapping[str, Any] | None = None) -> Trial:
         from dropedge_lab.training.settings import TrainSettings
 
-        point = self._stand_ins() | dict(point or {})
-        values, method = {**self.values, **point}, self.composer.method(self.values)
+        point = self._stand_ins | dict(point or {})
+        values = {**self.values, **point}
         config = self.composer.config(values) if point else self.config
         return Trial(
-            model=component("model", self.names["model"], config.model, _OFFERED),
-            sampler=component("sampler", self.names["sampler"], config.sampler, _OFFERED),
+            model=component("model", self.names["model"], config.model, OFFERED),
+            arm=arm_of(self.composer, values, config),
             depth=config.depth,
-            drop_rate=config.drop_rate,
             normalization=config.normalization,
             train=TrainSettings(**asdict(config.train), metric=config.metric),
             seed=config.seed,
-            method=self.method,
-            methods=method.components(values) if method else (),
         )
 
+    @cached_property
     def _stand_ins(self) -> dict[str, Any]:
         """A value for each searched key of a nested argument, since those have no defaults."""
-        nested = component("model", self.names["model"], self.config.model, _OFFERED).nested
+        nested = component("model", self.names["model"], self.config.model, OFFERED).nested
         prefixes = tuple(f"model.{name}." for name in nested)
         return {key: each.values[0] for key, each in self.space.items() if key.startswith(prefixes)}
 
     def check(self) -> None:
         """Raise what training would raise for a wrong setting, without any data."""
-        method = self.composer.method(self.values)
-        for key in method.settings if method else ():
+        for key in self.composer.method(self.values).settings:
             if self.composer.takes(self.values, key):
                 continue
             if not self.composer.takers(key):
@@ -163,48 +160,33 @@ class Cell:
             )
         trial = self.trial()
         trial.check()
-        with redirect_stdout(sys.stderr):  # It runs the user's code, which may print.
-            for each in trial.build_methods():
-                each.check(trial.build_model())
+        _check_applicable(trial)
 
-    def sampler_error(self) -> InputError | None:
-        """Why the sampler cannot work on this graph, if it cannot."""
-        graph, trial = self.graph, self.trial()
-        graph.check_trainable()
-        rates = self.space["drop_rate"].values if "drop_rate" in self.space else [trial.drop_rate]
+    def refusal(self) -> InputError | None:
+        """Why its methods cannot work on this graph, if they cannot."""
+        self.graph.check_trainable()
+        # At a drop rate of 0 there would be no sampler to ask.
+        rates = self.space.get("drop_rate")
+        trial = self.trial({"drop_rate": max(rates.values)} if rates else None)
         try:
-            for rate in filter(None, rates):
-                trial.sampler.build(depth=trial.depth, drop_rate=rate).check(graph)
+            _check_applicable(trial, self.graph)
         except InputError as error:
             return error
-        if self.method and self.drops and not self._reads_edges():
-            return NotApplicableError(
-                f"method={self.method} drops edges, but {self.names['model']} never reads them."
-            )
         return None
 
-    def _reads_edges(self) -> bool:
-        from dropedge_lab.models.survey import survey
-
-        model = self.trial().build_model()
-        try:
-            with redirect_stdout(sys.stderr):
-                model.build(self.graph.num_features, self.graph.num_classes)
-                return bool(survey(model, self.graph).products)
-        except (Exception, SystemExit):  # Training will meet it too, and record it.
-            return True
-
     def place(self) -> dict[str, Any]:
-        """Where its results go in a table. A sampler that the method brings is no part of that."""
-        method = self.composer.method(self.values)
+        """Where the results of all its arms go in a table."""
         return {
             "dataset": self.graph.name,
             "split": self.graph.split.name,
             "model": self.names["model"],
             "depth": self.config.depth,
-            "sampler": "uniform" if method and method.ignores("sampler") else self.names["sampler"],
             "metric": self.config.metric,
         }
+
+    def arm_place(self) -> dict[str, Any]:
+        """Where its own results go, but for its axes."""
+        return {**self.place(), "method": self.method, "beside": self.beside, "table": self.table}
 
     def data_settings(self) -> dict[str, Any]:
         """The data set's settings, less its paths and names: the data's hash stands for those."""
@@ -232,14 +214,15 @@ class Cell:
         return " ".join(words + [as_argument(key, values[key]) for key in kept])
 
 
+def _check_applicable(trial: Trial, graph: Graph | None = None) -> None:
+    from dropedge_lab.training.applicability import check_applicable
+
+    if methods := trial.build_methods():
+        with redirect_stdout(sys.stderr):  # It runs the user's code, which may print.
+            check_applicable(trial.build_model(), methods, graph)
+
+
 def _sharing_arrays(graph: Graph, other: Graph) -> Graph:
     """The same graph, but holding `other`'s features and edges if only their splits differ."""
     twin = replace(other, split=graph.split, preprocessing=graph.preprocessing)
     return twin if twin.fingerprint == graph.fingerprint else graph
-
-
-def note_idle_sampler(given: Iterable[str], cells: Iterable[Cell]) -> None:
-    """The default drop rate is 0, so choosing a sampler does nothing by itself."""
-    is_chosen = any(key.partition(".")[0] == "sampler" for key in given)
-    if is_chosen and not any(cell.drops for cell in cells):
-        say("At drop rate 0 no sampler runs; to use it, set drop_rate.")

@@ -65,8 +65,8 @@ class Driver:
     def run(self) -> None:
         """Train until all is done or, after the deadline, until what has begun has ended."""
         store, address = self._sync.store, self._sync.address
-        store.set_generations((study.lineage, study.generation) for study in self._studies)
-        store.queue_studies(address, (study.key for study in self._studies))
+        store.define(study.definition for study in self._studies)
+        store.outbox.queue_studies(address, (study.key for study in self._studies))
         with Bar("trainings") as bar:
             self._feed()
             while self._running:
@@ -164,9 +164,6 @@ class Driver:
             self._sweep.announce([study])
         self._done += 1
         self._last_result = time.monotonic()
-        if outcome.warning and outcome.warning not in self._reasons:
-            self._reasons.add(outcome.warning)
-            say(f"Warning, in {job.name}: {outcome.warning}")
         if outcome.reason:
             self.failures += 1
             if outcome.reason not in self._reasons:

@@ -15,12 +15,11 @@ from dropedge_lab.lab.storage.run_tags import RECORD_TAG, SEARCH_DATA_TAG
 from dropedge_lab.lab.storage.weights import weights_path
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.identity import identifying_settings
-from dropedge_lab.records import NO_SEARCH, SEARCH
+from dropedge_lab.records import DROPEDGE, NO_METHOD, NO_SEARCH, SEARCH
 
 # Search trials are many and short; logging their every epoch would cost more than it tells.
 SEARCH_CURVE_POINTS = 50
 _LONGEST_AXES, _LONGEST_NAME = 100, 250
-_CODE_HASHES = ("model_code", "sampler_code", "method_code")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +35,6 @@ class Job:
     trial: Trial
     point: Mapping[str, Any]
     stage: str
-    arm: str
     protocol: str = NO_SEARCH
     study: str = ""
     repeat: int = 0
@@ -62,14 +60,15 @@ class Job:
         trial, graph = self.trial, self.cell.graph
         which = f"trial={self.number}" if self.stage == SEARCH else f"seed={trial.seed}"
         which += f" repeat={self.repeat}" * bool(self.repeat)
-        axes = f" {trial.method}" * bool(trial.method) + "".join(
+        axes = f" {self.cell.method}" * (self.cell.method not in (NO_METHOD, DROPEDGE))
+        axes += "".join(
             f" {key.rpartition('.')[2]}={_text(value)}"
             for key, value in self.cell.axes.items()
             if key != "drop_rate"
         )
         return (
-            f"{trial.model.name}-{trial.depth}{axes[:_LONGEST_AXES]} drop={trial.drop_rate:.3g} "
-            f"{which} {graph.name}/{graph.split.name}"
+            f"{trial.model.name}-{trial.depth}{axes[:_LONGEST_AXES]} "
+            f"drop={trial.arm.drop_rate:.3g} {which} {graph.name}/{graph.split.name}"
         )[:_LONGEST_NAME]
 
 
@@ -82,30 +81,27 @@ def training_entry(job: Job, outcome: Outcome, parent: str = "", weights: str = 
         f" threads={threads}" if threads else ""
     )
     record = {
-        **cell.place(),
+        **cell.arm_place(),
         "protocol": job.protocol,
         "axes": {} if job.protocol == NO_SEARCH else cell.axes,
-        "arm": job.arm,
         "study": job.study,
+        "repeat": job.repeat,
         "winner": job.winner,
         "time": outcome.ended,
         "seed": trial.seed,
-        "drop_rate": trial.drop_rate,
+        "drop_rate": trial.arm.drop_rate,
         "settings": identifying_settings(cell, trial),
+        "smoothing": outcome.smoothing,
     }
-    if job.repeat:
-        record["repeat"] = job.repeat
     if cell.searched and cell.graph.split.count > 1:
         record |= _given_split(cell, cell.searched)
-    if trial.method:
-        record |= {"method": trial.method, "smoothing": outcome.smoothing}
     params = {f"dataset.{key}": value for key, value in cell.dataset.arguments.items()}
     params |= cell.place() | trial.settings()
     if "recipe" in cell.names:
         params["recipe"] = cell.names["recipe"]
     tags = {
         "stage": job.stage,
-        "arm": job.arm,
+        "arm": "original" if cell.method == NO_METHOD else cell.method,
         "protocol": job.protocol,
         "study": job.study,
         "trial": job.winner if job.number is None else str(job.number),
@@ -117,13 +113,12 @@ def training_entry(job: Job, outcome: Outcome, parent: str = "", weights: str = 
         "search": cell.config.search if job.stage == SEARCH else "",
         "pruned": "true" if outcome.pruned else "",
         "weights": weights,
-        "warning": outcome.warning,
         "reason": outcome.reason[:1000],
         "traceback": outcome.details[-4000:],
         RECORD_TAG: json.dumps(record),
         **outcome.environment,
     }
-    # Under a key of its own, a transient failure does not count as this job having been done.
+    # A transient failure leaves the job's key free for the next try.
     key = uuid.uuid4().hex if outcome.transient else job.key
     curves = {
         f"curve/{name.replace('score', trial.train.metric)}": _curve(values, job.stage == SEARCH)
@@ -158,7 +153,7 @@ def _given_split(cell: Cell, searched: Graph) -> dict[str, Any]:
 def _saved(job: Job) -> dict[str, Any]:
     """Every setting is written out, so that later defaults cannot change what is rebuilt."""
     cell = job.cell
-    settings = {k: v for k, v in job.trial.settings().items() if k not in _CODE_HASHES}
+    settings = {k: v for k, v in job.trial.settings().items() if not k.endswith("_code")}
     return {
         "settings": cell.data_source() | settings,
         "config_dirs": [str(folder) for folder in cell.composer.config_dirs],

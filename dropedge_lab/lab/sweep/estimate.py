@@ -26,9 +26,11 @@ def measured_seconds(studies: Sequence[Study]) -> dict[Study, float]:
     """The mean time of a whole training, in each study that has had one or whose repeats have."""
     of_search: dict[str, list[float]] = defaultdict(list)
     for study in studies:
-        of_search[study.identity] += study.seconds
+        of_search[study.definition.key] += study.seconds
     means = {search: fmean(seconds) for search, seconds in of_search.items() if seconds}
-    return {study: means[study.identity] for study in studies if study.identity in means}
+    return {
+        study: means[study.definition.key] for study in studies if study.definition.key in means
+    }
 
 
 def training_seconds(studies: Sequence[Study], slot: Slot) -> dict[Study, float]:
@@ -90,9 +92,10 @@ def _epoch_seconds(cell: Cell, slot: Slot) -> float:
         trial = cell.trial({key: dimension.values[corner] for key, dimension in cell.space.items()})
         brief = replace(trial.train, epochs=_EPOCHS_TIMED, patience=None)
         trial = replace(trial, train=brief, score_test=False)
-        sampler = trial.build_sampler()
-        if sampler and sampler.replaces_graph():  # Building its graph can take minutes.
-            trial = replace(trial, drop_rate=0.0)
+        # Building a graph can take minutes.
+        built = zip(trial.arm.methods, trial.build_methods(), strict=True)
+        quick = tuple(part for part, method in built if not method.replaces_graph())
+        trial = replace(trial, arm=replace(trial.arm, methods=quick))
         torch.set_num_threads(slot.threads_for(trial, cell.graph))
         ends.clear()
         with redirect_stdout(sys.stderr):

@@ -9,18 +9,19 @@ from typing import Any
 from dropedge_lab.datasets.summary import remarks
 from dropedge_lab.errors import DepthError, InputError, NotApplicableError, check_count
 from dropedge_lab.graph import Graph
+from dropedge_lab.lab.config.arm import check_all_read, in_sweep, usual_table
 from dropedge_lab.lab.config.composer import Composer
-from dropedge_lab.lab.config.overrides import Axis, Dimension, Interval, Overrides, listed
+from dropedge_lab.lab.config.overrides import Axis, Dimension, Interval, Overrides, values_of
 from dropedge_lab.lab.config.schema import OPTIONS
 from dropedge_lab.lab.config.sweep_file import SweepFile, read_space
-from dropedge_lab.lab.sweep.cell import Cell, note_idle_sampler
+from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.ignored import note_ignored, skip_idle_depths, without_ignored
 from dropedge_lab.records import NO_METHOD, PAPER
 from dropedge_lab.remarks import say
 
 MAX_CELLS = 10_000
 # A table has its own column for each of these.
-_PLACED = ("dataset", "dataset.split", "model", "depth", "sampler", "metric", "recipe", "method")
+_PLACED = ("dataset", "dataset.split", "model", "depth", "metric", "recipe", "method")
 _OPTIONAL = ("recipe", "method")
 
 
@@ -37,86 +38,101 @@ def expand(
     for key in {key for axes in file.grid for key in axes} & {*OPTIONS}:
         raise InputError(f"{key} applies to a whole sweep; move it from grid to settings.")
 
-    graphs: dict[str, Graph] = {}
-    cells: dict[str, Cell] = {}
-    alone: dict[str, Cell] = {}
-    lacking: dict[str, dict[str, Cell]] = {}
-    used: set[str] = set()
+    grid = _Grid(composer, file, given, blocks, many_seeds)
     for block, written in zip(blocks, file.grid, strict=True):
         for values in _points(block):
-            if not _is_selected(composer, file, written, values, given):
-                continue
-            if file.use_recipes and "recipe" not in values:
-                values |= _recipe(composer, values)
-            values = {k: v for k, v in values.items() if k not in _OPTIONAL or v is not None}
-            cell, taken, lacks = _cell(composer, file, block, given, values, graphs)
-            cell.seeds = _seeds(cell, block, many_seeds)
-            if cell.method:
-                plain = values | {"method": NO_METHOD}
-                none, _, _ = _cell(composer, file, block, given, plain, graphs)
-                cell.alone = alone.setdefault(_signature(none), none)
-            cells.setdefault(_signature(cell), cell)
-            used |= taken
-            for key in lacks:
-                lacking.setdefault(key, {})[cell.names.get(key.partition(".")[0], "")] = cell
+            if _is_selected(composer, file, written, values, given):
+                if file.use_recipes and "recipe" not in values:
+                    values |= _recipe(composer, values)
+                grid.add(block, values)
+    lacking = grid.lacking
     for key, owners in lacking.items():
         # A shared space may have a dimension that none of today's models has, but not a typo.
-        if key not in used and not (key in file.space and composer.takers(key)):
+        if key not in grid.used and not (key in file.space and composer.takers(key)):
             raise composer.unknown(next(iter(owners.values())).values, key)
 
-    result = list(cells.values())
+    result = list(grid.cells.values())
     if not result:
         raise InputError(f"No recipe of {file.name} is for that dataset and model.")
-    _check_arms(result, given)
-    _check(result)
+    check_all_read(composer, given, dict.fromkeys(cell.method for cell in result))
+    result = _checked(result)
     skip_idle_depths(result)
     note_ignored(result)
     _label(result, file, given)
     for key in ("trials", "repeats"):
         if key in given and not any(cell.space for cell in result):
             say(f"Nothing is searched, so {key} is not read; search with choice() or interval().")
-    note_idle_sampler(given, result)
     for key, owners in lacking.items():
         if key in given:
             say(f"{key} does not apply to {', '.join(owners)}.")
     return result
 
 
-def _cell(
-    composer: Composer,
-    file: SweepFile,
-    block: Overrides,
-    given: Mapping[str, Any],
-    values: Mapping[str, Any],
-    graphs: dict[str, Graph],
-) -> tuple[Cell, set[str], set[str]]:
-    """One point of the grid, the settings that it takes, and those that its classes lack."""
-    space = _space(composer, file, block, values)
-    tuned = any(key.startswith("method.") or composer.takes(values, key) for key in space)
-    if method := composer.method(values):
-        values, space = method.arm(values, space, given, tuned=tuned)
-    lacks = {key for key in (*values, *space) if not composer.takes(values, key)}
-    kept = {key: value for key, value in values.items() if key not in lacks}
-    space = {key: dimension for key, dimension in space.items() if key not in lacks}
-    cell = Cell(composer, kept, space, graphs=graphs, tuned=tuned if method else bool(space))
-    return without_ignored(cell), {*kept, *space}, lacks
+class _Grid:
+    """Collects the distinct cells, one for each arm.
+
+    used:    the settings that some cell takes.
+    lacking: for each setting that some classes lack, a cell of each such class.
+    """
+
+    def __init__(
+        self,
+        composer: Composer,
+        file: SweepFile,
+        given: Mapping[str, Any],
+        blocks: list[Overrides],
+        many_seeds: bool,
+    ) -> None:
+        self._composer, self._file, self._given = composer, file, given
+        self._many_seeds = many_seeds
+        rates = (b.grid.get("drop_rate", [b.fixed.get("drop_rate")]) for b in blocks)
+        self._rates_vary = len({repr(r) for own in rates for r in own if r is not None}) > 1
+        self._graphs: dict[str, Graph] = {}
+        self._built: dict[str, Cell] = {}
+        self.cells: dict[str, Cell] = {}
+        self.used: set[str] = set()
+        self.lacking: dict[str, dict[str, Cell]] = defaultdict(dict)
+
+    def add(self, block: Overrides, values: Mapping[str, Any]) -> None:
+        composer = self._composer
+        values = {k: v for k, v in values.items() if k not in _OPTIONAL or v is not None}
+        space = _space(composer, self._file, block, values)
+        tuned = any(key.startswith("method.") or composer.takes(values, key) for key in space)
+        for arm in in_sweep(composer, values, space, tuned=tuned, rates_vary=self._rates_vary):
+            cell = self._cell(block, arm, space, tuned)
+            cell.table = cell.table or usual_table(values)
+            if cell.method != NO_METHOD:
+                cell.alone = self._cell(block, arm | {"method": NO_METHOD}, space, tuned)
+            self.cells.setdefault(_signature(cell.values, cell.space, tuned), cell)
+            self.used.update(cell.values, cell.space, cell.ignored)
+            for key in cell.lacks:
+                self.lacking[key][cell.names.get(key.partition(".")[0], "")] = cell
+
+    def _cell(
+        self,
+        block: Overrides,
+        values: Mapping[str, Any],
+        space: Mapping[str, Dimension],
+        tuned: bool,
+    ) -> Cell:
+        """One arm, less the settings that its classes lack or ignore. Equal arms are one object."""
+        composer = self._composer
+        values, space = composer.method(values, space).arm(values, space, self._given, tuned=tuned)
+        lacks = {key for key in (*values, *space) if not composer.takes(values, key)}
+        values = {key: value for key, value in values.items() if key not in lacks}
+        space = {key: dimension for key, dimension in space.items() if key not in lacks}
+        if (asked := _signature(values, space, tuned)) not in self._built:
+            cell = Cell(composer, values, space, graphs=self._graphs, tuned=tuned)
+            cell = without_ignored(cell)
+            cell.seeds = _seeds(cell, block, self._many_seeds)
+            cell = self._built.setdefault(_signature(cell.values, cell.space, tuned), cell)
+            self._built[asked] = cell
+        self._built[asked].lacks |= lacks
+        return self._built[asked]
 
 
-def _signature(cell: Cell) -> str:
-    return repr((sorted(cell.values.items()), cell.space))
-
-
-def _check_arms(cells: list[Cell], given: Mapping[str, Any]) -> None:
-    """A setting that some methods ignore is for the others. If there are none, it is refused."""
-    methods = {m.name: m for cell in cells if (m := cell.composer.method(cell.values))}.values()
-    if methods and given.get("protocol") == PAPER:
-        raise InputError("With method=, every arm is tuned alike; leave out protocol=paper.")
-    if methods and given.get("drop_rate") and not any(method.drops for method in methods):
-        raise [*methods][-1].drop_rate_refusal()
-    for key in filter(given.get, given):
-        ignoring = [m.name for m in methods if m.ignores(key) and m.name != NO_METHOD]
-        if ignoring:
-            say(f"{key} does not apply to {', '.join(ignoring)}.")
+def _signature(values: Mapping[str, Any], space: Mapping[str, Dimension], tuned: bool) -> str:
+    return repr((sorted(values.items()), sorted(space.items()), tuned))
 
 
 def _is_selected(
@@ -130,8 +146,8 @@ def _is_selected(
 
     def lists(axes: Mapping[str, Any], key: str) -> bool:
         if key in axes:
-            return values[key] in listed(axes[key])
-        recipes = filter(None, listed(axes.get("recipe")))
+            return values[key] in values_of(axes[key])
+        recipes = filter(None, values_of(axes.get("recipe")))
         return any(composer.choices({"recipe": name})[key] == values[key] for name in recipes)
 
     if given.get("recipe") and values.get("recipe"):
@@ -152,7 +168,7 @@ def _is_selected(
 
 def _is_tailored(block: Mapping[str, Any]) -> bool:
     """Whether the block is for one model, and sets some of its arguments."""
-    is_for_one = "model" in block and len(listed(block["model"])) == 1
+    is_for_one = "model" in block and len(values_of(block["model"])) == 1
     return is_for_one and any(key.startswith("model.") for key in block)
 
 
@@ -210,17 +226,39 @@ def _seeds(cell: Cell, block: Overrides, many_seeds: bool) -> tuple[int, ...]:
     return tuple(range(cell.config.seed, cell.config.seed + count))
 
 
-def _check(cells: list[Cell]) -> None:
+def _checked(cells: list[Cell]) -> list[Cell]:
+    """The cells, with those that cannot run marked. Under `paper` the model then runs alone."""
+    refusals = _refusals(cells)
+    known = {*map(id, cells)}
+    orphans = {
+        id(cell.alone): cell.alone
+        for cell, error in refusals
+        if cell.alone and cell.config.protocol == PAPER and not isinstance(error, DepthError)
+    }
+    added = [cell for key, cell in orphans.items() if key not in known]
+    refusals += _refusals(added)
+    cells = cells + added
+    if all(cell.skipped for cell in cells):
+        raise refusals[-1][1]
+    for note in dict.fromkeys(n for cell in cells if not cell.skipped for n in remarks(cell.graph)):
+        say(note)
+    if any(cell.takes_all_splits for cell in cells if not cell.skipped):
+        say("The seeds take all the given splits in turn; any search is on split 0.")
+    for note in dict.fromkeys(str(e) for _, e in refusals if not isinstance(e, DepthError)):
+        say(f"Skipping: {note}")
+    return cells
+
+
+def _refusals(cells: list[Cell]) -> list[tuple[Cell, InputError]]:
+    """Skip each cell that cannot run, and give the reasons. A wrong setting raises instead."""
     checked = set()
-    refusal: InputError | None = None
-    notes: dict[str, None] = {}
+    refusals: list[tuple[Cell, InputError]] = []
     for cell in cells:
         try:
             cell.check()
         except (DepthError, NotApplicableError) as error:
-            cell.skipped, refusal = True, error
-            if not isinstance(error, DepthError):
-                notes[str(error)] = None
+            cell.skipped = True
+            refusals.append((cell, error))
             continue
         for key, dimension in cell.space.items():
             case = repr((cell.names["model"], cell.names["sampler"], cell.method, key, dimension))
@@ -229,17 +267,10 @@ def _check(cells: list[Cell]) -> None:
                 _check_dimension(cell, key, dimension)
     # Data is read only once every setting has passed.
     for cell in cells:
-        if not cell.skipped and (sampler_error := cell.sampler_error()):
-            cell.skipped, refusal = True, sampler_error
-            notes[str(sampler_error)] = None
-    if refusal and all(cell.skipped for cell in cells):
-        raise refusal
-    for note in dict.fromkeys(n for cell in cells if not cell.skipped for n in remarks(cell.graph)):
-        say(note)
-    if any(cell.takes_all_splits for cell in cells if not cell.skipped):
-        say("The seeds take all the given splits in turn; any search is on split 0.")
-    for note in notes:
-        say(f"Skipping: {note}")
+        if not cell.skipped and (refusal := cell.refusal()):
+            cell.skipped = True
+            refusals.append((cell, refusal))
+    return refusals
 
 
 def _check_dimension(cell: Cell, key: str, dimension: Dimension) -> None:

@@ -18,7 +18,8 @@ def trainings(sweep: Sweep) -> tuple[list[Training], int]:
         cell = study.cell
         for seed in () if cell.skipped else cell.seeds:
             if entry := sweep.destination.store.entry_of_run(ids.get((study.key, seed), "")):
-                settings = {**cell.place(), **cell.axes, "drop_rate": cell.config.drop_rate}
+                edges = {"sampler": cell.names["sampler"], "drop_rate": cell.config.drop_rate}
+                settings = {**cell.place(), **cell.axes, **edges}
                 losses = {loss: entry.curves[key] for loss, key in _CURVES.items()}
                 found.append(Training(settings, losses))
             else:

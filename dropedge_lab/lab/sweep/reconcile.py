@@ -8,65 +8,63 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from dropedge_lab.lab.execution.trial import Outcome
+from dropedge_lab.lab.storage.definition import Definition
 from dropedge_lab.lab.storage.destination import LOCAL
-from dropedge_lab.lab.storage.reading import read_run
-from dropedge_lab.lab.storage.run_tags import RunSummary
+from dropedge_lab.lab.storage.migration import definitions_of
+from dropedge_lab.lab.storage.run_tags import ReadRun, RunSummary, read_definitions
 from dropedge_lab.lab.storage.sync import MlflowSync
-from dropedge_lab.lab.sweep import identity
 from dropedge_lab.lab.sweep.entries import training_entry
+from dropedge_lab.lab.sweep.identity import sweep_key
 from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.records import FAILED, Record
 from dropedge_lab.remarks import say
 
-_MOST_RESTARTS = 100
 _ENVIRONMENT = ("threads", "device", "hardware", "version", "commit", "libraries")
 
 
-def recover_generations(sync: MlflowSync, studies: Sequence[Study], runs: list[RunSummary]) -> None:
-    """Tell a new ledger how often `fresh` has restarted each study, as MLflow's runs show."""
-    keys = {run.tags.get("study") for run in runs}
-    sync.store.set_generations(
-        (study.lineage, generation)
-        for study in studies
-        if not sync.store.generation(study.lineage) and not sync.store.summaries(study.key)
-        for generation in range(1, _MOST_RESTARTS)
-        if identity.study_key(study.identity, generation) in keys
-    )
+def unlisted_studies(runs: Sequence[ReadRun], stored: Iterable[Definition]) -> list[Definition]:
+    """The studies that MLflow shows, and that are not among the ledger's `stored` ones."""
+    known = {each.key for each in stored}
+    tagged = {each.key: each for read in runs for each in read_definitions(read.run)}
+    defined = known | tagged.keys()
+    untagged = (read for read in runs if not read.record or read.record.first_study not in defined)
+    found = [*tagged.values(), *definitions_of(untagged, {})]
+    return [each for each in found if each.key not in known]
 
 
-def deleted_keys(sync: MlflowSync, runs: list[RunSummary]) -> set[str]:
+def deleted_keys(sync: MlflowSync, runs: Sequence[ReadRun]) -> set[str]:
     """The trainings that the user has deleted, and that have not been trained again since."""
-    active, deleted = {run.key for run in runs if not run.deleted}, set()
-    for run in runs:
-        if run.deleted and run.key not in active:
-            record, entry = read_run(run, sync.store)[0], sync.store.entry_of_run(run.key)
-            if record and entry and entry.ended <= record.time:
+    active, deleted = {run.key for run, _, _ in runs if not run.deleted}, set()
+    for run, record, _ in runs:
+        if record and run.deleted and run.key not in active:
+            entry = sync.store.entry_of_run(run.key)
+            if entry and entry.ended <= record.time:
                 deleted.add(run.key)
     return deleted
 
 
 def reconcile(
-    sync: MlflowSync, studies: Sequence[Study], runs: list[RunSummary], sent: set[str]
-) -> None:
-    """`sent` is what the ledger had sent before `runs` were read."""
-    store, sweep = sync.store, identity.sweep_key(study.key for study in studies)
+    sync: MlflowSync, studies: Sequence[Study], runs: Sequence[ReadRun], sent: set[str]
+) -> bool:
+    """Return whether the ledger has gained trainings. `sent` is what it had sent before `runs`."""
+    store, sweep = sync.store, sweep_key(study.key for study in studies)
     by_key = {study.key: study for study in studies}
     stored = {key for study in by_key for key in store.summaries(study)}
     run_ids, recovered, times = {}, 0, defaultdict(list)
-    for run in runs:
-        study = by_key.get(run.tags.get("study", ""))
-        record = read_run(run, store)[0] if study else None
-        is_new = not run.deleted and run.key not in stored
-        if study and record and is_new and _take_back(sync, study, run, record):
-            stored.add(run.key)
-            recovered += 1
-        if record and run.key in stored:
-            is_good = not run.deleted and record.status != FAILED
-            times[run.key].append(math.inf if is_good else record.time)
+    for run, record, _ in runs:
+        if record and record.study in by_key:
+            is_new = not run.deleted and run.key not in stored
+            if is_new and _take_back(sync, by_key[record.study], run, record):
+                stored.add(run.key)
+                recovered += 1
+            if run.key in stored:
+                is_good = not run.deleted and record.status != FAILED
+                times[run.key].append(math.inf if is_good else record.time)
         if not run.deleted and (run.key in times or run.key == sweep):
             run_ids[run.key] = run.run_id
     # Deleted or failed here, and since trained again under another name.
@@ -75,28 +73,30 @@ def reconcile(
         for key, each in times.items()
         if math.inf not in each and max(each) < store.entry(key).ended
     }
-    store.link(sync.address, {key: run_ids[key] for key in run_ids.keys() - outdated})
-    lost = sent & stored - {run.key for run in runs}
-    store.forget(sync.address, lost | outdated)
+    store.outbox.link(sync.address, {key: run_ids[key] for key in run_ids.keys() - outdated})
+    lost = sent & stored - {run.key for run, _, _ in runs}
+    store.outbox.forget(sync.address, lost | outdated)
     if recovered:
         say(f"Took back from MLflow what the ledger lacked: {_trainings(recovered)}.")
     if lost:
         say(
             f"Deleted for good from MLflow, and sent again from the store: {_trainings(len(lost))}."
         )
-    weighted = (run for run in runs if "weights" in run.tags and not run.deleted)
+    weighted = (run for run, _, _ in runs if "weights" in run.tags and not run.deleted)
     if elsewhere := {r.key for r in weighted if r.tags.get("study") in by_key} - stored:
         say(
             f"MLflow has {_trainings(len(elsewhere))} whose weights are not in this store. Those "
             "that this sweep needs are trained again, and tables count each once."
         )
+    return bool(recovered)
 
 
 def _take_back(sync: MlflowSync, study: Study, run: RunSummary, record: Record) -> bool:
     """Write a run into the ledger, unless it never counted as done or is another store's."""
     job = study.job_of(record, run.tags.get("trial", ""))
-    if job is None or job.key != run.key:
+    if job is None or (job.key != run.key and record.status == FAILED):
         return False
+    job = replace(job, key=run.key)
     weights = f"weights/{Path(run.tags['weights']).name}" if "weights" in run.tags else ""
     if weights and sync.address.target != LOCAL and not (sync.store.folder / weights).is_file():
         return False

@@ -10,9 +10,9 @@ from urllib.parse import quote
 
 from dropedge_lab.errors import InputError
 from dropedge_lab.lab.config.schema import COMPARISONS, Options
-from dropedge_lab.lab.storage.ledger import StoreError
+from dropedge_lab.lab.storage.database import StoreError
+from dropedge_lab.lab.storage.definition import digest
 from dropedge_lab.lab.storage.sync import MlflowSync
-from dropedge_lab.lab.sweep.identity import digest
 from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.records import Curves, Experiment
 from dropedge_lab.remarks import say

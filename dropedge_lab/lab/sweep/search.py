@@ -20,7 +20,7 @@ from optuna.distributions import (
 from optuna.trial import TrialState
 
 from dropedge_lab.lab.config.overrides import Choice, Dimension
-from dropedge_lab.lab.sweep.identity import digest
+from dropedge_lab.lab.storage.definition import digest
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
 
@@ -39,8 +39,8 @@ class Search:
     The Optuna study lives in memory. The store's ledger is the one durable account of trials, and
     a resumed sweep replays it here, so a kill can leave no trial half-recorded.
 
-    shared: in a method's arm, the settings that every arm searches. Trial n then draws the same
-            values of them in every arm, whatever else each one searches.
+    shared: the settings that every arm searches. Trial n draws the same values of them in every
+            arm, whatever else each one searches, so that luck in the search favours none.
     """
 
     def __init__(
@@ -48,20 +48,16 @@ class Search:
         space: Mapping[str, Dimension],
         seed: object,
         method: str = "random",
-        shared: Collection[str] | None = None,
+        shared: Collection[str] = (),
     ) -> None:
-        # With the drop rate drawn last, the two arms of a fair comparison try the same values of
-        # everything else, and luck in the search favours neither.
-        self._space = {
-            key: space[key] for key in sorted(space, key=lambda k: (k == "drop_rate", k))
-        }
+        self._space = {key: space[key] for key in sorted(space)}
         self._distributions = {key: distribution_of(value) for key, value in self._space.items()}
         self._seed, self._method = seed, method
         self._study = optuna.create_study(direction="maximize")
         self._asked: dict[int, optuna.Trial] = {}
         self._seen: set[str] = set()
         self.size = math.prod(map(_size, self._space.values()))
-        self._shared = None if shared is None else [key for key in self._space if key in shared]
+        self._shared = [key for key in self._space if key in shared]
         self._seen_shared: set[str] = set()
 
     def is_ready(self, number: int, ended: Summaries) -> bool:
@@ -84,7 +80,7 @@ class Search:
         first = optuna.samplers.TPESampler(seed=seed, n_startup_trials=1) if learns else random
         for repeats in count():
             self._study.sampler = first if repeats < _TPE_PROPOSALS else random
-            is_paired = self._shared is not None and self._study.sampler is random
+            is_paired = self._study.sampler is random
             if is_paired:
                 self._study.enqueue_trial(self._draw_each(number, repeats))
             trial = self._study.ask(self._distributions)
@@ -121,7 +117,7 @@ class Search:
 
     def _is_early(self, point: Mapping[str, Any]) -> bool:
         """Whether the point repeats its shared values, although some are still untried."""
-        size = math.prod(_size(self._space[key]) for key in self._shared or ())
+        size = math.prod(_size(self._space[key]) for key in self._shared)
         return len(self._seen_shared) < size and self._shared_part(point) in self._seen_shared
 
     def _note(self, point: Mapping[str, Any]) -> None:
@@ -129,7 +125,7 @@ class Search:
         self._seen_shared.add(self._shared_part(point))
 
     def _shared_part(self, point: Mapping[str, Any]) -> str:
-        return identity_of([point[key] for key in self._shared or ()])
+        return identity_of([point[key] for key in self._shared])
 
     def _drawn(self, key: str, value: Any) -> Any:
         dimension = self._space[key]

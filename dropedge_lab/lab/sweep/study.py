@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -10,29 +10,29 @@ from typing import Any, NamedTuple
 from dropedge_lab.lab.config.overrides import Choice
 from dropedge_lab.lab.config.schema import MAX_SEEDS
 from dropedge_lab.lab.execution.pruning import MAX_EARLIER_TRIALS, checkpoints, progress
-from dropedge_lab.lab.execution.trial import Outcome, is_gpu_fault
+from dropedge_lab.lab.execution.trial import Outcome
+from dropedge_lab.lab.storage.definition import Definition, digest
 from dropedge_lab.lab.storage.ledger import Store
-from dropedge_lab.lab.sweep import identity
+from dropedge_lab.lab.sweep.catalogue import Catalogue
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.entries import Job
 from dropedge_lab.lab.sweep.guided import GuidedSearch
 from dropedge_lab.lab.sweep.search import Search
 from dropedge_lab.records import (
     CONFIRM,
-    DROPEDGE,
     FAIR,
     NO_SEARCH,
-    ORIGINAL,
     PAPER,
     SEARCH,
     SINGLE,
     Plan,
     Record,
-    arm_of,
+    repeat_suffix,
 )
 
-_NO_DROPPING = {"drop_rate": 0.0}
 _UNSEARCHED = "fixed"
+# Which of a study's trainings one is: a trial's number, or a rerun's winner, method and seed.
+_Slot = int | tuple[str, str, int]
 
 
 class Share(NamedTuple):
@@ -43,82 +43,85 @@ class Share(NamedTuple):
     seeds: tuple[int, ...]
 
 
-def studies_of(cell: Cell, store: Store, deleted: Collection[str] = ()) -> list["Study"]:
-    """Each of the cell's searches, as often as `repeats` asks and there are seeds for it."""
-    studies = []
-    for protocol, arms in _searches(cell):
-        repeats = cell.config.repeats if cell.space and not cell.skipped else 1
-        repeats = min(repeats, len(cell.seeds))
+def studies_of(
+    cells: Iterable[Cell], catalogue: Catalogue, store: Store, deleted: Collection[str] = ()
+) -> list["Study"]:
+    """Each cell's search, as often as `repeats` asks and there are seeds for it."""
+    studies: dict[str, Study] = {}
+    has_reference: set[int] = set()
+    for cell in cells:
+        protocol, arms = _protocol(cell), [cell]
+        if protocol == PAPER and cell.alone and id(cell.alone) not in has_reference:
+            arms.append(_reference(cell, cell.alone))
+            if not cell.tuned:  # With no winners to tell them apart, one reference serves all.
+                has_reference.add(id(cell.alone))
+        definition = catalogue.find(cell, protocol)
+        repeats = min(
+            cell.config.repeats if cell.space and not cell.skipped else 1, len(cell.seeds)
+        )
         for repeat in range(repeats):
             share = Share(repeat, repeats, cell.seeds[repeat::repeats])
-            studies.append(Study(cell, store, protocol, arms, share, deleted))
-    return studies
+            study = Study(arms, definition, store, share, deleted)
+            studies.setdefault(study.key, study)
+    return list(studies.values())
 
 
-def _searches(cell: Cell) -> list[tuple[str, tuple[str, ...]]]:
-    """One search for each arm under `fair`, and one for both under `paper`. Methods are `fair`."""
-    if cell.method:
-        protocol = FAIR if cell.tuned or cell.varies_split else NO_SEARCH
-        return [(protocol, (arm_of(cell.method),))]
-    protocol = cell.config.protocol
-    arms: tuple[str, ...] = (DROPEDGE, ORIGINAL) if cell.drops else (ORIGINAL,)
+def _protocol(cell: Cell) -> str:
+    if cell.config.protocol == PAPER:
+        return PAPER
     # Plain runs are pooled only if they share their split.
-    is_plain = not (cell.space or cell.varies_split)
-    if is_plain and (protocol != PAPER or "drop_rate" in cell.axes):
-        return [(NO_SEARCH, arms[:1])]
-    if protocol == PAPER:
-        return [(protocol, arms)]
-    return [(protocol, (arm,)) for arm in arms]
+    return FAIR if cell.tuned or cell.varies_split else NO_SEARCH
 
 
-def _failed_by_gpu(store: Store, summaries: Mapping[str, Mapping[str, Any]]) -> set[str]:
-    """Older stores hold a GPU's failure as if it were the trial's own, and so as done."""
-    failed = (key for key, summary in summaries.items() if summary["score"] is None)
-    entries = filter(None, map(store.entry_of_run, failed))
-    return {entry.key for entry in entries if is_gpu_fault(entry.tags.get("reason", ""))}
+def _reference(cell: Cell, alone: Cell) -> Cell:
+    """The model alone, placed beside the method whose winner it reruns."""
+    if cell.tuned:
+        return replace(alone, axes=cell.axes, beside=cell.method)
+    own = cell.values.keys() - alone.values.keys()
+    return replace(alone, axes={key: value for key, value in cell.axes.items() if key not in own})
+
+
+def _slot(summary: Mapping[str, Any]) -> _Slot:
+    number: int | None = summary["number"]
+    return (summary["winner"], summary["method"], summary["seed"]) if number is None else number
 
 
 class Study:
     """The first of `arms` is searched, and the winner is rerun in all of them.
 
-    It is named by a hash of what determines its results, and by no budget, path or hardware. So
-    a later command finds its trials in the store, and does only what is missing.
+    It finds its earlier trainings in the store, and does only what is missing.
 
     deleted: the keys of stored trainings to do again, since the user deleted their runs.
     """
 
     def __init__(
         self,
-        cell: Cell,
+        arms: Sequence[Cell],
+        definition: Definition,
         store: Store,
-        protocol: str,
-        arms: tuple[str, ...],
         share: Share,
         deleted: Collection[str] = (),
     ) -> None:
-        self.cell, self.protocol, self.arms = cell, protocol, arms
+        self.cell = cell = arms[0]
+        self.arms = {arm.method: arm for arm in arms}
+        self.definition = definition
         self.repeat, self._repeats, self.seeds = share
-        config = cell.config
-        self._fixed = _NO_DROPPING if arms[0] == ORIGINAL else {}
-        self._space = {key: value for key, value in cell.space.items() if key not in self._fixed}
-        setup = identity.setup_hash(cell)
-        self._setup = identity.setup_hash(cell.alone) if cell.alone else setup
-        method = config.search if self._space else "random"
-        self._prunes = bool(self._space) and (config.prune or method == "guided")
-        self._guided = method == "guided"
+        self.key = definition.key + repeat_suffix(self.repeat)
+        self.protocol: str = definition.settings["protocol"]
+        self._prunes: bool = definition.settings["prune"]
+        search: str = definition.settings["search"]
+        self._guided = search == "guided"
         # Whether a trial depends on the results of those before it.
-        self.adaptive = self._prunes or method == "tpe"
-        self.identity = identity.study_hash(cell, setup, protocol, arms, method, self._prunes)
-        # What `fresh` restarts. A cell's methods restart together, or their draws would differ.
-        self.lineage = identity.cell_hash(cell.alone, self._setup) if cell.alone else self.identity
-        self.generation = store.generation(self.lineage) + config.fresh
-        self.key = identity.study_key(self.identity, self.generation, self.repeat)
-        self._stored = store.summaries(self.key)
-        self._deleted = self._stored.keys() & deleted
-        self._again = self._deleted | _failed_by_gpu(store, self._stored)
+        self.adaptive = self._prunes or search == "tpe"
+        summaries = store.summaries(self.key)
+        # A transient failure does not count as done, so the next command tries it again.
+        lasting = {key: each for key, each in summaries.items() if not each["transient"]}
+        self._stored = {_slot(each): each for each in lasting.values()}
+        self._keys = {_slot(each): key for key, each in lasting.items()}
+        self._deleted = lasting.keys() & deleted
 
-        self._search = self._new_search(method)
-        self.trials = int(min(config.trials, self._search.size)) if cell.space else 0
+        self._search = self._new_search(search)
+        self.trials = int(min(cell.config.trials, self._search.size)) if cell.space else 0
         self.searched: dict[int, Mapping[str, Any]] = {}
         self.winner = ""
         # Why a race gave it up, if one did.
@@ -129,7 +132,7 @@ class Study:
         # Of whole trainings, and of search trials, which may have been pruned.
         self.seconds: list[float] = []
         self._trial_seconds: list[float] = []
-        for summary in self._stored.values():
+        for summary in lasting.values():
             self._note_time(summary)
         self._numbers: deque[int] = deque()
         self._reruns: deque[tuple[str, int]] = deque()
@@ -177,7 +180,7 @@ class Study:
         if self._numbers:
             number = self._numbers.popleft()
             self.running += 1
-            deleted = self._stored.get(identity.trial_key(self.key, number))
+            deleted = self._stored.get(number)
             point = deleted["point"] if deleted else self._search.ask(number, self.searched)
             return self._trial(number, point)
         self.reruns_begun += 1
@@ -187,17 +190,21 @@ class Study:
     def job_of(self, record: Record, trial: str) -> Job | None:
         """The job that made one of this study's records; None if its settings do not show it."""
         point = {}
-        for key, dimension in self._space.items():
+        for key, dimension in self.cell.space.items():
             if key not in record.settings:
+                if record.beside:  # The model alone has none of the method's settings.
+                    continue
                 return None
             # The space's own spelling of the value: 0 and 0.0 are told apart there.
-            listed = dimension.values if isinstance(dimension, Choice) else ()
+            choices = dimension.values if isinstance(dimension, Choice) else ()
             point[key] = next(
-                (v for v in listed if v == record.settings[key]), record.settings[key]
+                (v for v in choices if v == record.settings[key]), record.settings[key]
             )
         if record.stage == SEARCH:
             return self._trial(int(trial), point) if trial.isdecimal() else None
-        return self._rerun(record.winner, point, record.arm, record.seed)
+        if record.method not in self.arms:
+            return None
+        return self._rerun(record.winner, point, record.method, record.seed)
 
     def summary(self, job: Job, outcome: Outcome) -> dict[str, Any]:
         """What a later command needs of a training. The test score is not part of it."""
@@ -205,7 +212,11 @@ class Study:
         judged = self._prunes and job.number is not None
         return {
             "number": job.number,
-            "point": {key: job.point[key] for key in self._space},
+            "winner": job.winner,
+            "method": job.cell.method,
+            "seed": job.trial.seed,
+            "transient": outcome.transient,
+            "point": {key: job.point[key] for key in job.cell.space},
             "progress": progress(scores, ends, pruned=outcome.pruned) if judged else [],
             "pruned": outcome.pruned,
             "score": outcome.metrics.get("val_score"),
@@ -238,82 +249,75 @@ class Study:
         self._reruns.clear()
 
     def plans(self) -> list[Plan]:
-        cell, plain = self.cell, self.protocol == NO_SEARCH
+        plain = self.protocol == NO_SEARCH
         return [
             Plan(
-                **cell.place(),
+                **cell.arm_place(),
                 protocol=self.protocol,
                 axes={} if plain else cell.axes,
-                method=cell.method,
-                arm=arm,
                 study=self.key,
                 repeat=self.repeat,
                 repeats=self._repeats,
                 own_seeds=list(self.seeds) if self._repeats > 1 else [],
-                setup=self._setup,
+                setup=self.definition.setup,
                 winner=self.winner,
                 time=time.time(),
                 trials=self.trials,
                 seeds=0 if self.dropped else len(self.seeds),
                 dropped=self.dropped,
                 drop_rate=cell.config.drop_rate if plain else None,
-                skipped=cell.skipped,
+                skipped=self.cell.skipped,
             )
-            for arm in self.arms
+            for cell in self.arms.values()
         ]
 
-    def _new_search(self, method: str) -> Search:
+    def _new_search(self, search: str) -> Search:
         cell = self.cell
-        seed = (
-            cell.config.seed,
-            self.generation,
-            cell.shared.place(),
-            *filter(None, [self.repeat]),
-        )
-        if method != "guided" or cell.skipped:
-            return Search(self._space, seed, method, cell.alone.space if cell.alone else None)
-        shared = cell.shared.space.keys() - {"drop_rate"}
+        # Any change to this seed would change every search's draws.
+        place = cell.shared.place() | {"sampler": "uniform"}
+        seed = (cell.config.seed, self.definition.generation, place, *filter(None, [self.repeat]))
+        if search != "guided" or cell.skipped:
+            return Search(cell.space, seed, search, cell.shared.space)
         defaults, nodes = cell.trial().settings(), cell.graph.split.val.size
-        return GuidedSearch(self._space, seed, shared, defaults, nodes)
+        return GuidedSearch(cell.space, seed, cell.shared.space, defaults, nodes)
 
     def _trial(self, number: int, point: Mapping[str, Any]) -> Job:
-        point = {**point, **self._fixed}
         # No rerun has this seed, so the luck that made a trial win is not counted again.
         seed = self.cell.config.seed + MAX_SEEDS + self.repeat
         trial = self.cell.trial(point)
         ends = checkpoints(trial.train.epochs, often=self._guided)
         earlier = self._earlier_progress(number)
         return self._job(
-            key=identity.trial_key(self.key, number),
+            number,
             cell=self.cell,
             trial=replace(trial, seed=seed, score_test=False, earlier=earlier, checkpoints=ends),
             point=point,
             stage=SEARCH,
-            arm=self.arms[0],
             number=number,
         )
 
-    def _rerun(self, winner: str, point: Mapping[str, Any], arm: str, seed: int) -> Job:
-        values = {**point, **(_NO_DROPPING if arm == ORIGINAL else {}), "seed": seed}
+    def _rerun(self, winner: str, point: Mapping[str, Any], method: str, seed: int) -> Job:
+        cell = self.arms[method]
+        values = {key: point[key] for key in cell.space} | {"seed": seed}
         return self._job(
-            key=identity.rerun_key(self.key, winner, arm, seed),
-            cell=self.cell.of_seed(seed),
-            trial=self.cell.trial(values),
+            (winner, method, seed),
+            cell=cell.of_seed(seed),
+            trial=cell.trial(values),
             point=values,
             stage=SINGLE if self.protocol == NO_SEARCH else CONFIRM,
-            arm=arm,
             winner=winner,
-            search_data_hash=self.cell.graph.fingerprint if self.cell.varies_split else "",
+            search_data_hash=cell.graph.fingerprint if cell.varies_split else "",
         )
 
-    def _job(self, key: str, **fields: Any) -> Job:
-        replaces = key in self._again
+    def _job(self, slot: _Slot, **fields: Any) -> Job:
+        key = self._keys.get(slot) or digest(self.key, [slot])
         fields |= {"protocol": self.protocol, "study": self.key, "repeat": self.repeat}
-        return Job(key=key, replaces=replaces, **fields)
+        return Job(key=key, replaces=key in self._deleted, **fields)
 
-    def _is_done(self, key: str) -> bool:
-        self.redone += key in self._deleted
-        is_done = key in self._stored and key not in self._again
+    def _is_done(self, slot: _Slot) -> bool:
+        is_deleted = self._keys.get(slot) in self._deleted
+        is_done = slot in self._stored and not is_deleted
+        self.redone += is_deleted
         self.reused += is_done
         return is_done
 
@@ -334,19 +338,13 @@ class Study:
 
     def _resume(self) -> None:
         # Replay even the trials beyond today's budget, so that their points are not tried again.
-        # A transient failure is stored under another key, so its point is proposed again.
-        trials = [
-            summary
-            for key, summary in self._stored.items()
-            if key == identity.trial_key(self.key, summary["number"])
-        ]
-        for summary in sorted(trials, key=lambda summary: summary["number"]):
-            self._search.replay(summary["point"], summary["score"], summary["number"])
+        for number in sorted(slot for slot in self._stored if isinstance(slot, int)):
+            summary = self._stored[number]
+            self._search.replay(summary["point"], summary["score"], number)
         for number in range(self.trials):
-            key = identity.trial_key(self.key, number)
-            if key in self._stored:  # A deleted trial's score stands until it has a new one.
-                self.searched[number] = self._stored[key]
-            if not self._is_done(key):
+            if number in self._stored:  # A deleted trial's score stands until it has a new one.
+                self.searched[number] = self._stored[number]
+            if not self._is_done(number):
                 self._numbers.append(number)
         self._choose_if_ready()
 
@@ -357,7 +355,8 @@ class Study:
         ranking = self._search.ranking(self.searched)
         winner = str(ranking[0]) if ranking else ""
         if not self.trials and self.protocol != NO_SEARCH:
-            winner = _UNSEARCHED
+            named = (each["winner"] for each in self._stored.values() if each["winner"])
+            winner = next(named, _UNSEARCHED)
         if not self._searching and winner == self.winner:
             return
         self._searching, self.winner = False, winner
@@ -365,8 +364,8 @@ class Study:
         if self.trials and not winner:
             return
         for seed in self.seeds:
-            for arm in self.arms:
-                if self._is_done(identity.rerun_key(self.key, self.winner, arm, seed)):
+            for method in self.arms:
+                if self._is_done((self.winner, method, seed)):
                     self.reruns_begun += 1
                 else:
-                    self._reruns.append((arm, seed))
+                    self._reruns.append((method, seed))

@@ -9,10 +9,11 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from dropedge_lab.lab.progress import duration
+from dropedge_lab.lab.storage.definition import digest
 from dropedge_lab.lab.storage.entry import Entry
-from dropedge_lab.lab.storage.run_tags import PLAN_TAG, RunSummary
+from dropedge_lab.lab.storage.run_tags import DEFINITION_TAG, PLAN_TAG, RunSummary
 from dropedge_lab.lab.storage.sync import MlflowSync
-from dropedge_lab.lab.sweep.identity import digest, sweep_key
+from dropedge_lab.lab.sweep.identity import sweep_key
 from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.records import CONFIRM, FAILED, Experiment
 from dropedge_lab.report import report, summarize
@@ -47,10 +48,10 @@ class SweepRun:
     def running(self) -> Iterator[None]:
         """Show the sweep as running; if the block does not end by itself, as killed."""
         sync = self._sync
-        sync.store.release_abandoned(sync.address.target)
+        sync.store.outbox.release_abandoned(sync.address.target)
         stopped = self._entry(status="KILLED", tags=_now(), description={"state": _STOPPED})
         try:
-            with sync.store.unless_completed(sync.address, stopped):
+            with sync.store.outbox.unless_completed(sync.address, stopped):
                 sync.post(self._opening())
                 sync.start(self._news)
                 yield
@@ -94,8 +95,11 @@ class SweepRun:
 
     def _opening(self) -> Entry:
         command = " ".join(self._command[:_LONGEST_COMMAND].splitlines())
+        # With these, a sweep finds its studies again even if the ledger is lost.
+        defined = (study.definition for study in self._studies)
+        definitions = {DEFINITION_TAG + each.key: json.dumps(asdict(each)) for each in defined}
         entry = self._entry(
-            tags={"command": self._command, **_plan_tags(self._studies)},
+            tags={"command": self._command, **_plan_tags(self._studies), **definitions},
             description={"state": "**Starting.**", "table": "", "command": f"    {command}"},
         )
         return replace(entry, axes=sorted({k for s in self._studies for k in s.cell.axes}))

@@ -3,7 +3,6 @@
 import math
 import shlex
 import time
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -25,25 +24,27 @@ from dropedge_lab.lab.execution.hardware import slots
 from dropedge_lab.lab.execution.pool import LocalWorkers, Workers
 from dropedge_lab.lab.execution.trial import Task, attempt
 from dropedge_lab.lab.progress import duration
+from dropedge_lab.lab.storage.definition import Definition, digest
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.reading import read_run
-from dropedge_lab.lab.storage.run_tags import RunSummary
+from dropedge_lab.lab.storage.run_tags import ReadRun
 from dropedge_lab.lab.storage.snapshots import keep_snapshot
 from dropedge_lab.lab.storage.sync import MlflowSync
+from dropedge_lab.lab.sweep.catalogue import Catalogue
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.driver import Driver
 from dropedge_lab.lab.sweep.grid import expand
 from dropedge_lab.lab.sweep.identity import sweep_key
 from dropedge_lab.lab.sweep.imbalance import metric_warnings
+from dropedge_lab.lab.sweep.outline import note_restarts, outline
 from dropedge_lab.lab.sweep.race import Race
-from dropedge_lab.lab.sweep.reconcile import deleted_keys, reconcile, recover_generations
+from dropedge_lab.lab.sweep.reconcile import deleted_keys, reconcile, unlisted_studies
 from dropedge_lab.lab.sweep.reports import publish
 from dropedge_lab.lab.sweep.study import Study, studies_of
 from dropedge_lab.lab.sweep.sweep_run import SweepRun
 from dropedge_lab.ops.warmup import load_kernels
-from dropedge_lab.records import FAIR, ORIGINAL, Experiment, Record
+from dropedge_lab.records import NO_METHOD, Experiment, Record
 from dropedge_lab.remarks import say
-from dropedge_lab.report.aggregate.rows import frozen, position
 from dropedge_lab.report.aggregate.selection import CONTROL
 
 
@@ -66,7 +67,7 @@ class Sweep:
     experiment: Experiment = field(default_factory=lambda: Experiment([], []))
 
     def __post_init__(self) -> None:
-        self.studies = self._studies()
+        self._plan(self.destination.store.definitions())
         self._sync = MlflowSync(self.destination, self.name)
         options = self.options
         # A cluster's workers choose among their own devices.
@@ -84,11 +85,12 @@ class Sweep:
         """Do what is missing; then read this sweep's records and plans back from MLflow."""
         store, sync = self.destination.store, self._sync
         deadline = self.began + 60 * (self.options.minutes or math.inf)
-        lock = store.folder / "locks" / sweep_key({study.identity for study in self.studies})
+        asked = {digest(s.definition.settings, s.definition.space) for s in self.studies}
+        lock = store.folder / "locks" / sweep_key(asked)
         with closing(self._workers()) as workers:
             store.create()
             with locked(lock, "running this sweep"):
-                self._reconcile()
+                self._catch_up(writing=True)
                 self._read_splits()
                 keep_snapshot(store, self.sources, self.name, (s.key for s in self.studies))
                 own_run = SweepRun(sync, self.studies, self.command)
@@ -96,7 +98,7 @@ class Sweep:
                 driver = Driver(
                     own_run, self.studies, workers, sync, deadline, essential, self.file.race
                 )
-                say(self._outline(driver.left))
+                say(outline(self.name, self.studies, driver.left, self.options, self.slots))
                 if driver.left and not self.options.cluster and self.slots[0].device == "cpu":
                     load_kernels()  # So that on a new install the workers do not each compile them.
                 with own_run.running():
@@ -111,7 +113,7 @@ class Sweep:
     def look_back(self) -> None:
         """For a dry run: say what would start anew, and count deleted trainings as work to do."""
         if not self.destination.remote or any(study.reused for study in self.studies):
-            self._plan_again(self._runs() or [])
+            self._catch_up(writing=False)
 
     def curve(self, record: Record) -> list[tuple[int, float]]:
         return self._sync.curve(record)
@@ -120,60 +122,41 @@ class Sweep:
         """Write every report of what `run` returned, and give their folder."""
         return publish(self._sync, self.key, experiment, self.options)
 
-    def _studies(self, deleted: Collection[str] = ()) -> list[Study]:
-        store = self.destination.store
-        found = (study for cell in self.cells for study in studies_of(cell, store, deleted))
-        studies = [*{study.key: study for study in found}.values()]
+    def _plan(self, stored: Sequence[Definition], deleted: Collection[str] = ()) -> None:
+        self._catalogue = Catalogue(stored)
+        self.studies = studies_of(self.cells, self._catalogue, self.destination.store, deleted)
         if self.file.race:  # What an earlier command dropped is not work to do.
-            Race(studies, waits=not self.options.minutes).judge()
-        return studies
+            Race(self.studies, waits=not self.options.minutes).judge()
 
-    def _runs(self) -> list[RunSummary] | None:
+    def _runs(self) -> list[ReadRun] | None:
         """The experiment's runs; None if MLflow is away, or its database does not exist yet."""
-        is_new = not (self.destination.remote or self.destination.store.mlflow_file.exists())
-        return None if is_new else self._sync.runs()
+        store = self.destination.store
+        runs = self._sync.runs() if self.destination.remote or store.mlflow_file.exists() else None
+        return None if runs is None else [read_run(run, store) for run in runs]
 
-    def _reconcile(self) -> None:
-        sync = self._sync
-        sent = sync.store.sent_keys(sync.address)
-        if (runs := self._runs()) is not None:
-            recover_generations(sync, self.studies, runs)
+    def _catch_up(self, *, writing: bool) -> None:
+        """Plan again by what MLflow shows, and by what other commands have done meanwhile."""
+        sync, store = self._sync, self.destination.store
+        sent, runs = store.outbox.sent_keys(sync.address), self._runs()
+        stored, deleted = store.definitions(), deleted_keys(sync, runs or [])
+        stored += unlisted_studies(runs or [], stored)
+        self._plan(stored, deleted)
+        if writing and runs is not None:
             with sync.tolerating():
-                reconcile(sync, self._studies(), runs, sent)
-        self._plan_again(runs or [])  # Another command, too, may have done some by now.
+                if reconcile(sync, self.studies, runs, sent):
+                    self._plan(stored, deleted)
+        if count := sum(study.redone for study in self.studies):
+            which = "1 run was" if count == 1 else f"{count} runs were"
+            say(f"{which} deleted in the dashboard, and will be trained again.")
+        if not self.options.fresh:
+            plans = [plan for run, _, own in runs or [] if not run.deleted for plan in own]
+            note_restarts(self.studies, self._catalogue, plans)
         has_reruns = any(study.reruns_begun and study.seconds for study in self.studies)
-        if has_reruns and not (sync.store.folder / "weights").is_dir():
+        if has_reruns and not (store.folder / "weights").is_dir():
             say(
                 "The store's weights/ folder is gone. The tables do not need it; predict does, "
                 "and gives the command that trains a run again."
             )
-
-    def _note_restarts(self, runs: list[RunSummary]) -> None:
-        """Say so if cells that this experiment has searched before are about to start anew."""
-        new = [s for s in self.studies if s.trials and not (s.reused or s.redone or s.repeat)]
-        sweeps = (run for run in runs if "stage" not in run.tags and not run.deleted)
-        earlier = defaultdict(set)
-        for plan in (plan for run in sweeps for plan in read_run(run, self._sync.store)[1]):
-            earlier[*position(plan).values(), plan.arm, frozen(plan.axes)].add(plan.first_study)
-        count = sum(
-            bool(found := earlier[*position(p).values(), p.arm, frozen(p.axes)])
-            and p.study not in found
-            for p in (study.plans()[0] for study in new)
-        )
-        if count and not self.options.fresh:
-            say(
-                f"Starting new searches in place of {count} earlier ones, since the data, the "
-                "settings or this release's sweep file differ. The earlier runs stay in the store "
-                "and still predict, but the new ones will take their place in the table; another "
-                "name=… keeps both tables."
-            )
-
-    def _plan_again(self, runs: list[RunSummary]) -> None:
-        self.studies = self._studies(deleted_keys(self._sync, runs))
-        if count := sum(study.redone for study in self.studies):
-            which = "1 run was" if count == 1 else f"{count} runs were"
-            say(f"{which} deleted in the dashboard, and will be trained again.")
-        self._note_restarts(runs)
 
     def _ending(self, driver: Driver) -> str:
         failed = f"; {driver.failures} failed" if driver.failures else ""
@@ -198,7 +181,7 @@ class Sweep:
     def _essential(self) -> list[Study]:
         """The least that makes a recommendation: the control, and one model that reads edges."""
         usable = [
-            s for s in self.studies if ORIGINAL in s.arms and not (s.cell.skipped or s.dropped)
+            s for s in self.studies if NO_METHOD in s.arms and not (s.cell.skipped or s.dropped)
         ]
         firsts = {study.cell.names["model"] == CONTROL: study for study in reversed(usable)}
         return list(firsts.values())
@@ -212,27 +195,6 @@ class Sweep:
 
         sources = user_sources(self.cells[0].composer.config_dirs)
         return ClusterWorkers(self.task, self.options, sources)
-
-    def _outline(self, left: int) -> str:
-        cells = len({id(study.cell.shared) for study in self.studies if not study.cell.skipped})
-        reused = sum(study.reused for study in self.studies)
-        devices = ", ".join(dict.fromkeys(slot.device for slot in self.slots))
-        where = self.options.cluster or f"workers {len(self.slots)} on {devices}"
-        text = f"{self.name}: cells {cells}, trainings to do {left}, done before {reused}; {where}."
-        arms = [s for s in self.studies if s.cell.method and s.cell.tuned and not s.cell.skipped]
-        if short := sorted({s.cell.method for s in arms if s.trials < self.options.trials}):
-            text += f"\nFewer trials, having tried every setting there is: {', '.join(short)}."
-        searches = len({study.repeat for study in self.studies})
-        if searches < self.options.repeats and any(study.trials for study in self.studies):
-            text += f"\nEach repeat needs a seed of its own, so this is repeats={searches}."
-        firsts = {study.identity for study in self.studies if study.reused and not study.repeat}
-        if firsts - {study.identity for study in self.studies if study.reused and study.repeat}:
-            stored = f"\nA stored search is the first of {searches}, with its share of the seeds."
-            text += stored * (searches > 1)
-        originals = [s.cell for s in self.studies if (s.arms, s.protocol) == ((ORIGINAL,), FAIR)]
-        if len({(cell.names["sampler"], cell.axes.get("drop_rate")) for cell in originals}) > 1:
-            text += "\nOriginal runs for each sampler or rate; method=none,dropedge does it once."
-        return text
 
 
 def multirun(composer: Composer, file: str | None, arguments: Sequence[str]) -> Sweep:

@@ -9,7 +9,7 @@ from dropedge_lab.errors import InputError
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.runs.reload import load_run
 from dropedge_lab.lab.runs.train import train_once
-from dropedge_lab.lab.storage.ledger import StoreError
+from dropedge_lab.lab.storage.database import StoreError
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.training.trainer import Trainer
 from tests.lab.harness import COMPOSER, TOY

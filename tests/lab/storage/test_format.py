@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from dropedge_lab.lab.runs.reload import load_run
-from dropedge_lab.lab.storage.ledger import FORMAT_VERSION
+from dropedge_lab.lab.storage.database import FORMAT_VERSION
 from dropedge_lab.report import summarize
 from tests.lab.harness import COMPOSER, mlflow_runs, planned, tracker
 from tests.lab.runs.test_reload import rescored

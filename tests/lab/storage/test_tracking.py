@@ -9,7 +9,8 @@ import pytest
 from dropedge_lab.errors import InputError
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.entry import Address, Entry
-from dropedge_lab.lab.storage.ledger import FORMAT_VERSION, Store
+from dropedge_lab.lab.storage.database import FORMAT_VERSION
+from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.storage.sync import MlflowSync
 from tests.lab.harness import mlflow_runs, tracker
 
@@ -30,7 +31,7 @@ def test_a_delivery_cut_short_is_completed_not_repeated(store, forgotten):
     (run,) = mlflow_runs(store, "trial")
     history = tracker(store)._client.get_metric_history(run.info.run_id, "c")
     assert sorted((metric.step, metric.value) for metric in history) == CURVE
-    assert not Store(str(store)).unsent("local")
+    assert not Store(str(store)).outbox.unsent("local")
 
 
 @pytest.mark.slow
@@ -73,7 +74,7 @@ def test_an_absent_server_loses_nothing_and_shows_no_password(store, closed_url,
     assert "kept in the store" in said
     assert "s3cr" not in said + repr(destination)
     assert b"s3cr" not in (store / "ledger.db").read_bytes()
-    assert len(destination.store.unsent(closed_url)) == 1
+    assert len(destination.store.outbox.unsent(closed_url)) == 1
 
 
 def test_of_two_commands_that_ran_one_trial_both_go_on_from_the_first(store):
