@@ -9,8 +9,8 @@ import yaml
 
 from dropedge_lab.figures.canvas import save_picture
 from dropedge_lab.figures.methods import depth_figure
-from dropedge_lab.records import DROPEDGE, ORIGINAL
-from dropedge_lab.report.aggregate.rows import OK, UNIFORM, Row, best_by_validation
+from dropedge_lab.records import DROPEDGE, NO_METHOD
+from dropedge_lab.report.aggregate.rows import OK, Row, best_by_validation
 from dropedge_lab.report.layouts.plots import Plot, score_point
 from dropedge_lab.report.papers import SWEEPS, results_page
 from dropedge_lab.report.papers.deep_gcn import at_several_depths
@@ -22,7 +22,13 @@ _TABLE = re.compile(r"(^\|.*\n)+", re.MULTILINE)
 _README_SECTION = "## What helps a deep GCN?"
 _BACKBONES = ("gcn", "gcn_b", "resgcn", "jknet", "appnp")
 # The candidates all have the defaults of these.
-_UNSET = ("sampler.", "dataset.split_seed", "train.select_by")
+_UNSET = (
+    "sampler",
+    "dataset.split_seed",
+    "train.patience_by",
+    "train.class_weight",
+    "train.select_by",
+)
 _RECIPE = """\
 # @package _global_
 # The best by validation of the {count} settings with reruns in docs/results.csv, from `{sweep}`.
@@ -40,8 +46,8 @@ def candidates(evidence: Evidence) -> dict[str, dict[Row, str]]:
     for sweep in SWEEPS:
         rows = (row for section in evidence.sections(sweep) for row in section.rows)
         for row in (part for whole in rows for part in whole.parts or [whole]):
-            is_plain = row.sampler == UNIFORM and not row.settings.get("sampler.layerwise")
-            is_backbone = row.model in _BACKBONES and row.arm in (ORIGINAL, DROPEDGE)
+            is_plain = not row.settings.get("sampler.layerwise")
+            is_backbone = row.model in _BACKBONES and row.method in (NO_METHOD, DROPEDGE)
             if is_plain and is_backbone and (row.split, row.status) == ("full", OK):
                 found[f"{row.dataset}_full_{row.model}_tuned"][row] = sweep
     return found

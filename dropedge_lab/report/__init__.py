@@ -1,12 +1,12 @@
 """Tables from plain records: records → rows → sections → a layout → a format."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from dropedge_lab.errors import InputError, check_choice
-from dropedge_lab.records import Curves, Place, Plan, Record
+from dropedge_lab.records import DROPEDGE, NO_METHOD, Curves, Place, Plan, Record
 from dropedge_lab.report.aggregate.rows import Row
 from dropedge_lab.report.aggregate.selection import best_run, narrow, summarize
 from dropedge_lab.report.compare.sections import Section, arrange
@@ -77,10 +77,11 @@ def report(
     alone reads `curves`.
     """
     check_choice("format", format, FORMATS)
+    records, plans = list(records), list(plans)
     sections = select(records, plans, dataset=dataset, model=model, baseline=baseline)
-    rows = [row for section in sections for row in section.rows]
+    places = [*records, *plans]
     given: dict[str, Any] = {"baseline": baseline, "reference": reference, "by": by}
-    table = choose_table(table, rows, format=format, **given)
+    table = choose_table(table, places, format=format, **given)
     layouts: dict[str, Callable[[], Report]] = {
         "depth": partial(depth_report, sections, baseline),
         "best": partial(best_report, sections, baseline),
@@ -91,7 +92,7 @@ def report(
     if format == "html":
         from dropedge_lab.report.page import as_html
 
-        reports = {each: layouts[each]() for each in {table, *tables_of(rows, **given)}}
+        reports = {each: layouts[each]() for each in {table, *tables_of(places, **given)}}
         return as_html(reports, sections, curves, name)
     laid_out = layouts[table]()
     if table != "params" and format in ("text", "markdown"):
@@ -122,10 +123,10 @@ def select(
     return arrange(row for row in rows if row.model in models)
 
 
-def tables_of(places: Iterable[Place], **given: object) -> list[str]:
-    """The tables worth writing: `methods` only if a method was named, or its settings are given."""
-    asked = any(given.get(key) is not None for key in TABLES["methods"])
-    has_methods = asked or any(place.method for place in places)
+def tables_of(places: Sequence[Place], **given: object) -> list[str]:
+    """The tables worth writing: `methods` only if it was asked for, or more than DropEdge ran."""
+    others = {place.method for place in places} - {NO_METHOD, DROPEDGE}
+    has_methods = others or _asks_for_methods(places, given)
     return [table for table in TABLES if has_methods or table != "methods"]
 
 
@@ -139,11 +140,14 @@ def choose_table(
 ) -> str:
     """`table`, checked against the `baseline`, `reference` and `by` that are given.
 
-    By default `methods` if there is such a table and no baseline, and otherwise `usual`.
+    By default `methods` if a command asked for it and there is no baseline, and otherwise `usual`.
     """
     if table is None:
-        has_methods = "methods" in tables_of(places, **given)
-        table = "methods" if has_methods and given.get("baseline") is None else usual
+        table = (
+            "methods"
+            if _asks_for_methods(places, given) and given.get("baseline") is None
+            else usual
+        )
     check_choice("table", table, TABLES)
     for key, value in given.items():
         # The page holds every table.
@@ -151,3 +155,8 @@ def choose_table(
             fitting = " or ".join(name for name, keys in TABLES.items() if key in keys)
             raise InputError(f"table={table} takes no {key}; use {key}= with {fitting}.")
     return table
+
+
+def _asks_for_methods(places: Iterable[Place], given: Mapping[str, object]) -> bool:
+    has_settings = any(given.get(key) is not None for key in TABLES["methods"])
+    return has_settings or any(place.table == "methods" for place in places)

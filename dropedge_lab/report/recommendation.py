@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from dropedge_lab.records import DROPEDGE, FAIR, ORIGINAL, Record
-from dropedge_lab.report.aggregate.rows import DROPPED, FAILED, NOT_RUN, PARTIAL, UNIFORM, Row
+from dropedge_lab.records import DROPEDGE, FAIR, NO_METHOD, Record
+from dropedge_lab.report.aggregate.rows import DROPPED, FAILED, NOT_RUN, PARTIAL, Row
 from dropedge_lab.report.aggregate.selection import CONTROL, best_of_row, best_row
 from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS, Difference
-from dropedge_lab.report.compare.sections import arrange, difference, labelled, method_order
+from dropedge_lab.report.compare.sections import arm_name, difference, labelled, method_order
 from dropedge_lab.report.layouts import cells
 from dropedge_lab.report.layouts.captions import plural, scope, score_name
 from dropedge_lab.report.table import printable, wrap
@@ -64,27 +64,23 @@ def _graph(graphs: list[Row], controls: list[Row]) -> str:
 
 
 def _methods(graphs: list[Row]) -> dict[str, str]:
-    """A finding on each named method; if there is none, on DropEdge."""
-    named = sorted({row.arm for row in graphs if row.method} - {ORIGINAL}, key=method_order)
-    names = {arm: arm for arm in named}
-    unnamed = [row for row in graphs if not row.method]
-    if not named or any(row.arm == DROPEDGE for row in unnamed):
-        names.setdefault(DROPEDGE, cells.treatment(*arrange(unnamed)))
-    return {f"{name} helped?": _method(graphs, arm, name) for arm, name in names.items()}
+    """A finding on each method; if there is none, on DropEdge."""
+    methods = sorted({row.method for row in graphs} - {NO_METHOD}, key=method_order) or [DROPEDGE]
+    return {f"{arm_name(method)} helped?": _method(graphs, method) for method in methods}
 
 
-def _method(graphs: list[Row], arm: str, name: str) -> str:
+def _method(graphs: list[Row], method: str) -> str:
     """Compare the best model with a method and the best with none.
 
     Only cells that ran both arms count, so that each side has as many chances to be the best.
     """
     fair = [row for row in graphs if row.protocol == FAIR]
-    treated, alone = ([row for row in fair if row.arm == each] for each in (arm, ORIGINAL))
+    treated, alone = ([row for row in fair if row.method == each] for each in (method, NO_METHOD))
     shared = {*map(_cell, treated)} & {*map(_cell, alone)}
     if not shared:
         return "Not known: no model has a result both with and without it under protocol=fair."
     treated, alone = ([row for row in side if _cell(row) in shared] for side in (treated, alone))
-    return _compared(treated, alone, name)
+    return _compared(treated, alone, arm_name(method))
 
 
 def _compared(treated: list[Row], others: list[Row], treatment: str) -> str:
@@ -179,12 +175,8 @@ def _caution(best: Row) -> str:
 def _described(row: Row) -> str:
     # Repeated searches may differ in their rate, and this is that of the recommended run.
     rate = best_of_row(row).drop_rate
-    dropping = f"drop rate {rate:.3g}" if rate else "no DropEdge (drop rate 0)"
-    if rate and row.sampler != UNIFORM:
-        dropping += f" (sampler={row.sampler})"
-    if row.method:
-        dropping = f"method={row.method}" + (f" at {dropping}" if rate else "")
-    return f"{_model(row)} at depth {row.depth}, with {dropping}"
+    dropping = f" at drop rate {rate:.3g}" if rate else ""
+    return f"{_model(row)} at depth {row.depth}, with method={row.method}{dropping}"
 
 
 def _score(row: Row) -> str:
@@ -195,7 +187,7 @@ def _score(row: Row) -> str:
 
 def _named(row: Row) -> str:
     dropping = f", drop rate {row.drop_rate:.3g}" if row.drop_rate else ""
-    method = f", {row.method}" if row.method and row.arm != ORIGINAL else ""
+    method = "" if row.is_original else f", {row.method}"
     return f"{_model(row)} (depth {row.depth}{method}{dropping})"
 
 

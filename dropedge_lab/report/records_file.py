@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO, Any, get_origin
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
+from dropedge_lab import old_records
 from dropedge_lab.errors import InputError
 from dropedge_lab.records import Experiment, Plan, Record
 from dropedge_lab.report.aggregate.rows import PLACE_SETTINGS
@@ -28,10 +29,8 @@ _PLAN = "plan"
 # The last cell of the last line counts the lines, so that a file that was cut short shows it.
 _TOTAL = "total_lines"
 _FIRST = ("experiment", "stage")
-_TYPES: dict[str, Any] = {
-    field.name: field.type for kind in (Record, Plan) for field in fields(kind)
-}
-_TYPES["experiment"] = str
+_FIELDS = {field.name: field.type for kind in (Record, Plan) for field in fields(kind)}
+_TYPES: dict[str, Any] = {**_FIELDS, **old_records.FORMER_FIELDS, "experiment": str}
 # A setting can have any type, so it is plain only if it could not be read as JSON.
 _WORD = re.compile(r"(?!(true|false|null|NaN|Infinity)$)[A-Za-z]\w*")
 
@@ -87,17 +86,18 @@ def _unzipped(file: IO[bytes]) -> bytes:
 
 def _parse(text: str) -> dict[str, Experiment]:
     found: dict[str, Experiment] = {}
-    reader = csv.DictReader(io.StringIO(text, newline=None))
+    separator = max(",;\t", key=text.partition("\n")[0].count)
+    reader = csv.DictReader(io.StringIO(text, newline=None), delimiter=separator)
     names = reader.fieldnames or ()
     if not {*_FIRST} <= {*names}:
-        raise ValueError("its first line must name experiment and stage, between commas")
+        raise ValueError("its first line must name experiment and stage")
     lines = [(reader.line_num, line) for line in reader if any(map(_has_text, line.values()))]
     if not lines:
         raise ValueError("it has no records")
     if _TOTAL in names:
         totals = {(line.pop(_TOTAL) or "").removesuffix(".0") for _, line in lines}
         is_whole = str(len(lines)) in totals
-    else:  # An earlier release wrote it, so only a cut within a line shows.
+    else:  # With no count, only a cut within a line shows.
         is_whole = text.endswith("\n") or None not in lines[-1][1].values()
     if not is_whole:
         advice = (
@@ -112,7 +112,7 @@ def _parse(text: str) -> dict[str, Experiment]:
             raise ValueError(f"line {number} is not a whole record") from error
         except ValueError as error:
             raise ValueError(f"line {number} has {error}") from error
-    return found
+    return {name: old_records.untangled(each) for name, each in found.items()}
 
 
 def _lines(name: str, experiment: Experiment, commands: bool) -> Iterator[dict[str, Any]]:
@@ -130,12 +130,14 @@ def _lines(name: str, experiment: Experiment, commands: bool) -> Iterator[dict[s
 
 def _add(found: dict[str, Experiment], values: dict[str, Any]) -> None:
     records, plans = found.setdefault(values["experiment"], Experiment([], []))
-    own = {name: values[name] for name in values.keys() & _TYPES.keys() - {*_FIRST}}
-    if values["stage"] == _PLAN:
-        plans.append(Plan(**own))
+    names = {*_FIELDS, *(old_records.FORMER_FIELDS if old_records.is_old(values) else ())}
+    own = {name: value for name, value in values.items() if name in names}
+    if own["stage"] == _PLAN:
+        del own["stage"]
+        plans.append(Plan(**old_records.upgraded(own)))
     else:
-        settings = {name: value for name, value in values.items() if name not in _TYPES}
-        records.append(Record(**own, stage=values["stage"], settings=settings))
+        settings = {k: v for k, v in values.items() if k not in names and k != "experiment"}
+        records.append(Record(**old_records.upgraded(own | {"settings": settings})))
 
 
 def _cell(name: str, value: Any) -> str:

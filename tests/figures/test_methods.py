@@ -34,6 +34,6 @@ def test_names_stay_text(name):
 
 
 def test_with_no_results_a_figure_says_so():
-    for figure in method_plots([], [plan(protocol="fair", method="a", arm="a")]).values():
+    for figure in method_plots([], [plan(protocol="fair", method="a")]).values():
         assert "No finished run" in figure.texts[-1].get_text()
         assert picture(figure, "pdf")

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from dropedge_lab.records import arm_of
+from dropedge_lab.records import with_sampler
 from dropedge_lab.report import Plan, Record, report
 
 _clock = itertools.count(1)
 CELL = {"dataset": "cora", "split": "full", "model": "gcn_b", "depth": 4}
+SAMPLERS = {"dropedge": "uniform", "dropnode": "node", "feature": "feature"}
 
 
 def run(seed=0, test=0.8, val=0.8, **fields):
@@ -20,6 +21,7 @@ def run(seed=0, test=0.8, val=0.8, **fields):
         "stage": "single",
         "drop_rate": 0.0,
         "majority_acc": 0.3,
+        "majority_score": 0.3,
         "seconds": 2.0,
         "epochs": 100,
         "settings": {"train.lr": 0.01, "seed": seed},
@@ -28,7 +30,12 @@ def run(seed=0, test=0.8, val=0.8, **fields):
         "time": time,
     }
     scores = {"val_score": val, "val_acc": val, "test_score": test}
-    return Record(**CELL | defaults | scores | fields, seed=seed)
+    fields = CELL | defaults | scores | fields
+    if fields["drop_rate"]:
+        sampler = fields.pop("sampler", "uniform")
+        fields.setdefault("method", with_sampler("dropedge", sampler))
+        fields["settings"] = {**fields["settings"], "sampler": sampler}
+    return Record(**fields, seed=seed)
 
 
 def runs(tests, **fields):
@@ -39,11 +46,13 @@ def plan(**fields):
     return Plan(**CELL | {"time": next(_clock)} | fields)
 
 
-def searched(tests, *, val=0.8, arm="dropedge", trials=2, winner="0", setup="", **place):
+def searched(tests, *, val=0.8, method="dropedge", trials=2, winner="0", setup="", **place):
     """The plans and records of one arm of one cell, searched and rerun."""
-    place = {"protocol": "fair", "study": f"study-{arm}", "arm": arm} | place
+    place = {"protocol": "fair", "study": f"study-{method}", "method": method} | place
     data = {"data_hash": place.pop("data_hash", "aaaa")}
-    rate = 0.5 if arm == "dropedge" else 0.0
+    sampler = SAMPLERS.get(method.split("+")[0])
+    rate = 0.5 if sampler else 0.0
+    data |= {"sampler": sampler} if sampler else {}
     budget = {"trials": trials, "seeds": len(tests), "setup": setup}
     return [
         plan(**place, **budget),
@@ -56,8 +65,15 @@ def searched(tests, *, val=0.8, arm="dropedge", trials=2, winner="0", setup="", 
     ]
 
 
-def cell(original, dropedge, **place):
-    return searched(original, arm="original", **place) + searched(dropedge, **place)
+def cell(original, treated, method="dropedge", **place):
+    """Both arms. Under `paper` the model alone reruns the method's winner, with no trials."""
+    if place.get("protocol") != "paper":
+        return searched(original, method="none", **place) + searched(
+            treated, method=method, **place
+        )
+    alone = searched(original, method="none", beside=method, study=f"study-{method}", **place)
+    reruns = [item for item in alone if isinstance(item, Plan) or item.stage == "confirm"]
+    return reruns + searched(treated, method=method, **place)
 
 
 def paper_sweep(datasets=("cora",), depths=(2, 4, 8, 16, 32, 64), seeds=10, trials=2, **place):
@@ -67,7 +83,7 @@ def paper_sweep(datasets=("cora",), depths=(2, 4, 8, 16, 32, 64), seeds=10, tria
     for dataset, model, depth in itertools.product(datasets, models, depths):
         where = {"protocol": "fair", "dataset": dataset, "model": model, "depth": depth} | place
         if depth == 2 and model in ("resgcn", "jknet"):
-            items += [plan(**where, arm=arm, skipped=True) for arm in ("original", "dropedge")]
+            items += [plan(**where, method=m, skipped=True) for m in ("none", "dropedge")]
             continue
         level = rng.uniform(0.82, 0.87)
         scores = rng.normal([[level], [level + 0.005]], 0.006, (2, seeds)).round(3).tolist()
@@ -78,14 +94,14 @@ def paper_sweep(datasets=("cora",), depths=(2, 4, 8, 16, 32, 64), seeds=10, tria
 def method(name, tests, *, smoothing=(), **place):
     """One arm of a searched cell of a sweep that names its methods."""
     study = f"{name} {place.get('axes')}"
-    items = searched(tests, **{"method": name, "arm": arm_of(name), "study": study} | place)
+    items = searched(tests, **{"method": name, "table": "methods", "study": study} | place)
     return [replace(i, smoothing=[*smoothing]) if isinstance(i, Record) else i for i in items]
 
 
 def plain(name, tests, settings=(), **fields):
     """The runs of a named method in a plain grid."""
     settings = {"train.lr": 0.01, "method": name, **dict(settings)}
-    return runs(tests, method=name, arm=arm_of(name), settings=settings, **fields)
+    return runs(tests, method=name, table="methods", settings=settings, **fields)
 
 
 def methods_sweep(names=("none", "dropedge", "pairnorm", "mine", "dropedge+pairnorm")):

@@ -80,7 +80,7 @@ def test_a_run_that_names_no_method_can_be_the_reference():
 
 
 def test_a_plain_grids_plans_stay_with_their_method():
-    plans = [plan(method=m, arm=m, drop_rate=0.0, seeds=3, skipped=m == "a") for m in "ab"]
+    plans = [plan(method=m, drop_rate=0.0, seeds=3, skipped=m == "a") for m in "ab"]
     found = rows(plain("none", LOW) + plans)
     assert [row["status"] for row in found] == ["ok", "skipped", "not run"]
 

@@ -14,9 +14,7 @@ def cells_of(text, label):
 
 
 def test_depth_table_has_both_arms_the_gain_and_the_papers_figures():
-    skipped = [
-        plan(protocol="fair", depth=1, arm=a, skipped=True) for a in ("original", "dropedge")
-    ]
+    skipped = [plan(protocol="fair", depth=1, method=m, skipped=True) for m in ("none", "dropedge")]
     items = cell(LOW, HIGH) + cell(LOW, [0.81, 0.83, 0.82], depth=8) + skipped
     text = show(items, table="depth")
     assert cells_of(text, "Original") == ["–", "81.0 ± 1.0", "81.0 ± 1.0"]
@@ -38,8 +36,8 @@ def test_each_arms_best_depth_is_chosen_by_validation_alone():
         searched([0.9], val=0.7, depth=2)
         + searched([0.6], val=0.8, depth=4)
         + searched([0.9], val=0.8, depth=8)
-        + searched([0.5], val=0.8, depth=2, arm="original")
-        + searched([0.9], val=0.7, depth=4, arm="original")
+        + searched([0.5], val=0.8, depth=2, method="none")
+        + searched([0.9], val=0.7, depth=4, method="none")
     )
     original, dropedge = rows(items, "best")
     assert (original["depth"], dropedge["depth"]) == (2, 4)
@@ -102,7 +100,7 @@ def test_a_baseline_is_compared_arm_by_arm_and_survives_the_filter(table):
 
 
 def test_a_control_with_one_depth_and_arm_serves_for_all():
-    items = cell(LOW, HIGH) + searched([0.6] * 3, model="mlp", depth=2, arm="original")
+    items = cell(LOW, HIGH) + searched([0.6] * 3, model="mlp", depth=2, method="none")
     gaps = [row["baseline_diff_mean"] for row in rows(items, baseline="mlp")]
     assert gaps == [pytest.approx(0.21), pytest.approx(0.26), None]
 

@@ -30,7 +30,7 @@ def test_a_training_counts_once_whatever_its_run_id():
 
 
 def test_different_cells_arms_and_seeds_add_up():
-    original, dropedge = searched(LOW, arm="original"), searched(HIGH)
+    original, dropedge = searched(LOW, method="none"), searched(HIGH)
     assert state(original, dropedge, cell(LOW, HIGH, depth=8)) == state(
         original + dropedge + cell(LOW, HIGH, depth=8)
     )

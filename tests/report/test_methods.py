@@ -92,7 +92,7 @@ def test_ranks_come_only_from_data_sets_that_every_row_finished(state):
 
 
 def test_a_pair_that_makes_no_sense_is_a_dash_and_costs_no_ranks():
-    skipped = plan(protocol="fair", method="a", arm="a", skipped=True)
+    skipped = plan(protocol="fair", method="a", skipped=True)
     found = table([*method("none", LOW), *method("b", HIGH), skipped])
     assert found[2] == ["gcn_b", "a", "–", ""]
     assert [line[-1] for line in found[1::2]] == ["2.00", "**1.00**"]

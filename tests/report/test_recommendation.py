@@ -88,7 +88,7 @@ def test_what_was_not_measured_is_not_claimed():
     assert few[GRAPH].startswith("Too little evidence")
     assert few[DROPPING].startswith("Too little evidence")
     assert "thin" in few["Evidence"]
-    waiting = plan(model="mlp", protocol="fair", arm="original", trials=8, seeds=5)
+    waiting = plan(model="mlp", protocol="fair", method="none", trials=8, seeds=5)
     paper = advice([*graph_model(BASE, BASE + 0.1 + NOISE, protocol="paper"), waiting]).findings
     assert paper[GRAPH].startswith("Not known")
     assert paper[DROPPING].startswith("Not known")

@@ -94,7 +94,7 @@ def test_a_verdict_stands_beside_the_corrected_p_value_that_decides_it():
 
 
 def test_depth_is_judged_against_the_shallow_depth_that_validation_chose():
-    original = {"protocol": "paper", "arm": "original"}
+    original = {"protocol": "paper", "method": "none"}
     items = searched(HIGH, depth=2, val=0.7, **original) + searched(LOW, depth=4, **original)
     items += searched(LIKE_LOW, depth=32, **original)
     assert finding("plain GCNs lose", backbones=items)[0] == "no evidence"
@@ -103,7 +103,7 @@ def test_depth_is_judged_against_the_shallow_depth_that_validation_chose():
 def test_samplers_and_models_are_compared_in_the_claimed_direction():
     samplers = runs(HIGH, drop_rate=0.5) + runs(LOW, drop_rate=0.5, sampler="glasso")
     samplers += runs(LOW, drop_rate=0.5, sampler="feature")
-    public = {"split": "public", "protocol": "paper", "arm": "original"}
+    public = {"split": "public", "protocol": "paper", "method": "none"}
     models = searched(HIGH, model="gcnii", depth=64, **public) + searched(LOW, **public)
     depths = searched(HIGH, model="gcnii", depth=64, **public)
     depths += searched(LOW, model="gcnii", depth=2, **public)
@@ -163,7 +163,7 @@ def test_the_two_ways_of_dropping_get_a_paired_interval():
 def test_the_strong_baselines_have_a_section_once_they_have_run():
     grand = runs(HIGH, split="public", model="grand", depth=8, hardware="Card")
     grand += runs(LOW, split="public", model="grand", depth=5, dataset="pubmed", hardware="Card")
-    gcnii = searched(LOW, model="gcnii", split="public", protocol="paper", arm="original")
+    gcnii = searched(LOW, model="gcnii", split="public", protocol="paper", method="none")
     before, after = page(chen_table2=gcnii, feng_grand=grand).split("## Strong baselines")
     assert "| 4 | 85.5 ± 0.5 | 85.4 ± 0.4 | Feng et al. 2020 | 80.4 ± 0.4 |" in after
     assert "| 4 | 80.4 ± 0.4 | 82.7 ± 0.6 | Feng et al. 2020 |  |" in after

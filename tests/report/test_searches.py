@@ -7,7 +7,7 @@ import pytest
 from dropedge_lab.report import Record
 from tests.report.builders import cell, paper_sweep, plan, rows, run, searched, show
 
-STUDY = {"protocol": "fair", "study": "study-dropedge"}
+STUDY = {"protocol": "fair", "study": "study-dropedge", "method": "dropedge"}
 
 
 def test_a_cell_is_the_mean_of_its_reruns_and_not_of_its_trials():
@@ -66,7 +66,7 @@ def test_depths_searched_with_older_settings_do_not_compete():
 
 def test_arms_from_different_setups_or_data_are_not_paired():
     for old in ({"setup": "old"}, {"data_hash": "bbbb"}):
-        found = rows(searched([0.8], arm="original", **old) + searched([0.9]))
+        found = rows(searched([0.8], method="none", **old) + searched([0.9]))
         assert [row["diff_mean"] for row in found] == [None, None]
 
 

@@ -15,8 +15,7 @@ if TYPE_CHECKING:
 
 def collapse_warning(settings: "TrainSettings", metrics: Mapping[str, float]) -> str:
     """A warning for a run that the tables would mark as collapsed, or an empty string."""
-    keys = ("val_score", "majority_val_score", "val_acc", "majority_val_acc")
-    if not has_collapsed(settings.metric, *map(metrics.get, keys)):
+    if not has_collapsed(metrics.get("val_score"), metrics.get("majority_val_score")):
         return ""
     share = metrics["majority_val_acc"]
     remedies = _remedies(settings.metric, settings.class_weight) if share >= IMBALANCED else ""

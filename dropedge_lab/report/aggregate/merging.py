@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from dropedge_lab.records import FINISHED, NO_SEARCH, PAPER, SEARCH, Experiment, Place, Plan, Record
 from dropedge_lab.remarks import say
-from dropedge_lab.report.aggregate.rows import OK, Row, frozen, own_settings, plain_arm, position
+from dropedge_lab.report.aggregate.rows import OK, Row, frozen, own_settings, position
 from dropedge_lab.report.aggregate.selection import summarize
 
 
@@ -93,15 +93,16 @@ def _choose(versions: list[_Version]) -> _Version:
 
 
 def _search(place: Place) -> Hashable:
-    """Under `paper` a cell's arms share one search; otherwise each has its own."""
-    arm = "" if place.protocol == PAPER else place.arm
-    return *position(place).values(), frozen(place.axes), arm
+    """Under `paper` a method and the model beside it share one search. No other arms do."""
+    arm, beside = place.method, place.beside
+    if beside and place.protocol == PAPER:
+        arm, beside = beside, ""
+    return *position(place).values(), frozen(place.axes), arm, beside
 
 
 def _recipe(record: Record) -> Hashable:
     """What two trainings share if they differ only in seed, or in the machine that ran them."""
-    is_plain = record.protocol == NO_SEARCH
-    study = (plain_arm(record),) if is_plain else (record.study, record.arm, record.winner)
+    study = () if record.protocol == NO_SEARCH else (record.study, record.winner)
     settings = frozen(own_settings(record))
-    place = position(record).values()
+    place = *position(record).values(), record.method
     return *place, *study, record.stage, record.drop_rate, record.data_hash, settings

@@ -7,15 +7,14 @@ from functools import cached_property
 from statistics import fmean, stdev
 from typing import Any, TypeVar
 
-from dropedge_lab.records import DROPEDGE, FAILED, FINISHED, ORIGINAL, Place, Plan, Record
+from dropedge_lab.records import FAILED, FINISHED, NO_METHOD, SAMPLER_METHODS, Place, Record
 from dropedge_lab.report.aggregate.statistics import TOLERANCE, mean_interval
 
 OK, PARTIAL, NOT_RUN, SKIPPED, DROPPED = "ok", "partial", "not run", "skipped", "dropped"
 # Settings that a row shows by its position, or pools.
 PLACE_SETTINGS = frozenset(
-    {"dataset", "split", "model", "depth", "sampler", "method", "metric", "drop_rate", "seed"}
+    {"dataset", "split", "model", "depth", "method", "metric", "drop_rate", "seed"}
 )
-UNIFORM = "uniform"
 _Place = TypeVar("_Place", bound=Place)
 
 
@@ -45,6 +44,22 @@ class Row(Place):
     # Rows key dictionaries by identity; the inherited comparison would fail on `axes`.
     __eq__ = object.__eq__
     __hash__ = object.__hash__
+
+    @property
+    def arm(self) -> str:
+        """The method, under the name that JSON and CSV give it."""
+        return "original" if self.is_original else self.method
+
+    @property
+    def is_original(self) -> bool:
+        return self.method == NO_METHOD
+
+    @property
+    def sampler(self) -> str | None:
+        """What drops its edges; None if nothing does, or if it takes a run to tell."""
+        named = (name for name, own in SAMPLER_METHODS.items() if own in self.method.split("+"))
+        ran = (run.settings.get("sampler") for run in (*self.runs, *self.search))
+        return next(named, None) or next(ran, None) if not self.is_original else None
 
     @property
     def n(self) -> int:
@@ -104,7 +119,7 @@ class Row(Place):
     @property
     def collapsed(self) -> int:
         """How many runs are no better, on validation, than always giving the commonest class."""
-        return sum(map(_has_collapsed, self.runs))
+        return sum(has_collapsed(run.val_score, run.majority_score) for run in self.runs)
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -161,38 +176,26 @@ def tally(records: Iterable[Record], seeds: int) -> dict[str, Any]:
 
 def position(place: Place) -> dict[str, Any]:
     """The fields that put a record or plan in a cell, but for its axes."""
-    names = ("dataset", "split", "model", "depth", "sampler", "protocol", "metric")
+    names = ("dataset", "split", "model", "depth", "protocol", "metric")
     return {name: getattr(place, name) for name in names}
 
 
-def plain_arm(source: Record | Plan) -> str:
-    """The arm of a run or plan with no search. If no method was named, the drop rate decides."""
-    if source.method:
-        return source.arm
-    return DROPEDGE if source.drop_rate else ORIGINAL
-
-
 def original_of(place: Place, originals: Iterable[_Place]) -> _Place | None:
-    """Among one backbone's original arms, the one that `place` is compared with.
+    """Among one backbone's original arms, the most specific one that fits this method.
 
-    A named method may have a sampler and axes of its own, which the original arm lacks.
+    A method may have axes of its own, which the original arm lacks.
     """
 
-    def fits(original: Place) -> bool:
-        ours, theirs = (
-            {(name, frozen(value)) for name, value in {"setup": "", **each.axes}.items()}
-            for each in (place, original)
-        )
-        if place.method:
-            return theirs <= ours and original.sampler in (UNIFORM, place.sampler)
-        return theirs == ours and original.sampler == place.sampler
+    def axes(each: Place) -> set[Hashable]:
+        return {(name, frozen(value)) for name, value in {"setup": "", **each.axes}.items()}
 
-    return max(filter(fits, originals), key=lambda each: len(each.axes), default=None)
+    fitting = (o for o in originals if o.beside in ("", place.method) and axes(o) <= axes(place))
+    return max(fitting, key=lambda each: (bool(each.beside), len(each.axes)), default=None)
 
 
 def belongs_to_method(setting: str) -> bool:
     """Whether this setting can affect only the arms that have a method."""
-    return setting.startswith(("method", "sampler", "drop_rate"))
+    return setting.removeprefix("revision.").startswith(("method", "sampler", "drop_rate"))
 
 
 def own_settings(record: Record) -> dict[str, Any]:
@@ -205,6 +208,11 @@ def varying(settings: Iterable[Mapping[str, Any]]) -> set[str]:
     """The names on which these settings do not all agree."""
     pairs = [{(name, frozen(value)) for name, value in each.items()} for each in settings]
     return {name for name, _ in set.union(*pairs) - set.intersection(*pairs)} if pairs else set()
+
+
+def changed(original: Mapping[str, Any], treated: Mapping[str, Any]) -> list[str]:
+    """The original arm's settings that have another value in a method's arm."""
+    return sorted(original.keys() & varying([original, treated]))
 
 
 def frozen(value: Any) -> Hashable:
@@ -232,27 +240,6 @@ def _is_scored(record: Record) -> bool:
     return record.status == FINISHED and all(s is not None and math.isfinite(s) for s in scores)
 
 
-def _has_collapsed(run: Record) -> bool:
-    return has_collapsed(
-        run.metric, run.val_score, run.majority_score, run.val_acc, run.majority_acc
-    )
-
-
-def has_collapsed(
-    metric: str,
-    score: float | None,
-    majority_score: float | None,
-    accuracy: float | None,
-    majority_acc: float | None,
-) -> bool:
+def has_collapsed(score: float | None, majority_score: float | None) -> bool:
     """Whether a run's validation score is no better than always answering the commonest class."""
-    if majority_score is not None:
-        trivial = majority_score
-    elif metric == "roc_auc":
-        # A good ranking of unbalanced classes can have the majority's accuracy.
-        trivial = 0.5
-    elif majority_acc is None:
-        return False
-    else:
-        score, trivial = score if metric == "accuracy" else accuracy, majority_acc
-    return score is not None and score <= trivial + TOLERANCE
+    return score is not None and majority_score is not None and score <= majority_score + TOLERANCE

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from dropedge_lab.records import CONFIRM, FAILED, ORIGINAL, SEARCH, Place, Plan, Record
+from dropedge_lab.records import CONFIRM, FAILED, NO_METHOD, SEARCH, Place, Plan, Record
 from dropedge_lab.report.aggregate.rows import (
     DROPPED,
     NOT_RUN,
@@ -27,7 +27,7 @@ def searched_rows(records: Sequence[Record], plans: Sequence[Plan]) -> list[Row]
         if record.stage == SEARCH:
             trials[_cell(record), record.study].append(record)
         elif record.stage == CONFIRM:
-            reruns[_cell(record), record.study, record.arm, record.winner].append(record)
+            reruns[_arm(record), record.study, record.winner].append(record)
 
     # Reruns that come with no plan, as from an exported file, stand for their own.
     implied = sorted((runs[-1] for runs in reruns.values()), key=lambda run: run.time)
@@ -35,21 +35,20 @@ def searched_rows(records: Sequence[Record], plans: Sequence[Plan]) -> list[Row]
     latest: dict[Hashable, dict[int, Plan]] = defaultdict(dict)
     winners: dict[Hashable, str] = {}
     for plan in [*map(_implied_plan, implied), *plans]:
-        history[_cell(plan), plan.arm].append(plan)
-        latest[_cell(plan), plan.arm, plan.first_study][plan.repeat] = plan
+        history[_arm(plan)].append(plan)
+        latest[_arm(plan), plan.first_study][plan.repeat] = plan
         if plan.winner:
-            winners[_cell(plan), plan.study, plan.arm] = plan.winner
+            winners[_arm(plan), plan.study] = plan.winner
 
     def search_row(plan: Plan) -> Row:
-        search = (_cell(plan), plan.study)
         # While a search is being extended, its last winner stands.
-        winner = winners.get((*search, plan.arm), "")
-        runs, seeds = reruns[*search, plan.arm, winner], {*plan.own_seeds}
+        winner = winners.get((_arm(plan), plan.study), "")
+        runs, seeds = reruns[_arm(plan), plan.study, winner], {*plan.own_seeds}
         own = [run for run in runs if run.seed in seeds or not seeds]
-        return _row(plan, winner, trials[search], own)
+        return _row(plan, winner, trials[_cell(plan), plan.study], own)
 
     def arm_row(plan: Plan) -> Row:
-        repeats = sorted(latest[_cell(plan), plan.arm, plan.first_study].items())
+        repeats = sorted(latest[_arm(plan), plan.first_study].items())
         # Leave out searches planned with another `repeats`: they were given other seeds.
         kept = (each for _, each in repeats if each.repeats == plan.repeats)
         return _joined([search_row(replace(each, setup=plan.setup)) for each in kept])
@@ -82,7 +81,7 @@ def _row(plan: Plan, winner: str, trials: list[Record], reruns: list[Record]) ->
         **state,
         axes={**plan.axes, "setup": plan.setup} if plan.setup else plan.axes,
         method=plan.method,
-        arm=plan.arm,
+        beside=plan.beside,
         study=plan.study,
         repeat=plan.repeat,
         winner=winner,
@@ -133,14 +132,14 @@ def _label_setups(plans: list[Plan]) -> list[Plan]:
     """
     originals: dict[Hashable, list[Plan]] = defaultdict(list)
     for plan in plans:
-        if plan.arm == ORIGINAL:
-            originals[_cell(replace(plan, sampler="", axes={}))].append(plan)
+        if plan.method == NO_METHOD:
+            originals[*position(plan).values()].append(plan)
     setups: dict[Hashable, dict[str, str]] = defaultdict(dict)
     labelled = []
     for plan in sorted(plans, key=lambda each: -each.time):
-        nearby = originals[_cell(replace(plan, sampler="", axes={}))] if plan.method else []
+        nearby = [] if plan.method == NO_METHOD else originals[*position(plan).values()]
         anchor = original_of(plan, nearby) or plan
-        labels = setups[_cell(replace(anchor, depth=0)), anchor.trials > 0]
+        labels = setups[_cell(replace(anchor, depth=0)), anchor.beside, anchor.trials > 0]
         if not plan.skipped:
             labels.setdefault(plan.setup, f"earlier-{len(labels)}" if labels else "")
         labelled.append(replace(plan, setup="" if plan.skipped else labels[plan.setup]))
@@ -152,7 +151,7 @@ def _implied_plan(run: Record) -> Plan:
         **position(run),
         axes=run.axes,
         method=run.method,
-        arm=run.arm,
+        beside=run.beside,
         study=run.study,
         repeat=run.repeat,
         repeats=0,
@@ -163,3 +162,7 @@ def _implied_plan(run: Record) -> Plan:
 
 def _cell(place: Place) -> Hashable:
     return *position(place).values(), frozen(place.axes)
+
+
+def _arm(place: Place) -> Hashable:
+    return _cell(place), place.method, place.beside

@@ -5,7 +5,7 @@ from dataclasses import replace
 from operator import attrgetter
 
 from dropedge_lab.errors import InputError, check_choice
-from dropedge_lab.records import NO_SEARCH, ORIGINAL, SINGLE, Plan, Record
+from dropedge_lab.records import NO_SEARCH, SINGLE, Plan, Record
 from dropedge_lab.report.aggregate.grids import plain_rows
 from dropedge_lab.report.aggregate.rows import Row, best_by_validation
 from dropedge_lab.report.aggregate.searches import searched_rows
@@ -83,9 +83,7 @@ def comparison_key(row: Row) -> tuple[str, ...]:
 def best_row(rows: Iterable[Row]) -> Row:
     """By validation. A tie goes to the simpler: shallower, then no graph, then no method."""
     return best_by_validation(
-        sorted(
-            rows, key=lambda row: (row.model != CONTROL, row.arm != ORIGINAL, row.model, row.arm)
-        )
+        sorted(rows, key=lambda r: (r.model != CONTROL, not r.is_original, r.model, r.method))
     )
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from itertools import groupby
 
-from dropedge_lab.records import FAIR, ORIGINAL
+from dropedge_lab.records import NO_METHOD, PAPER
 from dropedge_lab.report.aggregate.rows import Row, best_by_validation, frozen
 from dropedge_lab.report.aggregate.statistics import verdicts
 from dropedge_lab.report.compare.sections import BEST, Line, Section
@@ -30,27 +30,27 @@ def baseline_rows(sections: Iterable[Section], baseline: str) -> dict[Row, Row]:
             names = sorted(shared & _axes(other.rows) | {"setup"})
             matches: dict[Hashable, list[Row]] = defaultdict(list)
             for _, depth, row in own.shown():
-                matches[row.arm, depth, _variant(row, names)].append(row)
-            best = {key: best_by_validation(rows) for key, rows in matches.items()}
+                matches[row.method, depth, _variant(row, names)].append(row)
             for line, column, row in other.shown():
                 depth = depths[0] if len(depths) == 1 else column
-                alone = line.rows.get((ORIGINAL, column), row)
-                match = best.get((row.arm, depth, _variant(row, names)))
-                if match := match or best.get((ORIGINAL, depth, _variant(alone, names))):
-                    found[row] = match
+                alone = line.rows.get((NO_METHOD, column), row)
+                rows = matches[row.method, depth, _variant(row, names)]
+                if rows := rows or matches[NO_METHOD, depth, _variant(alone, names)]:
+                    alike = [each for each in rows if each.beside == alone.beside]
+                    found[row] = best_by_validation(alike or rows)
     return found
 
 
 def judge(sections: Iterable[Section]) -> dict[Line, str]:
     """Say whether each line's method helps at its best depth, Holm-corrected over all of them.
 
-    Unless methods were named, that takes the fair protocol: no other tunes the original arm.
+    The paper's protocol supports no verdict, as it tunes the method and not the original arm.
     """
     gains = {
         line: gain
         for section in sections
         for line in section.lines
-        if (section.protocol == FAIR or line.method) and (gain := line.gain(BEST))
+        if section.protocol != PAPER and (gain := line.gain(BEST))
     }
     return dict(zip(gains, verdicts(list(gains.values())), strict=True))
 
@@ -60,4 +60,4 @@ def _axes(rows: Iterable[Row]) -> set[str]:
 
 
 def _variant(row: Row, names: list[str]) -> Hashable:
-    return row.sampler, frozen([row.axes.get(name) for name in names])
+    return frozen([row.axes.get(name) for name in names])

@@ -9,12 +9,11 @@ from functools import cached_property
 from typing import Any
 
 from dropedge_lab.errors import InputError, check_choice
-from dropedge_lab.records import DROPEDGE, NO_METHOD, NO_SEARCH, ORIGINAL
+from dropedge_lab.records import DROPEDGE, NO_METHOD, NO_SEARCH, with_sampler
 from dropedge_lab.report.aggregate.rows import (
     NOT_RUN,
     OK,
     SKIPPED,
-    UNIFORM,
     Row,
     belongs_to_method,
     best_by_validation,
@@ -30,7 +29,6 @@ from dropedge_lab.report.compare.sections import (
 )
 from dropedge_lab.report.published import paper_order
 
-_SAMPLER_METHODS = {UNIFORM: DROPEDGE, "node": "dropnode"}
 _Placed = tuple[dict[str, Any], Section, Row]
 
 
@@ -96,13 +94,6 @@ class Block:
         }
 
 
-def method_of(row: Row) -> str:
-    """The row's method. If none was named, the one that its sampler amounts to."""
-    if row.arm == ORIGINAL:
-        return NO_METHOD
-    return row.method or _SAMPLER_METHODS.get(row.sampler, row.sampler)
-
-
 def blocks(sections: Sequence[Section], by: str) -> list[Block]:
     """Group the rows that have the setting `by`. Each protocol and backbone stands apart."""
     groups: dict[tuple[Any, ...], list[_Placed]] = defaultdict(list)
@@ -147,33 +138,43 @@ def _placed(sections: Sequence[Section], by: str) -> list[_Placed]:
         by,
         dict.fromkeys(choices),
     )
-    sampling = {DROPEDGE} | {row.arm for _, _, row in shown if row.sampler != UNIFORM}
-    placed = [(_settings(line, row, by, sampling), section, row) for section, line, row in shown]
+    # One row of each method, which has run if any has.
+    examples = {row.method: row for row in sorted((r for _, _, r in shown), key=lambda r: r.n)}
+    placed = [(_settings(line, row, by, examples), s, row) for s, line, row in shown]
     having = [row for settings, _, row in placed if by in settings]
     if not having:
         raise InputError(f"No grid varied {by} here; run one with {by}=a,b, or choose another by=.")
-    if all(row.arm != ORIGINAL for row in having):
+    if not any(row.is_original for row in having):
         # Only methods have the setting, so the model alone stands for going without it.
         models = {row.model for row in having}
         for settings, _, row in placed:
-            if row.arm == ORIGINAL and row.model in models:
+            if row.is_original and row.model in models:
                 del settings["method"]
                 settings[by] = 0 if by == "drop_rate" else NO_METHOD
     return [each for each in placed if by in each[0]]
 
 
-def _settings(line: Line, row: Row, by: str, sampling: set[str]) -> dict[str, Any]:
-    settings = {"model": row.model, "method": method_of(row), **dict(sorted(row.axes.items()))}
+def _settings(line: Line, row: Row, by: str, examples: Mapping[str, Row]) -> dict[str, Any]:
+    settings = {"model": row.model, "method": row.method, **dict(sorted(row.axes.items()))}
     if by == "depth":
         settings[by] = row.depth
-    if row.arm == ORIGINAL:
-        # With no `method`, the model alone is trained again beside each sampler.
+    if row.is_original:
+        # The model alone may have been trained again beside each of a method's settings.
         return {k: v for k, v in settings.items() if k == "method" or not belongs_to_method(k)}
-    if by == "sampler" and row.arm in sampling:
-        settings |= {"method": row.arm, by: row.sampler}
+    if by == "sampler" and by not in settings:
+        settings |= _by_sampler(examples[row.method])
     if by == "drop_rate" and row.protocol == NO_SEARCH and row.drop_rate:
         settings[by] = row.drop_rate
     return settings | dict(line.own)
+
+
+def _by_sampler(row: Row) -> dict[str, str]:
+    """The row's sampler, and its method with DropEdge in the sampler's place."""
+    parts = row.method.split("+")
+    # A sweep checks `by` before it trains, when a sampler's name looks like any other method's.
+    sampler = row.sampler or ("" if row.n else parts[0])
+    method = "+".join(DROPEDGE if p == with_sampler(DROPEDGE, sampler) else p for p in parts)
+    return {"method": method, "sampler": sampler} if sampler else {}
 
 
 def _blocks(placed: list[_Placed], by: str) -> Iterator[Block]:

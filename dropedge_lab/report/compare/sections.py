@@ -3,14 +3,13 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-from dropedge_lab.records import DROPEDGE, ORIGINAL
+from dropedge_lab.records import DROPEDGE, NO_METHOD
 from dropedge_lab.report.aggregate.rows import (
-    UNIFORM,
     Row,
     belongs_to_method,
     best_by_validation,
@@ -21,6 +20,7 @@ from dropedge_lab.report.aggregate.statistics import Difference, paired_differen
 from dropedge_lab.report.published import paper_order
 
 BEST = -1  # stands for "the best depth" where a depth is expected
+_PAPERS_NAMES = {NO_METHOD: "Original", DROPEDGE: "DropEdge", "dropnode": "DropNode"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,36 +28,39 @@ class Line:
     """One comparison at every depth: a model alone, and with one method.
 
     label:  the model and its grid axes. Lines with the same label share the original arm.
-    rows:   by arm and depth.
-    method: its name, if the user named one.
+    name:   what tells it from the section's other lines.
+    method: `none` if the model only ran alone.
     own:    the axes that only the method has, such as one of a plain grid's several drop rates.
+    rows:   by method and depth.
     """
 
     model: str
     label: str
+    name: str
+    method: str
+    own: Mapping[str, Any]
     rows: Mapping[tuple[str, int], Row]
-    method: str = ""
-    own: Mapping[str, Any] = field(default_factory=dict)
 
     @property
-    def arms(self) -> tuple[str, str]:
-        return ORIGINAL, self.method or DROPEDGE
+    def originals(self) -> list[Row]:
+        return [row for row in self.rows.values() if row.is_original]
 
     @property
     def treated(self) -> list[Row]:
-        """The rows of the arm that is not the original."""
-        return self.arm(self.arms[1])
+        return [row for row in self.rows.values() if not row.is_original]
 
-    @property
-    def name(self) -> str:
-        return labelled(f"{self.label} + {self.method}" if self.method else self.label, self.own)
+    def pair(self, depth: int) -> tuple[Row | None, Row | None]:
+        """The original's row and the method's."""
+        treated = None if self.method == NO_METHOD else self.rows.get((self.method, depth))
+        return self.rows.get((NO_METHOD, depth)), treated
 
     def name_of(self, row: Row) -> str:
         """The name to print beside one of the line's rows and its arm."""
-        return self.label if row.arm == ORIGINAL else labelled(self.label, self.own)
+        return self.label if row.is_original else labelled(self.label, self.own)
 
-    def arm(self, arm: str) -> list[Row]:
-        return [row for (its_arm, _), row in self.rows.items() if its_arm == arm]
+    def full_name(self, row: Row) -> str:
+        """As in `gcn_b + DropEdge`, or `gcn_b` for the original arm."""
+        return self.label if row.is_original else _with_method(self.label, self.method, self.own)
 
     def gain(self, depth: int) -> Difference | None:
         """The method's test score minus the original's, paired by seed."""
@@ -66,17 +69,15 @@ class Line:
     @cached_property
     def _gains(self) -> dict[int, Difference | None]:
         return {
-            depth: difference(row, self.rows.get((ORIGINAL, depth)))
-            for (arm, depth), row in self.rows.items()
-            if arm != ORIGINAL
+            depth: difference(row, self.rows.get((NO_METHOD, depth)))
+            for (_, depth), row in self.rows.items()
+            if not row.is_original
         }
 
     def at_best_depth(self) -> "Line":
         """Keep each arm at its own best depth by validation, so the choice favours neither."""
-        best = {
-            (arm, BEST): best_by_validation(self.arm(arm)) for arm in self.arms if self.arm(arm)
-        }
-        return replace(self, rows=best)
+        best = [best_by_validation(rows) for rows in (self.originals, self.treated) if rows]
+        return replace(self, rows={(row.method, BEST): row for row in best})
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,11 +100,6 @@ class Section:
     @property
     def depths(self) -> list[int]:
         return sorted({depth for line in self.lines for _, depth in line.rows})
-
-    @property
-    def has_methods(self) -> bool:
-        """Whether the user named a method for any of its rows."""
-        return any(row.method for row in self.rows)
 
     def by_label(self) -> Iterator[tuple[str, "Section"]]:
         """Yield each label with its lines, which share an original arm."""
@@ -168,6 +164,11 @@ def labelled(name: str, settings: Mapping[str, Any]) -> str:
     return " ".join([name, *(f"{key}={setting_text(value)}" for key, value in settings.items())])
 
 
+def arm_name(method: str) -> str:
+    """What the tables in the papers' layout call a method."""
+    return _PAPERS_NAMES.get(method, method)
+
+
 def value_order(value: Any) -> tuple[int, Any]:
     """Sorts numbers by size, and then everything else as text."""
     return (0, value) if isinstance(value, int | float) else (1, setting_text(value))
@@ -179,44 +180,52 @@ def method_order(name: str) -> tuple[bool, bool, str]:
 
 
 def _lines(rows: list[Row]) -> Iterator[Line]:
-    name_sampler = any(row.sampler != UNIFORM and not row.method for row in rows)
-    for _, of_model in groupby(rows, key=lambda row: row.model):
-        for anchor, members in _families(list(of_model)):
-            axes = {"sampler": anchor.sampler} if name_sampler else {}
-            label = labelled(anchor.model, axes | dict(sorted(anchor.axes.items())))
-            original = {(row.arm, row.depth): row for row in members if row.arm == ORIGINAL}
-            others = [row for row in members if row.arm != ORIGINAL]
-            if not others:
-                yield Line(anchor.model, label, original)
-            for own, variant in _variants(others, anchor):
-                both = original | {(row.arm, row.depth): row for row in variant}
-                ordered = dict(sorted(both.items(), key=lambda item: item[1].depth))
-                method = max(row.method for row in variant)
-                yield Line(anchor.model, label, ordered, method, own)
+    several = len({row.method for row in rows} - {NO_METHOD}) > 1
+    for model, of_model in groupby(rows, key=lambda row: row.model):
+        families = _families(list(of_model))
+        apart = len({anchor.beside for anchor, _ in families}) > 1
+        for anchor, members in families:
+            beside = {"beside": anchor.beside} if apart and anchor.beside else {}
+            label = labelled(model, beside | dict(sorted(anchor.axes.items())))
+            originals = [row for row in members if row.is_original]
+            treated = [row for row in members if not row.is_original]
+            if not treated:
+                yield Line(model, label, label, NO_METHOD, {}, _by_depth(originals))
+            for own, variant in _variants(treated, anchor):
+                method = variant[0].method
+                name = _with_method(label, method, own) if several else labelled(label, own)
+                yield Line(model, label, name, method, own, _by_depth(originals + variant))
+
+
+def _with_method(label: str, method: str, own: Mapping[str, Any]) -> str:
+    return labelled(f"{label} + {arm_name(method)}", own)
+
+
+def _by_depth(rows: list[Row]) -> dict[tuple[str, int], Row]:
+    return {(row.method, row.depth): row for row in sorted(rows, key=lambda row: row.depth)}
 
 
 def _families(rows: list[Row]) -> list[tuple[Row, list[Row]]]:
     """Group one model's rows by their original arm, or by what it would be had it run."""
-    originals = {_variant(row): row for row in rows if row.arm == ORIGINAL}
+    originals = {_variant(row): row for row in rows if row.is_original}
     families: dict[Hashable, tuple[Row, list[Row]]] = {}
     for row in rows:
-        anchor = row if row.arm == ORIGINAL else original_of(row, originals.values()) or row
-        if anchor.arm != ORIGINAL and row.method:
+        anchor = row if row.is_original else original_of(row, originals.values())
+        if anchor is None:
             shared = {key: value for key, value in row.axes.items() if not belongs_to_method(key)}
-            anchor = replace(row, sampler=UNIFORM, axes=shared)
+            anchor = replace(row, axes=shared)
         families.setdefault(_variant(anchor), (anchor, []))[1].append(row)
-    return list(families.values())
+    return sorted(families.values(), key=lambda family: _order(family[0]))
 
 
 def _variants(rows: list[Row], anchor: Row) -> Iterator[tuple[dict[str, Any], list[Row]]]:
     """Split rows into runs of depths, each with the settings that set it apart from `anchor`."""
     variants: dict[Hashable, list[Row]] = defaultdict(list)
-    for row in sorted(rows, key=lambda row: method_order(row.arm)):
-        variants[row.arm, _variant(row)].append(row)
+    for row in sorted(rows, key=lambda row: method_order(row.method)):
+        variants[row.method, _variant(row)].append(row)
     for members in variants.values():
-        first = members[0]
-        own = {} if first.sampler == anchor.sampler else {"sampler": first.sampler}
-        own |= {key: first.axes[key] for key in sorted(first.axes.keys() - anchor.axes.keys())}
+        axes = members[0].axes
+        own = {key: axes[key] for key in sorted(axes.keys() - anchor.axes.keys())}
         if len({row.depth for row in members}) == len(members):
             yield own, members
             continue
@@ -225,11 +234,10 @@ def _variants(rows: list[Row], anchor: Row) -> Iterator[tuple[dict[str, Any], li
 
 
 def _variant(row: Row) -> Hashable:
-    return row.sampler, frozen(row.axes)
+    return row.beside, frozen(row.axes)
 
 
 def _order(row: Row) -> tuple[Any, ...]:
     axes = [(name, value_order(value)) for name, value in sorted(row.axes.items())]
     key = paper_order(row.dataset), row.split, row.metric, row.protocol, row.data_hash
-    sampler = row.sampler != UNIFORM, row.sampler
-    return *key, paper_order(row.model), sampler, axes, row.depth, row.arm != ORIGINAL
+    return *key, paper_order(row.model), bool(row.beside), method_order(row.beside), axes, row.depth

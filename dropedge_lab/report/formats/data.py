@@ -9,16 +9,21 @@ from dropedge_lab.report.table import Report, printable
 
 
 def as_json(report: Report) -> str:
-    return json.dumps(report.data, indent=2, ensure_ascii=False) + "\n"
+    blank = dict.fromkeys(_keys(report))  # A grid axis need not apply to every row.
+    return json.dumps([blank | item for item in report.data], indent=2, ensure_ascii=False) + "\n"
 
 
 def as_csv(report: Report) -> str:
-    names = list(dict.fromkeys(name for item in report.data for name in item))
+    names = _keys(report)
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
     writer.writerow(map(_field, names))
     writer.writerows([_field(item.get(name)) for name in names] for item in report.data)
     return output.getvalue()
+
+
+def _keys(report: Report) -> list[str]:
+    return list(dict.fromkeys(name for item in report.data for name in item))
 
 
 def _field(value: Any) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from dropedge_lab.report.aggregate.rows import Row
-from dropedge_lab.report.compare.sections import BEST, Section, difference
+from dropedge_lab.report.compare.sections import BEST, Section, arm_name, difference
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.table import Group, Table
 
@@ -14,15 +14,14 @@ def baseline_table(section: Section, baseline: str, baseline_rows: Mapping[Row, 
     gaps: dict[tuple[str, str], dict[int, str]] = {}
     for line, depth, row in section.shown():
         if gap := difference(row, baseline_rows.get(row)):
-            name = line.name_of(row)
-            arm = cells.arm_name(*line.arm(row.arm))
+            name, arm = line.name_of(row), arm_name(row.method)
             gaps.setdefault((name, arm), {})[depth] = cells.gain_with_interval(gap, n)
     rows = [
         [name, arm, *(by_depth.get(depth, "") for depth in depths)]
         for (name, arm), by_depth in gaps.items()
     ]
     best = depths == [BEST]
-    treated = "the same method" if section.has_methods else cells.treatment(section)
+    treated = cells.treatment(section, several="the same method")
     caption = (
         f"Each model minus {baseline}, {'each at its best' if best else 'at the same'} depth, both"
         f" with {treated} or both without. Like is set against like: the two share the sampler and"
@@ -32,7 +31,7 @@ def baseline_table(section: Section, baseline: str, baseline_rows: Mapping[Row, 
     )
     pairs = [(row, baseline_rows[row]) for row in section.rows if row in baseline_rows]
     notes = []
-    if any(baseline_row.arm != row.arm for row, baseline_row in pairs):
+    if any(baseline_row.method != row.method for row, baseline_row in pairs):
         notes.append(f"Where {baseline} did not run with {treated}, its Original score is used.")
     if not best and any(baseline_row.depth != row.depth for row, baseline_row in pairs):
         notes.append(

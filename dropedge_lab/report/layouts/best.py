@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from typing import Any
 
-from dropedge_lab.records import FAIR, ORIGINAL
+from dropedge_lab.records import FAIR, NO_METHOD
 from dropedge_lab.report.aggregate.rows import Row
 from dropedge_lab.report.compare.comparisons import baseline_rows, judge
 from dropedge_lab.report.compare.sections import BEST, Line, Section
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.baseline import baseline_table
-from dropedge_lab.report.layouts.flat import export
+from dropedge_lab.report.layouts.flat import against_baseline, export
 from dropedge_lab.report.layouts.pooled import PooledGains
 from dropedge_lab.report.published import published
 from dropedge_lab.report.table import Group, Report, Table
@@ -20,14 +21,14 @@ def best_report(sections: list[Section], baseline: str | None) -> Report:
     """A table for each section, and one that sets comparable data sets side by side."""
     chosen = [section.at_best_depth() for section in sections]
     verdicts = judge(chosen)
-    against = baseline_rows(chosen, baseline) if baseline else None
+    against = baseline_rows(chosen, baseline) if baseline else {}
     tables = []
     for section, whole in zip(chosen, sections, strict=True):
         judged = {line.name: (line.gain(BEST), verdicts.get(line, "")) for line in section.lines}
         notes = captions.borderline_notes(judged) + captions.problems(whole)
         tables.append(replace(_table(section, verdicts), notes=notes))
         if baseline:
-            tables.append(baseline_table(section, baseline, against or {}))
+            tables.append(baseline_table(section, baseline, against))
 
     comparable: dict[Hashable, list[Section]] = defaultdict(list)
     for section in chosen:
@@ -36,22 +37,29 @@ def best_report(sections: list[Section], baseline: str | None) -> Report:
 
     notes = captions.legend(chosen)
     notes[1:1] = captions.verdict_notes(verdicts.values()) + _pooled(sections).notes()
-    return Report(tables, notes, export(chosen, verdicts=verdicts, baseline_rows=against))
+
+    def more(line: Line, row: Row) -> dict[str, Any]:
+        verdict = None if row.is_original else verdicts.get(line)
+        return {"verdict": verdict} | against_baseline(row, against.get(row))
+
+    return Report(tables, notes, export(chosen, more))
 
 
 def _pooled(sections: list[Section]) -> PooledGains:
-    """Only the fair protocol supports a verdict. Every depth counts, and not just the best."""
+    """The gains under the fair protocol, at every depth and not just the best."""
     pairs = defaultdict(list)
     for line in (line for each in sections if each.protocol == FAIR for line in each.lines):
         for row in line.treated:
-            pairs[cells.variant_name(line, row)].append((row, line.rows.get((ORIGINAL, row.depth))))
+            pairs[cells.variant_name(line, row)].append(
+                (row, line.rows.get((NO_METHOD, row.depth)))
+            )
     return PooledGains(pairs)
 
 
 def _table(section: Section, verdicts: Mapping[Line, str]) -> Table:
     n, rows = captions.seeds_stated(section), []
     for line in section.lines:
-        arms = [line.rows.get((arm, BEST)) for arm in line.arms]
+        arms = line.pair(BEST)
         rows.append(
             [
                 line.name,
@@ -61,9 +69,7 @@ def _table(section: Section, verdicts: Mapping[Line, str]) -> Table:
                 *map(_published, arms),
             ]
         )
-    treated = " or ".join(cells.treated_names(section))
-    # Of the named methods, only DropEdge has published figures.
-    ours, theirs = ("With method", "DropEdge") if section.has_methods else (treated, treated)
+    ours, theirs = (cells.treatment(section, several=f"{w} method") for w in ("With", "with"))
     return Table(
         captions.title(section, f"{captions.test_score(section)} at the best depth"),
         f"{captions.method(section)} {captions.DEPTH_NOTE}",
@@ -86,9 +92,7 @@ def _side_by_side(sections: list[Section]) -> Table:
     groups: dict[str, dict[str, list[str]]] = defaultdict(dict)
     for index, section in enumerate(sections):
         for line, _, row in section.shown():
-            method = line.label if row.arm == ORIGINAL else line.name
-            if row.arm != ORIGINAL and not line.method:
-                method += f" + {cells.arm_name(row)}"
+            method = line.full_name(row)
             score = cells.score(row, n, with_depth=True)
             for name, text in ((method, score), (f"{method}, published", _published(row))):
                 groups[line.label].setdefault(name, [""] * len(sections))[index] = text

@@ -5,15 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from textwrap import shorten
 
-from dropedge_lab.records import FAIR, NO_SEARCH, ORIGINAL, PAPER
+from dropedge_lab.records import DROPEDGE, FAIR, NO_METHOD, NO_SEARCH, PAPER
 from dropedge_lab.report.aggregate.rows import (
     DROPPED,
     NOT_RUN,
     PARTIAL,
     SKIPPED,
-    UNIFORM,
     Row,
-    belongs_to_method,
+    changed,
     varying,
 )
 from dropedge_lab.report.aggregate.statistics import (
@@ -23,8 +22,8 @@ from dropedge_lab.report.aggregate.statistics import (
     TOO_FEW,
     Difference,
 )
-from dropedge_lab.report.compare.sections import BEST, Section
-from dropedge_lab.report.layouts.cells import COLLAPSED, NO_SUCH_DEPTH, arm_name, treatment, usual_n
+from dropedge_lab.report.compare.sections import BEST, Section, arm_name
+from dropedge_lab.report.layouts.cells import COLLAPSED, NO_SUCH_DEPTH, treatment, usual_n
 from dropedge_lab.report.published import QUOTED, TABLE_4, published
 
 COLLAPSE_NOTE = (
@@ -63,15 +62,14 @@ def method(*sections: Section, statistic: str = "Mean ± sd", rule: str = "") ->
     """
     protocol, treated = sections[0].protocol, treatment(*sections)
     shown = [row for section in sections for row in section.rows if row.n]
-    has_methods = any(section.has_methods for section in sections)
     if protocol == NO_SEARCH:
-        alone = "with no method" if has_methods else "at drop rate 0"
+        alone = "at drop rate 0" if treated == arm_name(DROPEDGE) else "with no method"
         rule = rule or f"Original is the same model {alone}"
         how = f"Protocol none, no search: {rule}."
     else:
         counts = [row.trials for row in shown or sections[0].rows if row.trials]
-        if not rule and len({row.arm for section in sections for row in section.rows}) == 1:
-            rule = f"no comparison with and without {'a method' if has_methods else treated}"
+        if not rule and len({row.method for section in sections for row in section.rows}) == 1:
+            rule = f"no comparison with and without {treated}"
         rule = rule or _PROTOCOLS[protocol].format(treated)
         budget = f"{_between(counts, 'trial')} per search" if counts else "no search"
         if any(row.searches > 1 for row in shown):
@@ -152,7 +150,7 @@ def problems(
     cells: dict[str, list[str]] = defaultdict(list)
     dropped: dict[str, None] = {}
     for line, _, row in section.shown():
-        name = f"{line.name_of(row)} depth {row.depth} {arm_name(row)}"
+        name = f"{line.name_of(row)} depth {row.depth} {arm_name(row.method)}"
         if row.status == DROPPED:
             dropped[f"{line.label} depth {row.depth} ({row.reason})"] = None
         elif row.reason:
@@ -198,10 +196,10 @@ def symbols(rows: Sequence[Row]) -> list[str]:
     notes = [COLLAPSE_NOTE] if any(row.collapsed for row in rows) else []
     if skipped := [row for row in rows if row.status == SKIPPED]:
         why = "the model cannot be built at this depth"
-        if any(row.sampler != UNIFORM for row in skipped):
-            why += ", or the sampler cannot work on this graph"
-        if any(row.method and row.arm != ORIGINAL for row in skipped):
-            why += ", or the method does not apply to it"
+        unbuilt = {(row.model, row.depth) for row in skipped if row.is_original}
+        others = {row.method for row in skipped} - {NO_METHOD, DROPEDGE}
+        if others or any((row.model, row.depth) not in unbuilt for row in skipped):
+            why += ", or the method cannot work on this model or graph"
         notes.append(f"A dash ({NO_SUCH_DEPTH}): {why}.")
     return notes
 
@@ -269,7 +267,7 @@ def _unsearched(section: Section) -> list[str]:
     groups: dict[str, list[Row]] = defaultdict(list)
     for line, _, row in section.shown():
         if row.n:
-            groups[line.label if row.arm == ORIGINAL else line.name].append(row)
+            groups[line.label if row.is_original else line.name].append(row)
     names = []
     for name, rows in groups.items():
         depths = sorted({row.depth for row in rows if not row.trials})
@@ -284,8 +282,8 @@ def _mixed_settings(section: Section) -> list[str]:
     """Notes on the lines whose depths ran with different settings, and so do not compare."""
     notes = {}
     for line in section.lines:
-        for arm in line.arms:
-            rows = [row for row in line.arm(arm) if row.n]
+        for arm in (line.originals, line.treated):
+            rows = [row for row in arm if row.n]
             names = varying(row.settings | {"drop_rate": row.drop_rate} for row in rows)
             if names:
                 notes[line.label] = ", ".join(sorted(names))
@@ -299,12 +297,12 @@ def _other_differences(section: Section) -> list[str]:
     """
     notes = []
     for line in section.lines:
-        for row in line.treated if line.method else ():
-            original = line.rows.get((ORIGINAL, row.depth))
-            if original and original.n and row.n:
-                differing = varying([original.settings, row.settings])
-                if names := sorted(name for name in differing if not belongs_to_method(name)):
-                    notes.append(f"{line.name} differs from {line.label} in {', '.join(names)}.")
+        for row in line.treated:
+            original, _ = line.pair(row.depth)
+            if original and row.n and (names := changed(original.settings, row.settings)):
+                notes.append(
+                    f"{line.full_name(row)} differs from {line.label} in {', '.join(names)}."
+                )
     return list(dict.fromkeys(notes))
 
 

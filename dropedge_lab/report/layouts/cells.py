@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from dropedge_lab.records import ORIGINAL
-from dropedge_lab.report.aggregate.rows import SKIPPED, UNIFORM, Row
+from dropedge_lab.records import DROPEDGE
+from dropedge_lab.report.aggregate.rows import SKIPPED, Row
 from dropedge_lab.report.aggregate.statistics import Difference
-from dropedge_lab.report.compare.sections import Line, Section, labelled
+from dropedge_lab.report.compare.sections import Line, Section, arm_name, labelled
 from dropedge_lab.report.published import Figure
 from dropedge_lab.report.table import Cell
 
-_SAMPLER_NAMES = {UNIFORM: "DropEdge", "node": "DropNode"}
 NO_SUCH_DEPTH, COLLAPSED = "–", "†"
 
 
@@ -20,36 +19,19 @@ def usual_n(rows: Iterable[Row]) -> int:
     return max(counts, key=lambda n: (counts[n], n), default=0)
 
 
-def arm_name(*rows: Row) -> str:
-    """The label of the rows' arm: Original, the method's name, or else what the sampler does."""
-    first = rows[0]
-    if first.arm == ORIGINAL:
-        return "Original"
-    if first.method:
-        return first.method
-    if any(run.rewire_seconds for row in rows for run in row.runs):
-        return "New graph"
-    return _SAMPLER_NAMES.get(first.sampler, f"{first.sampler} sampler")
+def variant_name(line: Line, row: Row, *, with_rate: bool = False) -> str:
+    """The row's arm, with the settings that tell it from others of the same method."""
+    name, own = arm_name(row.method), {} if row.is_original else dict(line.own)
+    if with_rate and row.drop_rate:
+        name += f" {row.drop_rate:g}"
+        own.pop("drop_rate", None)
+    return labelled(name, own)
 
 
-def variant_name(line: Line, row: Row) -> str:
-    """The arm's label, with the settings that tell it from others of a named method."""
-    name = arm_name(*line.arm(row.arm))
-    return labelled(name, line.own) if line.method and row.arm != ORIGINAL else name
-
-
-def treated_names(*sections: Section) -> list[str]:
-    """The labels of every arm but the original."""
-    lines = (line for section in sections for line in section.lines)
-    return sorted({arm_name(*line.treated) for line in lines if line.treated})
-
-
-def treatment(*sections: Section) -> str:
-    """What a caption calls the arms that are compared with the original."""
-    if any(section.has_methods for section in sections):
-        return "each method"
-    names = treated_names(*sections)
-    return "DropEdge" if "DropEdge" in names or not names else " or ".join(names)
+def treatment(*sections: Section, several: str = "each method") -> str:
+    """What to call the arms that are compared with the original: by name, if there is only one."""
+    methods = {line.method for section in sections for line in section.lines if line.treated}
+    return several if len(methods) > 1 else arm_name(next(iter(methods), DROPEDGE))
 
 
 def absence(row: Row) -> str:

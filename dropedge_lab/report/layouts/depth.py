@@ -1,12 +1,14 @@
 """`table=depth`: every backbone at every depth, in the shape of Huang et al.'s Table 2."""
 
-from dropedge_lab.records import DROPEDGE, NO_SEARCH, ORIGINAL
+from itertools import groupby
+
+from dropedge_lab.records import DROPEDGE, NO_METHOD, NO_SEARCH
 from dropedge_lab.report.aggregate.rows import mean
 from dropedge_lab.report.compare.comparisons import baseline_rows
 from dropedge_lab.report.compare.sections import Line, Section
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.baseline import baseline_table
-from dropedge_lab.report.layouts.flat import export
+from dropedge_lab.report.layouts.flat import against_baseline, export
 from dropedge_lab.report.published import published
 from dropedge_lab.report.table import Group, Report, Table
 
@@ -15,18 +17,19 @@ _AVERAGE = "Average gain"
 
 def depth_report(sections: list[Section], baseline: str | None) -> Report:
     """A table for each section, with a column for each depth."""
-    against = baseline_rows(sections, baseline) if baseline else None
+    against = baseline_rows(sections, baseline) if baseline else {}
     tables = []
     for section in sections:
         tables.append(_table(section))
         if baseline:
-            tables.append(baseline_table(section, baseline, against or {}))
+            tables.append(baseline_table(section, baseline, against))
     notes = captions.legend(sections)
     if any(table.header[-1] == _AVERAGE for table in tables):
         notes.insert(1, "Average gain: the mean of the gains in that row.")
     if any("→" in text for table in tables for row in table.rows for text in row[1:]):
         notes.append("An arrow leads from the published Original score to the DropEdge one.")
-    return Report(tables, notes, export(sections, baseline_rows=against))
+    data = export(sections, lambda _, row: against_baseline(row, against.get(row)))
+    return Report(tables, notes, data)
 
 
 def _table(section: Section) -> Table:
@@ -34,11 +37,15 @@ def _table(section: Section) -> Table:
     groups = []
     for label, family in section.by_label():
         lines = family.lines
-        rows = [["Original", *_scores(lines[0], ORIGINAL, depths, n), ""]]
+        rows = [["Original", *_scores(lines[0], NO_METHOD, depths, n), ""]]
         # The papers' figures come before the rows of any method that they do not cover.
-        covered = [line for line in lines if DROPEDGE in line.arms]
-        rows += [row for line in covered for row in _compared(line, depths, n)]
-        rows.append(_published(lines[0], depths))
+        covered = [line for line in lines if _is_in_papers(line)]
+        for _, same_method in groupby(covered, key=lambda line: line.method):
+            variants = list(same_method)
+            rows += [row for line in variants for row in _compared(line, depths, n)]
+            rows.append(_published(variants[0], [NO_METHOD, variants[0].method], depths))
+        if not covered:
+            rows.append(_published(lines[0], [NO_METHOD], depths))
         rows += [row for line in lines if line not in covered for row in _compared(line, depths, n)]
         groups.append(Group(rows, label))
     table = Table(
@@ -52,30 +59,32 @@ def _table(section: Section) -> Table:
     return (table if len(depths) > 1 else table.with_columns([0, 1])).without_blanks()
 
 
-def _scores(line: Line, arm: str, depths: list[int], n: int) -> list[str]:
-    return [cells.score(line.rows.get((arm, depth)), n) for depth in depths]
+def _is_in_papers(line: Line) -> bool:
+    return line.method == DROPEDGE or any(published(row, best=False) for row in line.treated)
+
+
+def _scores(line: Line, method: str, depths: list[int], n: int) -> list[str]:
+    return [cells.score(line.rows.get((method, depth)), n) for depth in depths]
 
 
 def _compared(line: Line, depths: list[int], n: int) -> list[list[str]]:
     """The rows of the line's method: its scores, gains and intervals."""
     if not line.treated:
         return []
-    name = cells.variant_name(line, line.treated[0])
     rates = {row.drop_rate for row in line.treated if row.protocol == NO_SEARCH}
-    if len(rates) == 1 and not line.method:
-        name += f" {rates.pop():g}"
+    name = cells.variant_name(line, line.treated[0], with_rate=len(rates) == 1)
     gains = [line.gain(depth) for depth in depths]
     average = mean(gain.mean for gain in gains if gain)
     return [
-        [name, *_scores(line, line.arms[1], depths, n), ""],
+        [name, *_scores(line, line.method, depths, n), ""],
         ["Gain", *(cells.gain(gain, n) for gain in gains), _points(average)],
         ["95% interval", *map(cells.interval, gains), ""],
     ]
 
 
-def _published(line: Line, depths: list[int]) -> list[str]:
+def _published(line: Line, methods: list[str], depths: list[int]) -> list[str]:
     """The Published row: `original → DropEdge`, and its average gain over the depths we ran."""
-    arms = [arm for arm in (ORIGINAL, DROPEDGE) if line.arm(arm)]
+    arms = [method for method in methods if line.originals or method != NO_METHOD]
     texts, gains = [], []
     for depth in depths:
         rows = [line.rows.get((arm, depth)) for arm in arms]

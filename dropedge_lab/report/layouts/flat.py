@@ -1,46 +1,27 @@
 """Turns rows into dictionaries, for JSON and CSV. Scores are unrounded fractions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from dropedge_lab.records import ORIGINAL
 from dropedge_lab.report.aggregate.rows import Row, mean
 from dropedge_lab.report.aggregate.statistics import Difference
-from dropedge_lab.report.compare.contenders import method_of
 from dropedge_lab.report.compare.sections import BEST, Line, Section, difference
 from dropedge_lab.report.published import published
 
 
 def export(
-    sections: Sequence[Section],
-    *,
-    verdicts: Mapping[Line, str] | None = None,
-    baseline_rows: Mapping[Row, Row] | None = None,
-    settings: bool = False,
+    sections: Sequence[Section], more: Callable[[Line, Row], dict[str, Any]] = lambda *_: {}
 ) -> list[dict[str, Any]]:
-    """A dictionary for each row of the sections. Each option adds its keys to all of them."""
-    items, has_methods = [], any(section.has_methods for section in sections)
-    repeats = any(row.parts for section in sections for row in section.rows)
-    for section in sections:
-        for line, depth, row in section.shown():
-            is_treated = row.arm != ORIGINAL
-            more: dict[str, Any] = {"method": method_of(row)} if has_methods else {}
-            if repeats:
-                more["searches"] = row.searches
-            if verdicts is not None:
-                more["verdict"] = verdicts.get(line) if is_treated else None
-            if baseline_rows is not None:
-                baseline_row = baseline_rows.get(row)
-                for name in ("model", "depth", "arm"):
-                    more[f"baseline_{name}"] = getattr(baseline_row, name, None)
-                more |= paired("baseline_diff", difference(row, baseline_row))
-            gain = line.gain(depth) if is_treated else None
-            items.append(flatten(row, gain, more, best=depth == BEST, settings=settings))
+    """A dictionary for each row of the sections. `more` gives the table's own keys."""
+    items = []
+    for line, depth, row in (each for section in sections for each in section.shown()):
+        gain = None if row.is_original else line.gain(depth)
+        items.append(flatten(row, gain, more(line, row), best=depth == BEST))
     return items
 
 
 def flatten(
-    row: Row, gain: Difference | None, more: dict[str, Any], *, best: bool, settings: bool = False
+    row: Row, gain: Difference | None, more: dict[str, Any], *, best: bool
 ) -> dict[str, Any]:
     """One row's dictionary, with the keys in `more`. `best` says that its depth was chosen."""
     figure = published(row, best=best)
@@ -48,12 +29,23 @@ def flatten(
     item["published"] = figure and figure.fraction
     item["published_source"] = figure and figure.source
     item["run_ids"] = [run.run_id for run in row.runs]
-    if settings:
-        item["settings"] = row.settings
-        item["command"] = row.runs[0].command if row.runs else None
-        if row.parts:
-            item["winners"] = [_winner(part) for part in row.parts if part.n]
-    return item | {name: value for name, value in row.axes.items() if name not in item}
+    axes = {"setup": None, **row.axes}
+    return item | {name: value for name, value in axes.items() if name not in item}
+
+
+def against_baseline(row: Row, baseline_row: Row | None) -> dict[str, Any]:
+    names = ("model", "depth", "arm")
+    place = {f"baseline_{name}": getattr(baseline_row, name, None) for name in names}
+    return place | paired("baseline_diff", difference(row, baseline_row))
+
+
+def settings(row: Row) -> dict[str, Any]:
+    """What repeats the row, and each of its winners if it was searched several times."""
+    return {
+        "settings": row.settings,
+        "command": row.runs[0].command if row.runs else None,
+        "winners": [_winner(part) for part in row.parts if part.n] or None,
+    }
 
 
 def _winner(part: Row) -> dict[str, Any]:
@@ -63,9 +55,10 @@ def _winner(part: Row) -> dict[str, Any]:
 
 
 def _summary(row: Row) -> dict[str, Any]:
-    names = "dataset split model depth arm drop_rate sampler protocol metric status n"
-    names += " val_mean test_mean test_std trials data_hash"
+    names = "dataset split model depth method arm drop_rate sampler protocol metric status n"
+    names += " val_mean test_mean test_std trials searches data_hash"
     return {name: getattr(row, name) for name in names.split()} | {
+        "beside": row.beside or None,
         "reason": row.reason or None,
         "collapsed": row.collapsed,
         "seconds_mean": mean(run.seconds for run in row.runs),

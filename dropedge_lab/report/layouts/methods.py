@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -21,9 +21,8 @@ from dropedge_lab.report.compare.contenders import (
     Contender,
     blocks,
     choose_reference,
-    method_of,
 )
-from dropedge_lab.report.compare.sections import Line, Section, difference, labelled, setting_text
+from dropedge_lab.report.compare.sections import Section, difference, labelled, setting_text
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.flat import flatten
 from dropedge_lab.report.layouts.pooled import PooledGains
@@ -221,8 +220,8 @@ def _reference_notes(found: list[Block], reference: Any, tests: _Tests) -> Itera
 def _test_note(found: list[Block], by: str, reference: Any, tests: _Tests) -> str:
     if reference is None:
         values = dict.fromkeys(each.value for block in found for each in block.contenders)
-        listed = ", ".join(values)
-        return f"Nothing is tested, as {by}=none did not run. Set reference= to one of {listed}."
+        names = ", ".join(values)
+        return f"Nothing is tested, as {by}=none did not run. Set reference= to one of {names}."
     against = f"{by}={setting_text(reference)}"
     tested = sum(verdict != TOO_FEW for verdict in tests.verdicts.values())
     if not tested:
@@ -238,12 +237,10 @@ def _data(block: Block, by: str, tests: _Tests, pooled: PooledGains) -> Iterator
     for each in block.contenders:
         for section, row in each.rows.items():
             more = {
-                "method": method_of(row),
                 "verdict": tests.verdicts.get(row),
                 "rank": ranks.get(section, {}).get(each),
                 "average_rank": averages.get(each),
                 "test_scores": list(row.test_scores.values()),
-                "searches": row.searches,
                 **pooled.data(_label(each)),
             }
             yield flatten(row, tests.gains.get(row), more, best=by != "depth")
@@ -256,6 +253,6 @@ def _rows(found: Sequence[Block]) -> list[Row]:
 def _only(section: Section, rows: set[Row]) -> Section:
     """The section with only these rows, so that the caption counts their seeds and trials."""
     return section.with_lines(
-        Line(line.model, line.label, {k: row for k, row in line.rows.items() if row in rows})
+        replace(line, rows={k: row for k, row in line.rows.items() if row in rows})
         for line in section.lines
     )

@@ -2,8 +2,7 @@
 
 from dropedge_lab.report.aggregate.rows import Row
 from dropedge_lab.report.compare.sections import Section, setting_text
-from dropedge_lab.report.layouts import captions, cells
-from dropedge_lab.report.layouts.flat import export
+from dropedge_lab.report.layouts import captions, cells, flat
 from dropedge_lab.report.table import Group, Report, Table
 
 
@@ -11,7 +10,7 @@ def params_report(sections: list[Section]) -> Report:
     tables = []
     for section in sections:
         tables += [_table(family, label) for label, family in section.by_label()]
-    return Report(tables, data=export(sections, settings=True))
+    return Report(tables, data=flat.export(sections, lambda _, row: flat.settings(row)))
 
 
 def _table(section: Section, label: str) -> Table:

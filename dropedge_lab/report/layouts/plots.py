@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
-from dropedge_lab.records import NO_METHOD, ORIGINAL
 from dropedge_lab.report.aggregate.rows import Row
-from dropedge_lab.report.compare.sections import Section, labelled
+from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions, cells
 
 SMOOTHING = "mean cosine distance between neighbours"
@@ -38,20 +37,15 @@ def arms(family: Section) -> dict[str, list[Row]]:
     """The finished rows of lines that share an original arm, under each arm's name."""
     found: dict[str, list[Row]] = {}
     for line, _, row in family.shown():
-        name = cells.arm_name(*line.arm(row.arm))
-        if row.arm != ORIGINAL:
-            name = labelled(name, line.own)
-        elif family.has_methods:
-            name = NO_METHOD
         if row.n:
-            found.setdefault(name, []).append(row)
-    return dict(sorted(found.items(), key=lambda item: item[1][0].arm != ORIGINAL))
+            found.setdefault(cells.variant_name(line, row), []).append(row)
+    return dict(sorted(found.items(), key=lambda item: not item[1][0].is_original))
 
 
 def styles(sections: Sequence[Section]) -> dict[str, int]:
     """A number for each arm's name, so that it looks the same in every plot. The original has 0."""
     named = [arms(family) for section in sections for _, family in section.by_label()]
-    is_original = {name: rows[0].arm == ORIGINAL for each in named for name, rows in each.items()}
+    is_original = {name: rows[0].is_original for each in named for name, rows in each.items()}
     others = [name for name in is_original if not is_original[name]]
     originals = {name: 0 for name in is_original if is_original[name]}
     return originals | {name: number for number, name in enumerate(others, 1)}

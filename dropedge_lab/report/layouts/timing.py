@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from dropedge_lab.records import ORIGINAL
+from dropedge_lab.records import NO_METHOD
 from dropedge_lab.report.aggregate.rows import SKIPPED, Row, deviation, mean
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions, cells
@@ -24,7 +24,7 @@ def time_report(sections: list[Section]) -> Report:
         " new graph."
         for source in sorted({figure.source for figure in figures if figure})
     ]
-    treated = "the method" if any(s.has_methods for s in sections) else cells.treatment(*sections)
+    treated = cells.treatment(*sections, several="the method")
     tables = [_table(section) for section in sections]
     return Report(tables, [_NOTE.format(treated), *notes], export(sections))
 
@@ -35,10 +35,8 @@ def _table(section: Section) -> Table:
     for line, depth, row in section.shown():
         if row.status == SKIPPED:
             continue
-        arm = cells.variant_name(line, row)
-        if row.drop_rate and not line.method:
-            arm += f" {row.drop_rate:g}"
-        original = None if row.arm == ORIGINAL else line.rows.get((ORIGINAL, depth))
+        arm = cells.variant_name(line, row, with_rate=True)
+        original = None if row.is_original else line.rows.get((NO_METHOD, depth))
         in_paper = cells.figure(published_seconds(row))
         groups[line.label].append([str(depth), arm, *_times(row, original, n), in_paper])
     return Table(

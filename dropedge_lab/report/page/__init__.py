@@ -10,8 +10,8 @@ from dropedge_lab import __version__
 from dropedge_lab.records import Curves
 from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS
 from dropedge_lab.report.compare.influence import MIN_TRIALS
-from dropedge_lab.report.compare.sections import Section
-from dropedge_lab.report.layouts import cells, plots
+from dropedge_lab.report.compare.sections import Section, arm_name
+from dropedge_lab.report.layouts import plots
 from dropedge_lab.report.page import charts, panels
 from dropedge_lab.report.table import Report, printable
 
@@ -38,7 +38,7 @@ def as_html(
     environment.globals |= {
         "frame": charts,
         "links": links,
-        "arm_name": cells.arm_name,
+        "arm_name": arm_name,
         "styles": plots.styles(sections),
     }
     return environment.get_template("page.html").render(

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
-from dropedge_lab.records import ORIGINAL, Curves
+from dropedge_lab.records import Curves
 from dropedge_lab.report.compare.influence import Influence, influences
-from dropedge_lab.report.compare.sections import Section
-from dropedge_lab.report.layouts import captions, cells, plots
+from dropedge_lab.report.compare.sections import Section, arm_name
+from dropedge_lab.report.layouts import captions, plots
 from dropedge_lab.report.layouts.plots import Plot, Point
 from dropedge_lab.report.page.charts import Chart, depth_chart, line_chart
 
@@ -85,16 +85,14 @@ def searches(sections: Sequence[Section]) -> list[Searches]:
     for section in sections:
         for line in section.lines:
             # Both arms try the same hyper-parameters, so pooling them would count each twice.
-            arms = ([row for row in line.arm(arm) if row.trials] for arm in reversed(line.arms))
+            arms = ([row for row in arm if row.trials] for arm in (line.treated, line.originals))
             if rows := next(filter(None, arms), None):
                 caption = (
                     f"{captions.plural(sum(len(row.search) for row in rows), 'trial')} of the "
-                    f"{cells.arm_name(*rows)} arm, at depth "
+                    f"{arm_name(rows[0].method)} arm, at depth "
                     f"{', '.join(str(row.depth) for row in rows)}. Protocol {section.protocol}."
                 )
-                title = captions.title(
-                    section, line.label if rows[0].arm == ORIGINAL else line.name
-                )
+                title = captions.title(section, line.label if rows[0].is_original else line.name)
                 each = (part.search for row in rows for part in row.parts or [row])
                 found[rows[0]] = Searches(title, caption, influences(each))
     return list(found.values())

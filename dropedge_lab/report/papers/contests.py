@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from dropedge_lab.records import ORIGINAL
+from dropedge_lab.records import NO_METHOD
 from dropedge_lab.report.aggregate.rows import OK, Row
 from dropedge_lab.report.aggregate.statistics import Difference, verdicts
 from dropedge_lab.report.compare.sections import Section, difference
@@ -50,7 +50,7 @@ def name(key: str) -> str:
 
 def label(row: Row) -> str:
     model = f"{name(row.model)}, {row.depth} layers"
-    return model if row.arm == ORIGINAL else f"{model}, with {name(row.arm)}"
+    return model if row.method == NO_METHOD else f"{model}, with {name(row.method)}"
 
 
 def contest_report(contests: Sequence[Contest], rule: str, order: str = "") -> Report:

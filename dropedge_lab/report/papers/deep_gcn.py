@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from dropedge_lab.records import ORIGINAL
+from dropedge_lab.records import NO_METHOD
 from dropedge_lab.report.aggregate.rows import Row, best_by_validation
 from dropedge_lab.report.aggregate.statistics import HELPS, HURTS
 from dropedge_lab.report.compare.sections import Section
@@ -35,8 +35,10 @@ class _Entries:
 def _entries(sections: Sequence[Section]) -> Iterator[_Entries]:
     for section in sections:
         rows = finished(section)
-        plain = {(row.model, row.depth): row for row in rows if row.arm == ORIGINAL}
-        methods = [r for r in rows if (r.model, r.depth) == (_MODEL, DEEP) and r.arm != ORIGINAL]
+        plain = {(row.model, row.depth): row for row in rows if row.method == NO_METHOD}
+        methods = [
+            r for r in rows if (r.model, r.depth) == (_MODEL, DEEP) and r.method != NO_METHOD
+        ]
         methods.sort(key=lambda row: -(row.val_mean or 0))
         if alone := plain.get((_MODEL, DEEP)):
             others = plain.get((_MODEL, _SHALLOW)), plain.get(("gcnii", DEEP))
@@ -57,9 +59,9 @@ def deep_gcn(sections: list[Section]) -> Report:
 def at_several_depths(section: Section) -> dict[str, dict[int, Row]]:
     """The GCN alone and with each method that ran at several depths; empty if no method did."""
     found: dict[str, dict[int, Row]] = {}
-    for row in sorted(finished(section), key=lambda row: (row.arm != ORIGINAL, row.depth)):
+    for row in sorted(finished(section), key=lambda row: (row.method != NO_METHOD, row.depth)):
         if row.model == _MODEL:
-            line = "GCN alone" if row.arm == ORIGINAL else f"With {name(row.arm)}"
+            line = "GCN alone" if row.method == NO_METHOD else f"With {name(row.method)}"
             found.setdefault(line, {})[row.depth] = row
     several = {line: rows for line, rows in found.items() if len(rows) > 1}
     return several if len(several) > 1 else {}
@@ -86,7 +88,7 @@ def _what_helps(contests: list[_Entries], where: str) -> Iterator[str]:
     pairs = defaultdict(list)
     for contest in contests:
         for row in contest.methods:
-            pairs[name(row.arm)].append((row, contest.alone))
+            pairs[name(row.method)].append((row, contest.alone))
     if not (found := judged(pairs)):
         return
     gains = {key: f"{stated(it.gain)} for {key}" for key, (it, _) in found.items()}

@@ -40,8 +40,6 @@ class Evidence:
 
     def __init__(self, experiments: Mapping[str, Experiment]) -> None:
         self._rows = {name: summarize(*experiments.get(name, ((), ()))) for name in SWEEPS}
-        # Its one method is DropEdge, which the page names as in the papers' tables.
-        self._rows[DROPEDGE_SWEEP] = [replace(r, method="") for r in self._rows[DROPEDGE_SWEEP]]
         rows = [row for rows in self._rows.values() for row in rows]
         self.runs = list({run.run_id: run for r in rows for run in (*r.runs, *r.search)}.values())
 
@@ -79,4 +77,4 @@ def _published(sweep: str) -> list[Row]:
 
 
 def _cell(row: Row) -> tuple[str, str, int, str]:
-    return row.dataset, row.model, row.depth, row.arm
+    return row.dataset, row.model, row.depth, row.method

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean, median
 
-from dropedge_lab.records import DROPEDGE, ORIGINAL
+from dropedge_lab.records import NO_METHOD
 from dropedge_lab.report.aggregate.rows import Row, best_by_validation
 from dropedge_lab.report.aggregate.statistics import (
     HELPS,
@@ -242,7 +242,7 @@ def _losses_with_depth(sections: list[Section]) -> Iterator[Comparison]:
     """A plain GCN at its best shallow depth, by validation, minus each of its deep versions."""
     for section in sections:
         for model in ("gcn", "gcn_b"):
-            rows = _rows(section, model, ORIGINAL)
+            rows = _rows(section, model, NO_METHOD)
             if shallow := [row for row in rows if row.depth < DEEP]:
                 best = best_by_validation(shallow)
                 yield from ((section.name, difference(best, r)) for r in rows if r.depth >= DEEP)
@@ -252,7 +252,7 @@ def _deep_gcnii(sections: list[Section]) -> Iterator[Comparison]:
     """The deepest GCNII minus the shallowest."""
     for section in sections:
         for model in ("gcnii", "gcnii_star"):
-            rows = sorted(_rows(section, model, ORIGINAL), key=lambda row: row.depth)
+            rows = sorted(_rows(section, model, NO_METHOD), key=lambda row: row.depth)
             if rows and rows[0].depth < DEEP <= rows[-1].depth:
                 yield section.name, difference(rows[-1], rows[0])
 
@@ -261,16 +261,16 @@ def _against_gcnii(sections: list[Section]) -> Iterator[Comparison]:
     """GCNII minus each other model, with and without DropEdge."""
     for section in sections:
         others = [row for row in section.rows if not row.model.startswith("gcnii")]
-        for own in _rows(section, "gcnii", ORIGINAL):
+        for own in _rows(section, "gcnii", NO_METHOD):
             yield from ((section.name, difference(own, other)) for other in others)
 
 
 def _samplers(sections: list[Section], better: str, worse: tuple[str, ...]) -> Iterator[Comparison]:
     """The sampler that is claimed to be `better` minus each of the `worse`, on `gcn_b`."""
     for section in sections:
-        rows = {row.sampler: row for row in _rows(section, "gcn_b", DROPEDGE)}
+        rows = {row.sampler: row for row in section.rows if row.n and row.model == "gcn_b"}
         yield from ((section.name, difference(rows.get(better), rows.get(w))) for w in worse)
 
 
 def _rows(section: Section, model: str, arm: str) -> list[Row]:
-    return [row for row in section.rows if row.n and (row.model, row.arm) == (model, arm)]
+    return [row for row in section.rows if row.n and (row.model, row.method) == (model, arm)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from statistics import fmean
 
-from dropedge_lab.records import ORIGINAL
+from dropedge_lab.records import NO_METHOD
 from dropedge_lab.report.aggregate.rows import OK, Row
 from dropedge_lab.report.aggregate.statistics import HELPS, HURTS
 from dropedge_lab.report.layouts import cells
@@ -36,7 +36,7 @@ def _dropedge(evidence: Evidence) -> Iterator[str]:
     groups: dict[str, list[tuple[Row, Row]]] = {_SHALLOW: [], _DEEP: []}
     for line in (line for each in evidence.sections(DROPEDGE_SWEEP) for line in each.lines):
         for row in line.treated:
-            original = line.rows.get((ORIGINAL, row.depth))
+            original = line.rows.get((NO_METHOD, row.depth))
             if original and all(r.status == OK and r.searches > 1 for r in (row, original)):
                 groups[_DEEP if row.depth >= DEEP else _SHALLOW].append((row, original))
     found, clear = judged(groups), clear_alone(groups)

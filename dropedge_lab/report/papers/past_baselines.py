@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dropedge_lab.records import ORIGINAL
+from dropedge_lab.records import NO_METHOD
 from dropedge_lab.report.aggregate.rows import Row, best_by_validation
 from dropedge_lab.report.aggregate.selection import comparison_key
 from dropedge_lab.report.aggregate.statistics import HELPS
@@ -37,8 +37,8 @@ def recipe_headline(sections: list[Section]) -> Iterator[str]:
 def _recipe_with_dropedge(sections: list[Section]) -> Iterator[tuple[Section, Row, Row]]:
     """The recipe alone, and at its best drop rate by validation."""
     for section in sections:
-        alone = [row for row in finished(section) if row.arm == ORIGINAL]
-        dropping = [row for row in finished(section) if row.arm != ORIGINAL]
+        alone = [row for row in finished(section) if row.method == NO_METHOD]
+        dropping = [row for row in finished(section) if row.method != NO_METHOD]
         if alone and dropping:
             yield section, alone[0], best_by_validation(dropping)
 

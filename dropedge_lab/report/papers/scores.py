@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from dropedge_lab.records import DROPEDGE, FAIR
+from dropedge_lab.records import FAIR
 from dropedge_lab.report.aggregate.rows import NOT_RUN, SKIPPED, Row
 from dropedge_lab.report.aggregate.statistics import Difference, holm, verdicts
 from dropedge_lab.report.compare.sections import BEST, Line, Section, difference
@@ -33,7 +33,7 @@ def by_sampler(sections: list[Section]) -> Report:
     """Lay out Table 6, which compares two samplers and has no original arm."""
     notes = []
     for section in sections:
-        rows = {row.sampler: row for row in section.rows if row.arm == DROPEDGE}
+        rows = {row.sampler: row for row in section.rows}
         if gap := difference(rows.get("feature"), rows.get("uniform")):
             gain = cells.gain_with_interval(gap, captions.seeds_stated(section))
             notes.append(f"On {section.name}, feature minus uniform, paired by seed: {gain}.")
@@ -115,7 +115,7 @@ def _table(section: Section, judged: dict[tuple[Line, int], _Verdict]) -> Table:
     n, rows, outcomes = captions.seeds_stated(section), [], {}
     for line in section.lines:
         for depth in sorted({depth for _, depth in line.rows}):
-            arms = [line.rows.get((arm, depth)) for arm in line.arms]
+            arms = line.pair(depth)
             figures = [published(row, best=best) if row else None for row in arms]
             if all(row.status in (SKIPPED, NOT_RUN) for row in arms if row):
                 continue
@@ -133,7 +133,7 @@ def _table(section: Section, judged: dict[tuple[Line, int], _Verdict]) -> Table:
                     *(cells.figure(figure, with_depth=best) for figure in figures),
                 ]
             )
-    names = "Original", " or ".join(cells.treated_names(section))
+    names = "Original", cells.treatment(section, several="With method")
     method = captions.method(section, statistic="Mean [95% interval]")
     return Table(
         captions.title(section, captions.test_score(section)),

@@ -1,6 +1,6 @@
 """Lays out the results page's one table of GRAND and the classic GNNs."""
 
-from dropedge_lab.records import ORIGINAL
+from dropedge_lab.records import NO_METHOD
 from dropedge_lab.report.aggregate.rows import Row
 from dropedge_lab.report.aggregate.selection import comparison_key
 from dropedge_lab.report.compare.sections import Section
@@ -23,7 +23,7 @@ def strong_baselines(sections: list[Section], others: list[Section]) -> Report:
     """A row for each data set and model, beside its published score and two of the `others`."""
     rows = [row for section in sections for row in section.rows if row.n]
     rivals = [row for section in others for row in section.rows if row.n]
-    rivals = [row for row in rivals if row.arm == ORIGINAL]
+    rivals = [row for row in rivals if row.method == NO_METHOD]
     lines = [[*_line(row), *_rival_scores(row, rivals)] for row in rows]
     caption = _CAPTION + _BESIDE * any(any(line[len(_HEADER) :]) for line in lines)
     header = (*_HEADER, *_RIVALS.values())

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 
-from dropedge_lab.records import DROPEDGE, NO_SEARCH, ORIGINAL
-from dropedge_lab.report.aggregate.rows import NOT_RUN, UNIFORM, Row
+from dropedge_lab.records import DROPEDGE, NO_METHOD, NO_SEARCH, with_sampler
+from dropedge_lab.report.aggregate.rows import NOT_RUN, Row
 
 TABLE_4 = "Huang et al. Table 4"
 _WIDTH = {"model.hidden": 128}
@@ -35,15 +35,13 @@ _OWN_WIDTH = (*QUOTED, "dagnn")
 class Figure:
     """A published figure. `text` keeps the paper's digits, and may be `OOM`.
 
-    sampler: empty if the figure applies to every sampler, as one at drop rate 0 does.
-    splits:  if it is a mean over a graph's first few given splits, their number.
+    splits: if it is a mean over a graph's first few given splits, their number.
     """
 
     source: str
     text: str
     std: str
     depth: int | None
-    sampler: str
     metric: str = "accuracy"
     splits: int = 0
 
@@ -77,8 +75,8 @@ def published_seconds(row: Row) -> Figure | None:
 def published_rows(name: str, source: str) -> list[Row]:
     """A `not run` row for each figure of one published table; depth 0 if it states none."""
     return [
-        Row(dataset=dataset, split=split, model=model, arm=arm, depth=f.depth or 0, status=NOT_RUN)
-        for (dataset, split, model, arm), figures in _read(name).items()
+        Row(dataset=dataset, split=split, model=model, method=m, depth=f.depth or 0, status=NOT_RUN)
+        for (dataset, split, model, m), figures in _read(name).items()
         for f in figures
         if f.source == source
     ]
@@ -96,12 +94,12 @@ def _ablation(row: Row, name: str) -> Figure | None:
 
 
 def _candidates(row: Row, name: str) -> list[Figure]:
-    # The papers have no figure for a sampler's variant, or for a further grid axis.
+    # The papers have no figure for a sampler's variant or for a further grid axis, and their
+    # original arm reran the winner of no method but DropEdge.
     variant = any(v is True and key.startswith("sampler.") for key, v in row.settings.items())
-    if variant or row.axes.keys() - {"setup"}:
+    if variant or row.axes.keys() - {"setup"} or row.beside not in ("", DROPEDGE):
         return []
-    figures = _read(name).get((row.dataset, row.split, row.model, row.arm), [])
-    return [figure for figure in figures if figure.sampler in ("", row.sampler)]
+    return _read(name).get((row.dataset, row.split, row.model, row.method), [])
 
 
 def _is_measured_alike(row: Row, figure: Figure) -> bool:
@@ -126,13 +124,13 @@ def _names() -> list[str]:
 def _read(name: str) -> dict[tuple[str, str, str, str], list[Figure]]:
     figures: dict[tuple[str, str, str, str], list[Figure]] = {}
     for line in csv.DictReader((files(__name__) / name).read_text("utf-8").splitlines()):
-        arm = DROPEDGE if line["dropedge"] == "true" else ORIGINAL
+        dropping = with_sampler(DROPEDGE, line.get("sampler", "uniform"))
+        arm = dropping if line["dropedge"] == "true" else NO_METHOD
         figure = Figure(
             source=line["source"],
             text=line.get("test_acc") or line.get("test_score") or line["seconds"],
             std=line.get("std", ""),
             depth=int(line["depth"]) if line["depth"] else None,
-            sampler=line.get("sampler", UNIFORM),
             metric=line.get("metric", "accuracy"),
             splits=int(line.get("splits") or 0),
         )
