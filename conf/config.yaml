@@ -1,62 +1,65 @@
+# Each setting's default. The comment beside it is its description in `dropedge-lab --help` and in
+# docs/reference.md, under the `##` heading above it. After an edit, run docs/reference.py.
+
+## A training
 # Later entries win over earlier ones, and the command line wins over all.
 defaults:
   - _self_
-  - dataset: cora
-  - sampler: uniform
-  - model: gcn_b
-  - recipe: null
-  - depth: null  # a number, or a file in depth/
-  - drop_rate: null  # a number, or a file in drop_rate/
+  - dataset: cora  # the graph; dataset.* sets its arguments
+  - sampler: uniform  # the way of dropping edges at drop_rate; sampler.* sets its arguments
+  - model: gcn_b  # the backbone; model.* sets its arguments
+  - recipe: null  # saved hyper-parameters, such as cora_public_gcnii
+  - depth: null
+  - drop_rate: null
   - override hydra/sweeper: dropedge_lab
 
-# One training
-depth: 2
-drop_rate: 0.0  # the share of edges dropped
-normalization: aug_norm
-metric: accuracy
-seed: 0
+depth: 2  # layers: a number, shallow (4) or deep (32)
+drop_rate: 0.0  # the share of edges dropped: a number, light (0.2) or heavy (0.8)
+normalization: aug_norm  # of the adjacency; or first_order, bingge, aug_rwalk, sym
+metric: accuracy  # the score that counts; or macro_f1, roc_auc, average_precision
+seed: 0  # fixes the initial weights, the dropout and the dropped edges
 train:
-  lr: 0.01
-  weight_decay: 5.0e-4
-  epochs: 400
-  patience: null
-  patience_by: kept  # or either: a best validation loss or score restarts the wait
-  select_by: val_score
+  lr: 0.01  # Adam's learning rate
+  weight_decay: 5.0e-4  # the L2 penalty
+  epochs: 400  # the most epochs
+  patience: null  # stop after this many epochs without improvement
+  patience_by: kept  # an improvement is a new best epoch; or either a best loss or score
+  select_by: val_score  # what chooses the best epoch; or val_loss
   class_weight: none  # or balanced: each class weighs the same in the loss
 
 # The hyper-parameters to search for one model. Each model's file fills this in.
 space: {}
 
-# Sweeps
+## Sweeps
 trials: 32  # sets of hyper-parameters that each search tries
-seeds: 10  # reruns of the best set
-repeats: 1  # independent searches in each arm; their winners share the seeds
-protocol: fair  # tune with and without DropEdge; paper tunes only with it
-search: random  # or tpe, or guided
-prune: false
+seeds: 10  # reruns of the best set, on seeds counted from seed
+repeats: 1  # independent searches in each arm, whose winners share the seeds
+protocol: fair  # tune every arm; or paper, which tunes only with DropEdge
+search: random  # or guided, which starts from good settings and learns; or tpe
+prune: false  # stop hopeless trials early
 vary_split: false  # give each seed its own split, if the split is random
-minutes: null
-trial_minutes: null  # a time limit for each training; train obeys it too
-dry_run: false
-fresh: false
+minutes: null  # a time limit for the sweep
+trial_minutes: null  # a time limit for each training, in train too
+dry_run: false  # only print what would be done
+fresh: false  # search again with new draws; the old runs stay
 
-# Hardware
-device: auto
-workers: null
-threads: null  # OMP_NUM_THREADS, or else by the size of the graph and the model
+## Hardware
+device: auto  # or cpu, cuda, cuda:1
+workers: null  # trainings at once; by default one for each core or GPU
+threads: null  # of each training; by default OMP_NUM_THREADS, or else by its size
 cluster: null  # a Dask scheduler's address
 
-# Places
-name: null
-store: runs
-tracking_uri: null
-data_dir: null
-download: true
+## Places
+name: null  # the experiment; by default the sweep's name, train or multirun
+store: runs  # the folder where everything is recorded
+tracking_uri: null  # another MLflow server or database; by default MLFLOW_TRACKING_URI
+data_dir: null  # where the built-in graphs are kept; by default DROPEDGE_LAB_DATA
+download: true  # fetch a built-in graph that is missing
 
-# Output
-table: null
-baseline: null
-reference: null  # in table=methods, what the others are tested against; by default none
+## Output
+table: null  # methods, best, depth, params, time or, for report, results
+baseline: null  # in table=best and table=depth, a model to compare the others with
+reference: null  # in table=methods, the row to test the others against; by default none
 by: null  # in table=methods, the setting whose values are the rows; by default method
-format: text
-output: null
+format: text  # or json; for tables also markdown, csv, latex, html
+output: null  # a file, or a folder/; by default standard output

@@ -12,70 +12,11 @@ from dataclasses import dataclass, field
 from importlib import import_module
 
 from dropedge_lab import __version__
+from dropedge_lab.cli.usage import COMMANDS, help_text
 from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice, exit_message
-
-COMMANDS = (
-    "train",
-    "sweep",
-    "report",
-    "describe",
-    "predict",
-    "diagnose",
-    "figure",
-    "reproduce",
-    "export",
-    "clean",
-    "ui",
-)
 
 # A message may quote a mistyped setting, and that may be a URI with a password or a token.
 _CREDENTIALS = re.compile(r"(?<=://)\S+(?=@)|(?<=[?&])\w+=\S+")
-
-HELP = """\
-usage: dropedge-lab COMMAND [--config-dir FOLDER] [key=value ...]
-
-  train      Train one model       train dataset=cora model=gcn_b depth=4 drop_rate=0.3
-  train -m   Run a grid or search  train -m depth=2,4 'train.lr=interval(0.001,0.01)'
-  sweep      Run or list sweeps    sweep backbones dataset=cora depth=4 trials=20 seeds=5
-  report     Print a table         report table=depth format=markdown
-  describe   Summarise a graph     describe dataset=citeseer
-  predict    Classify every node   predict run=best output=predictions.csv
-  diagnose   Check over-smoothing  diagnose dataset=cora drop_rate=0.5, or diagnose run=best
-  figure     Draw or list figures  figure small_cora output=figures/
-  reproduce  Redo the results page reproduce dry_run=true
-  export     Zip an experiment     export name=backbones output=supplement.zip
-  clean      Free a store's space  clean dry_run=true, then clean
-  ui         Open the dashboard    ui port=5000
-
-depth=2,4 or seed=range(5) runs every value; choice(...) or interval(...) searches for the best.
-A sweep tunes each model at each depth with and without DropEdge, then reruns the best settings
-on several seeds. If it is stopped, run the same command again to resume.
-
-Settings (`train dry_run=true` prints a training's values):
-  Training   dataset dataset.split model depth drop_rate sampler normalization recipe metric seed
-             method=pairnorm  a regulariser; a+b joins two, and a,b compares them in a sweep
-             model.{hidden,dropout,...} method.{scale,...}
-             train.{lr,weight_decay,epochs,patience,patience_by,select_by,class_weight}
-  Sweeps     trials=32       how many sets of hyper-parameters each search tries
-             seeds=10        how many times the best set is rerun
-             repeats=1       independent searches, whose winners share those seeds
-             search=random   or guided, which starts from good settings and learns; or tpe
-             protocol=fair   tune with and without DropEdge; paper tunes only with it
-             prune vary_split minutes dry_run fresh
-  Hardware   device workers threads cluster
-             trial_minutes   stop any one training that takes longer
-  Places     name store tracking_uri data_dir download
-  Output     table=methods|best|depth|params|time  format=text|markdown|latex|html|csv|json
-             by=method       the rows of table=methods; any grid axis gives an ablation
-             reference=none  the row that the others are tested against
-             baseline output spreadsheet
-             records=a.zip,b.csv   report from exports, not from the store
-  Clean      confirm=true    remove unused weights without asking
-
-  --config-dir FOLDER   Add your own models, methods, samplers, data sets and recipes
-
-Start with docs/tutorial.md; docs/commands.md explains the settings.
-"""
 
 
 @dataclass
@@ -91,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Exit status: 0 done, 1 failed, 2 wrong input, 130 interrupted."""
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or words[0] == "help" or {"-h", "--help"} & {*words}:
-        print(HELP, end="", file=sys.stdout if words else sys.stderr)
+        print(help_text(), end="", file=sys.stdout if words else sys.stderr)
         return 0 if words else 2
     if words == ["--version"]:
         print(f"dropedge-lab {__version__}")

@@ -14,14 +14,10 @@ from hydra.core.config_loader import ConfigLoader
 from hydra.core.config_search_path import SearchPathElement
 from hydra.core.global_hydra import GlobalHydra
 
+from dropedge_lab.lab.config.shipped import shipped
+
 _RESERVED = frozenset(Path(__file__).with_name("reserved_names.txt").read_text().splitlines()[1:])
 _USER = "command-line"
-
-
-def shipped(folder: str) -> Path:
-    """`conf` or `sweeps`: inside the package when installed, beside it in a checkout."""
-    package = Path(__file__).parents[2]
-    return package / folder if (package / folder).is_dir() else package.parent / folder
 
 
 def is_reserved(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""The type of every setting. The defaults are in conf/config.yaml."""
+"""The type of every setting. The defaults and descriptions are in conf/config.yaml."""
 
 import re
 from dataclasses import dataclass, fields

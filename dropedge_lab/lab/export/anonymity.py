@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from dropedge_lab.lab.config.folders import shipped
+from dropedge_lab.lab.config.shipped import shipped
 
 PLACEHOLDER = "anonymous"
 # These identify nobody, and are ordinary words in code.

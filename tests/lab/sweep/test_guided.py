@@ -6,8 +6,8 @@ from statistics import fmean
 import pytest
 
 from dropedge_lab.lab.config.composer import Composer
-from dropedge_lab.lab.config.folders import shipped
 from dropedge_lab.lab.config.overrides import Choice, Interval
+from dropedge_lab.lab.config.shipped import shipped
 from dropedge_lab.lab.execution.trial import Outcome, attempt
 from dropedge_lab.lab.sweep.guided import GuidedSearch
 from dropedge_lab.lab.sweep.search import Search
