@@ -1,7 +1,12 @@
-"""Rewrite results.md, the README's table and picture, and the tuned recipes from results.csv."""
+"""Redo from results.csv the tables of results.md and the README, depth.png and the tuned recipes.
+
+The findings in results.md are written by hand; tests/test_findings.py says which need changing.
+"""
 
 import re
+import shlex
 from collections import defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +14,31 @@ import yaml
 
 from dropedge_lab.figures.canvas import save_picture
 from dropedge_lab.figures.methods import depth_figure
-from dropedge_lab.records import DROPEDGE, ORIGINAL
-from dropedge_lab.report.aggregate.rows import OK, UNIFORM, Row, best_by_validation
+from dropedge_lab.records import DROPEDGE, NO_METHOD, Experiment
+from dropedge_lab.report import Row, report, select, summarize
+from dropedge_lab.report.aggregate.rows import OK, best_by_validation
+from dropedge_lab.report.aggregate.statistics import verdicts
+from dropedge_lab.report.compare.sections import difference
+from dropedge_lab.report.layouts.cells import gain_with_interval
 from dropedge_lab.report.layouts.plots import Plot, score_point
-from dropedge_lab.report.papers import SWEEPS, results_page
-from dropedge_lab.report.papers.deep_gcn import at_several_depths
-from dropedge_lab.report.papers.evidence import DEEP_GCN_SWEEP, Evidence
+from dropedge_lab.report.papers import SWEEPS
 from dropedge_lab.report.records_file import read_records
 
 ROOT = Path(__file__).parents[1]
-_TABLE = re.compile(r"(^\|.*\n)+", re.MULTILINE)
-_README_SECTION = "## What helps a deep GCN?"
+Experiments = Mapping[str, Experiment]
+
+_MARKED = re.compile(r"^(<!-- report (.*?) -->\n).*?^(?=<!-- end -->)", re.MULTILINE | re.DOTALL)
+_README_TABLE = re.compile(r"^\| Model \| Test accuracy.*\n(\|.*\n)+", re.MULTILINE)
+_METHOD_NAMES = {
+    "consistency": "a consistency loss",
+    "dropedge": "DropEdge",
+    "dropedge_nested": "nested DropEdge",
+    "dropmessage": "DropMessage",
+    "dropnode": "DropNode",
+    "nodenorm": "NodeNorm",
+    "pairnorm": "PairNorm",
+    "skipnode": "SkipNode",
+}
 _BACKBONES = ("gcn", "gcn_b", "resgcn", "jknet", "appnp")
 # The candidates all have the defaults of these.
 _UNSET = ("sampler.", "dataset.split_seed", "train.select_by")
@@ -34,14 +53,80 @@ defaults:
 """
 
 
-def candidates(evidence: Evidence) -> dict[str, dict[Row, str]]:
+def with_tables(page: str, experiments: Experiments) -> str:
+    """The page with a report between each `<!-- report key=value … -->` and `<!-- end -->`."""
+
+    def fill(marked: re.Match[str]) -> str:
+        settings = dict(word.split("=") for word in shlex.split(marked[2]))
+        return f"{marked[1]}\n{_tables(experiments, **settings)}\n"
+
+    return _MARKED.sub(fill, page)
+
+
+def _tables(
+    experiments: Experiments, name: str, table: str, depth: str = "", start: str = ""
+) -> str:
+    """A report of these sweeps at one `depth` or all, from the first title with this `start`."""
+    records, plans = (
+        [place for places in kind for place in places if not depth or place.depth == int(depth)]
+        for kind in zip(*(experiments[each] for each in name.split(",")), strict=True)
+    )
+    text = report(records, plans, table=table, format="markdown")
+    return text[text.index(f"### {start}") :]
+
+
+def with_headline_table(readme: str, experiments: Experiments) -> str:
+    """The README, with every 16-layer model on Cora and the 2-layer GCN set against GCN-16."""
+    rows = _on_cora(experiments)
+    alone = rows["gcn_b", 16, NO_METHOD]
+    methods = [rows["gcn_b", 16, method] for method in _METHOD_NAMES]
+    rivals = {
+        f"GCN, 16 layers, with {_METHOD_NAMES[row.method]}": row
+        for row in sorted(methods, key=lambda row: -row.val_mean)
+    }
+    rivals["GCN, 2 layers"] = rows["gcn_b", 2, NO_METHOD]
+    rivals["GCNII, 16 layers"] = rows["gcnii", 16, NO_METHOD]
+    gains = [difference(row, alone) for row in rivals.values()]
+    lines = [
+        ["Model", "Test accuracy (%)", "Gain", "Verdict"],
+        [":---"] * 4,
+        ["GCN, 16 layers", _score(alone), "", ""],
+    ]
+    for (label, row), gain, verdict in zip(rivals.items(), gains, verdicts(gains), strict=True):
+        lines.append([label, _score(row), gain_with_interval(gain, alone.n), verdict])
+    table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return readme.replace(_README_TABLE.search(readme)[0], table)
+
+
+def _score(row: Row) -> str:
+    low, high = row.test_interval
+    return f"{100 * row.test_mean:.1f} [{100 * low:.1f}, {100 * high:.1f}]"
+
+
+def _on_cora(experiments: Experiments) -> dict[tuple[str, int, str], Row]:
+    rows = summarize(*experiments["what_helps_depth"])
+    return {(row.model, row.depth, row.method): row for row in rows if row.dataset == "cora"}
+
+
+def depth_plot(experiments: Experiments) -> Plot:
+    """The GCN on Cora, alone and with each method that ran at several depths."""
+    rows, series = _on_cora(experiments), {}
+    names = {NO_METHOD: "GCN alone"} | {key: f"With {name}" for key, name in _METHOD_NAMES.items()}
+    for method, name in names.items():
+        own = [rows[key] for key in sorted(rows) if key[::2] == ("gcn_b", method)]
+        if len(own) > 1:
+            series[name] = [score_point(name, row) for row in own]
+    return Plot("A GCN on Cora: mean and 95% interval", "depth", "test accuracy (%)", series)
+
+
+def candidates(experiments: Experiments) -> dict[str, dict[Row, str]]:
     """For each tuned recipe, every row of that backbone alone or with DropEdge, and its sweep."""
     found: dict[str, dict[Row, str]] = defaultdict(dict)
     for sweep in SWEEPS:
-        rows = (row for section in evidence.sections(sweep) for row in section.rows)
+        rows = (row for section in select(*experiments[sweep]) for row in section.rows)
         for row in (part for whole in rows for part in whole.parts or [whole]):
-            is_plain = row.sampler == UNIFORM and not row.settings.get("sampler.layerwise")
-            is_backbone = row.model in _BACKBONES and row.arm in (ORIGINAL, DROPEDGE)
+            is_plain = row.sampler == "uniform" and not row.settings.get("sampler.layerwise")
+            is_backbone = row.model in _BACKBONES and row.arm in ("original", DROPEDGE)
             if is_plain and is_backbone and (row.split, row.status) == ("full", OK):
                 found[f"{row.dataset}_full_{row.model}_tuned"][row] = sweep
     return found
@@ -61,25 +146,13 @@ def recipe(rows: dict[Row, str]) -> str:
     )
 
 
-def draw(evidence: Evidence) -> None:
-    cora = next(section for section in evidence.sections(DEEP_GCN_SWEEP) if section.name == "cora")
-    series = {
-        name: [score_point(name, row) for row in rows.values()]
-        for name, rows in at_several_depths(cora).items()
-    }
-    plot = Plot("A GCN on Cora: mean and 95% interval", "depth", "test accuracy (%)", series)
-    save_picture(depth_figure(plot), ROOT / "docs/depth.png")
-
-
 def main() -> None:
     experiments = read_records(ROOT / "docs/results.csv")
-    page, evidence = results_page(experiments), Evidence(experiments)
-    (ROOT / "docs/results.md").write_text(page, "utf-8")
-
-    table, readme = next(_TABLE.finditer(page, page.index(_README_SECTION))), ROOT / "README.md"
-    readme.write_text(_TABLE.sub(lambda _: table[0], readme.read_text("utf-8"), 1), "utf-8")
-    draw(evidence)
-    for name, rows in candidates(evidence).items():
+    for name, fill in (("docs/results.md", with_tables), ("README.md", with_headline_table)):
+        page = ROOT / name
+        page.write_text(fill(page.read_text("utf-8"), experiments), "utf-8")
+    save_picture(depth_figure(depth_plot(experiments)), ROOT / "docs/depth.png")
+    for name, rows in candidates(experiments).items():
         (ROOT / f"conf/recipe/{name}.yaml").write_text(recipe(rows), "utf-8")
 
 

@@ -69,7 +69,7 @@ def _sweeps(composer: Composer, call: Call) -> Iterator[Sweep]:
             yield multirun(composer, name, words)
             continue
         if "dataset" in given:
-            own = {graph for block in file.grid for graph in listed(block.get("dataset"))}
+            own = {graph for part in file.grid for graph in listed(part.get("dataset"))}
             if not (graphs := [graph for graph in listed(given["dataset"]) if graph in own]):
                 continue
             words = [w for w in words if not w.lstrip("+").startswith("dataset=")]

@@ -12,8 +12,6 @@ import pytest
 
 from dropedge_lab.datasets.benchmarks import BENCHMARKS
 from dropedge_lab.lab.sweep.cell import Cell
-from dropedge_lab.report.papers import results_page
-from dropedge_lab.report.records_file import read_records
 from tests.datasets.stand_ins import real_graph, write_ogb
 from tests.lab.harness import COMPOSER
 
@@ -93,13 +91,6 @@ def test_the_links_lead_somewhere(page):
         file, _, anchor = link.partition("#")
         target = page.parent / file if file else page
         assert target.exists() and (not anchor or anchor in anchors(target)), link
-
-
-def test_the_results_page_and_the_readmes_table_come_from_the_records():
-    page = results_page(read_records(ROOT / "docs/results.csv"))
-    assert (ROOT / "docs/results.md").read_text("utf-8") == page
-    table = re.search(r"(^\|.*\n)+", PAGES[0].read_text("utf-8"), re.MULTILINE)[0]
-    assert table in page
 
 
 @pytest.mark.parametrize("name", [n for n in COMPOSER.options("recipe") if "_tuned" in n])

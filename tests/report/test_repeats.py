@@ -1,6 +1,5 @@
 """Intervals over repeated searches, and gains pooled over cells."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +10,6 @@ from dropedge_lab.records import Experiment, Plan, repeat_suffix
 from dropedge_lab.report import summarize
 from dropedge_lab.report.aggregate.merging import merge
 from dropedge_lab.report.aggregate.statistics import paired_difference
-from dropedge_lab.report.papers import results_page
 from dropedge_lab.report.recommendation import recommend
 from dropedge_lab.report.records_file import read_records, records_csv
 from tests.report.builders import method, rows, show, split
@@ -147,51 +145,3 @@ def test_repeats_survive_a_file_a_merge_and_the_loss_of_their_plans(tmp_path):
     first = Experiment(*split([item for item in items if not item.repeat]))
     for each in (read, merge([read, first]), Experiment(records, [])):
         assert rows([*each.records, *each.plans]) == rows(items)
-
-
-@pytest.mark.parametrize(
-    ("lift", "words"),
-    [
-        (0.1, "DropEdge helps"),
-        (-0.1, "DropEdge hurts"),
-        (0.001 - GAINS[:2].mean(), "We find no evidence that DropEdge helps"),
-    ],
-)
-def test_the_results_page_opens_with_the_gain_pooled_over_repeated_cells(lift, words):
-    items = []
-    for depth, alone, dropping in zip((2, 4), SCORES[0], SCORES[1] + lift, strict=False):
-        items += repeated("none", alone, depth=depth) + repeated("dropedge", dropping, depth=depth)
-    for depth in (16, 32):  # One search each.
-        items += method("none", [0.3, 0.31, 0.33], depth=depth)
-        items += method("dropedge", [0.8, 0.82, 0.81], depth=depth)
-    page = results_page({"does_dropedge_help": Experiment(*split(items))})
-    gains = 100 * (GAINS[:2].mean((0, 1)) + lift)
-    low, high = stats.ttest_1samp(gains, 0).confidence_interval()
-    shallow, deep = page.split("\n\n")[2].splitlines()
-    assert shallow.startswith(f"- **{words} shallow models.** Over [2 comparisons]")
-    assert f"{gains.mean():+.1f} [{low:+.1f}, {high:+.1f}] points" in shallow
-    below = (86.1 + 85.5) / 2 - 100 * SCORES[0, :2].mean()  # The paper's GCN-b-2 and GCN-b-4.
-    assert " of GCN on Cora," in shallow and f"{below:.1f} points below the paper's." in shallow
-    assert deep.startswith("- **We have not yet tested** DropEdge on models of 16 layers")
-    assert "| Model | Depth | Original | DropEdge | Gain |" in page
-
-
-@pytest.mark.parametrize(
-    ("lift", "sentence"),
-    [
-        (0.1, ["it clearly helps in 1, on Pubmed, and hurts in 1, on Cora"]),
-        (0, []),
-    ],
-)
-def test_the_opening_names_the_graphs_whose_clear_gains_cancel_in_the_mean(lift, sentence):
-    items = []
-    for graph, sign, alone, gains in zip(
-        ("cora", "pubmed"), (-1, 1), SCORES[0], GAINS, strict=False
-    ):
-        dropping = alone + gains - gains.mean() + sign * lift
-        items += repeated("none", alone, dataset=graph) + repeated(
-            "dropedge", dropping, dataset=graph
-        )
-    page = results_page({"does_dropedge_help": Experiment(*split(items))})
-    assert "no evidence that DropEdge helps shallow" in page
-    assert re.findall(r"Taken one by one, (.*?)\.", page) == sentence

@@ -1,0 +1,282 @@
+"""The results page and the README against docs/results.csv.
+
+Each function in `FINDINGS` yields phrases of the page, with their figures worked out from the
+records, and asserts what the page claims in words.
+"""
+
+import json
+import re
+from collections import Counter
+from functools import cache
+from pathlib import Path
+from statistics import fmean, median
+
+import pytest
+
+from docs import refresh
+from dropedge_lab.report import report, summarize
+from dropedge_lab.report.aggregate.rows import best_by_validation
+from dropedge_lab.report.aggregate.statistics import TOLERANCE, verdicts
+from dropedge_lab.report.compare.pooling import pooled
+from dropedge_lab.report.compare.sections import difference
+from dropedge_lab.report.published import published
+from dropedge_lab.report.records_file import read_records
+
+ROOT = Path(__file__).parents[1]
+PAGE, README = ((ROOT / name).read_text("utf-8") for name in ("docs/results.md", "README.md"))
+ALONE, DEEP = "original", 16
+FIGURE = r"(?<![§\d.])\d+\.\d+"
+
+
+@cache
+def experiments():
+    return read_records(ROOT / "docs/results.csv")
+
+
+@cache
+def finished(sweep):
+    return [row for row in summarize(*experiments()[sweep]) if row.n]
+
+
+def rows(sweep, **place):
+    return [r for r in finished(sweep) if all(getattr(r, k) == v for k, v in place.items())]
+
+
+def one(sweep, **place):
+    (row,) = rows(sweep, **place)
+    return row
+
+
+def printed(sweep):
+    """The rows as `report format=json` gives them."""
+    return json.loads(report(*experiments()[sweep], table="depth", format="json"))
+
+
+def with_and_without(sweep, arm="dropedge", **place):
+    return [
+        (row, one(sweep, dataset=row.dataset, model=row.model, depth=row.depth, arm=ALONE))
+        for row in rows(sweep, arm=arm, **place)
+    ]
+
+
+def judged(pairs):
+    return verdicts([difference(*pair) for pair in pairs])
+
+
+def score(row):
+    return f"{100 * row.test_mean:.1f}"
+
+
+def points(mean, low, high):
+    return f"{100 * mean:+z.1f} [{100 * low:+.1f}, {100 * high:+.1f}]"
+
+
+def gain(gap):
+    return points(gap.mean, *gap.interval)
+
+
+def above_published(own, best=False):
+    """Each row that has a published score, and by how many points it is above that."""
+    figures = {row: published(row, best=best) for row in own}
+    return {r: 100 * (r.test_mean - f.fraction) for r, f in figures.items() if f and f.fraction}
+
+
+def tally(pairs):
+    gaps, words = [difference(*pair).mean for pair in pairs], Counter(judged(pairs))
+    return (
+        f"gains {100 * fmean(gaps):+z.1f} on average, and is ahead in"
+        f" {sum(gap > TOLERANCE for gap in gaps)} of {len(gaps)} comparisons, clearly so in"
+        f" {words['helps']}, and clearly behind in {words['hurts']}."
+    )
+
+
+def reach(own, best=False):
+    gaps = {row: gap for row, gap in above_published(own, best).items() if row.test_interval}
+    matched = sum(gap > -TOLERANCE for gap in gaps.values())
+    reached = sum(published(row, best=best).fraction <= row.test_interval[1] for row in gaps)
+    return (
+        f"We match or beat {matched} of {len(gaps)}, and {reached - matched} more lie within our"
+        f" 95% interval. At the median, ours differ by {median(gaps.values()):+.1f}."
+    )
+
+
+def the_records():
+    runs = {run.run_id for each in experiments().values() for run in each.records}
+    yield f"the {len(runs):,} trainings"
+    for sweep in ("backbones_fair", "chen_table3", "huang_tables4_5", "huang_table6"):
+        assert {row.dataset for row in finished(sweep)} == {"cora"}
+
+
+def does_dropedge_help():
+    pairs = with_and_without("does_dropedge_help")
+    groups = [[pair for pair in pairs if (pair[0].depth >= DEEP) == deep] for deep in (False, True)]
+    shallow, deep = map(pooled, groups)
+    assert verdicts([shallow.gain, deep.gain]) == ["helps", "no evidence"]
+    yield f"Its mean gain is {gain(shallow.gain)} points"
+    for each, group in zip((shallow, deep), groups, strict=True):
+        yield (
+            f"Over {each.cells} comparisons, the mean gain is {gain(each.gain)}, and DropEdge is"
+            f" ahead in {each.ahead}."
+        )
+        lead = fmean(above_published(alone for _, alone in group).values())
+        yield f"our models average {lead:.1f} points above the paper's"
+    clear = {
+        (row.dataset, row.model, row.depth, word)
+        for (row, _), word in zip(pairs, judged(pairs), strict=True)
+        if word != "no evidence"
+    }
+    assert clear == {("pubmed", "gcn", 4, "helps"), ("pubmed", "gcn_b", 4, "helps")}
+
+
+def minesweeper():
+    ((row, alone),) = pairs = with_and_without("minesweeper_dropedge")
+    assert judged(pairs) == ["hurts"]
+    yield f"A drop rate of {row.drop_rate} takes the {row.depth}-layer"
+    yield f"from a ROC AUC of {score(alone)} to {score(row)},"
+    yield f"a gain of {gain(difference(row, alone))}"
+
+
+def what_helps_depth():
+    sweep, deep = "what_helps_depth", {"model": "gcn_b", "depth": DEEP}
+    methods = {row.arm for row in finished(sweep)} - {ALONE}
+    pairs = {method: with_and_without(sweep, method, **deep) for method in methods}
+    means = {method: pooled(own).gain for method, own in pairs.items()}
+    singly = judged(pair for own in pairs.values() for pair in own)
+    assert {*verdicts([*means.values()]), *singly} == {"no evidence"}
+    assert max(means, key=lambda method: means[method].mean) == "dropedge"
+    yield f"None of {len(methods)} methods clearly helps"
+    yield f"The largest mean gain is DropEdge's, at {gain(means['dropedge'])}."
+    narrow, wide = (
+        one(name, dataset="cora", model="gcn_b", depth=4, arm=ALONE)
+        for name in (sweep, "does_dropedge_help")
+    )
+    yield f"Here the GCN alone scores {score(narrow)};"
+    yield f"it [scores {score(wide)}]"
+
+
+def sixteen_layers_against_two():
+    sweep, graphs = "what_helps_depth", ("cora", "citeseer", "chameleon_filtered")
+    shallow = [one(sweep, dataset=graph, depth=2, arm=ALONE) for graph in graphs]
+    gcn, gcnii = [], []
+    for graph, two in zip(graphs, shallow, strict=True):
+        deep = rows(sweep, dataset=graph, model="gcn_b", depth=DEEP)
+        gcn.append((best_by_validation(row for row in deep if row.arm != ALONE), two))
+        gcnii.append((one(sweep, dataset=graph, model="gcnii"), two))
+    assert "helps" not in verdicts([pooled(gcn).gain, pooled(gcnii).gain])
+    assert judged(gcn + gcnii)[:3] == ["hurts", "hurts", "no evidence"]
+    yield f"is {gain(pooled(gcn).gain)} for the deep GCN"
+    yield f"{gain(pooled(gcnii).gain)} for GCNII"
+    yield "scores {} on Cora, {} on Citeseer and {} on".format(*map(score, shallow))
+
+
+def strong_baselines():
+    own = finished("feng_grand") + finished("luo_minesweeper") + finished("luo_wikipedia")
+    gaps = above_published(own).values()
+    yield f"average {-fmean(gaps):.1f} points below their published scores.** Over {len(gaps)} "
+    yield f"runs from {min(gaps):+.1f} to {max(gaps):+.1f}."
+    gcn, sage = (one("luo_minesweeper", model=model) for model in ("classic_gcn", "classic_sage"))
+    yield f"AUC of {score(gcn)} against a published {published(gcn, best=False).text},"
+    yield f"`classic_sage` {score(sage)} against {published(sage, best=False).text}."
+
+
+def against_grand():
+    graphs = "cora", "citeseer"
+    chosen = [best_by_validation(rows("past_grand", dataset=graph)) for graph in graphs]
+    gaps = [difference(row, one("feng_grand", dataset=row.dataset)) for row in chosen]
+    assert {row.model for row in chosen} == {"gcnii"} and "helps" not in verdicts(gaps)
+    yield "from GRAND is {} on Cora and {} on Citeseer".format(*map(gain, gaps))
+
+
+def input_dropout():
+    gaps = [
+        difference(*sorted(rows("input_dropout", dataset=graph), key=lambda row: -row.trials))
+        for graph in ("cora", "citeseer")
+    ]
+    assert "helps" not in verdicts(gaps)
+    yield "the search gains {} on Cora and {} on Citeseer".format(*map(gain, gaps))
+
+
+def huangs_table_2():
+    pairs = with_and_without("backbones")
+    yield f"It {tally(pairs)}"
+    yield f"There it {tally([pair for pair in pairs if pair[0].depth >= DEEP])}"
+    yield f"On Cora it then {tally(with_and_without('backbones_fair'))}"
+    losses = []
+    for deep in rows("backbones", arm=ALONE):
+        if deep.model in ("gcn", "gcn_b") and deep.depth >= DEEP:
+            own = rows("backbones", dataset=deep.dataset, model=deep.model, arm=ALONE)
+            losses.append((best_by_validation(row for row in own if row.depth < DEEP), deep))
+    yield f"the best shallower GCN {tally(losses)}"
+    yield reach(finished("backbones"))
+
+
+def huangs_ablations():
+    graphs = {r["sampler"]: 100 * r["test_mean"] for r in printed("huang_tables4_5") if r["diff_n"]}
+    yield (
+        "scores {uniform:.1f} with DropEdge, {erdos_renyi:.1f} on a random graph and {glasso:.1f}"
+    ).format(**graphs)
+    by_features, uniform = sorted(finished("huang_table6"), key=lambda row: row.sampler)
+    assert judged([(by_features, uniform)]) == ["no evidence"]
+    yield f"On Cora it gains {gain(difference(by_features, uniform))}."
+
+    def gains(sweep, axis):
+        own = (row for row in printed(sweep) if row["diff_n"])
+        return {r[axis]: points(r["diff_mean"], r["diff_low"], r["diff_high"]) for r in own}
+
+    dropout = gains("huang_dropout", "model.dropout")
+    yield f"gains {dropout[0.5]} with dropout and {dropout[0]} without"
+    yield f"(§5.3.2), it gains {gains('huang_layerwise', 'sampler.layerwise')[True]}."
+
+
+def chens_tables():
+    yield reach(finished("chen_table2"), best=True)
+    others = [row for row in finished("chen_table2") if not row.model.startswith("gcnii")]
+    pairs = [(one("chen_table2", dataset=row.dataset, model="gcnii"), row) for row in others]
+    yield f"Over them it {tally(pairs)}"
+    deep, shallow = (one("chen_table3", depth=depth) for depth in (64, 2))
+    assert judged([(deep, shallow)]) == ["helps"]
+    yield f"scores {score(shallow)} with 2 layers and {score(deep)} with 64"
+
+
+FINDINGS = [
+    the_records,
+    does_dropedge_help,
+    minesweeper,
+    what_helps_depth,
+    sixteen_layers_against_two,
+    strong_baselines,
+    against_grand,
+    input_dropout,
+    huangs_table_2,
+    huangs_ablations,
+    chens_tables,
+]
+
+
+def prose(page):
+    """The text on one line, without reports, tables and commands."""
+    others = r"<!-- report.*?<!-- end -->|^```.*?^```|^\|[^\n]*"
+    return " ".join(re.sub(others, "", page, flags=re.MULTILINE | re.DOTALL).split())
+
+
+@pytest.mark.parametrize("finding", FINDINGS)
+def test_a_finding_says_what_the_records_show(finding):
+    assert [phrase for phrase in finding() if phrase not in prose(PAGE)] == []
+
+
+def test_the_findings_quote_no_other_figure():
+    text, _ = prose(PAGE).split("## The sweeps behind the results")
+    for phrase in (phrase for finding in FINDINGS for phrase in finding()):
+        text = text.replace(phrase, "")
+    assert re.findall(rf".{{,30}}{FIGURE}", text) == []
+
+
+def test_the_readme_quotes_one_score_and_it_is_the_recorded_one():
+    gcnii = one("chen_table2", dataset="cora", model="gcnii", depth=64)
+    assert re.findall(rf"{FIGURE}(?:%| points| \[)", prose(README)) == [f"{score(gcnii)}%"]
+
+
+def test_the_tables_are_those_of_the_records():
+    emptied = re.sub(r"(<!-- report .*? -->\n).*?(?=<!-- end -->)", r"\1", PAGE, flags=re.DOTALL)
+    assert refresh.with_tables(emptied, experiments()) == PAGE
+    assert refresh.with_headline_table(README, experiments()) == README
