@@ -16,7 +16,7 @@ from dropedge_lab.methods import attach
 from dropedge_lab.ops.device import resolve_device, tuned_cpu
 from dropedge_lab.training.trainer import Trainer
 
-CASES: dict[str, lab.Method | lab.Sampler | None] = {
+CASES: dict[str, lab.Method | None] = {
     "none": None,
     "dropedge": lab.DropEdge(drop_rate=0.5),
     "dropnode": lab.DropNode(drop_rate=0.3),
@@ -32,15 +32,14 @@ CASES: dict[str, lab.Method | lab.Sampler | None] = {
 EPOCHS_IN_A_TURN = 4
 
 
-def epoch_with(graph: lab.Graph, case: object, device: torch.device) -> Step:
+def epoch_with(graph: lab.Graph, case: lab.Method | None, device: torch.device) -> Step:
     torch.manual_seed(0)
     model = lab.GCNb(depth=16)
     model.build(graph.num_features, graph.num_classes)
-    attach(model, case if isinstance(case, lab.Method) else None)
-    sampler = case if isinstance(case, lab.Sampler) else lab.Sampler(drop_rate=0)
+    attach(model, case)
     # The kernels skip zeros, so a model whose units die in training would look fast. At this
     # learning rate every case keeps about half of them alive.
-    trainer = Trainer(graph, model, sampler, "aug_norm", lab.TrainSettings(lr=1e-6), 0, device)
+    trainer = Trainer(graph, model, "aug_norm", lab.TrainSettings(lr=1e-6), 0, device)
     return lambda: trainer.epoch().tolist()
 
 

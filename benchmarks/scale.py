@@ -71,7 +71,9 @@ def measure(file: Path, model: lab.Backbone, side: str, device: torch.device) ->
     torch.manual_seed(0)
     with tuned_cpu():
         if side == "ours":
-            needed = estimate_bytes(graph, model, lab.DropEdge(drop_rate=DROP_RATE), device) / 2**30
+            needed = (
+                estimate_bytes(graph, model, [lab.DropEdge(drop_rate=DROP_RATE)], device) / 2**30
+            )
             before, step = peak_gib(device), our_epoch(graph, model, DROP_RATE, device)
         else:
             from benchmarks.peer import pyg_epoch

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 import torch
 
 import dropedge_lab as lab
+from dropedge_lab.methods import attach
 from dropedge_lab.ops.device import hardware_name
 from dropedge_lab.training.trainer import Trainer
 
@@ -29,8 +30,8 @@ def our_epoch(
     model.build(graph.num_features, graph.num_classes)
     for weight in model.parameters():
         weight.data *= gain
-    sampler = lab.DropEdge(drop_rate=drop_rate)
-    trainer = Trainer(graph, model, sampler, "aug_norm", lab.TrainSettings(lr=lr), 0, device)
+    attach(model, lab.DropEdge(drop_rate=drop_rate))
+    trainer = Trainer(graph, model, "aug_norm", lab.TrainSettings(lr=lr), 0, device)
     return lambda: trainer.epoch().tolist()
 
 

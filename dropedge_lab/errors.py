@@ -43,7 +43,7 @@ class NotApplicableError(InputError):
 
     >>> import dropedge_lab as lab
     >>> try:
-    ...     lab.PairNorm().check(lab.GCNb(depth=1))
+    ...     lab.fit(lab.make_sbm(nodes=200, edges=500), lab.GCNb(depth=1), method=lab.PairNorm())
     ... except lab.NotApplicableError as error:
     ...     print(error)
     PairNorm acts between layers, but GCNb has no hidden layer ...

@@ -46,9 +46,11 @@ def small_model(name, **changes):
 
 
 def every_part(drop_rate):
-    """Each model under DropEdge, and each sampler under GCN-b."""
+    """Each model that reads edges under DropEdge, and each sampler under GCN-b."""
     models = [
-        pytest.param(small_model(name), DropEdge(drop_rate=drop_rate), id=f"model={name}")
+        pytest.param(
+            small_model(name), DropEdge(drop_rate=drop_rate * (name != "mlp")), id=f"model={name}"
+        )
         for name in MODELS
     ]
     samplers = [

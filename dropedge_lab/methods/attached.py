@@ -11,7 +11,15 @@ from torch import Tensor, nn
 
 from dropedge_lab.errors import InputError, NotApplicableError
 from dropedge_lab.graph import Graph
-from dropedge_lab.methods.method import HOOKS, NO_HIDDEN_LAYER, Layer, Method, Pass, overrides
+from dropedge_lab.methods.method import (
+    EDGE_HOOKS,
+    NO_HIDDEN_LAYER,
+    PASS_HOOKS,
+    Layer,
+    Method,
+    Pass,
+    overrides,
+)
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.between import Dropped, visiting
 from dropedge_lab.models.survey import survey
@@ -48,13 +56,11 @@ def as_list(methods: Methods) -> list[Method]:
     listed: list[Any] = list(methods) if isinstance(methods, list | tuple) else [methods]
     for method in listed:
         if not isinstance(method, Method):
+            raise InputError(f"A method must be a Method, such as PairNorm(); got {method!r}.")
+        hooks = *EDGE_HOOKS, *PASS_HOOKS
+        if not overrides(method, *hooks) and method.dropped_share() != 0:
             raise InputError(
-                f"A method must be a Method, such as PairNorm(); got {method!r}. A Sampler, such "
-                "as DropEdge, goes in `sampler`."
-            )
-        if not overrides(method, *HOOKS):
-            raise InputError(
-                f"{type(method).__name__} would do nothing. Define one of {', '.join(HOOKS)}."
+                f"{type(method).__name__} would do nothing. Define one of {', '.join(hooks)}."
             )
     return listed
 
@@ -68,9 +74,9 @@ def training_losses(
     model: Backbone, x: Features, sample: Callable[[], Adjacency], nodes: Tensor, labels: Tensor
 ) -> Iterator[Tensor]:
     """The model's losses of one epoch, after its methods. `sample` draws the edges of a pass."""
-    attached = getattr(model, ATTRIBUTE, None)
-    if attached is None:
+    if not methods_of(model, *PASS_HOOKS):
         return model.losses(x, sample(), nodes, labels)
+    attached = getattr(model, ATTRIBUTE)
 
     def passes(methods: list[Method]) -> Iterator[Pass]:
         def again(count: int) -> Pass:
@@ -114,7 +120,7 @@ class Attached(nn.ModuleList):
     """A model's methods, in the order in which they apply."""
 
     # The number of hidden layers, and of calls of `between_layers` that a pass may make.
-    layers = calls = 0
+    layers = calls = products = 0
     _record: _Record | None = None
 
     @property
@@ -184,18 +190,19 @@ def _prepare(model: Backbone, attached: Attached, graph: Graph) -> None:
     found = survey(model, graph)
     model.prepare(graph)
     layers = [_layer(index, *arguments) for index, arguments in enumerate(found.hidden)]
-    attached.layers, attached.calls = len(layers), found.calls
+    attached.layers, attached.calls, attached.products = len(layers), found.calls, found.products
     for method in attached:
         assert isinstance(method, Method)
         _check_needs(method, model, len(layers), found.products)
         # Leave the random state alone, so that runs with and without the method share dropout.
         with torch.random.fork_rng([]):
             method.build(layers)
-            method.prepare(graph)
+            method.on_attach(graph)
     model.add_module(ATTRIBUTE, attached.train(model.training))
     evaluated = methods_of(model, "hidden", "weigh")
+    if methods_of(model, *PASS_HOOKS):
+        vars(model)["forward"] = partial(attached.forward, model)
     vars(model).update(
-        forward=partial(attached.forward, model),
         reads_neighbours_only=model.reads_neighbours_only and all(m.row_by_row for m in evaluated),
         cuda_graph_safe=model.cuda_graph_safe and all(m.cuda_graph_safe for m in attached),
     )
@@ -203,13 +210,13 @@ def _prepare(model: Backbone, attached: Attached, graph: Graph) -> None:
 
 def _check_needs(method: Method, model: Backbone, layers: int, products: int) -> None:
     name, host = type(method).__name__, type(model).__name__
-    if not list(model.parameters()):
+    if overrides(method, *PASS_HOOKS) and not list(model.parameters()):
         raise NotApplicableError(
             f"{name} cannot act on {host}, which learns nothing. Choose a GNN."
         )
     if overrides(method, "hidden") and not layers:
         raise NotApplicableError(f"{name} acts between layers, but {host} {NO_HIDDEN_LAYER}")
-    if overrides(method, "keep", "weigh") and not products:
+    if overrides(method, "weigh") and not products:
         raise NotApplicableError(
             f"{name} acts on the edges, but {host} never reads `adjacency`. Choose a GNN."
         )

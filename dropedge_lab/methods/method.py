@@ -1,10 +1,11 @@
 """The base class of every method, and what its hooks are given."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 
@@ -76,9 +77,9 @@ class Pass:
 class Method(torch.nn.Module):
     """The base class of every method: a regulariser that plugs into any backbone.
 
-    A subclass overrides any of four hooks: `keep` and `weigh` for the edges, `hidden` for the
-    features between layers, and `loss`. Its constructor only stores keyword settings. Learnt
-    parameters are made in `build`, and are trained and saved with the model's.
+    A subclass overrides any of the hooks: `rewire`, `keep`, `keep_by_layer` and `weigh` for the
+    edges, `hidden` for the features between layers, and `loss`. Its constructor only stores keyword
+    settings. Learnt parameters are made in `build`, and are trained and saved with the model's.
 
     >>> import torch
     >>> import dropedge_lab as lab
@@ -100,6 +101,8 @@ class Method(torch.nn.Module):
     # Every epoch runs the same operations on the same shapes, and reads no value back from the
     # device. A GPU then records one epoch as a CUDA graph, and replays it without Python.
     cuda_graph_safe: ClassVar[bool] = False
+    # A `rewire` that reuses a stored graph sets this to the time that making the graph took.
+    rewire_seconds: float | None = None
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -112,11 +115,8 @@ class Method(torch.nn.Module):
     def check(self, model: Backbone) -> None:
         """Raise NotApplicableError if this method makes no sense on `model`, which is not built.
 
-        It needs no data: it tries copies of the two on a small made-up graph.
+        A model that lacks what the hooks need is refused in any case.
         """
-        from dropedge_lab.methods.applicability import try_without_data
-
-        try_without_data(model, self)
 
     def build(self, layers: Sequence[Layer]) -> None:
         """Make the learnt parameters, if any, for the model's hidden layers."""
@@ -124,9 +124,20 @@ class Method(torch.nn.Module):
     def prepare(self, graph: Graph) -> None:
         """Precompute from the training graph, once after `build`. Only training labels are set."""
 
+    def rewire(self, graph: Graph, seed: int) -> sp.csr_array:
+        """Return the symmetric N×N adjacency that the whole run uses, evaluation included."""
+        return graph.adjacency
+
     def keep(self, edges: Edges, generator: torch.Generator) -> Tensor | None:
-        """Draw the entries that a training pass keeps, as `Sampler.keep` does."""
+        """Draw the entries that a training pass keeps: `len(edges)` booleans, or None for all."""
         return None
+
+    def keep_by_layer(
+        self, edges: Edges, generator: torch.Generator, layers: int
+    ) -> Iterator[Tensor | None]:
+        """Yield what each of a pass's `layers` products with Â keeps. It must not end."""
+        while True:
+            yield self.keep(edges, generator)
 
     def weigh(self, matrix: SparseMatrix) -> SparseMatrix:
         """Return the matrix for one product with Â, in training and in evaluation."""
@@ -140,8 +151,37 @@ class Method(torch.nn.Module):
         """Return the loss to minimise, such as `run.loss` plus a penalty."""
         return run.loss
 
+    @classmethod
+    def replaces_graph(cls) -> bool:
+        """Whether it overrides `rewire`, so that a run never sees the real edges."""
+        return cls.rewire is not Method.rewire
 
-HOOKS = ("keep", "weigh", "hidden", "loss")
+    def draws_by_layer(self) -> bool:
+        """Whether a pass calls `keep_by_layer`, in place of `keep`."""
+        return overrides(self, "keep_by_layer")
+
+    def dropped_share(self) -> float | None:
+        """The share of edges that it drops, if that is known. At 0 it is meant to do nothing."""
+        return None
+
+    # A run calls `check` and `prepare` through these, since a sampler's take other arguments.
+
+    def on_model(self, model: Backbone) -> None:
+        self.check(model)
+
+    def on_graph(self, graph: Graph) -> None:
+        """Called with the whole graph, before any training."""
+
+    def on_attach(self, graph: Graph) -> None:
+        self.prepare(graph)
+
+    def on_edges(self, graph: Graph, edges: Edges) -> None:
+        """Called with the training graph and its edges, before the first `keep`."""
+
+
+# The hooks that choose the edges, and those that need the model's forward passes.
+EDGE_HOOKS = ("rewire", "keep", "keep_by_layer")
+PASS_HOOKS = ("weigh", "hidden", "loss")
 
 
 def overrides(method: Method, *hooks: str) -> bool:

@@ -1,4 +1,4 @@
-"""The edges of each training pass: those that the sampler and every method keep."""
+"""The edges of each training pass: those that every method keeps."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,6 @@ from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import Normalization
 from dropedge_lab.ops.sparse import SparseMatrix
-from dropedge_lab.samplers.sampler import Sampler
 
 
 @dataclass(eq=False)
@@ -25,20 +24,25 @@ class Draws:
     edges: Edges
     normalization: Normalization
     undropped: SparseMatrix
-    sampler: Sampler
     methods: list[Method]
     generator: torch.Generator
     products: int
 
     def __call__(self) -> Adjacency:
-        given, sampler = (self.edges, self.generator), self.sampler
-        kept = None
+        given, kept, by_layer = (self.edges, self.generator), None, []
         for method in self.methods:
-            kept = self._both(kept, method.keep(*given), method)
-        if not sampler.layerwise:
-            return Adjacency.fixed(self._matrix(self._both(kept, sampler.keep(*given), sampler)))
-        masks = sampler.keep_by_layer(*given, self.products)
-        return Adjacency(lambda: self._matrix(self._both(kept, next(masks), sampler)))
+            if method.draws_by_layer():
+                by_layer.append((method, method.keep_by_layer(*given, self.products)))
+            else:
+                kept = self._both(kept, method.keep(*given), method)
+
+        def draw() -> SparseMatrix:
+            keep = kept
+            for method, masks in by_layer:
+                keep = self._both(keep, next(masks), method)
+            return self._matrix(keep)
+
+        return Adjacency(draw) if by_layer else Adjacency.fixed(draw())
 
     def _matrix(self, keep: Tensor | None) -> SparseMatrix:
         return self.undropped if keep is None else self.edges.normalized(self.normalization, keep)

@@ -3,7 +3,6 @@
 import copy
 import math
 import time
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -13,19 +12,17 @@ import torch
 
 from dropedge_lab.errors import DivergedError, InputError, check_choice, check_count
 from dropedge_lab.graph import Graph
-from dropedge_lab.methods.applicability import try_on
 from dropedge_lab.methods.attached import as_list, attach
-from dropedge_lab.methods.method import Method, overrides
+from dropedge_lab.methods.method import Method
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.ops.device import plain_path, resolve_device, tuned_cpu
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.warmup import load_kernels
-from dropedge_lab.samplers.sampler import Sampler
+from dropedge_lab.training.applicability import try_on
 from dropedge_lab.training.memory import check_memory
 from dropedge_lab.training.metrics import majority_score
 from dropedge_lab.training.settings import TrainSettings
 from dropedge_lab.training.trainer import Trainer
-from dropedge_lab.training.unused_sample import UnusedSampleWarning, unused_sample
 
 _DEFAULT_SETTINGS = TrainSettings()
 
@@ -69,7 +66,6 @@ class Result:
     rewire_seconds:   the time to make the sampler's own graph, which `seconds` leaves out.
     diverged:         whether training ended because the loss stopped being finite.
     history:          an `Epoch` for each epoch.
-    warning:          what `fit` warned of, such as a model that never used the sampled edges.
 
     >>> import dropedge_lab as lab
     >>> graph = lab.make_sbm(nodes=200, edges=500)
@@ -91,7 +87,6 @@ class Result:
     rewire_seconds: float
     diverged: bool
     history: tuple[Epoch, ...] = field(repr=False)
-    warning: str = field(default="", repr=False)
     majority_val_score: float | None = field(default=None, repr=False)
 
 
@@ -99,7 +94,7 @@ def fit(
     graph: Graph,
     model: Backbone,
     *,
-    sampler: Sampler | None = None,
+    sampler: Method | None = None,
     method: Method | Sequence[Method] | None = None,
     normalization: str = "aug_norm",
     settings: TrainSettings = _DEFAULT_SETTINGS,
@@ -114,8 +109,9 @@ def fit(
 
     graph:         the graph, with its labels and split.
     model:         a `Backbone`, such as `GCNb(depth=4)`. It is left unchanged.
-    sampler:       a `Sampler`, such as `DropEdge(drop_rate=0.5)`; None keeps every edge.
-    method:        a `Method`, such as `PairNorm()`, or a list of them to apply in that order.
+    method:        a `Method`, such as `PairNorm()` or `DropEdge(drop_rate=0.5)`, or a list of them
+                   to apply in that order.
+    sampler:       one more method, which goes last; usually a `Sampler`.
     normalization: how the adjacency becomes Â, unless the model has its own way: `aug_norm`,
                    `first_order`, `bingge`, `aug_rwalk` or `sym`. `Adjacency.of` defines them.
     settings:      the learning rate, the number of epochs and the other `TrainSettings`.
@@ -133,28 +129,24 @@ def fit(
     """
     _check_arguments(graph, model, normalization, settings, seed)
     device = resolve_device(device)
-    model, sampler = copy.deepcopy(model), copy.deepcopy(sampler) or Sampler(drop_rate=0)
-    sampler.check(graph)
-    methods = as_list(method)
+    model, methods = copy.deepcopy(model), copy.deepcopy(as_list(method) + as_list(sampler))
     for each in methods:
-        each.check(model)
+        each.on_model(model)
+        each.on_graph(graph)
     with tuned_cpu() if device.type == "cpu" else nullcontext():
         if device.type == "cpu":
             load_kernels()
         with seeded(seed, device):
-            check_memory(graph, model, sampler, device, methods)
+            check_memory(graph, model, methods, device)
             if methods:
                 with nullcontext() if device.type == "cpu" else plain_path():
                     try_on(graph, model, methods)
-            warning = unused_sample(graph, model, device) if _drops(sampler, methods) else ""
-            if warning:
-                warnings.warn(warning, UnusedSampleWarning, stacklevel=2)
-            graph, rewire_seconds = rewired(graph, sampler, seed)
+            graph, rewire_seconds = rewired(graph, methods, seed)
         started = time.perf_counter()
         with seeded(seed, device):
             model.build(graph.num_features, graph.num_classes)
             attach(model, methods)
-            trainer = Trainer(graph, model, sampler, normalization, settings, seed, device)
+            trainer = Trainer(graph, model, normalization, settings, seed, device)
             best, history, diverged = _train(trainer, settings, on_epoch)
             test_score = test_acc = None
             if score_test and graph.split.test.size:
@@ -175,7 +167,6 @@ def fit(
         rewire_seconds=rewire_seconds,
         diverged=diverged,
         history=tuple(history),
-        warning=warning,
     )
 
 
@@ -190,20 +181,16 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         yield
 
 
-def rewired(graph: Graph, sampler: Sampler, seed: int) -> tuple[Graph, float]:
-    """The graph that a run with this sampler uses, and the seconds that making it took."""
-    if not sampler.replaces_graph():
-        return graph, 0.0
-    started = time.perf_counter()
-    adjacency = sampler.rewire(replace(graph, inductive=False).training_view(), seed)
-    seconds = sampler.rewire_seconds or time.perf_counter() - started
-    return replace(graph, adjacency=adjacency), seconds
-
-
-def _drops(sampler: Sampler, methods: Sequence[Method]) -> bool:
-    """Whether each epoch trains on a sample of the edges."""
-    samples = sampler.drop_rate > 0 and type(sampler).keep is not Sampler.keep
-    return samples or any(overrides(method, "keep") for method in methods)
+def rewired(graph: Graph, methods: Sequence[Method], seed: int) -> tuple[Graph, float]:
+    """The graph that a run with these methods uses, and the seconds that making it took."""
+    seconds = 0.0
+    for method in methods:
+        if method.replaces_graph():
+            started = time.perf_counter()
+            adjacency = method.rewire(replace(graph, inductive=False).training_view(), seed)
+            seconds += method.rewire_seconds or time.perf_counter() - started
+            graph = replace(graph, adjacency=adjacency)
+    return graph, seconds
 
 
 def _train(

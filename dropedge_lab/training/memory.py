@@ -11,7 +11,6 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.methods.method import Method
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.resources import free_memory
-from dropedge_lab.samplers.sampler import Sampler
 from dropedge_lab.training.rehearsal import rehearse
 
 # The weight, its gradient, Adam's two moments, and the best epoch's copy.
@@ -23,20 +22,16 @@ _MATRIX_BYTES_PER_ENTRY = 16
 
 
 def check_memory(
-    graph: Graph,
-    model: Backbone,
-    sampler: Sampler,
-    device: torch.device,
-    methods: Sequence[Method] = (),
+    graph: Graph, model: Backbone, methods: Sequence[Method], device: torch.device
 ) -> None:
     """Raise if training `model`, which is not built yet, needs more memory than is free."""
     free = free_bytes(device)
     # The weights alone come first, since trying the model allocates them.
     needed = _weight_bytes(graph, model)
     if needed <= free:
-        needed = estimate_bytes(graph, model, sampler, device, methods)
+        needed = estimate_bytes(graph, model, methods, device)
     if needed > free:
-        also = ", turn off sampler.layerwise" if sampler.layerwise else ""
+        also = ", turn off sampler.layerwise" if any(m.draws_by_layer() for m in methods) else ""
         raise TooLargeError(
             f"This run needs about {needed / 2**30:,.1f} GiB on {device}, and {free / 2**30:,.1f} "
             f"GiB is free. Lower depth or model.hidden{also}, or run fewer workers."
@@ -44,19 +39,17 @@ def check_memory(
 
 
 def estimate_bytes(
-    graph: Graph,
-    model: Backbone,
-    sampler: Sampler,
-    device: torch.device,
-    methods: Sequence[Method] = (),
+    graph: Graph, model: Backbone, methods: Sequence[Method], device: torch.device
 ) -> int:
     """The peak beyond the graph itself, from what one forward pass on a small ring saves."""
     per_node, per_entry, draws = rehearse(graph, model, device, methods)
     entries = graph.adjacency.nnz + graph.num_nodes
     seen = graph.split.train.size / graph.num_nodes if graph.inductive else 1
     # The kernels remove dropped entries; other devices keep them as zeros.
-    kept = 1 - sampler.drop_rate if device.type == "cpu" else 1
-    matrices = 1.5 + seen**2 * (1.5 * graph.inductive + kept * (draws if sampler.layerwise else 1))
+    kept = min((1 - (m.dropped_share() or 0) for m in methods), default=1)
+    kept = kept if device.type == "cpu" else 1
+    draws = draws if any(m.draws_by_layer() for m in methods) else 1
+    matrices = 1.5 + seen**2 * (1.5 * graph.inductive + kept * draws)
     per_entry = seen**2 * per_entry + matrices * _MATRIX_BYTES_PER_ENTRY
     per_node = seen * per_node + 4 * _LIVE_ACTIVATIONS * max(model.hidden, graph.num_classes)
     # Dense features are copied for Â·X or, in a model that cannot take sparse ones, made dense.

@@ -7,15 +7,14 @@ import torch
 from torch import Tensor
 
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.samplers.sampler import Sampler
 
 # Kernels must be loaded before recording, and the second validation is the first on fewer rows.
 _EPOCHS_BEFORE = 2
 
 
-def is_replayable(model: Backbone, sampler: Sampler) -> bool:
-    """Whether both declare that an epoch can be replayed, which runs none of their Python."""
-    return model.cuda_graph_safe and sampler.cuda_graph_safe
+def is_replayable(model: Backbone) -> bool:
+    """Whether it and its methods declare that an epoch can be replayed, which runs no Python."""
+    return model.cuda_graph_safe
 
 
 class Replay:

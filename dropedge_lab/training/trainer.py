@@ -8,16 +8,14 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from dropedge_lab.graph import Graph
-from dropedge_lab.methods.attached import methods_of, training_losses
+from dropedge_lab.methods.attached import ATTRIBUTE, Attached, methods_of, training_losses
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.inputs import input_features
-from dropedge_lab.models.survey import survey
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS, Normalization
 from dropedge_lab.ops.plain import Features
 from dropedge_lab.ops.sparse import KnownProduct, SparseMatrix
-from dropedge_lab.samplers.sampler import Sampler
 from dropedge_lab.training.class_weights import balanced, weighted
 from dropedge_lab.training.draws import Draws
 from dropedge_lab.training.metrics import accuracy, scorer
@@ -50,7 +48,6 @@ class Trainer:
         self,
         graph: Graph,
         model: Backbone,
-        sampler: Sampler,
         normalization: str,
         settings: TrainSettings,
         seed: int,
@@ -78,18 +75,19 @@ class Trainer:
             "val": labelled(graph, graph.split.val),
             "test": labelled(graph, graph.split.test),
         }
-        products = survey(model, seen).products if sampler.counts_layers() else model.depth
         model.prepare(seen)
         model.to(device)
         self._reach = Reach(model, self._whole, self._held_out["val"][0])
-        sampler.prepare(seen, edges)
+        attached = getattr(model, ATTRIBUTE, Attached())
+        for method in attached:
+            method.on_edges(seen, edges)
         self._optimizer = Adam(model, settings.lr, settings.weight_decay)
         # A stream of its own, so that runs with and without DropEdge share weights and dropout.
         stream = int(np.random.SeedSequence(seed).generate_state(1)[0])
         generator = torch.Generator(device).manual_seed(stream)
-        droppers = methods_of(model, "keep")
-        self._sample = Draws(edges, chosen, undropped, sampler, droppers, generator, products)
-        replayed = device.type == "cuda" and is_replayable(model, sampler)
+        droppers = methods_of(model, "keep", "keep_by_layer")
+        self._sample = Draws(edges, chosen, undropped, droppers, generator, attached.products)
+        replayed = device.type == "cuda" and is_replayable(model)
         self._replay = Replay(generator) if replayed else None
 
     def epoch(self) -> Tensor:

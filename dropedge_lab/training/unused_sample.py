@@ -18,23 +18,10 @@ from dropedge_lab.ops.sparse import SparseMatrix
 _LEAST_SPREAD = 1e-3
 
 
-class UnusedSampleWarning(UserWarning):
-    """Edges are dropped, but the model never sees that."""
-
-
-def unused_sample(graph: Graph, model: Backbone, device: torch.device) -> str:
-    """A warning if `model`, which is not built yet, trains alike with all edges and with none.
-
-    Counting its reads of the adjacency is not enough: it may read new edges, and use cached ones.
-    """
+def ignores_sample(graph: Graph, model: Backbone, device: torch.device) -> bool:
+    """Whether `model`, which is not built yet, trains alike with all edges and with none."""
     with torch.random.fork_rng([device] if device.type == "cuda" else []):
-        if _Probe(graph, model, device).responds():
-            return ""
-    return (
-        "Training never used the sample of edges, so dropping them has no effect on "
-        f"{type(model).__name__}. If it is meant to use the graph, read the edges anew in each "
-        "forward pass, and cache nothing that is computed from them."
-    )
+        return not _Probe(graph, model, device).responds()
 
 
 class _Probe:

@@ -12,6 +12,7 @@ from torch import nn
 
 import dropedge_lab as lab
 from dropedge_lab.methods import attach
+from dropedge_lab.training.applicability import check_applicable
 from dropedge_lab.training.rehearsal import rehearse
 from dropedge_lab.training.trainer import class_scores
 from tests.graphs import CPU, small_graph
@@ -147,6 +148,14 @@ def test_diagnose_sees_the_method():
     assert lab.diagnose(GRAPH, run(lab.Consistency()).model).covered
 
 
+@pytest.mark.parametrize("kind", [lab.DropEdge, lab.NestedDropEdge, lab.ErdosRenyi])
+def test_a_sampler_is_the_last_method_of_the_list(kind):
+    apart = run(LayerNorm(), sampler=kind(drop_rate=0.5))
+    together = run([LayerNorm(), kind(drop_rate=0.5)])
+    assert apart.history == together.history != run(LayerNorm()).history
+    assert list(apart.model.state_dict()) == list(run(LayerNorm()).model.state_dict())
+
+
 def test_keep_joins_the_sampler():
     alone = run(None, sampler=lab.DropEdge(drop_rate=1)).history
     assert run(Isolate()).history == alone
@@ -243,7 +252,7 @@ def test_validation_scores_are_those_of_the_whole_graph(method):
 def test_a_pair_that_would_do_nothing_is_refused(method, model, reason):
     state = torch.get_rng_state()
     with pytest.raises(lab.NotApplicableError, match=reason):
-        method.check(model)
+        check_applicable(model, [method])
     assert torch.get_rng_state().equal(state)
     with pytest.raises(lab.NotApplicableError, match=reason):
         run(method, model)
@@ -254,7 +263,7 @@ def test_a_model_that_needs_its_own_graph_is_judged_on_that():
         def build(self, features, classes):
             super().build(GRAPH.num_features, classes)
 
-    lab.PairNorm().check(Fixed(depth=2))
+    check_applicable(Fixed(depth=2), [lab.PairNorm()])
     with pytest.raises(lab.NotApplicableError):
         run(lab.PairNorm(), Fixed(depth=2))
 
@@ -288,8 +297,7 @@ class Misspelt(lab.Method):
         (Forgetful(), "Forgetful.hidden must return a Tensor"),
         (Unreduced(), r"Unreduced.loss must return a Tensor of shape \(\)"),
         (Learnt(), "treat Â as a constant"),
-        (Misspelt(), "Define one of keep, weigh, hidden, loss"),
-        (lab.DropEdge(drop_rate=0.5), "goes in `sampler`"),
+        (Misspelt(), "Define one of rewire, keep, keep_by_layer, weigh, hidden, loss"),
         (lab.PairNorm, "must be a Method"),
     ],
 )

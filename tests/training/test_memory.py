@@ -11,7 +11,7 @@ ACTIVATION = GRAPH.num_nodes * 64 * 4
 
 
 def estimate(model, **options):
-    return estimate_bytes(GRAPH, model, DropEdge(drop_rate=0.5, **options), CPU)
+    return estimate_bytes(GRAPH, model, [DropEdge(drop_rate=0.5, **options)], CPU)
 
 
 @pytest.mark.parametrize("backbone", [GCNb, JKNet, GCNII])

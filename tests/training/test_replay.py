@@ -32,10 +32,15 @@ def trained(model, sampler, graph=GRAPH):
     return lab.fit(graph, model, sampler=sampler, settings=settings, device="cuda")
 
 
+def replayed_with(model, sampler):
+    settings = lab.TrainSettings(epochs=1)
+    return is_replayable(lab.fit(GRAPH, model, sampler=sampler, settings=settings).model)
+
+
 def test_a_subclass_is_never_replayed():
-    assert is_replayable(lab.GCNb(depth=2), lab.DropEdge(drop_rate=0.5))
-    assert not is_replayable(Centred(depth=2), lab.DropEdge(drop_rate=0.5))
-    assert not is_replayable(lab.GCNb(depth=2), Annealed(drop_rate=0.5))
+    assert replayed_with(lab.GCNb(depth=2), lab.DropEdge(drop_rate=0.5))
+    assert not replayed_with(Centred(depth=2), lab.DropEdge(drop_rate=0.5))
+    assert not replayed_with(lab.GCNb(depth=2), Annealed(drop_rate=0.5))
 
 
 @pytest.mark.gpu
@@ -58,14 +63,14 @@ def test_a_finished_run_leaves_no_memory_behind():
 
 
 def test_a_class_can_opt_in_and_its_subclass_must_do_so_again():
-    class Mine(lab.Backbone):
+    class Mine(lab.GCNb):
         cuda_graph_safe = reads_neighbours_only = True
 
-    class Steady(lab.Sampler):
+    class Steady(lab.DropEdge):
         cuda_graph_safe = True
 
     class Changed(Mine):
         pass
 
-    assert is_replayable(Mine(depth=2), Steady(drop_rate=0.5)) and Mine.reads_neighbours_only
+    assert replayed_with(Mine(depth=2), Steady(drop_rate=0.5)) and Mine.reads_neighbours_only
     assert not (Changed.cuda_graph_safe or Changed.reads_neighbours_only)

@@ -5,6 +5,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 import dropedge_lab as lab
+from dropedge_lab.methods import attach
 from dropedge_lab.ops.device import plain_path
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
@@ -38,8 +39,8 @@ def warm_trainer(name, metric, device):
         ),
     )
     model.build(graph.num_features, graph.num_classes)
-    sampler = lab.DropEdge(drop_rate=0.5)
-    trainer = Trainer(graph, model, sampler, "aug_norm", settings, 0, torch.device(device))
+    attach(model, lab.DropEdge(drop_rate=0.5))
+    trainer = Trainer(graph, model, "aug_norm", settings, 0, torch.device(device))
     trainer.epoch()
     return trainer
 
@@ -70,8 +71,9 @@ def test_validating_on_the_reachable_rows_gives_the_whole_graphs_loss(path, name
     graph = replace(graph, split=replace(graph.split, val=graph.split.val[:4]))
     model = Centred(depth=3) if name == "subclass" else MODELS[name]()
     model.build(graph.num_features, graph.num_classes)
-    sampler, val = lab.DropEdge(drop_rate=0.5), graph.split.val
-    trainer = Trainer(graph, model, sampler, "sym", lab.TrainSettings(), 0, CPU)
+    attach(model, lab.DropEdge(drop_rate=0.5))
+    val = graph.split.val
+    trainer = Trainer(graph, model, "sym", lab.TrainSettings(), 0, CPU)
     whole = Edges(graph.adjacency, CPU).normalized(model.normalization or NORMALIZATIONS["sym"])
     for _ in range(3):
         found = trainer.epoch()[1]

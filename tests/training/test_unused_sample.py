@@ -2,7 +2,7 @@ import pytest
 import torch
 
 import dropedge_lab as lab
-from dropedge_lab.training.unused_sample import unused_sample
+from dropedge_lab.training.unused_sample import ignores_sample
 from tests.graphs import CPU, small_graph
 from tests.test_contract import MODELS, small_model
 
@@ -38,7 +38,7 @@ class Regularised(lab.MLP):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_of_the_shipped_models_only_the_perceptron_ignores_the_sample(name):
-    assert bool(unused_sample(GRAPH, small_model(name), CPU)) == (name == "mlp")
+    assert bool(ignores_sample(GRAPH, small_model(name), CPU)) == (name == "mlp")
 
 
 @pytest.mark.parametrize(
@@ -51,12 +51,12 @@ def test_of_the_shipped_models_only_the_perceptron_ignores_the_sample(name):
     ],
 )
 def test_a_closed_gate_an_own_loss_or_a_collapse_is_no_cause_for_warning(model):
-    assert not unused_sample(GRAPH, model, CPU)
+    assert not ignores_sample(GRAPH, model, CPU)
 
 
 @pytest.mark.parametrize("model", [Precomputed(depth=2), Remembering(depth=2)])
-def test_fit_warns_of_a_cache_only_if_edges_are_dropped(model):
+def test_a_cache_is_refused_only_if_edges_are_dropped(model):
     options = {"settings": lab.TrainSettings(epochs=2), "device": "cpu"}
-    assert not lab.fit(GRAPH, model, sampler=lab.DropEdge(drop_rate=0), **options).warning
-    with pytest.warns(UserWarning, match=f"no effect on {type(model).__name__}"):
-        assert lab.fit(GRAPH, model, sampler=lab.DropEdge(drop_rate=1), **options).warning
+    lab.fit(GRAPH, model, sampler=lab.DropEdge(drop_rate=0), **options)
+    with pytest.raises(lab.NotApplicableError, match=type(model).__name__):
+        lab.fit(GRAPH, model, sampler=lab.DropEdge(drop_rate=1), **options)

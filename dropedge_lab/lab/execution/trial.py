@@ -6,7 +6,6 @@ PyTorch is imported only inside functions, so that commands which train nothing 
 import re
 import time
 import traceback
-import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -179,23 +178,20 @@ def train(
     from dropedge_lab.lab.execution.provenance import provenance
     from dropedge_lab.smoothing.by_layer import smoothing_by_layer
     from dropedge_lab.training.fit import fit
-    from dropedge_lab.training.unused_sample import UnusedSampleWarning
 
     graph = trial.on(graph)
-    # The command prints `Outcome.warning` instead, once for a whole sweep.
-    with warnings.catch_warnings(action="ignore", category=UnusedSampleWarning):
-        result = fit(
-            graph,
-            trial.build_model(),
-            sampler=trial.build_sampler(),
-            method=trial.build_methods(),
-            normalization=trial.normalization,
-            settings=trial.train,
-            seed=trial.seed,
-            device=device,
-            score_test=trial.score_test,
-            on_epoch=on_epoch,
-        )
+    result = fit(
+        graph,
+        trial.build_model(),
+        sampler=trial.build_sampler(),
+        method=trial.build_methods(),
+        normalization=trial.normalization,
+        settings=trial.train,
+        seed=trial.seed,
+        device=device,
+        score_test=trial.score_test,
+        on_epoch=on_epoch,
+    )
     smoothing = []
     if trial.method and trial.score_test:
         with suppress(RuntimeError):  # It is only for a plot, and not worth a finished training.
@@ -207,7 +203,6 @@ def train(
         environment={"threads": str(torch.get_num_threads()), **provenance(device)},
         diverged=result.diverged,
         smoothing=smoothing,
-        warning=result.warning,
         weights=_weights(result.model) if trial.score_test else b"",
     )
 

@@ -108,7 +108,7 @@ class SavedRun:
         if not (sampler := trial.build_sampler()):
             return graph
         with seeded(trial.seed, torch.device("cpu")):
-            return rewired(graph, sampler, trial.seed)[0]
+            return rewired(graph, [sampler], trial.seed)[0]
 
     def _weights_gone(self) -> StoreError:
         return StoreError(

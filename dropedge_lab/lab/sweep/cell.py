@@ -152,6 +152,8 @@ class Cell:
 
     def check(self) -> None:
         """Raise what training would raise for a wrong setting, without any data."""
+        from dropedge_lab.training.applicability import check_applicable
+
         method = self.composer.method(self.values)
         for key in method.settings if method else ():
             if self.composer.takes(self.values, key):
@@ -164,8 +166,7 @@ class Cell:
         trial = self.trial()
         trial.check()
         with redirect_stdout(sys.stderr):  # It runs the user's code, which may print.
-            for each in trial.build_methods():
-                each.check(trial.build_model())
+            check_applicable(trial.build_model(), trial.build_methods())
 
     def sampler_error(self) -> InputError | None:
         """Why the sampler cannot work on this graph, if it cannot."""

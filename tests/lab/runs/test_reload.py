@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 
-from dropedge_lab import Sampler
 from dropedge_lab.errors import InputError
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.runs.reload import load_run
@@ -23,9 +22,7 @@ def trained(store, *arguments):
 def rescored(run):
     """The validation loss and the test accuracy, from the saved weights alone."""
     trial, cpu = run.trial, torch.device("cpu")
-    trainer = Trainer(
-        run.rewired(), run.model(), Sampler(drop_rate=0), trial.normalization, trial.train, 0, cpu
-    )
+    trainer = Trainer(run.rewired(), run.model(), trial.normalization, trial.train, 0, cpu)
     return trainer.evaluate("val")[0].item(), trainer.evaluate("test")[2].item()
 
 
