@@ -7,6 +7,7 @@ from typing import TypeVar
 from dropedge_lab.lab.storage.entry import Address
 from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.storage.run_tags import KEY_TAG, ReadRun, RunSummary, read_tags
+from dropedge_lab.old_records import untangled
 from dropedge_lab.records import NO_SEARCH, Experiment, Plan, Record
 from dropedge_lab.remarks import say
 
@@ -38,7 +39,7 @@ def read_runs(runs: Sequence[RunSummary], store: Store, address: Address) -> Exp
             say(
                 "A sweep's own run is gone, so the table cannot tell which of its runs are missing."
             )
-    return _as_last_planned(records, plans)
+    return _as_last_planned(*untangled(Experiment(records, plans)))
 
 
 def read_run(run: RunSummary, store: Store) -> ReadRun:

@@ -84,8 +84,8 @@ def _record(run: RunSummary) -> Record | None:
         return None
     if not {RECORD_TAG, "stage", "data_hash"} <= tags.keys():
         return None
-    return Record(
-        **upgraded(json.loads(run.text(RECORD_TAG))),
+    fields = dict(
+        json.loads(run.text(RECORD_TAG)),
         run_id=run.run_id,
         stage=tags["stage"],
         status=FAILED if run.status == "FAILED" else PRUNED if "pruned" in tags else FINISHED,
@@ -104,6 +104,7 @@ def _record(run: RunSummary) -> Record | None:
         commit=tags.get("commit", ""),
         hardware=tags.get("hardware", ""),
     )
+    return Record(**upgraded(fields))
 
 
 def _more(number: int, tag: str) -> str:
