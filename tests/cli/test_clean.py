@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from dropedge_lab.lab.runs.cleaning import remove, audit
+from dropedge_lab.lab.runs.cleaning import audit, remove
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.entry import Address
 from dropedge_lab.lab.storage.ledger import Store

@@ -61,7 +61,7 @@ def definitions_of(
 ) -> Iterator[Definition]:
     """What these runs show of their studies. The ledger's `summaries`, by key, show more."""
     studies: dict[str, list[_Run]] = defaultdict(list)
-    setups = {}
+    setups: dict[str, str] = {}
     for run, record, plans in runs:
         setups |= {plan.first_study: plan.setup for plan in plans}
         if record and record.study:

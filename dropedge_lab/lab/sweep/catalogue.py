@@ -10,7 +10,7 @@ from dropedge_lab.lab.storage.definition import Definition, digest
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.identity import define, differences
 from dropedge_lab.lab.sweep.revisions import reasons
-from dropedge_lab.records import FAIR, NO_METHOD, PAPER
+from dropedge_lab.records import NO_METHOD, PAPER
 
 # What may differ among the studies of one setup, with whatever begins like it.
 _OF_ONE_STUDY = ("depth", "protocol", "search", "prune", "method", "sampler", "drop_rate")
@@ -31,7 +31,7 @@ class Catalogue:
     def find(self, cell: Cell, protocol: str) -> Definition:
         """The cell's study, under its stored key or else a new one."""
         asked, fresh = define(cell, protocol), cell.config.fresh
-        asked = replace(asked, setup=self._setup(cell.shared))
+        asked = replace(asked, setup=self._setup(cell.shared, protocol))
         for each in () if fresh else self._at_position(asked):
             if not differences(each, asked, cell):
                 return replace(asked, key=each.key, generation=each.generation, time=each.time)
@@ -67,16 +67,17 @@ class Catalogue:
             if all(each.settings[key] == asked.settings[key] for key in _POSITION):
                 yield each
 
-    def _setup(self, alone: Cell) -> str:
+    def _setup(self, alone: Cell, protocol: str) -> str:
         """Names what all depths and arms of a backbone share, as the store does if it has one."""
-        asked = _shared(define(alone, FAIR))
-        if (new := digest(asked.settings, asked.space)) not in self._setups:
+        asked = _shared(define(alone, protocol))
+        if (new := digest(asked.settings, asked.space, protocol)) not in self._setups:
             same = (
                 each.setup
                 for each in self._stored[_backbone(asked)]
+                if each.setup and each.settings["protocol"] == protocol
                 # Another arm may fix settings of its own.
-                if each.settings["method"] == NO_METHOD or each.settings["protocol"] == PAPER
-                if each.setup and not differences(_shared(each), asked, alone)
+                if each.settings["method"] == NO_METHOD or protocol == PAPER
+                if not differences(_shared(each), asked, alone)
             )
             self._setups[new] = next(same, new)
         return self._setups[new]

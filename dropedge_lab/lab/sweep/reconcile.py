@@ -122,7 +122,7 @@ def _take_back(sync: MlflowSync, study: Study, run: RunSummary, record: Record) 
         study.key,
         study.summary(job, outcome),
     )
-    sync.store.link(sync.address, {run.key: run.run_id})
+    sync.store.outbox.link(sync.address, {run.key: run.run_id})
     return True
 
 

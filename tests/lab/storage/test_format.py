@@ -1,43 +1,166 @@
-"""A store of format 1, as SQL dumps. Never regenerate it: users have stores like this one."""
+"""Stores that each release wrote. Never make them again: users have stores like these.
 
-import base64
+Each archive holds the two databases as SQL, the weights, and `expected.json`. That has each
+experiment's command, and the table and predictions that the release printed for it.
+"""
+
+import io
+import json
+import os
+import signal
 import sqlite3
+import subprocess
+import sys
+import tarfile
 from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from filelock import FileLock
 
+from dropedge_lab.cli.main import main
+from dropedge_lab.lab.execution.trial import attempt
 from dropedge_lab.lab.runs.reload import load_run
-from dropedge_lab.lab.storage.database import FORMAT_VERSION
-from dropedge_lab.report import summarize
-from tests.lab.harness import COMPOSER, mlflow_runs, planned, tracker
-from tests.lab.runs.test_reload import rescored
+from dropedge_lab.lab.storage.database import FORMAT_VERSION, StoreError
+from dropedge_lab.lab.storage.ledger import Store
+from dropedge_lab.lab.sweep.sweeper import plan
+from dropedge_lab.report import report, summarize
+from tests.lab.harness import COMPOSER, tracker
 
-DUMPS = Path(__file__).with_name("format_1")
-SWEEP = ["train.lr=choice(0.05,0.2)", "trials=2", "workers=1"]
+KILLER = Path(__file__).parents[2] / "cli/killer.py"
+MEASURED = ("depth", "drop_rate", "n", "val_mean", "test_mean", "test_std", "diff_mean", "diff_low", "diff_p")
+
+
+def unpack(version, folder):
+    with tarfile.open(Path(__file__).with_name(f"format_{version}.tar.xz")) as archive:
+        archive.extractall(folder, filter="data")
+    for dump in folder.glob("*.sql"):
+        with closing(sqlite3.connect(dump.with_suffix(".db"))) as database:
+            database.executescript(dump.read_text(encoding="utf-8"))
+    return json.loads((folder / "expected.json").read_text())
+
+
+@pytest.fixture(params=[1, 2])
+def version(request):
+    return request.param
 
 
 @pytest.fixture
-def old(tmp_path):
-    for dump in DUMPS.glob("*.sql"):
-        with closing(sqlite3.connect(tmp_path / f"{dump.stem}.db")) as database:
-            database.executescript(dump.read_text(encoding="utf-8"))
-    (tmp_path / "weights").mkdir()
-    for dump in DUMPS.glob("*.base64"):
-        (tmp_path / "weights" / dump.stem).write_bytes(base64.b64decode(dump.read_bytes()))
-    return tmp_path
+def old(version, tmp_path):
+    return unpack(version, tmp_path)
 
 
-def test_the_first_format_still_reports_predicts_and_resumes(old):
-    (row,) = summarize(*tracker(old).read(None))
-    assert (row.model, row.status, row.n, row.trials) == ("gcn_b", "ok", 1, 2)
+def again(store, experiment, *changes):
+    words = [word for word in experiment["command"].split() if "=" in word]
+    return plan(COMPOSER, attempt, None, [*words, f"store={store}", *changes])
 
-    run = load_run(COMPOSER, "best", {"store": str(old)})
-    assert rescored(run) == pytest.approx((run.entry.metrics["val_loss"], row.test_mean), rel=1e-5)
 
-    grown = planned(old, *SWEEP, "seeds=2")
-    assert [(study.reused, study.reruns_left) for study in grown.studies] == [(3, 1)]
-    assert [row.n for row in summarize(*grown.run())] == [2]
-    assert len(mlflow_runs(old, "multirun")) == 5
-    with closing(sqlite3.connect(old / "ledger.db")) as ledger:
-        assert ledger.execute("PRAGMA user_version").fetchone() == (FORMAT_VERSION,)
+def left(sweep):
+    return sum(study.trials_left + study.reruns_left for study in sweep.studies)
+
+
+def measured(rows):
+    """A set, since a plain grid used to list the same reference beside each sampler."""
+    return {tuple(row[key] for key in MEASURED) for row in rows if row["n"]}
+
+
+def table(store, name):
+    return json.loads(report(*tracker(store).read(name), table="depth", format="json"))
+
+
+def dump(file):
+    with closing(sqlite3.connect(file)) as database:
+        return database.execute("PRAGMA user_version").fetchone()[0], [*database.iterdump()]
+
+
+def test_it_reports_the_same_scores_and_keeps_the_old_ledger(old, version, tmp_path):
+    before = dump(tmp_path / "ledger.db")
+    for name, experiment in old.items():
+        assert measured(table(tmp_path, name)) == measured(experiment["table"]), name
+    assert dump(tmp_path / f"ledger.format-{version}.db") == before
+    assert dump(tmp_path / "ledger.db")[0] == FORMAT_VERSION
+
+
+def test_it_predicts_the_same(old, tmp_path, capsys):
+    for experiment in old.values():
+        for run, expected in experiment["predictions"].items():
+            assert main(["predict", f"run={run}", f"store={tmp_path}"]) == 0
+            now, then = (pd.read_csv(io.StringIO(t)) for t in (capsys.readouterr().out, expected))
+            pd.testing.assert_frame_equal(now, then, atol=1e-5)
+
+
+def test_its_sweeps_train_nothing_again_and_keep_their_tables(old, tmp_path):
+    for name in old.keys() - {"single", "pyg"}:
+        sweep = again(tmp_path, old[name])
+        assert left(sweep) == 0, name
+        own = json.loads(report(*sweep.run(), table="depth", format="json"))
+        assert {row["status"] for row in own} == {"ok"}, name
+        assert measured(table(tmp_path, name)) == measured(old[name]["table"]), name
+
+
+def test_a_stored_sweep_grows_by_seeds_and_depths_in_one_table(tmp_path):
+    paper = unpack(1, tmp_path)["paper"]
+    assert left(sweep := again(tmp_path, paper, "depth=2", "seeds=3")) == 2
+    sweep.run()
+    again(tmp_path, paper, "depth=4", "trials=1", "seeds=1").run()
+    rows = summarize(*tracker(tmp_path).read("paper"))
+    assert sorted((row.depth, row.n, dict(row.axes)) for row in rows) == [
+        (depth, n, {}) for depth, n in [(2, 3), (3, 2), (4, 1)] for _ in range(2)
+    ]
+
+
+def test_a_new_single_run_pools_with_a_stored_one(old, tmp_path):
+    assert main([*old["single"]["command"].split(), "seed=1", f"store={tmp_path}"]) == 0
+    assert [row["n"] for row in table(tmp_path, "single")] == [2]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "train.lr=choice(0.3,0.4)",
+        "model.dropout=choice(0.1,0.5)",
+        "train.class_weight=balanced",
+        "prune=true",
+        "seed=1",
+        "dataset.signal=2",
+    ],
+)
+def test_another_request_does_not_take_a_stored_search(tmp_path, change):
+    sweep = again(tmp_path, unpack(1, tmp_path)["paper"], change)
+    assert not any(study.reused for study in sweep.studies)
+
+
+def test_a_lost_ledger_is_taken_back_from_old_runs_in_mlflow(tmp_path):
+    feature = unpack(2, tmp_path)["feature"]
+    (tmp_path / "ledger.db").unlink()
+    records, _ = again(tmp_path, feature).run()
+    reruns = {record.run_id for record in records if record.stage == "confirm"}
+    assert reruns == feature["predictions"].keys()
+    assert all(load_run(COMPOSER, run, {"store": str(tmp_path)}).model() for run in reruns)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("moment", [("UPDATE entries", "9"), ("DROP TABLE generations", "1")])
+def test_a_kill_leaves_the_ledger_as_it_was(tmp_path, moment):
+    paper = unpack(2, tmp_path)["paper"]
+    before = dump(tmp_path / "ledger.db")
+    killed = subprocess.run([sys.executable, KILLER, *moment, "report", f"store={tmp_path}"])
+    assert killed.returncode == -signal.SIGKILL
+    assert dump(tmp_path / "ledger.db") == before
+    assert left(again(tmp_path, paper)) == 0
+
+
+def test_a_read_only_store_is_read_through_a_copy(tmp_path, monkeypatch):
+    run = next(iter(unpack(2, tmp_path)["paper"]["predictions"]))
+    before = dump(tmp_path / "ledger.db")
+    monkeypatch.setattr(os, "access", lambda *_: False)  # Permissions do not stop root.
+    assert load_run(COMPOSER, run, {"store": str(tmp_path)}).model()
+    assert dump(tmp_path / "ledger.db") == before
+
+
+def test_a_store_is_not_migrated_under_a_running_sweep(tmp_path):
+    unpack(2, tmp_path)
+    with FileLock(tmp_path / "locks/sweep"), pytest.raises(StoreError, match="Let it end"):
+        Store(str(tmp_path))
+    assert Store(str(tmp_path)).definitions()

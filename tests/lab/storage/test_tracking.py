@@ -7,9 +7,9 @@ from contextlib import closing
 import pytest
 
 from dropedge_lab.errors import InputError
+from dropedge_lab.lab.storage.database import FORMAT_VERSION
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.entry import Address, Entry
-from dropedge_lab.lab.storage.database import FORMAT_VERSION
 from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.storage.sync import MlflowSync
 from tests.lab.harness import mlflow_runs, tracker
