@@ -14,10 +14,10 @@ from dropedge_lab.records import (
     NO_METHOD,
     NO_SEARCH,
     PAPER,
-    SAMPLER_METHODS,
     Experiment,
     Plan,
     Record,
+    sampler_of,
     with_sampler,
 )
 
@@ -54,8 +54,7 @@ def upgraded(old: Mapping[str, Any]) -> dict[str, Any]:
     if "settings" in fields:
         has_sampler = fields["drop_rate"] or (not named and method != NO_METHOD)
         # A file of records has no sampler among its settings, and a method may bring its own.
-        own = (name for name, each in SAMPLER_METHODS.items() if each in method.split("+"))
-        settings = {"sampler": next(own, sampler), **fields["settings"]}
+        settings = {"sampler": sampler_of(method) or sampler, **fields["settings"]}
         fields["settings"] = upgraded_settings(settings, method, has_sampler)
     return fields
 

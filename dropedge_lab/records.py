@@ -146,6 +146,11 @@ def with_sampler(method: str, sampler: str) -> str:
     return "+".join(own if part == DROPEDGE else part for part in method.split("+"))
 
 
+def sampler_of(method: str) -> str | None:
+    """The method's sampler, if `SAMPLER_METHODS` shows it."""
+    return next((name for name, own in SAMPLER_METHODS.items() if own in method.split("+")), None)
+
+
 class Experiment(NamedTuple):
     records: list[Record]
     plans: list[Plan]

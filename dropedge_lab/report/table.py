@@ -13,13 +13,13 @@ from dropedge_lab.report.aggregate.rows import Row
 _SPARE_SPACE = re.compile(r" (?=[±→↑↓])|(?<=[±→]) |(?<=\d,) (?=[-+])")
 
 
-class Cell(str):
+class Result(str):
     """A result's text. `row` lets HTML link a score to the runs behind it."""
 
     row: Row | None
     bold: bool
 
-    def __new__(cls, text: str, row: Row | None = None, bold: bool = False) -> "Cell":
+    def __new__(cls, text: str, row: Row | None = None, bold: bool = False) -> "Result":
         cell = super().__new__(cls, text)
         cell.row, cell.bold = row, bold
         return cell
@@ -96,7 +96,7 @@ class Table:
         """Remove the spaces inside results such as `86.4 ± 0.3` and `[-0.1, +0.7]`."""
 
         def tighten(row: Sequence[str]) -> list[str]:
-            results = (Cell(_SPARE_SPACE.sub("", c), bold=is_bold(c)) for c in row[self.labels :])
+            results = (Result(_SPARE_SPACE.sub("", c), bold=is_bold(c)) for c in row[self.labels :])
             return [*row[: self.labels], *results]
 
         groups = [replace(group, rows=list(map(tighten, group.rows))) for group in self.groups]
@@ -146,7 +146,7 @@ class Report:
 
 
 def is_bold(text: str) -> bool:
-    return isinstance(text, Cell) and text.bold
+    return isinstance(text, Result) and text.bold
 
 
 def wrap(text: str, width: int, indent: str = "") -> list[str]:

@@ -11,7 +11,7 @@ SCORES = [0.80, 0.83, 0.81]
 def test_a_panel_for_each_data_set_and_backbone_with_a_line_for_each_method():
     for figure in method_plots(*split(methods_sweep()), dataset="cora,actor").values():
         assert [len(axes.lines) for axes in figure.axes] == [5] * 4
-        assert figure.legends[0].get_texts()[0].get_text() == "none"
+        assert figure.legends[0].get_texts()[0].get_text() == "Original"
 
 
 def test_the_points_are_the_means_and_the_bars_their_intervals():

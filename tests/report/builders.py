@@ -43,7 +43,9 @@ def runs(tests, **fields):
 
 
 def plan(**fields):
-    return Plan(**CELL | {"time": next(_clock)} | fields)
+    drops = fields.get("drop_rate") or fields.get("protocol", "none") != "none"
+    usual = {"time": next(_clock), "method": "dropedge" if drops else "none"}
+    return Plan(**CELL | usual | fields)
 
 
 def searched(tests, *, val=0.8, method="dropedge", trials=2, winner="0", setup="", **place):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from dropedge_lab.records import Experiment
-from dropedge_lab.report import FORMATS, TABLES, best_run, summarize
+from dropedge_lab.report import FORMATS, TABLES, best_run, choose_table, summarize, tables_of
 from dropedge_lab.report.aggregate.merging import merge
 from dropedge_lab.report.recommendation import recommend
 from dropedge_lab.report.records_file import read_records, records_csv
@@ -13,6 +13,7 @@ from tests.report.builders import cell, method, plain, plan, rows, runs, show, s
 from tests.report.test_formats import NAMES
 from tests.report.test_layouts import HIGH, LOW, cells_of
 from tests.report.test_page import page, part
+from tests.report.test_repeats import SCORES, repeated
 
 
 def three():
@@ -27,8 +28,7 @@ def test_each_method_has_its_gain_and_verdict_against_the_one_reference():
     assert gains(three()) == [("none", None), ("dropedge", 0), ("mine", 0.05)]
     assert [row["verdict"] for row in rows(three(), "best")] == [None, "no evidence", "helps"]
     assert cells_of(show(three(), table="depth"), "mine") == ["86.0 ± 1.0"]
-    assert cells_of(show(three(), table="params"), "Arm") == ["Original", "dropedge", "mine"]
-    assert "method" not in rows(cell(LOW, HIGH))[0]
+    assert cells_of(show(three(), table="params"), "Arm") == ["Original", "DropEdge", "mine"]
 
 
 @pytest.mark.parametrize("table", TABLES)
@@ -40,16 +40,66 @@ def test_another_method_is_never_called_dropedge_nor_given_its_figures(table, fo
 
 
 @pytest.mark.parametrize("table", TABLES)
-@pytest.mark.parametrize(("sampler", "name"), [("node", "dropnode"), ("mine", "mine")])
-def test_another_sampler_is_never_called_dropedge(table, sampler, name):
-    text = show(cell(LOW, HIGH, sampler=sampler), table=table, width=200)
-    assert "DropEdge" not in text and name in text.lower()
+@pytest.mark.parametrize("format", ["text", "json"])
+def test_no_table_depends_on_how_the_arm_was_spelt(table, format):
+    items = cell(LOW, HIGH) + runs(LOW) + runs(HIGH, drop_rate=0.5)
+    named = [replace(item, table="methods") for item in items]
+    assert show(named, table=table, format=format) == show(items, table=table, format=format)
 
 
-def test_a_method_with_its_own_sampler_shares_the_reference():
-    items = method("none", LOW) + method("dropedge", HIGH, sampler="feature")
-    assert gains(items) == [("none", None), ("dropedge", 0.05)]
-    assert cells_of(show(items, table="depth"), "dropedge sampler=feature") == ["86.0 ± 1.0"]
+def test_the_spelling_chooses_only_the_default_table():
+    items = cell(LOW, HIGH)
+    named = [replace(item, table="methods") for item in items]
+    other = cell(LOW, HIGH, method="feature")
+    assert [choose_table(None, each) for each in (items, named, other)] == [
+        "best",
+        "methods",
+        "best",
+    ]
+    assert ["methods" in tables_of(each) for each in (items, named, other)] == [False, True, True]
+    assert choose_table(None, named, baseline="gcn_b") == "best"
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_every_object_has_the_same_keys_whatever_was_run(table):
+    single, *_ = rows(runs(LOW), table)
+    mixed = three() + method("mine", LOW, axes={"method.scale": 2}) + [plan(model="gat")]
+    mixed += repeated("none", SCORES[0, 0], depth=8)
+    assert {tuple(row) for row in rows(mixed, table)} == {(*single, "method.scale")}
+
+
+def test_the_arm_and_the_sampler_follow_from_the_method():
+    names = ("none", "dropedge", "dropnode", "feature", "mine", "feature+mine")
+    found = rows([item for name in names for item in method(name, LOW)])
+    assert [row["arm"] for row in found] == ["original", *names[1:]]
+    assert [row["sampler"] for row in found] == [
+        None,
+        "uniform",
+        "node",
+        "feature",
+        None,
+        "feature",
+    ]
+
+
+def test_under_paper_each_method_is_set_against_the_rerun_of_its_own_winner():
+    items = cell(LOW, HIGH, protocol="paper") + cell(HIGH, LOW, "dropnode", protocol="paper")
+    merged = merge(halves(items))
+    for each in (items, [*merged.records, *merged.plans]):
+        assert gains(each) == [
+            ("none", None),
+            ("dropedge", 0.05),
+            ("none", None),
+            ("dropnode", -0.05),
+        ]
+        assert [row["trials"] for row in rows(each)] == [2] * 4
+    assert [row["published"] for row in rows(items)] == [0.855, 0.876, None, None]
+    assert "\ngcn_b beside=dropnode\n" in show(items, table="depth")
+
+
+def halves(items):
+    middle = len(items) // 2
+    return [Experiment(*split(half)) for half in (items[:middle], items[middle:])]
 
 
 @pytest.mark.parametrize("own", [{}, {"trials": 0}, {"axes": {"method.scale": 2}}])
@@ -64,18 +114,18 @@ def test_a_method_from_an_earlier_setup_is_not_compared(own):
 def test_in_a_plain_grid_only_what_the_grid_varied_labels_a_row():
     items = []
     for lr, scores in ((0.01, LOW), (0.1, HIGH)):
-        common = {"train.lr": lr, "sampler.layerwise": False, "model.batch_norm": False}
+        common = {"train.lr": lr, "model.batch_norm": False}
         items += plain("none", scores, common)
         items += plain("bn", HIGH, common | {"model.batch_norm": True, "method_code": "x"})
-        items += plain("dropedge", HIGH, common, drop_rate=0.5)
+        items += plain("dropedge", HIGH, common | {"sampler.layerwise": False}, drop_rate=0.5)
         items += plain("dropedge", HIGH, common | {"sampler.layerwise": True}, drop_rate=0.5)
     assert [gain for _, gain in gains(items)] == [None, 0.05, 0.05, 0.05, None, 0, 0, 0]
     text = show(items, table="best", width=200)
     assert cells_of(text, "gcn_b train.lr=0.01 + bn")[-1] == "helps"
-    assert cells_of(text, "gcn_b train.lr=0.1 + dropedge sampler.layerwise=true")
+    assert cells_of(text, "gcn_b train.lr=0.1 + DropEdge sampler.layerwise=true")
 
 
-def test_a_run_that_names_no_method_can_be_the_reference():
+def test_a_run_at_drop_rate_zero_can_be_the_reference():
     assert gains(runs(LOW) + plain("mine", HIGH)) == [("none", None), ("mine", 0.05)]
 
 
@@ -98,7 +148,7 @@ def test_the_recommendation_and_the_best_run_know_each_method():
     assert advice.run.method == best_run(*split(three())).method == "mine"
     assert advice.findings["Use"].startswith("gcn_b at depth 4, with method=mine:")
     assert "gcn_b (depth 4, mine)" in advice.findings["mine helped?"]
-    assert "dropedge helped?" in advice.findings
+    assert "DropEdge helped?" in advice.findings
 
 
 def test_files_of_records_keep_methods_apart_and_keep_their_smoothing(tmp_path):
@@ -122,7 +172,7 @@ def test_the_page_overlays_the_methods_under_their_names(name):
     root = page(items)
     for section in ("depth", "smoothing", "curves"):
         keys = part(root, section).all("span", **{"class": "key"})
-        assert [key.text.strip() for key in keys] == ["none", name]
+        assert [key.text.strip() for key in keys] == ["Original", name]
         assert len(part(root, section).all("figure")[0].all("polyline")) == 2
     (chart,) = part(root, "smoothing").all("figure")
     assert chart.all("figcaption")[0].text == "gcn_b, depth 8"

@@ -57,11 +57,15 @@ def test_several_data_sets_stand_side_by_side():
     assert cells_of(text, "gcn_b + DropEdge, published") == ["87.6 (4)", "91.3 (4)"]
 
 
-def test_only_the_fair_protocol_gets_a_verdict():
+def test_every_protocol_but_the_papers_gets_a_verdict():
     items = cell(LOW, HIGH) + cell(HIGH, LOW, model="gcn") + cell(LOW, HIGH, protocol="paper")
     items += runs(LOW) + runs(HIGH, drop_rate=0.5)
     found = {(r["protocol"], r["model"]): r["verdict"] for r in rows(items, "best") if r["verdict"]}
-    assert found == {("fair", "gcn_b"): "helps", ("fair", "gcn"): "hurts"}
+    assert found == {
+        ("fair", "gcn_b"): "helps",
+        ("fair", "gcn"): "hurts",
+        ("none", "gcn_b"): "helps",
+    }
     assert "Verdict" not in show(cell(LOW, HIGH, protocol="paper"))
 
 
@@ -148,9 +152,8 @@ def test_a_published_oom_is_shown_and_is_no_number():
     [
         ({"val": 0.3}, 1),
         ({"val": 0.302}, 0),
-        ({"metric": "macro_f1", "val": 0.1, "val_acc": 0.5}, 0),
-        ({"metric": "roc_auc", "val": 0.85, "val_acc": 0.3}, 0),
-        ({"metric": "roc_auc", "val": 0.5}, 1),
+        ({"metric": "macro_f1", "val": 0.2, "majority_score": 0.1}, 0),
+        ({"metric": "roc_auc", "val": 0.5, "majority_score": 0.5}, 1),
     ],
 )
 def test_a_run_no_better_than_the_majority_class_is_flagged(fields, collapsed):
@@ -171,12 +174,13 @@ def test_params_give_the_settings_command_and_run_ids():
     assert "\n  dropedge-lab train seed=0\n" in text
     assert all(item.run_id in text for item in items[-3:])
     (row,) = rows(items, "params")
-    assert (row["settings"], row["command"]) == ({"train.lr": 0.01}, "dropedge-lab train seed=0")
+    assert row["settings"] == {"train.lr": 0.01, "sampler": "uniform"}
+    assert row["command"] == "dropedge-lab train seed=0"
 
 
 def test_building_a_new_graph_is_timed_apart_from_training():
     text = show([run(sampler="glasso", drop_rate=0.5, rewire_seconds=95.27)], table="time")
-    assert re.search(r"New graph 0.5 +95.27 +2.00 +100 +20.0\n", text)
+    assert re.search(r"glasso 0.5 +95.27 +2.00 +100 +20.0\n", text)
     assert "New" not in show([run(rewire_seconds=0.0)], table="time")
 
 

@@ -149,7 +149,6 @@ def test_an_ablation_takes_its_reference_as_text_or_as_a_value(values, reference
 )
 def test_the_settings_of_a_cell_make_ablations_too(by, changed, reference, names):
     items = runs(LOW) + runs(HIGH, **changed)
-    items += runs(LOW, sampler="node") if by == "sampler" else []
     _, first, second = table(items, by=by, reference=reference)
     assert second[1].startswith(names[1]) and first[1] == names[0]
     assert second[2] == "**86.0 ± 1.0 ↑**"
@@ -172,9 +171,17 @@ def test_a_wrong_request_names_the_fix(options, message):
         show(items, **options)
 
 
-def test_runs_that_name_no_method_are_named_by_their_sampler():
-    items = [i for name in ("uniform", "node", "feature") for i in cell(LOW, HIGH, sampler=name)]
-    assert [line[1] for line in table(items)[1:]] == ["none", "dropedge", "dropnode", "feature"]
+def test_a_sweep_can_check_by_sampler_before_it_trains():
+    names = ("none", "dropedge", "feature")
+    plans = [plan(protocol="fair", method=name) for name in names]
+    items = [item for name in (*names, "mine") for item in method(name, LOW)]
+    for each in (plans, items):
+        found = table(each, by="sampler", reference="feature")
+        assert [line[1].split()[0] for line in found[1:]] == ["none", "feature", "uniform"]
+
+
+def test_the_caption_warns_where_none_is_not_tuned():
+    items = cell(LOW, HIGH)
     assert "not tuned" not in prose(items)
     assert "Protocol paper, 2 trials per search: none is not tuned" in prose(
         cell(LOW, HIGH, protocol="paper")

@@ -12,7 +12,7 @@ ABLATION = {"model.hidden": 256, "train.lr": 0.005, "train.weight_decay": 5e-4, 
         ({}, {}, 0.849),
         ({"sampler": "glasso"}, {}, 0.432),
         ({"sampler": "erdos_renyi"}, {}, 0.319),
-        ({"sampler": "erdos_renyi", "drop_rate": 0}, {}, 0.831),
+        ({"drop_rate": 0}, {}, 0.831),
         ({"sampler": "node"}, {}, None),
         ({"depth": 4}, {}, None),
         ({"depth": 4, "model": "gcn"}, {}, None),
@@ -60,10 +60,11 @@ def test_a_plain_cell_gets_no_figure_until_its_settings_are_known():
 def test_a_published_time_needs_the_papers_epochs():
     def table(**change):
         settings = ABLATION | change
-        fields = {"depth": 6, "sampler": "glasso", "settings": settings}
-        return show([run(**fields), run(drop_rate=0.5, rewire_seconds=9, **fields)], table="time")
+        fields = {"depth": 6, "settings": settings}
+        glasso = run(drop_rate=0.5, sampler="glasso", rewire_seconds=9, **fields)
+        return show([run(**fields), glasso], table="time")
 
-    assert all(text in table() for text in ("7.77", "95.27", "Table 5", "New graph 0.5"))
+    assert all(text in table() for text in ("7.77", "95.27", "Table 5", "glasso 0.5"))
     assert "Published" not in table(**{"train.epochs": 200})
 
 

@@ -15,7 +15,7 @@ NOISE = np.array([0.01, -0.01, 0.0, 0.02, -0.02])
 def arm(model, depth, name, vals, *, varied=False, **place):
     """An arm whose test scores rank the other way round from its validation scores."""
     tests = [1 - val for val in vals]
-    items = searched(tests, arm=name, model=model, depth=depth, trials=8, **place)
+    items = searched(tests, method=name, model=model, depth=depth, trials=8, **place)
     return [
         replace(item, val_score=vals[item.seed], varied_split=varied)
         if isinstance(item, Record) and item.stage == "confirm"
@@ -25,12 +25,12 @@ def arm(model, depth, name, vals, *, varied=False, **place):
 
 
 def graph_model(original, dropedge, model="gcn_b", depth=2, **place):
-    arms = {"original": original, "dropedge": dropedge}
+    arms = {"none": original, "dropedge": dropedge}
     return [item for name in arms for item in arm(model, depth, name, arms[name], **place)]
 
 
 def control(vals, **place):
-    return arm("mlp", 2, "original", vals, **place)
+    return arm("mlp", 2, "none", vals, **place)
 
 
 def advice(items):
@@ -42,7 +42,8 @@ def test_it_names_the_best_by_validation_and_the_run_that_best_means():
     items += graph_model(BASE + NOISE / 9, BASE + 0.05, "resgcn", 8)
     found = advice(items)
     assert (
-        found.findings["Use"] == "resgcn at depth 8, with drop rate 0.5: validation accuracy 79.0%."
+        found.findings["Use"]
+        == "resgcn at depth 8, with method=dropedge at drop rate 0.5: validation accuracy 79.0%."
     )
     assert found.run is best_run(*split(items))
     assert found.run.seed == 3
@@ -97,21 +98,22 @@ def test_what_was_not_measured_is_not_claimed():
 
 
 def test_a_tie_goes_to_the_simpler():
-    assert advice(graph_model(BASE, BASE)).row.arm == "original"
+    assert advice(graph_model(BASE, BASE)).row.method == "none"
     assert advice(graph_model(BASE, BASE) + control(BASE)).row.model == "mlp"
 
 
 def test_a_row_does_not_win_by_having_missed_the_hard_splits():
     whole = control([0.9, 0.6, 0.6], varied=True)
-    items = whole + arm("gcn_b", 2, "original", [0.8], varied=True)
+    items = whole + arm("gcn_b", 2, "none", [0.8], varied=True)
     assert advice(items).row.model == best_run(*split(items)).model == "mlp"
     assert "own random split" in " ".join(show(items).split())
-    assert advice(whole + arm("gcn_b", 2, "original", [0.95], varied=True)).row.model == "gcn_b"
+    assert advice(whole + arm("gcn_b", 2, "none", [0.95], varied=True)).row.model == "gcn_b"
 
 
 @pytest.mark.parametrize(("majority", "words"), [(0.9, "no better"), (0.8, "metric=roc_auc")])
 def test_an_accuracy_that_says_little_gets_a_caution(majority, words):
     items = control([0.85] * 3)
     assert "Caution" not in advice(items).findings
-    items = [replace(i, majority_acc=majority) if isinstance(i, Record) else i for i in items]
+    commonest = {"majority_acc": majority, "majority_score": majority}
+    items = [replace(i, **commonest) if isinstance(i, Record) else i for i in items]
     assert words in advice(items).findings["Caution"]

@@ -1,3 +1,4 @@
+import csv
 import zipfile
 
 import pytest
@@ -39,6 +40,13 @@ def test_a_file_without_a_count_reads_unless_it_ends_within_a_line(tmp_path):
 def test_a_file_sorted_in_a_spreadsheet_still_reads(tmp_path):
     header, *lines = TEXT.splitlines()
     (path := tmp_path / "sorted.csv").write_text("\n".join([header, *reversed(lines)]))
+    assert records_csv(read_records(path)) == TEXT
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_a_file_saved_with_another_separator_still_reads(tmp_path, separator):
+    with (path := tmp_path / "saved.csv").open("w", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows(csv.reader(TEXT.splitlines()))
     assert records_csv(read_records(path)) == TEXT
 
 

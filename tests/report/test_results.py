@@ -209,7 +209,7 @@ def test_text_survives_the_file_and_is_no_formula(tmp_path, text):
 @pytest.mark.parametrize(
     ("edit", "cause"),
     [
-        (lambda text: text.replace(",", ";"), "between commas"),
+        (lambda text: text.replace(",", "|"), "must name experiment and stage"),
         (lambda text: text.replace("0.8", "high"), "line 2"),
         (lambda text: text.replace("cora", ""), "line 2"),
     ],

@@ -50,9 +50,9 @@ def test_a_new_study_does_not_borrow_the_old_ones_reruns():
 def test_a_result_stands_until_the_search_with_new_settings_has_one():
     items = searched([0.9], setup="old") + searched([0.9], depth=8, setup="old")
     items += [plan(protocol="fair", study="new", setup="new", depth=depth) for depth in (4, 8)]
-    assert [(row["test_mean"], row.get("setup")) for row in rows(items)] == [(0.9, None)] * 2
+    assert [(row["test_mean"], row["setup"]) for row in rows(items)] == [(0.9, None)] * 2
     found = rows(items + searched([0.6], study="new", setup="new"))
-    assert [(row["test_mean"], row.get("setup")) for row in found] == [
+    assert [(row["test_mean"], row["setup"]) for row in found] == [
         (0.6, None),
         (0.9, "earlier-1"),
     ]
@@ -61,7 +61,7 @@ def test_a_result_stands_until_the_search_with_new_settings_has_one():
 def test_depths_searched_with_older_settings_do_not_compete():
     old = searched([0.9], val=0.9, depth=8, setup="five epochs")
     found = rows(old + searched([0.6], val=0.6, setup="full length"), "best")
-    assert [(row["depth"], row.get("setup")) for row in found] == [(4, None), (8, "earlier-1")]
+    assert [(row["depth"], row["setup"]) for row in found] == [(4, None), (8, "earlier-1")]
 
 
 def test_arms_from_different_setups_or_data_are_not_paired():
@@ -105,7 +105,7 @@ def test_more_seeds_asked_for_than_run_is_partial():
 @pytest.mark.parametrize(
     "change",
     [
-        {"sampler": "feature"},
+        {"method": "feature"},
         {"axes": {"model.hidden": 16}},
         {"split": "public"},
         {"metric": "macro_f1"},

@@ -11,7 +11,6 @@ from dropedge_lab.report.aggregate.rows import (
     SKIPPED,
     Row,
     belongs_to_method,
-    changed,
     frozen,
     own_settings,
     position,
@@ -74,7 +73,8 @@ def _varied(runs: list[Record]) -> set[tuple[str, str]]:
     for run in runs:
         if run.method == with_sampler(DROPEDGE, run.settings.get("sampler", "uniform")):
             for alone in arms.get((NO_METHOD, run.depth), ()):
-                varied |= {(NO_METHOD, name) for name in changed(alone, own_settings(run))}
+                changed = alone.keys() & varying([alone, own_settings(run)])
+                varied |= {(NO_METHOD, name) for name in changed}
     return varied
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from statistics import fmean, stdev
 from typing import Any, TypeVar
 
-from dropedge_lab.records import FAILED, FINISHED, NO_METHOD, SAMPLER_METHODS, Place, Record
+from dropedge_lab.records import FAILED, FINISHED, NO_METHOD, Place, Record, sampler_of
 from dropedge_lab.report.aggregate.statistics import TOLERANCE, mean_interval
 
 OK, PARTIAL, NOT_RUN, SKIPPED, DROPPED = "ok", "partial", "not run", "skipped", "dropped"
@@ -57,9 +57,8 @@ class Row(Place):
     @property
     def sampler(self) -> str | None:
         """What drops its edges; None if nothing does, or if it takes a run to tell."""
-        named = (name for name, own in SAMPLER_METHODS.items() if own in self.method.split("+"))
         ran = (run.settings.get("sampler") for run in (*self.runs, *self.search))
-        return next(named, None) or next(ran, None) if not self.is_original else None
+        return next(ran, None) or sampler_of(self.method)
 
     @property
     def n(self) -> int:
@@ -195,7 +194,7 @@ def original_of(place: Place, originals: Iterable[_Place]) -> _Place | None:
 
 def belongs_to_method(setting: str) -> bool:
     """Whether this setting can affect only the arms that have a method."""
-    return setting.removeprefix("revision.").startswith(("method", "sampler", "drop_rate"))
+    return setting.startswith(("method", "sampler", "drop_rate"))
 
 
 def own_settings(record: Record) -> dict[str, Any]:
@@ -208,11 +207,6 @@ def varying(settings: Iterable[Mapping[str, Any]]) -> set[str]:
     """The names on which these settings do not all agree."""
     pairs = [{(name, frozen(value)) for name, value in each.items()} for each in settings]
     return {name for name, _ in set.union(*pairs) - set.intersection(*pairs)} if pairs else set()
-
-
-def changed(original: Mapping[str, Any], treated: Mapping[str, Any]) -> list[str]:
-    """The original arm's settings that have another value in a method's arm."""
-    return sorted(original.keys() & varying([original, treated]))
 
 
 def frozen(value: Any) -> Hashable:

@@ -36,7 +36,7 @@ _Placed = tuple[dict[str, Any], Section, Row]
 class Contender:
     """One value of the setting.
 
-    own:    its other settings, where some of its block's contenders lack them.
+    own:    its other settings, where some of its ranking's contenders lack them.
     depths: its rows in each section.
     """
 
@@ -51,7 +51,7 @@ class Contender:
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class Ranking:
     """The contenders that are ranked together. They have the `shared` settings in common."""
 
     protocol: str
@@ -94,7 +94,7 @@ class Block:
         }
 
 
-def blocks(sections: Sequence[Section], by: str) -> list[Block]:
+def rankings(sections: Sequence[Section], by: str) -> list[Ranking]:
     """Group the rows that have the setting `by`. Each protocol and backbone stands apart."""
     groups: dict[tuple[Any, ...], list[_Placed]] = defaultdict(list)
     for settings, section, row in _placed(sections, by):
@@ -102,15 +102,15 @@ def blocks(sections: Sequence[Section], by: str) -> list[Block]:
         groups[section.protocol, paper_order(model), row.axes.get("setup", "")].append(
             (settings, section, row)
         )
-    return [block for key in sorted(groups) for block in _blocks(groups[key], by)]
+    return [ranking for key in sorted(groups) for ranking in _rankings(groups[key], by)]
 
 
-def choose_reference(found: Sequence[Block], by: str, given: object) -> Any:
+def choose_reference(found: Sequence[Ranking], by: str, given: object) -> Any:
     """The value that `given` names, as text or not; by default the model alone.
 
     Methods that ran without `none` are still worth a table, so they get None and no error.
     """
-    values = {setting_text(c.value): c.value for block in found for c in block.contenders}
+    values = {setting_text(c.value): c.value for ranking in found for c in ranking.contenders}
     if given is not None:
         for text, value in values.items():
             if _meaning(text) == _meaning(setting_text(given)):
@@ -177,7 +177,7 @@ def _by_sampler(row: Row) -> dict[str, str]:
     return {"method": method, "sampler": sampler} if sampler else {}
 
 
-def _blocks(placed: list[_Placed], by: str) -> Iterator[Block]:
+def _rankings(placed: list[_Placed], by: str) -> Iterator[Ranking]:
     # Until a plain grid's cell has run, its axes are not known.
     known = [
         s for s, _, r in placed if r.protocol != NO_SEARCH or r.status not in (NOT_RUN, SKIPPED)
@@ -192,7 +192,9 @@ def _blocks(placed: list[_Placed], by: str) -> Iterator[Block]:
         contenders = [_contender(each, by, names) for each in members.values()]
         contenders.sort(key=lambda each: _order(by, each.value))
         settings, section, _ = next(iter(members.values()))[0]
-        yield Block(section.protocol, {k: v for k, v in settings.items() if k in names}, contenders)
+        yield Ranking(
+            section.protocol, {k: v for k, v in settings.items() if k in names}, contenders
+        )
 
 
 def _contender(placed: list[_Placed], by: str, shared: set[str]) -> Contender:

@@ -68,11 +68,8 @@ class Line:
 
     @cached_property
     def _gains(self) -> dict[int, Difference | None]:
-        return {
-            depth: difference(row, self.rows.get((NO_METHOD, depth)))
-            for (_, depth), row in self.rows.items()
-            if not row.is_original
-        }
+        pairs = {depth: self.pair(depth) for _, depth in self.rows}
+        return {depth: difference(row, original) for depth, (original, row) in pairs.items()}
 
     def at_best_depth(self) -> "Line":
         """Keep each arm at its own best depth by validation, so the choice favours neither."""

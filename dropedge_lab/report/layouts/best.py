@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from dropedge_lab.records import FAIR, NO_METHOD
+from dropedge_lab.records import FAIR
 from dropedge_lab.report.aggregate.rows import Row
 from dropedge_lab.report.compare.comparisons import baseline_rows, judge
 from dropedge_lab.report.compare.sections import BEST, Line, Section
@@ -50,9 +50,8 @@ def _pooled(sections: list[Section]) -> PooledGains:
     pairs = defaultdict(list)
     for line in (line for each in sections if each.protocol == FAIR for line in each.lines):
         for row in line.treated:
-            pairs[cells.variant_name(line, row)].append(
-                (row, line.rows.get((NO_METHOD, row.depth)))
-            )
+            original, _ = line.pair(row.depth)
+            pairs[cells.variant_name(line, row)].append((row, original))
     return PooledGains(pairs)
 
 

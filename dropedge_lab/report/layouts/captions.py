@@ -12,7 +12,7 @@ from dropedge_lab.report.aggregate.rows import (
     PARTIAL,
     SKIPPED,
     Row,
-    changed,
+    belongs_to_method,
     varying,
 )
 from dropedge_lab.report.aggregate.statistics import (
@@ -122,7 +122,7 @@ def _splits(rows: Sequence[Row]) -> str:
     if not given:
         return text
     graphs = sorted({row.dataset for row in given})
-    where = "The" if len(given) == len(rows) else f"On {listed(graphs)}, the"
+    where = "The" if len(given) == len(rows) else f"On {in_words(graphs)}, the"
     text += (
         f" {where} seeds take the given splits in turn. These overlap, so intervals and tests have"
         " Nadeau and Bengio's correction."
@@ -237,7 +237,7 @@ def borderline_notes(judged: Mapping[str, tuple[Difference | None, str]]) -> lis
     return [note] if names else []
 
 
-def listed(names: Sequence[str]) -> str:
+def in_words(names: Sequence[str]) -> str:
     """Join names as in `a, b and c`."""
     return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
 
@@ -299,10 +299,10 @@ def _other_differences(section: Section) -> list[str]:
     for line in section.lines:
         for row in line.treated:
             original, _ = line.pair(row.depth)
-            if original and row.n and (names := changed(original.settings, row.settings)):
-                notes.append(
-                    f"{line.full_name(row)} differs from {line.label} in {', '.join(names)}."
-                )
+            if original and original.n and row.n:
+                differing = varying([original.settings, row.settings])
+                if names := ", ".join(sorted(n for n in differing if not belongs_to_method(n))):
+                    notes.append(f"{line.full_name(row)} differs from {line.label} in {names}.")
     return list(dict.fromkeys(notes))
 
 

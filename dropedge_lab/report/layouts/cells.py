@@ -8,7 +8,7 @@ from dropedge_lab.report.aggregate.rows import SKIPPED, Row
 from dropedge_lab.report.aggregate.statistics import Difference
 from dropedge_lab.report.compare.sections import Line, Section, arm_name, labelled
 from dropedge_lab.report.published import Figure
-from dropedge_lab.report.table import Cell
+from dropedge_lab.report.table import Result
 
 NO_SUCH_DEPTH, COLLAPSED = "–", "†"
 
@@ -46,7 +46,7 @@ def score(row: Row | None, n: int, *, with_depth: bool = False) -> str:
     if row.test_mean is None:
         return absence(row)
     text = spread(row.test_mean, row.test_std, scale=100) + (COLLAPSED if row.collapsed else "")
-    return Cell(text + (f" ({row.depth})" if with_depth else "") + count(row.n, n), row)
+    return Result(text + (f" ({row.depth})" if with_depth else "") + count(row.n, n), row)
 
 
 def spread(mean: float, deviation: float | None, *, scale: float = 1, digits: int = 1) -> str:

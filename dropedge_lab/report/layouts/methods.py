@@ -17,16 +17,16 @@ from dropedge_lab.report.aggregate.statistics import (
     verdicts,
 )
 from dropedge_lab.report.compare.contenders import (
-    Block,
     Contender,
-    blocks,
+    Ranking,
     choose_reference,
+    rankings,
 )
 from dropedge_lab.report.compare.sections import Section, difference, labelled, setting_text
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.flat import flatten
 from dropedge_lab.report.layouts.pooled import PooledGains
-from dropedge_lab.report.table import Cell, Group, Report, Table
+from dropedge_lab.report.table import Group, Report, Result, Table
 
 _MARKS = {HELPS: " ↑", HURTS: " ↓"}
 _NAMES = {"method": "Method", "model": "Model", "depth": "Depth", "sampler": "Sampler"}
@@ -48,37 +48,39 @@ class _Tests:
 
 def methods_report(sections: list[Section], by: str, reference: object) -> Report:
     """A table for each protocol. Its rows are the values of `by`, tested against `reference`."""
-    found = blocks(sections, by)
+    found = rankings(sections, by)
     reference = choose_reference(found, by, reference)
     gains = {
         row: gain
-        for block in found
-        for each in block.contenders
+        for ranking in found
+        for each in ranking.contenders
         for section, row in each.rows.items()
-        if (gain := difference(row, block.reference_row(each, section, reference)))
+        if (gain := difference(row, ranking.reference_row(each, section, reference)))
     }
     tests = _Tests(gains, dict(zip(gains, verdicts(list(gains.values())), strict=True)))
     tables, data = [], []
-    for _, same_protocol in groupby(found, key=lambda block: block.protocol):
+    for _, same_protocol in groupby(found, key=lambda ranking: ranking.protocol):
         members = list(same_protocol)
-        used = {section for block in members for each in block.contenders for section in each.rows}
+        used = {
+            section for ranking in members for each in ranking.contenders for section in each.rows
+        }
         tables.append(_table(members, [s for s in sections if s in used], by, reference, tests))
         pooled = _pooled(members, by, reference)
         tables += pooled.tables(_NAMES.get(by, by), f"{by}={setting_text(reference)}")
-        data += [item for block in members for item in _data(block, by, tests, pooled)]
+        data += [item for ranking in members for item in _data(ranking, by, tests, pooled)]
     notes = [_test_note(found, by, reference, tests), *captions.symbols(_rows(found))]
     return Report(tables, notes, data)
 
 
-def _pooled(found: list[Block], by: str, reference: Any) -> PooledGains:
+def _pooled(found: list[Ranking], by: str, reference: Any) -> PooledGains:
     """Every depth counts here, against the reference at the same depth."""
     pairs = defaultdict(list)
-    for block in found:
-        for each in block.contenders:
+    for ranking in found:
+        for each in ranking.contenders:
             for section, rows in each.depths.items():
                 for row in rows:
                     depth = None if by == "depth" else row.depth
-                    other = block.reference_row(each, section, reference, depth)
+                    other = ranking.reference_row(each, section, reference, depth)
                     pairs[_label(each)].append((row, other))
     return PooledGains(pairs)
 
@@ -88,7 +90,7 @@ def _label(contender: Contender) -> str:
 
 
 def _table(
-    found: list[Block], sections: list[Section], by: str, reference: Any, tests: _Tests
+    found: list[Ranking], sections: list[Section], by: str, reference: Any, tests: _Tests
 ) -> Table:
     rows = _rows(found)
     shown = [_only(section, set(rows)) for section in sections]
@@ -107,36 +109,36 @@ def _table(
     for section, header in zip(sections, headers, strict=True):
         for note in captions.problems(section):
             problems[note].append(header)
-    notes += [f"On {captions.listed(where)}: {note}" for note, where in problems.items()]
+    notes += [f"On {captions.in_words(where)}: {note}" for note, where in problems.items()]
     if absent := sorted({r.model for s in sections for r in s.rows} - {r.model for r in rows}):
-        notes.append(f"Left out, since no grid varied their {by}: {captions.listed(absent)}.")
+        notes.append(f"Left out, since no grid varied their {by}: {captions.in_words(absent)}.")
     return Table(
         f"Test scores by {by}",
         " ".join(caption),
         ["Method" if by == "model" else "Model", _NAMES.get(by, by), *headers, "Average rank"],
-        [Group(list(_block_rows(block, sections, n, with_depth, tests))) for block in found],
+        [Group(list(_ranking_rows(ranking, sections, n, with_depth, tests))) for ranking in found],
         labels=2,
         notes=notes,
     ).without_blanks()
 
 
-def _block_rows(
-    block: Block, sections: list[Section], n: int, with_depth: bool, tests: _Tests
+def _ranking_rows(
+    ranking: Ranking, sections: list[Section], n: int, with_depth: bool, tests: _Tests
 ) -> Iterator[list[str]]:
-    bold = {section: _best(block.finished(section), max, digits=3) for section in sections}
-    averages = _average_ranks(block)
+    bold = {section: _best(ranking.finished(section), max, digits=3) for section in sections}
+    averages = _average_ranks(ranking)
     leaders = _best(averages, min, digits=2)
-    for each in block.contenders:
+    for each in ranking.contenders:
         scores = []
         for section in sections:
             row = each.rows.get(section)
             text = cells.score(row, n, with_depth=with_depth) if row else NOT_RUN
             if row and row.n:
                 mark = _MARKS.get(tests.verdicts.get(row, ""), "")
-                text = Cell(text + mark, row, bold=each in bold[section])
+                text = Result(text + mark, row, bold=each in bold[section])
             scores.append(text)
-        rank = Cell(f"{averages[each]:.2f}", bold=each in leaders) if each in averages else ""
-        yield [_name(block), _label(each), *scores, rank]
+        rank = Result(f"{averages[each]:.2f}", bold=each in leaders) if each in averages else ""
+        yield [_name(ranking), _label(each), *scores, rank]
 
 
 def _best(values: Mapping[Contender, float], pick: Any, digits: int) -> set[Contender]:
@@ -147,14 +149,14 @@ def _best(values: Mapping[Contender, float], pick: Any, digits: int) -> set[Cont
     }
 
 
-def _average_ranks(block: Block) -> dict[Contender, float]:
-    ranks = list(block.ranks().values())
+def _average_ranks(ranking: Ranking) -> dict[Contender, float]:
+    ranks = list(ranking.ranks().values())
     return {each: mean(own[each] for own in ranks) or 0 for each in (ranks[0] if ranks else ())}
 
 
-def _name(block: Block) -> str:
+def _name(ranking: Ranking) -> str:
     """As in `gcn_b + pairnorm model.hidden=64`."""
-    rest = dict(block.shared)
+    rest = dict(ranking.shared)
     model, method = rest.pop("model", ""), rest.pop("method", "")
     names = [model] if model and method == NO_METHOD else filter(None, [model, method])
     return labelled(" + ".join(names), rest).strip()
@@ -177,49 +179,49 @@ def _columns(sections: list[Section]) -> str:
     metrics: dict[str, list[str]] = defaultdict(list)
     for section in sections:
         metrics[captions.metric_name(section)].append(f"{section.name} ({section.split} split)")
-    parts = (f"{metric} (%) on {captions.listed(names)}" for metric, names in metrics.items())
+    parts = (f"{metric} (%) on {captions.in_words(names)}" for metric, names in metrics.items())
     return f"Scores are {'; '.join(parts)}."
 
 
-def _rank_notes(found: list[Block], sections: list[Section]) -> Iterator[str]:
-    if any(len(block.finished(section)) > 1 for block in found for section in sections):
+def _rank_notes(found: list[Ranking], sections: list[Section]) -> Iterator[str]:
+    if any(len(ranking.finished(section)) > 1 for ranking in found for section in sections):
         yield (
             "Bold marks the best mean in each group of rows. Ranks are within the group too, with 1"
             " the best. Only cells that have all their seeds take part."
         )
     headers = dict(zip(sections, _headers(sections), strict=True))
-    for block in found:
-        ranked = block.ranks()
-        if ranked and (others := [name for s, name in headers.items() if s not in ranked]):
+    for ranking in found:
+        name, ranked = _name(ranking), ranking.ranks()
+        if ranked and (others := [text for s, text in headers.items() if s not in ranked]):
             yield (
-                f"The ranks of {_name(block)} leave out {captions.listed(others)}, where some rows"
-                " lack a full result."
+                f"The ranks of {name} leave out {captions.in_words(others)}, where some rows lack a"
+                " full result."
             )
-        elif not ranked and len({c for s in sections for c in block.finished(s)}) > 1:
-            yield f"{_name(block)} has no ranks: on no data set do all its rows have a full result."
+        elif not ranked and len({c for s in sections for c in ranking.finished(s)}) > 1:
+            yield f"{name} has no ranks: on no data set do all its rows have a full result."
 
 
-def _reference_notes(found: list[Block], reference: Any, tests: _Tests) -> Iterator[str]:
+def _reference_notes(found: list[Ranking], reference: Any, tests: _Tests) -> Iterator[str]:
     untested = []
-    for block in found if reference is not None else ():
-        others = [each for each in block.contenders if each.value != reference]
+    for ranking in found if reference is not None else ():
+        others = [each for each in ranking.contenders if each.value != reference]
         if any(row.n and row not in tests.gains for each in others for row in each.rows.values()):
-            untested.append(_name(block))
-        if len(block.contenders) - len(others) > 1:
+            untested.append(_name(ranking))
+        if len(ranking.contenders) - len(others) > 1:
             yield (
-                f"{_name(block)} has several rows of {setting_text(reference)}. A row is tested"
+                f"{_name(ranking)} has several rows of {setting_text(reference)}. A row is tested"
                 " against the one with its own settings, or else the best by validation."
             )
     if untested:
         yield (
-            f"Some cells of {captions.listed(untested)} are not tested: {setting_text(reference)}"
+            f"Some cells of {captions.in_words(untested)} are not tested: {setting_text(reference)}"
             " has no result on the same seeds."
         )
 
 
-def _test_note(found: list[Block], by: str, reference: Any, tests: _Tests) -> str:
+def _test_note(found: list[Ranking], by: str, reference: Any, tests: _Tests) -> str:
     if reference is None:
-        values = dict.fromkeys(each.value for block in found for each in block.contenders)
+        values = dict.fromkeys(each.value for ranking in found for each in ranking.contenders)
         names = ", ".join(values)
         return f"Nothing is tested, as {by}=none did not run. Set reference= to one of {names}."
     against = f"{by}={setting_text(reference)}"
@@ -232,9 +234,11 @@ def _test_note(found: list[Block], by: str, reference: Any, tests: _Tests) -> st
     return f"{note}.{too_few * (tested < len(tests.verdicts))}"
 
 
-def _data(block: Block, by: str, tests: _Tests, pooled: PooledGains) -> Iterator[dict[str, Any]]:
-    ranks, averages = block.ranks(), _average_ranks(block)
-    for each in block.contenders:
+def _data(
+    ranking: Ranking, by: str, tests: _Tests, pooled: PooledGains
+) -> Iterator[dict[str, Any]]:
+    ranks, averages = ranking.ranks(), _average_ranks(ranking)
+    for each in ranking.contenders:
         for section, row in each.rows.items():
             more = {
                 "verdict": tests.verdicts.get(row),
@@ -246,8 +250,8 @@ def _data(block: Block, by: str, tests: _Tests, pooled: PooledGains) -> Iterator
             yield flatten(row, tests.gains.get(row), more, best=by != "depth")
 
 
-def _rows(found: Sequence[Block]) -> list[Row]:
-    return [row for block in found for each in block.contenders for row in each.rows.values()]
+def _rows(found: Sequence[Ranking]) -> list[Row]:
+    return [row for ranking in found for each in ranking.contenders for row in each.rows.values()]
 
 
 def _only(section: Section, rows: set[Row]) -> Section:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
+from dropedge_lab.records import NO_METHOD
 from dropedge_lab.report.aggregate.rows import Row
-from dropedge_lab.report.compare.sections import Section
+from dropedge_lab.report.compare.sections import Section, arm_name
 from dropedge_lab.report.layouts import captions, cells
 
 SMOOTHING = "mean cosine distance between neighbours"
@@ -44,11 +45,9 @@ def arms(family: Section) -> dict[str, list[Row]]:
 
 def styles(sections: Sequence[Section]) -> dict[str, int]:
     """A number for each arm's name, so that it looks the same in every plot. The original has 0."""
-    named = [arms(family) for section in sections for _, family in section.by_label()]
-    is_original = {name: rows[0].is_original for each in named for name, rows in each.items()}
-    others = [name for name in is_original if not is_original[name]]
-    originals = {name: 0 for name in is_original if is_original[name]}
-    return originals | {name: number for number, name in enumerate(others, 1)}
+    names = [name for each in sections for _, family in each.by_label() for name in arms(family)]
+    ordered = dict.fromkeys([arm_name(NO_METHOD), *names])
+    return {name: number for number, name in enumerate(ordered)}
 
 
 def depth_plots(section: Section) -> list[Plot]:

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 
-from dropedge_lab.records import NO_METHOD
 from dropedge_lab.report.aggregate.rows import SKIPPED, Row, deviation, mean
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.flat import export
 from dropedge_lab.report.published import published_seconds
-from dropedge_lab.report.table import Cell, Group, Report, Table
+from dropedge_lab.report.table import Group, Report, Result, Table
 
 _COLUMNS = ("New graph (s)", "Training (s)", "Epochs", "ms/epoch", "Against Original")
 _NOTE = (
@@ -36,7 +35,7 @@ def _table(section: Section) -> Table:
         if row.status == SKIPPED:
             continue
         arm = cells.variant_name(line, row, with_rate=True)
-        original = None if row.is_original else line.rows.get((NO_METHOD, depth))
+        original = None if row.is_original else line.pair(depth)[0]
         in_paper = cells.figure(published_seconds(row))
         groups[line.label].append([str(depth), arm, *_times(row, original, n), in_paper])
     return Table(
@@ -61,7 +60,7 @@ def _times(row: Row, original: Row | None, n: int) -> list[str]:
     spent = cells.spread(total, deviation(seconds), digits=2) + cells.count(row.n, n)
     return [
         f"{rewiring:.2f}" if rewiring else "",
-        Cell(spent, row),
+        Result(spent, row),
         f"{epochs:.0f}" if epochs else "",
         f"{1000 * pace:.1f}" if pace else "",
         f"{pace / original_pace - 1:+z.0%}" if pace and original_pace else "",

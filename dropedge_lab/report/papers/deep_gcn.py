@@ -98,10 +98,10 @@ def _what_helps(contests: list[_Entries], where: str) -> Iterator[str]:
         f"**Of {captions.plural(len(found), 'method')}, {len(helping) or 'none'} clearly"
         f" help{'s' * (len(helping) < 2)} a GCN of {DEEP} layers.** {where}, the"
         f" {'mean' if helping else 'largest mean'} gain is"
-        f" {captions.listed([gains[key] for key in helping or [largest]])}."
+        f" {captions.in_words([gains[key] for key in helping or [largest]])}."
     )
     if hurting:
-        text += f" Here {captions.listed(hurting)} clearly hurt{'s' * (len(hurting) < 2)}."
+        text += f" Here {captions.in_words(hurting)} clearly hurt{'s' * (len(hurting) < 2)}."
     yield text
 
 

@@ -57,7 +57,9 @@ class Evidence:
         for row in _published(sweep):
             if (like := by_dataset.get(row.dataset)) and _cell(row) not in present:
                 shared = {name: getattr(like, name) for name in ("split", "metric", "data_hash")}
-                yield replace(row, protocol=like.protocol, **shared)
+                besides = (r.beside for r in rows if r.model == row.model and row.is_original)
+                beside = max(besides, default="")
+                yield replace(row, protocol=like.protocol, beside=beside, **shared)
 
 
 def _published(sweep: str) -> list[Row]:

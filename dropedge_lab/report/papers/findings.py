@@ -21,7 +21,7 @@ from dropedge_lab.report.aggregate.statistics import (
 )
 from dropedge_lab.report.compare.sections import Section, difference
 from dropedge_lab.report.formats.markdown import escape
-from dropedge_lab.report.layouts.captions import listed, plural
+from dropedge_lab.report.layouts.captions import in_words, plural
 from dropedge_lab.report.papers.evidence import Evidence
 from dropedge_lab.report.published import published
 
@@ -227,7 +227,7 @@ def _amount(difference: float) -> str:
 def graph_names(names: Iterable[str]) -> str:
     """The citation graphs and Reddit are proper names. The others are written as in `dataset=`."""
     proper = ("cora", "citeseer", "pubmed", "reddit")
-    return listed([n.capitalize() if n in proper else escape(n) for n in dict.fromkeys(names)])
+    return in_words([n.capitalize() if n in proper else escape(n) for n in dict.fromkeys(names)])
 
 
 def _gains(sections: list[Section], least_depth: int = 0) -> Iterator[Comparison]:

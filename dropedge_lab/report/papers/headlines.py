@@ -7,7 +7,7 @@ from dropedge_lab.records import NO_METHOD
 from dropedge_lab.report.aggregate.rows import OK, Row
 from dropedge_lab.report.aggregate.statistics import HELPS, HURTS
 from dropedge_lab.report.layouts import cells
-from dropedge_lab.report.layouts.captions import listed, plural
+from dropedge_lab.report.layouts.captions import in_words, plural
 from dropedge_lab.report.papers.contests import name
 from dropedge_lab.report.papers.deep_gcn import deep_gcn_headlines
 from dropedge_lab.report.papers.evidence import (
@@ -45,7 +45,7 @@ def _dropedge(evidence: Evidence) -> Iterator[str]:
             yield f"**We have not yet tested** DropEdge on {models} with repeated searches."
             continue
         each, word = found[models]
-        backbones = listed([*dict.fromkeys(name(row.model) for row, _ in pairs)])
+        backbones = in_words([*dict.fromkeys(name(row.model) for row, _ in pairs)])
         text = (
             f"**{DROPEDGE_VERDICTS[word]} {models}.** Over [{plural(each.cells, 'comparison')}]"
             f"(#does-dropedge-help) of {backbones} on"

@@ -74,7 +74,7 @@ def _part(
 ) -> Parts:
     if sections and (report := lay_out(sections)).tables:
         missing = [name for name in graphs if name not in {section.name for section in sections}]
-        not_run = [f"Not run on {captions.listed(missing)}."] * bool(missing)
+        not_run = [f"Not run on {captions.in_words(missing)}."] * bool(missing)
         yield heading, replace(report, notes=[*not_run, *report.notes, _origin(sections)])
 
 

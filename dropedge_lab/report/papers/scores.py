@@ -92,7 +92,7 @@ def _problems(section: Section) -> list[str]:
     """The usual notes, but with only the models named that were not run at any depth."""
     notes = captions.problems(section, name_not_run=False)
     absent = [line.name for line in section.lines if _has_not_run(line)]
-    return notes + [f"Not run: {captions.listed(absent)}."] * bool(absent)
+    return notes + [f"Not run: {captions.in_words(absent)}."] * bool(absent)
 
 
 def _has_not_run(line: Line) -> bool:

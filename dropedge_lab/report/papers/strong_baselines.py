@@ -45,7 +45,7 @@ def _not_run(rows: list[Row]) -> list[str]:
         for row in published_rows("strong_baselines.csv", source):
             if (row.dataset, row.model) not in ran:
                 missing.setdefault(row.model, []).append(row.dataset)
-    listed = "; ".join(f"{model} on {captions.listed(names)}" for model, names in missing.items())
+    listed = "; ".join(f"{model} on {captions.in_words(names)}" for model, names in missing.items())
     return [f"Not run: {listed}."] if missing else []
 
 
