@@ -14,6 +14,7 @@ from importlib import import_module
 from dropedge_lab import __version__
 from dropedge_lab.cli.usage import COMMANDS, help_text
 from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice, exit_message
+from dropedge_lab.lab.config.user_code import fresh_user_code
 
 # A message may quote a mistyped setting, and that may be a URI with a password or a token.
 _CREDENTIALS = re.compile(r"(?<=://)\S+(?=@)|(?<=[?&])\w+=\S+")
@@ -42,7 +43,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         command, call = _read(words)
-        status: int = import_module(f"dropedge_lab.cli.{command}").run(call)
+        with fresh_user_code():
+            status: int = import_module(f"dropedge_lab.cli.{command}").run(call)
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.

@@ -5,7 +5,6 @@ import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -31,7 +30,6 @@ def is_pyg_name(class_name: str) -> bool:
     return class_name.isidentifier() or class_name.startswith("torch_geometric.nn.")
 
 
-@cache
 def find_class(class_name: str) -> type[nn.Module]:
     """The class with this name. It must be a Module, since a stored setting may name it."""
     if is_pyg_name(class_name):

@@ -68,12 +68,11 @@ def test_a_sweep_survives_a_killed_worker_and_sends_each_its_data_once(
         _, error = driver.communicate(timeout=300)
         assert (driver.returncode, error.count("Lost the worker")) == (0, 1), error
         assert has_ended(trainer)
-        # The user's code and the graph, to each of two workers; and nothing between workers.
+        # The sweep's token and the graph, to each of two workers; and nothing between workers.
         assert sum(event["action"] == "scatter" for _, event in client.get_events("all")) == 4
         assert not any(
             client.run(lambda dask_worker: len(dask_worker.transfer_incoming_log)).values()
         )
-    assert all(Path(source).is_relative_to(tmp_path / "dask") for *_, source in diary())
     assert 32 * 4 < len(diary()) <= 33 * 4
     local = shutil.copytree(empty_store, tmp_path / "local")
     assert scores(tracker(store).read(None)[0]) == scores(planned(local, *SWEEP).run()[0])

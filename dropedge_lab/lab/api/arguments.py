@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from dropedge_lab.errors import InputError
-from dropedge_lab.lab.config.component import fresh_user_code
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.overrides import LITERAL
+from dropedge_lab.lab.config.user_code import fresh_user_code
 
 
 def arguments(settings: Mapping[str, Any], prefix: str = "") -> list[str]:
@@ -32,13 +31,8 @@ def arguments(settings: Mapping[str, Any], prefix: str = "") -> list[str]:
 @contextmanager
 def own_folders(folders: Sequence[str]) -> Iterator[Composer]:
     """A composer that reads the user's code afresh: in a notebook, it is edited between calls."""
-    path = sys.path.copy()
-    try:
-        composer = Composer.create(folders)
-        with fresh_user_code(composer.config_dirs):
-            yield composer
-    finally:
-        sys.path[:] = path
+    with fresh_user_code():
+        yield Composer.create(folders)
 
 
 def _text(key: str, value: Any) -> str:

@@ -3,7 +3,6 @@
 import logging
 import threading
 import uuid
-from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -17,14 +16,13 @@ from dropedge_lab.errors import DropEdgeLabError, InputError
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.config.schema import Options
 from dropedge_lab.lab.execution.cluster_node import open_sweep, run_trial
+from dropedge_lab.lab.execution.pool import MOST_LOSSES
 from dropedge_lab.lab.execution.startup import DeviceError
 from dropedge_lab.lab.execution.trial import Outcome, Task, Trial
 from dropedge_lab.remarks import say
 
 _SECONDS_TO_CONNECT = 10
 _SECONDS_BETWEEN_LOOKS = 0.5
-# A trial that exhausts its machine must not go on to bring down every other.
-_MOST_LOSSES = 3
 
 
 @dataclass
@@ -44,21 +42,21 @@ class _Member:
     size: int = 0
     refusal: str = ""
     gone: bool = False
-    sources: Any = None
+    token: Any = None
     graphs: dict[str, Any] = field(default_factory=dict)
     sending: threading.Lock = field(default_factory=threading.Lock)
 
     @property
     def sweep(self) -> bytes:
-        """The key of its sources; as text, Dask would replace it by the sources themselves."""
-        return self.sources.key.encode()
+        """The key of its token; as text, Dask would replace it by the token itself."""
+        return self.token.key.encode()
 
 
 class ClusterWorkers:
     """Runs trials on Dask. Each is pinned to a worker, so a graph is sent to each at most once."""
 
-    def __init__(self, task: Task, options: Options, sources: Mapping[str, bytes]) -> None:
-        self._task, self._options, self._sources = task, options, sources
+    def __init__(self, task: Task, options: Options) -> None:
+        self._task, self._options = task, options
         # We say what went wrong. Dask gives its client's logger a level apart from the parent's.
         for name in ("distributed", "distributed.client"):
             logging.getLogger(name).setLevel(logging.CRITICAL)
@@ -123,16 +121,9 @@ class ClusterWorkers:
     def _open(self, member: _Member) -> None:
         device, threads = self._options.device, self._options.threads or 1
         try:
-            member.sources = self._send(member, self._sources)
-            setup = (
-                self._task,
-                device,
-                threads,
-                member.cores,
-                __version__,
-                self._options.trial_minutes,
-            )
-            member.size = self._call(member, open_sweep, member.sweep, member.sources, *setup)
+            member.token = self._send(member, "open")
+            setup = (device, threads, member.cores, __version__, self._options.trial_minutes)
+            member.size = self._call(member, open_sweep, member.sweep, self._task, *setup)
         except (InputError, ImportError) as error:
             self._leave_out(member, error)
         except Exception as error:
@@ -157,10 +148,10 @@ class ClusterWorkers:
             except Exception as error:
                 self._lose(member, error)
                 order.losses += 1
-                if order.losses < _MOST_LOSSES:
+                if order.losses < MOST_LOSSES:
                     self._orders.put(order)
                 else:
-                    reason = f"The cluster lost {_MOST_LOSSES} workers as they ran this trial."
+                    reason = f"The cluster lost {MOST_LOSSES} workers as they ran this trial."
                     order.outcome.set_result(Outcome(reason=reason, transient=True))
 
     def _run(self, member: _Member, order: _Order) -> Outcome:

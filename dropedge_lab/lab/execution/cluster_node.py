@@ -6,10 +6,7 @@ once imported would outlive its author's edits, and a thread cannot be stopped m
 
 import threading
 import time
-from collections.abc import Mapping
 from contextlib import closing
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from distributed import Worker, get_worker
 
@@ -25,7 +22,6 @@ _sweeps: dict[bytes, LocalWorkers] = {}
 
 def open_sweep(
     name: bytes,
-    sources: Mapping[str, bytes],
     task: Task,
     device: str,
     threads: int,
@@ -35,20 +31,14 @@ def open_sweep(
 ) -> int:
     """Get ready for a sweep, and say how many trials can run here at once.
 
-    `name` is the key of the scattered `sources`. Dask forgets those when the driver goes,
+    `name` is the key of a scattered token. Dask forgets that when the driver goes,
     however it goes, and then the sweep's processes end.
     """
     if version != __version__:
         raise InputError(f"It has dropedge-lab {__version__}; install {version} there.")
     room = slots(device, max(cores // threads, 1), threads)
-    worker = get_worker()
-    folder = TemporaryDirectory(dir=worker.local_directory)
-    for relative, source in sources.items():
-        path = Path(folder.name, relative)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(source)
-    _sweeps[name] = LocalWorkers(task, room, folder.name, minutes=minutes)
-    threading.Thread(target=_close_later, args=(name, worker, folder), daemon=True).start()
+    _sweeps[name] = LocalWorkers(task, room, minutes=minutes)
+    threading.Thread(target=_close_later, args=(name, get_worker()), daemon=True).start()
     return len(room)
 
 
@@ -56,8 +46,8 @@ def run_trial(name: bytes, trial: Trial, graph: Graph) -> Outcome:
     return _sweeps[name].submit(trial, graph).result()
 
 
-def _close_later(name: bytes, worker: Worker, folder: TemporaryDirectory[str]) -> None:
-    with folder, closing(_sweeps[name]):
+def _close_later(name: bytes, worker: Worker) -> None:
+    with closing(_sweeps[name]):
         while name.decode() in worker.data:
             time.sleep(0.5)
         del _sweeps[name]

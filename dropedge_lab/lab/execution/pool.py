@@ -7,12 +7,11 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from queue import LifoQueue
 from typing import TYPE_CHECKING, Protocol
 
-from dropedge_lab.errors import DropEdgeLabError
 from dropedge_lab.lab.execution.hardware import Slot
 from dropedge_lab.lab.execution.startup import DeviceError
 from dropedge_lab.lab.execution.trial import Outcome, Task, Trial
@@ -27,7 +26,14 @@ _BOOT = (
     "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[1:]; "
     "from dropedge_lab.lab.execution.worker_process import serve; serve()"
 )
-_KILLED = -9
+# By SIGKILL or SIGTERM.
+_KILLED = (-9, -15)
+# A trial fails once it has lost this many workers: it may be what exhausts their machines.
+MOST_LOSSES = 3
+
+
+class _ProcessLostError(Exception):
+    """A worker process ended in the middle of a trial, and not by our hand."""
 
 
 class Workers(Protocol):
@@ -36,8 +42,9 @@ class Workers(Protocol):
         """How many trials run at once. It may change, and raises if none ever will again."""
 
     def submit(self, trial: Trial, graph: "Graph") -> Future[Outcome]:
-        """Queue a trial. The loss of its worker is an outcome too, not an exception.
+        """Queue a trial. If its worker is lost it is run again, unseen by the search that asked.
 
+        The last of MOST_LOSSES is an outcome, not an exception.
         The future raises DeviceError if no device is left that can start.
         """
 
@@ -48,15 +55,13 @@ class Workers(Protocol):
 class LocalWorkers:
     """A process for each slot, started when first needed and replaced if it dies.
 
-    They import what this process can, and from `folders`. A trial that takes more than `minutes`
-    is stopped. A slot whose GPU cannot start is left out, and the others take its trials.
+    They import what this process can. A trial that takes more than `minutes` is stopped.
+    A slot whose GPU cannot start is left out, and the others take its trials.
     """
 
-    def __init__(
-        self, task: Task, slots: Sequence[Slot], *folders: str, minutes: float | None = None
-    ) -> None:
+    def __init__(self, task: Task, slots: Sequence[Slot], minutes: float | None = None) -> None:
         self.size = len(slots)
-        self._workers = [_Worker(task, slot, [*sys.path, *folders], minutes) for slot in slots]
+        self._workers = [_Worker(task, slot, [*sys.path], minutes) for slot in slots]
         self._usable, self._lock = [*self._workers], threading.Lock()
         self._idle: LifoQueue[_Worker] = LifoQueue()
         for worker in reversed(self._workers):
@@ -75,10 +80,15 @@ class LocalWorkers:
             worker.close()
 
     def _run(self, trial: Trial, graph: "Graph") -> Outcome:
+        losses = 0
         while True:
             worker = self._idle.get()
             try:
                 return worker.run(trial, graph)
+            except _ProcessLostError as loss:
+                if (losses := losses + 1) == MOST_LOSSES:
+                    return Outcome(reason=str(loss), transient=True)
+                say(f"{loss} Its trial starts again.")
             except DeviceError as error:
                 if not self._leave_out(worker, error):
                     raise
@@ -116,7 +126,7 @@ class _Worker:
     def run(self, trial: Trial, graph: "Graph") -> Outcome:
         with self._lock:
             if self._closed:
-                return Outcome(reason="The sweep was stopped.", transient=True)
+                raise CancelledError
             if self._fault:
                 raise self._fault
             if self._process and self._process.poll() is not None:
@@ -146,7 +156,7 @@ class _Worker:
 
     def _exchange(
         self, process: subprocess.Popen[bytes], trial: Trial, graph: "Graph"
-    ) -> Outcome | DropEdgeLabError:
+    ) -> Outcome | Exception:
         assert process.stdin and process.stdout
         key, begun, expired = graph.fingerprint, False, threading.Event()
         try:
@@ -162,13 +172,15 @@ class _Worker:
             return reply
         except (EOFError, OSError, pickle.UnpicklingError):
             code = process.wait()
+        if self._closed:
+            return CancelledError()
         if expired.is_set():
             reason = f"It ran past trial_minutes={self._minutes:g}; raise that if it is only slow."
             return Outcome(reason=reason, transient=True)
         # A faulty driver can crash a process as it starts. A kill says nothing of the GPU.
-        if not begun and self.slot.device != "cpu" and code != _KILLED:
+        if not begun and self.slot.device != "cpu" and code not in _KILLED:
             return DeviceError.because(_exit_reason(code))
-        return Outcome(reason=_exit_reason(code), transient=True)
+        return _ProcessLostError(_exit_reason(code))
 
     def _start(self) -> subprocess.Popen[bytes]:
         device, environment = self.slot.for_worker()

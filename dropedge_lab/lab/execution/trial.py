@@ -18,7 +18,7 @@ from dropedge_lab.errors import (
     check_count,
     exit_message,
 )
-from dropedge_lab.lab.config.component import Component, argument_keys, source_hash
+from dropedge_lab.lab.config.component import Component, argument_keys, running
 from dropedge_lab.lab.execution.pruning import Progress, PruningCallback
 from dropedge_lab.records import DROPEDGE, ORIGINAL, arm_of
 
@@ -138,9 +138,8 @@ class Trial:
         for key, (name, argument) in self.method_keys.items():
             if argument in arguments[name]:
                 settings[key] = arguments[name][argument]
-        own = [part.target for part in self.methods if source_hash(part.target)]
-        if own:
-            settings["method_code"] = " ".join(f"{each}@{source_hash(each)}" for each in own)
+        if own := [code for part in self.methods if (code := part.code())]:
+            settings["method_code"] = " ".join(own)
         return settings
 
 
@@ -180,18 +179,19 @@ def train(
     from dropedge_lab.training.fit import fit
 
     graph = trial.on(graph)
-    result = fit(
-        graph,
-        trial.build_model(),
-        sampler=trial.build_sampler(),
-        method=trial.build_methods(),
-        normalization=trial.normalization,
-        settings=trial.train,
-        seed=trial.seed,
-        device=device,
-        score_test=trial.score_test,
-        on_epoch=on_epoch,
-    )
+    with running(trial.model, trial.sampler, *trial.methods):
+        result = fit(
+            graph,
+            trial.build_model(),
+            sampler=trial.build_sampler(),
+            method=trial.build_methods(),
+            normalization=trial.normalization,
+            settings=trial.train,
+            seed=trial.seed,
+            device=device,
+            score_test=trial.score_test,
+            on_epoch=on_epoch,
+        )
     smoothing = []
     if trial.method and trial.score_test:
         with suppress(RuntimeError):  # It is only for a plot, and not worth a finished training.

@@ -9,6 +9,7 @@ from pathlib import Path
 from dropedge_lab.errors import InputError
 from dropedge_lab.lab.config.sources import Sources, gather
 from dropedge_lab.lab.config.sweep_file import sweep_files
+from dropedge_lab.lab.config.user_code import fresh_user_code
 from dropedge_lab.lab.export.anonymity import words
 from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.storage.snapshots import Snapshot, snapshots
@@ -77,7 +78,8 @@ def _from_disk(name: str, records: Sequence[Record], folders: Sequence[Path]) ->
             with suppress(InputError, OSError):
                 sweep = sweep or str(sweep_files(candidate)[0])
     settings = {word for record in records for word in words(record.command) if "=" in word}
-    sources = gather(folders, sorted(settings), sweep=sweep)
+    with fresh_user_code(folders):
+        sources = gather(folders, sorted(settings), sweep=sweep)
     sources.command = ""
     return sources
 

@@ -19,8 +19,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from dropedge_lab.lab.config.component import locate, parameters_of
+from dropedge_lab.lab.config.component import parameters_of
 from dropedge_lab.lab.config.overrides import PATHS
+from dropedge_lab.lab.config.user_code import locate
 from dropedge_lab.lab.execution.trial import Trial
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.records import NO_SEARCH, repeat_suffix

@@ -1,7 +1,6 @@
 """A Hydra multirun from end to end: plan the studies, drive them, read the results back."""
 
 import math
-import shlex
 import time
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -16,10 +15,9 @@ from hydra.types import HydraContext, RunMode
 
 from dropedge_lab.cache import locked
 from dropedge_lab.errors import InputError
-from dropedge_lab.lab.config.component import user_sources
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.schema import Options
-from dropedge_lab.lab.config.sources import Sources, gather
+from dropedge_lab.lab.config.sources import Sources, command_line, gather
 from dropedge_lab.lab.config.sweep_file import SweepFile, read_sweep
 from dropedge_lab.lab.execution.hardware import slots
 from dropedge_lab.lab.execution.pool import LocalWorkers, Workers
@@ -210,8 +208,7 @@ class Sweep:
             raise InputError("cluster needs Dask: pip install distributed")
         from dropedge_lab.lab.execution.cluster import ClusterWorkers
 
-        sources = user_sources(self.cells[0].composer.config_dirs)
-        return ClusterWorkers(self.task, self.options, sources)
+        return ClusterWorkers(self.task, self.options)
 
     def _outline(self, left: int) -> str:
         cells = len({id(study.cell.shared) for study in self.studies if not study.cell.skipped})
@@ -258,15 +255,8 @@ def plan(composer: Composer, task: Task, file: str | None, arguments: Sequence[s
         say(warning)
     options = cells[0].config
     name = options.name or definition.name
-    destination, command = Destination.of(options), _command(composer, file, arguments)
+    destination = Destination.of(options)
+    command = command_line(composer.config_dirs, arguments, file, multirun=True)
     choices = (cell.names for cell in cells)
     sources = gather(composer.config_dirs, arguments, choices, file, multirun=True)
     return Sweep(options, name, cells, destination, task, began, definition, command, sources)
-
-
-def _command(composer: Composer, file: str | None, arguments: Sequence[str]) -> str:
-    """The command that goes on with the sweep, less the server's address and its password."""
-    words = ["dropedge-lab", *(["sweep", file] if file else ["train", "-m"])]
-    words += [word for folder in composer.config_dirs for word in ("--config-dir", str(folder))]
-    left_out = ("tracking_uri", "fresh")
-    return shlex.join(words + [w for w in arguments if w.lstrip("+").split("=")[0] not in left_out])

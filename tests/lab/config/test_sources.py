@@ -1,4 +1,5 @@
 from dropedge_lab.lab.config.sources import MAX_FILE_BYTES, gather
+from dropedge_lab.lab.config.user_code import fresh_user_code
 
 
 def write(folder, files):
@@ -22,7 +23,8 @@ def test_the_files_that_a_command_rests_on_are_taken_and_no_others(tmp_path):
         needed | dict.fromkeys(others, "") | {"huge.py": "#" * (MAX_FILE_BYTES + 1)},
     )
     arguments = ["depth=2", "tracking_uri=http://me:secrets@host"]
-    sources = gather([tmp_path / "mine"], arguments, [{"model": "my-net"}])
+    with fresh_user_code([tmp_path / "mine"]):
+        sources = gather([tmp_path / "mine"], arguments, [{"model": "my-net"}])
     assert sources.files == {f"mine/{name}": text.encode() for name, text in needed.items()}
     assert sources.omitted == ["mine/huge.py"]
     assert sources.command == f"dropedge-lab train depth=2 --config-dir {tmp_path / 'mine'}"

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from dropedge_lab.errors import InputError
-from dropedge_lab.lab.config.component import source_hash
+from dropedge_lab.lab.config.user_code import fresh_user_code
 from tests.lab.harness import planned
 
 pytest.importorskip("torch_geometric")
@@ -82,6 +82,6 @@ def test_editing_the_class_or_a_neighbour_starts_a_new_study(sweep, folder):
     for name in ("wrapped/net.py", "wrapped_parts.py", "unrelated.py"):
         with (folder / name).open("a") as file:
             file.write("# Edited.\n")
-        source_hash.cache_clear()
-        keys.append(sweep(f"{OWN} model.args.heads=1").studies[0].key)
+        with fresh_user_code():
+            keys.append(sweep(f"{OWN} model.args.heads=1").studies[0].key)
     assert len(set(keys)) == 3 and keys[2] == keys[3]
