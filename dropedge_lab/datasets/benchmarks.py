@@ -7,8 +7,7 @@ from pathlib import Path
 from dropedge_lab.datasets.assembly.archive import FileInMemory
 from dropedge_lab.datasets.assembly.npz_layouts import npz_source
 from dropedge_lab.datasets.assembly.source import assemble
-from dropedge_lab.datasets.fetch.download import read_pins
-from dropedge_lab.datasets.fetch.sources import Collection, Wanted, obtain
+from dropedge_lab.datasets.fetch.sources import Collection
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
 from dropedge_lab.errors import check_choice, check_flag
 from dropedge_lab.graph import Graph
@@ -17,12 +16,10 @@ HETEROPHILOUS = Collection(
     "heterophilous",
     "https://github.com/yandex-research/heterophilous-graphs/raw/"
     "a431395582e929d88271309716bea4fe24ce6318/data",
-    read_pins("heterophilous_pins.txt"),
 )
 GNN_BENCHMARK = Collection(
     "gnn_benchmark",
     "https://github.com/shchur/gnn-benchmark/raw/1e72912a0810cdf27ae54fd589a3b43358a2b161/data/npz",
-    read_pins("gnn_benchmark_pins.txt"),
 )
 
 
@@ -93,9 +90,9 @@ def load_benchmark(
     """
     name = check_choice("dataset", name.lower() if isinstance(name, str) else name, [*BENCHMARKS])
     benchmark = BENCHMARKS[name]
-    wanted = Wanted(name, benchmark.collection, [[benchmark.file]])
-    content = obtain(wanted, data_dir, check_flag("download", download))[benchmark.file]
-    source = npz_source(FileInMemory(name, content), bare=True)
+    check_flag("download", download)
+    files = benchmark.collection.obtain(name, [[benchmark.file]], data_dir, download)
+    source = npz_source(FileInMemory(name, files[benchmark.file]), bare=True)
     notes = [f"{name} is from {benchmark.credit}.", *benchmark.caveats, *source.notes]
     graph = assemble(
         replace(source, notes=notes),

@@ -4,6 +4,7 @@ tests/lab/sweep/identities.json freezes hashes of these graphs, so their values 
 """
 
 import io
+from functools import partial
 
 import numpy as np
 import pytest
@@ -49,10 +50,11 @@ def benchmark_file(collection):
 def use_stand_ins(monkeypatch):
     """In this process, every benchmark graph is read from `benchmark_file`."""
 
-    def obtain(wanted, *_):
-        return dict.fromkeys(wanted.missing({}), benchmark_file(wanted.collection))
+    def obtain(collection, name, forms, *_):
+        return dict.fromkeys(forms[0], benchmark_file(collection))
 
-    monkeypatch.setattr(benchmarks, "obtain", obtain)
+    for collection in (benchmarks.HETEROPHILOUS, benchmarks.GNN_BENCHMARK):
+        monkeypatch.setitem(vars(collection), "obtain", partial(obtain, collection))
 
 
 def real_graph(name):

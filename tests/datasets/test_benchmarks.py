@@ -6,7 +6,7 @@ import pytest
 from dropedge_lab import InputError, load_benchmark
 from dropedge_lab.datasets.benchmarks import BENCHMARKS, GNN_BENCHMARK, HETEROPHILOUS
 from dropedge_lab.datasets.fetch import download
-from dropedge_lab.datasets.fetch.download import FetchError, Pin
+from dropedge_lab.datasets.fetch.download import FetchError, checked
 from dropedge_lab.datasets.fetch.folders import FOLDER_NAMES
 from tests.datasets.files import dense
 from tests.datasets.stand_ins import FEATURES, PARTS, benchmark_file, real_graph, use_stand_ins
@@ -41,7 +41,7 @@ def publish(cache, mirror, monkeypatch):
         collection, file = BENCHMARKS[name].collection, BENCHMARKS[name].file
         mirror.files[file] = content = benchmark_file(collection)
         blob_id = hashlib.sha1(f"blob {len(content)}\0".encode() + content).hexdigest()
-        monkeypatch.setitem(collection.pins, file, Pin(file, None, blob_id))
+        monkeypatch.setitem(collection.pins, file, blob_id)
         monkeypatch.setenv(collection.mirror_variable, mirror.url)
         return file
 
@@ -62,10 +62,10 @@ def test_every_graph_has_one_pin_and_a_folder_that_predict_protects():
 
 
 def test_a_blob_id_is_gits_own():
-    pin = Pin("hello", None, "ce013625030ba8dba906f756967f9e9ca394464a")  # From git hash-object.
-    assert pin.check(b"hello\n", "hello") == b"hello\n"
-    with pytest.raises(FetchError, match="its git blob id differs"):
-        pin.check(b"hello", "hello")
+    pin = "ce013625030ba8dba906f756967f9e9ca394464a"  # From git hash-object.
+    assert checked(b"hello\n", pin, "hello") == b"hello\n"
+    with pytest.raises(FetchError, match="truncated or edited"):
+        checked(b"hello", pin, "hello")
 
 
 @pytest.mark.parametrize("name", sorted(BENCHMARKS.keys() - REAL.keys()))
@@ -107,10 +107,10 @@ def test_a_users_wrong_file_is_kept_and_a_good_one_cached(publish, tmp_path, cac
     assert theirs.read_bytes() == b"edited" and (cache / "heterophilous/questions.npz").is_file()
 
 
-def test_a_reply_of_unknown_size_is_bounded_and_never_saved(publish, mirror, cache, monkeypatch):
+def test_an_overlong_reply_is_never_saved(publish, mirror, cache, monkeypatch):
     monkeypatch.setattr(download, "MAX_BYTES", 100)
     file = publish("amazon_photo")
-    with pytest.raises(FetchError, match="git blob id differs"):
+    with pytest.raises(FetchError, match="longer than 100 bytes"):
         load_benchmark("amazon_photo")
     assert not [*cache.rglob(file)]
 

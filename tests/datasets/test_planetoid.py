@@ -12,7 +12,6 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from dropedge_lab.datasets import planetoid
 from dropedge_lab.datasets.fetch import planetoid_sources
-from dropedge_lab.datasets.fetch.download import Pin
 from dropedge_lab.datasets.planetoid import NAMES, load_planetoid
 from dropedge_lab.datasets.summary import summarize
 from dropedge_lab.errors import InputError
@@ -126,8 +125,8 @@ def test_cora_in_the_linqs_format_is_the_same_graph(tmp_path, monkeypatch):
     for name, lines in {"cora.content": content, "cora.cites": cites}.items():
         text = "\r\n".join(lines).encode()
         (tmp_path / "planetoid" / name).write_bytes(text)
-        pin = Pin(name, len(text), hashlib.sha256(text).hexdigest())
-        monkeypatch.setitem(planetoid_sources.PINS, name, pin)
+        pin = hashlib.sha256(text).hexdigest()
+        monkeypatch.setitem(planetoid_sources.PLANETOID.pins, name, pin)
     assert "cora.content" in planetoid_sources.obtain_files("cora", tmp_path, False)
     assert load_planetoid("Cora", data_dir=tmp_path).fingerprint == cora.fingerprint
 

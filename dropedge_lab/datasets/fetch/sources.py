@@ -3,14 +3,15 @@
 import os
 import re
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 from dropedge_lab.cache import locked, write_atomically
-from dropedge_lab.datasets.fetch.download import FetchError, Pin, fetch_url
+from dropedge_lab.datasets.fetch.download import MAX_BYTES, FetchError, checked, fetch_url
 from dropedge_lab.datasets.fetch.folders import data_folders
 from dropedge_lab.errors import InputError
 from dropedge_lab.remarks import say
@@ -18,6 +19,8 @@ from dropedge_lab.remarks import say
 LOCK = ".lock"
 # The checked content of each file, by its name.
 Files = dict[str, bytes]
+# The names and contents of a source's files. It fetches nothing until it is iterated.
+Downloads = Iterator[tuple[str, bytes]]
 
 
 @dataclass(frozen=True)
@@ -31,75 +34,97 @@ class Collection:
 
     folder: str
     url: str
-    pins: Mapping[str, Pin]
-    bundles: Mapping[str, Callable[[], Files]] = field(default_factory=dict)
+    bundles: Mapping[str, Callable[[], Downloads]] = field(default_factory=dict)
+
+    @cached_property
+    def pins(self) -> dict[str, str]:
+        """Each file's hash, by its name."""
+        lines = Path(__file__).with_name(f"{self.folder}_pins.txt").read_text().splitlines()
+        return dict(line.split() for line in lines[1:])
 
     @property
     def mirror_variable(self) -> str:
         return f"DROPEDGE_LAB_{self.folder.upper()}_URL"
 
+    def obtain(
+        self, name: str, forms: Sequence[Sequence[str]], data_dir: str | Path | None, download: bool
+    ) -> Files:
+        """Find or download a graph's files, and check them.
 
-@dataclass(frozen=True)
-class Wanted:
-    """A graph, and the sets of files of which any one gives it. The URL has the first set."""
+        forms: the sets of files of which any one gives the graph. The URL has the first.
+        """
+        *given, cache = folders = data_folders(data_dir, self.folder)
+        files, damaged = self._read(forms, folders)
+        if download or _whole(forms, files):
+            for fault in damaged.values():
+                say(f"Warning: {fault}; it is not used.")
+        failures = list(damaged.values())
+        if download and not _whole(forms, files):
+            # Never overwrite a file in the user's data_dir, even a damaged one: use the cache.
+            spoiled = {path.parent for path in damaged}
+            target = _first_writable([*(each for each in given if each not in spoiled), cache])
+            with locked(target / LOCK, f"fetching into {target}"):
+                files, _ = self._read(forms, folders)  # Another process may have fetched them.
+                failures += self._fetch(name, forms, files, target)
+        if whole := _whole(forms, files):
+            return whole
+        missing = [file for file in forms[0] if file not in files]
+        advice = f"Get {', '.join(missing)} from {self.url}/<file> and put them in {folders[0]}"
+        if len(missing) == 1:
+            advice = f"Get {self.url}/{missing[0]} and put it in {folders[0]}"
+        causes = "".join(f"  {cause}\n" for cause in failures or ["Its files are missing."])
+        if not download:
+            raise InputError(f"{name} cannot be loaded with download=false:\n{causes}{advice}")
+        raise FetchError(f"No source could give {name}:\n{causes}{advice}")
 
-    name: str
-    collection: Collection
-    file_sets: Sequence[Sequence[str]]
+    def _read(
+        self, forms: Sequence[Sequence[str]], folders: list[Path]
+    ) -> tuple[Files, dict[Path, str]]:
+        """The valid files in `folders`, and what is wrong with each of the others."""
+        files: Files = {}
+        damaged: dict[Path, str] = {}
+        for path in (folder / file for folder, form in product(folders, forms) for file in form):
+            if path.name in files or _whole(forms, files) or not os.path.lexists(path):
+                continue
+            try:
+                with path.open("rb") as file:
+                    files[path.name] = checked(file.read(MAX_BYTES), self.pins[path.name], path)
+            except OSError as error:
+                damaged[path] = f"{path} cannot be read: {error.strerror}"
+            except FetchError as fault:
+                damaged[path] = str(fault)
+        return files, damaged
 
-    def is_in(self, files: Files) -> bool:
-        return any(files.keys() >= set(file_set) for file_set in self.file_sets)
-
-    def missing(self, files: Files) -> list[str]:
-        return [file for file in self.file_sets[0] if file not in files]
-
-
-def obtain(wanted: Wanted, data_dir: str | Path | None, download: bool) -> Files:
-    """Find or download a graph's files, and check them."""
-    folders = data_folders(data_dir, wanted.collection.folder)
-    files, damaged = _read_local(wanted, folders)
-    if not wanted.is_in(files) and not download:
-        problems = [f"{fault}." for fault in damaged.values()] or ["Its files are missing."]
-        raise InputError(
-            f"{wanted.name} cannot be loaded with download=false. {' '.join(problems)}\n"
-            f"{_advice(wanted, files, folders[0])}"
-        )
-    for fault in damaged.values():
-        say(f"Warning: {fault}; it is not used.")
-    if wanted.is_in(files):
-        return files
-
-    # Never overwrite a file in the user's data_dir, even a damaged one: use the cache instead.
-    spoiled = {path.parent for path in damaged}
-    target = _first_writable([*(f for f in folders[:-1] if f not in spoiled), folders[-1]])
-
-    with locked(target / LOCK, f"fetching into {target}"):
-        files, _ = _read_local(wanted, folders)  # Another process may have fetched them meanwhile.
-        if wanted.is_in(files):
-            return files
-        failures = _fetch(wanted, files, target)
-    if wanted.is_in(files):
-        return files
-    causes = "".join(f"  {cause}\n" for cause in (*damaged.values(), *failures))
-    advice = _advice(wanted, files, folders[0])
-    raise FetchError(f"No source could give {wanted.name}:\n{causes}{advice}")
+    def _fetch(
+        self, name: str, forms: Sequence[Sequence[str]], files: Files, target: Path
+    ) -> list[str]:
+        """Add to `files` and `target` from each source in turn; return why sources failed."""
+        url = (os.environ.get(self.mirror_variable) or self.url).rstrip("/")
+        from_url = ((file, fetch_url(url, file)) for file in forms[0] if file not in files)
+        sources: dict[str, Downloads] = {re.sub(r"[^/]*@", "", url): from_url}  # No password.
+        sources |= {about: unpack() for about, unpack in self.bundles.items()}
+        failures = []
+        for source, downloads in sources.items():
+            if _whole(forms, files):
+                break
+            say(f"Fetching {name} from {source}")
+            try:
+                for file, content in downloads:
+                    files[file] = checked(content, self.pins[file], file)
+                    # Keep the other graphs' files too, to save fetching a bundle again.
+                    if any(file in form for form in forms) or not os.path.lexists(target / file):
+                        _save(target / file, content)
+                say(f"  Saved in {target}")
+            except FetchError as error:
+                say(f"  Failed: {error}")
+                failures.append(f"{source}: {error}")
+        return failures
 
 
-def _read_local(wanted: Wanted, folders: list[Path]) -> tuple[Files, dict[Path, str]]:
-    """The contents of the valid files in `folders`, and what is wrong with each of the others."""
-    files: Files = {}
-    damaged: dict[Path, str] = {}
-    for folder in folders:
-        for file_set in wanted.file_sets:
-            for path in (folder / file for file in file_set if file not in files):
-                if os.path.lexists(path):
-                    try:
-                        files[path.name] = wanted.collection.pins[path.name].read(path)
-                    except FetchError as fault:
-                        damaged[path] = str(fault)
-            if wanted.is_in(files):
-                return files, damaged
-    return files, damaged
+def _whole(forms: Sequence[Sequence[str]], files: Files) -> Files:
+    """The files of the first form that is complete, or none."""
+    form = next((form for form in forms if files.keys() >= {*form}), ())
+    return {file: files[file] for file in form}
 
 
 def _first_writable(folders: list[Path]) -> Path:
@@ -115,43 +140,6 @@ def _first_writable(folders: list[Path]) -> Path:
     )
 
 
-def _fetch(wanted: Wanted, files: Files, target: Path) -> list[str]:
-    """Add to `files` and `target` from each source in turn; return why sources failed."""
-    collection = wanted.collection
-    url = os.environ.get(collection.mirror_variable) or collection.url
-
-    def from_url() -> None:
-        for file in wanted.missing(files):
-            files[file] = fetch_url(url, collection.pins[file])
-            _save(target / file, files[file])
-
-    def from_bundle(unpack: Callable[[], Files]) -> None:
-        contents = unpack()
-        needed = next(each for each in wanted.file_sets if contents.keys() >= set(each))
-        files.update({file: contents[file] for file in needed})
-        # Keep the other graphs' files too, to save fetching the bundle again.
-        for file, content in contents.items():
-            if file in needed or not os.path.lexists(target / file):
-                _save(target / file, content)
-
-    sources: dict[str, Callable[[], None]] = {
-        re.sub(r"[^/]*@", "", url): from_url,  # Named without any user and password.
-        **{name: partial(from_bundle, unpack) for name, unpack in collection.bundles.items()},
-    }
-    failures = []
-    for source, fetch in sources.items():
-        say(f"Fetching {wanted.name} from {source}")
-        try:
-            fetch()
-        except FetchError as error:
-            say(f"  Failed: {error}")
-            failures.append(f"{source}: {error}")
-        else:
-            say(f"  Saved in {target}")
-            break
-    return failures
-
-
 def _save(path: Path, content: bytes) -> None:
     try:
         write_atomically(path, content)
@@ -159,10 +147,3 @@ def _save(path: Path, content: bytes) -> None:
         raise InputError(
             f"{path} cannot be saved: {error.strerror}. Make room, or set data_dir elsewhere."
         ) from error
-
-
-def _advice(wanted: Wanted, files: Files, folder: Path) -> str:
-    missing, url = wanted.missing(files), wanted.collection.url
-    if len(wanted.file_sets[0]) == 1:
-        return f"Get {url}/{missing[0]} and put it in {folder}"
-    return f"Get {', '.join(missing)} from {url}/<file> and put them in {folder}"
