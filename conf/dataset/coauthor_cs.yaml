@@ -2,6 +2,7 @@
 dataset:
   _target_: dropedge_lab.datasets.benchmarks.load_benchmark
   name: coauthor_cs
+  raw_features: false  # true keeps the file's values, which are otherwise made 0 or 1
   split: random
   split_seed: 0
   fractions: [0.6, 0.2, 0.2]

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from dropedge_lab.datasets.assembly.archive import FileInMemory
 from dropedge_lab.datasets.assembly.npz_layouts import npz_source
 from dropedge_lab.datasets.assembly.source import assemble
@@ -63,6 +65,7 @@ BENCHMARKS = {
 def load_benchmark(
     name: str,
     *,
+    raw_features: bool = False,
     split: str | None = None,
     split_index: int = 0,
     split_seed: int = 0,
@@ -70,13 +73,15 @@ def load_benchmark(
     data_dir: str | Path | None = None,
     download: bool = True,
 ) -> Graph:
-    """Load a named benchmark graph, unweighted and with its features as they are.
+    """Load a named benchmark graph, unweighted and with the features behind its published scores.
 
     The graph's `notes` say whom to credit.
 
     name:        minesweeper, tolokers, questions, roman_empire, amazon_ratings, chameleon_filtered,
                  squirrel_filtered, actor, cornell, texas or wisconsin, which have ten splits; or
                  amazon_computers, amazon_photo, coauthor_cs or coauthor_physics, which have none.
+    raw_features: keep the values in the Amazon and Coauthor graphs' files. By default each says
+                 only whether a word occurs, as for Shchur et al. Other graphs' are always kept.
     split:       `given` or `random`. Default: `given` if the graph has splits.
     split_index: which of the given splits to use.
     split_seed, fractions: the seed and the three shares of the random split.
@@ -90,9 +95,14 @@ def load_benchmark(
     """
     name = check_choice("dataset", name.lower() if isinstance(name, str) else name, [*BENCHMARKS])
     benchmark = BENCHMARKS[name]
+    check_flag("dataset.raw_features", raw_features)
     check_flag("download", download)
     files = benchmark.collection.obtain(name, [[benchmark.file]], data_dir, download)
     source = npz_source(FileInMemory(name, files[benchmark.file]), bare=True)
+    if benchmark.collection is GNN_BENCHMARK and not raw_features:
+        (words,) = source.features
+        occurs = (words.values > 0).astype(np.float32)
+        source = replace(source, features=[replace(words, values=occurs)])
     notes = [f"{name} is from {benchmark.credit}.", *benchmark.caveats, *source.notes]
     graph = assemble(
         replace(source, notes=notes),

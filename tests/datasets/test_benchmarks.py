@@ -1,4 +1,5 @@
 import hashlib
+import io
 
 import numpy as np
 import pytest
@@ -75,8 +76,17 @@ def test_a_graph_is_fetched_once_and_read_in_its_layout(name, publish, mirror, c
     assert load_benchmark(name, download=False).fingerprint == graph.fingerprint
     assert mirror.requests == [file] and (cache / collection.folder / file).is_file()
     assert (graph.name, graph.num_edges, {*graph.adjacency.data}) == (name, 30, {1})
-    assert np.array_equal(dense(graph.features), FEATURES)
+    assert np.array_equal(dense(graph.features), FEATURES) == (collection is HETEROPHILOUS)
     assert graph.split.name == ("given" if collection is HETEROPHILOUS else "random")
+
+
+@pytest.mark.parametrize("name", ["amazon_photo", "coauthor_cs"])
+def test_shchurs_features_are_binary_as_in_pyg_unless_the_raw_ones_are_asked_for(name, monkeypatch):
+    npz = pytest.importorskip("torch_geometric.io.npz")
+    use_stand_ins(monkeypatch)
+    theirs = npz.read_npz(io.BytesIO(benchmark_file(GNN_BENCHMARK)))
+    assert np.array_equal(dense(load_benchmark(name).features), theirs.x)
+    assert np.array_equal(dense(load_benchmark(name, raw_features=True).features), FEATURES)
 
 
 def test_the_index_chooses_a_given_split_and_the_seed_a_random_one(monkeypatch):
