@@ -29,6 +29,7 @@ def test_from_scipy(form):
         ([np.ones((2, 2)), None, [0.5, 1]], "whole numbers"),
         ([np.ones((2, 2)), None, np.eye(2)], "one label each"),
         ([[[0], [1, 0]]], "The adjacency: the rows differ in length"),
+        ([np.ones((2, 2)), None, [[0], [1, 0]]], "labels: the rows differ in length"),
         ([np.ones((2, 2)), [[0], [1, 0]]], "features: the rows differ in length"),
         ([np.ones((2, 2)), None, [np.eye(2), np.eye(2, 3)]], "labels: the rows differ in length"),
     ],

@@ -111,6 +111,8 @@ def _one_per_node(where: str, what: str, given: ArrayLike, nodes: int) -> np.nda
         raise InputError(
             f"{where}: {nodes:,} nodes need one {what} each; got shape {values.shape}."
         )
+    if values.dtype == object and any(isinstance(each, list | np.ndarray) for each in values.flat):
+        raise InputError(f"{where}: the {what}s: the rows differ in length; give each node one.")
     return values.reshape(nodes)
 
 
