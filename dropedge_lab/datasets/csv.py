@@ -118,9 +118,9 @@ def load_csv(
         check_flag("dataset.nodes_header", nodes_header),
         check_choice("dataset.unknown_nodes", unknown_nodes, ("refuse", "drop")) == "drop",
     )
-    paths, notes = filter(None, (files.edges, files.nodes, files.features)), Notes(preprocessing)
+    paths = filter(None, (files.edges, files.nodes, files.features))
     return assemble(
-        remembered(paths, (files, notes.lenient), lambda: files.read(notes)),
+        remembered(paths, files, files.read),
         str(name or _graph_name(files.edges)),
         split=split,
         split_seed=split_seed,
@@ -142,8 +142,8 @@ class _Files:
     nodes_header: bool
     drops: bool
 
-    def read(self, notes: Notes) -> Source:
-        nodes = None
+    def read(self) -> Source:
+        notes, nodes = Notes(), None
         if self.nodes:
             nodes = NodeTable(self._sheet(self.nodes, notes), self.node_columns, notes)
         source = join(

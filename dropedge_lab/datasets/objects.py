@@ -129,7 +129,7 @@ def from_networkx(
     if label in (features or ()):
         raise InputError(f"The label {label!r} cannot be a feature too; take it out of features.")
 
-    notes = Notes(preprocessing)
+    notes = Notes()
     ends, weights = edge_arrays(name, graph, weight, notes)
     roles = {"label": as_name(label), "weight": None if weights is None else as_name(weight)}
     source = array_source(

@@ -62,7 +62,7 @@ def from_pyg(
     edges = _array(data.edge_index)
     if edges.ndim != 2 or edges.shape[0] != 2:
         raise InputError(f"{name}: edge_index must have shape (2, E); got {edges.shape}.")
-    notes = Notes(preprocessing)
+    notes = Notes()
     chosen, masks = _weight_key(data, weight, name, notes), _mask_keys(data)
     given = None
     if TRAIN in masks and TEST in masks:
@@ -109,8 +109,7 @@ def _weight_key(data: Any, given: str | bool | None, name: str, notes: Notes) ->
         return str(given)
     if getattr(data, "edge_weight", None) is not None:
         return "edge_weight"
-    # Earlier releases did not read these, so their models were trained without them.
-    for key in () if notes.lenient else ("weight", "edge_weights", "edge_attr"):
+    for key in ("weight", "edge_weights", "edge_attr"):
         if (values := _array(getattr(data, key, None))) is None:
             continue
         # Whole numbers in edge_attr are usually types.

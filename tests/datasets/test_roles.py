@@ -103,15 +103,10 @@ def test_a_named_id_that_the_classes_contradict_is_refused(load):
         load(nodes=TABLE.assign(id=SHUFFLE, new_id=NUMBERS))
 
 
-def test_a_model_predicts_with_its_own_roles_and_an_older_one_is_only_warned(load):
+def test_a_model_predicts_with_its_own_roles(load):
     nodes = text(TABLE.rename(columns={"id": "paper"}).iloc[SHUFFLE].set_axis(NUMBERS), index=True)
     saved = load(nodes=nodes, id="paper").preprocessing
     assert load(nodes=nodes, preprocessing=saved).labels.tolist() == [0, 1, 2] * 10
-    trained = load(nodes=nodes, id=1, columns="x")
-    saved = {key: value for key, value in trained.preprocessing.items() if key != "roles"}
-    again = load(nodes=nodes, preprocessing=saved)
-    np.testing.assert_array_equal(dense(again.features), dense(trained.features))
-    assert "dataset.id=paper" in warned(again)
 
 
 MATRIX = pd.crosstab(PAIRS.source, PAIRS.target).rename_axis(index=None, columns=None)

@@ -1,10 +1,5 @@
 """What a reader tells its user: what it assumed, and what looks like a misreading."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from dropedge_lab.errors import InputError
-
 WARNING = "Warning: "
 
 
@@ -13,22 +8,7 @@ class MisreadWarning(UserWarning):
 
 
 class Notes(list[str]):
-    """A graph's notes, as they are gathered.
-
-    preprocessing: a trained model's, if the graph is read to predict on. If it has no `roles`, the
-                   model is from a release with fewer checks. Its files must still be read, so the
-                   notes are `lenient`: `refuse` only warns.
-    """
-
-    def __init__(self, preprocessing: Mapping[str, Any] | None = None) -> None:
-        super().__init__()
-        self.lenient = bool(preprocessing and "roles" not in preprocessing)
+    """A graph's notes, as they are gathered."""
 
     def warn(self, text: str) -> None:
         self.append(WARNING + text)
-
-    def refuse(self, text: str) -> None:
-        """Stop at a reading that is possible, but likely wrong."""
-        if not self.lenient:
-            raise InputError(text)
-        self.warn(text)

@@ -61,7 +61,7 @@ def find_layout(
             "writes for columns with no names, set dataset.header=true."
         )
     starts = [as_number(row.cells[0]) for row in table.rows if row.number >= first.number]
-    if len(starts) > 2 and all(b == a + 1 for a, b in pairwise(starts)) and not notes.lenient:
+    if len(starts) > 2 and all(b == a + 1 for a, b in pairwise(starts)):
         numeric.discard(0)  # It numbers the edges.
     header = Header.of_numbers(width, str(path), " or, if it has one, set dataset.header=true")
     return Layout(max(above, default=table.start), header, frozenset(numeric))

@@ -37,7 +37,7 @@ def read_edges(
     table.check_length("edges")
     ids = nodes.known(cell for row in table.rows for cell in row.cells) if nodes else None
     if not (names.names_ends or table.header):
-        check_shape(table, notes)
+        check_shape(table)
     if names.header is None and (counts := count_line(table)):
         tried = copy.copy(notes)
         edges = _read(table.below(counts.row), names, ids, tried)

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 from dropedge_lab.datasets.assembly.limits import LIMITS
 from dropedge_lab.datasets.assembly.names import as_number
-from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.numerals import digit_pattern
 from dropedge_lab.datasets.tabular.text_file import Row, Table
+from dropedge_lab.errors import InputError
 
 # An edge list with no header is seldom this wide.
 _WIDE = 5
 
 
-def check_shape(table: Table, notes: Notes) -> None:
+def check_shape(table: Table) -> None:
     """Refuse a table that does not have an edge in each row."""
     width, rows = table.width, table.rows
     if max(len(row.cells) for row in rows) < 3:
@@ -38,7 +38,7 @@ def check_shape(table: Table, notes: Notes) -> None:
         fix = "convert it, by networkx.read_adjlist and write_edgelist"
     else:
         return
-    notes.refuse(
+    raise InputError(
         f"{table.path} has {shape}, but an edge list has one edge in each row; {fix}. If it is an "
         "edge list, set dataset.source and dataset.target."
     )

@@ -65,7 +65,7 @@ def check_is_table(path: Path, dialect: Dialect, notes: Notes) -> None:
     with suppress(InputError):
         table = Table(path, dialect, lambda row: 0)
         is_even = table.width > 1 and len({row.fields for row in table.rows}) == 1
-        if notes.lenient or (is_even and table.rows[0].cells[0][:1] not in [*"{[<*"]):
+        if is_even and table.rows[0].cells[0][:1] not in [*"{[<*"]:
             notes.warn(f"{path} is named as {_NAMED[suffix_of(path)][0]}, but was read as a table.")
             return
     raise InputError(message)

@@ -54,7 +54,7 @@ def edge_arrays(
     if weight in keys:
         weights = [record.get(weight, 1) for *_, record in edges]
     elif weight not in (None, WEIGHT) and edges:
-        notes.refuse(
+        raise InputError(
             f"{name}: no edge has the attribute {weight!r}; they have {listed(keys) or 'none'}."
         )
     elif weight and (others := [k for k in keys if isinstance(edges[0][2].get(k), Real)]):

@@ -64,22 +64,25 @@ class SavedRun:
 
     def trained_graph(self, source: Cell) -> Graph | None:
         """The graph in `source`, if it is the one that was trained on. A new one may not read."""
-        wanted, splits = self.entry.tags["data_hash"], []
+        wanted, saved = self.entry.tags["data_hash"], self.entry.saved
         with suppress(InputError):
             if source.graph.fingerprint == wanted:
                 return source.graph
-            splits.append(source.graph.split)
-        # An earlier release may have given the columns other roles. Its encoding names them.
-        preprocessing, given = self.entry.saved.get("preprocessing"), source.dataset.arguments
-        if not preprocessing or "roles" in preprocessing or "fractions" not in given:
+        if "fractions" not in source.dataset.arguments:
             return None
-        with suppress(InputError):
-            graph = source.read(preprocessing=preprocessing)
-            if self.entry.params["split"] == "random":
-                seed, fractions = given["split_seed"], given["fractions"]
-                splits = [random_split(graph.labels, fractions=fractions, seed=seed)]
-            graphs = (replace(graph, split=split) for split in splits)
-            return next((each for each in graphs if each.fingerprint == wanted), None)
+        # A migrated run lists the settings that may give its columns the roles that they had.
+        for reading in saved.get("readings", ()):
+            with suppress(InputError):
+                cell = replace(source, values={**source.values, **reading})
+                given = cell.dataset.arguments
+                graph = cell.read(preprocessing=saved["preprocessing"])
+                if self.entry.params["split"] == "random":
+                    seed, fractions = given["split_seed"], given["fractions"]
+                    split = random_split(graph.labels, fractions=fractions, seed=seed)
+                else:
+                    split = cell.graph.split
+                if (graph := replace(graph, split=split)).fingerprint == wanted:
+                    return graph
         return None
 
     def model(self, graph: Graph | None = None) -> Backbone:

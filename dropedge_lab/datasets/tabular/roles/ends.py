@@ -132,11 +132,10 @@ def check_first_two(file: str, sample: np.ndarray, notes: Notes) -> None:
         return len(one & other) / len(one | other) if len(one | other) ** 2 > 2 * rows else 0
 
     if 2 * sum(a == b for a, b in zip(*columns[:2], strict=True)) > rows > 2:
-        notes.refuse(
+        raise InputError(
             f"{file}: its first two columns are equal in most rows, so they are not an edge's "
             "ends, unless this is a matrix; set dataset.source and dataset.target, such as 2 and 3."
         )
-        return
     best = max(product((1, 0), range(2, len(columns))), key=overlap)
     # With about as many edges as nodes, the edges' own numbers overlap the ids too.
     counts_rows = rows > 4 and (np.diff([*map(as_number, columns[0])]) == 1).all()
@@ -158,8 +157,8 @@ def check_first_two(file: str, sample: np.ndarray, notes: Notes) -> None:
         len(columns) > 3 and not overlap((0, 1))
     )
     if is_text or ((numbers_edges or is_tag) and is_clear):
-        notes.refuse(message)
-    elif numbers_edges or overlap(best) > 0.5:
+        raise InputError(message)
+    if numbers_edges or overlap(best) > 0.5:
         notes.warn(message)
 
 

@@ -10,6 +10,7 @@ from dropedge_lab.datasets.assembly.names import as_number, matched, plain, quot
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.edge_rows import EdgeRows
 from dropedge_lab.datasets.tabular.sheet import Sheet
+from dropedge_lab.errors import InputError
 from dropedge_lab.graph import UNLABELLED
 
 ID_NAMES = ("id", "node_id", "node")
@@ -122,8 +123,10 @@ class IdChoice:
         evidence = f" (neighbours' classes suggest {self._title(rival)})" if opposed else ""
         options = f"set {self._options(readings)}{evidence}."
         if (opposed and (isinstance(rival, int) or not is_stated)) or (is_weak and not supported):
-            notes.refuse(f"{self._sheet.name}: the edges' ids fit it in several ways; {options}")
-        elif opposed or is_weak or not (supported or (is_stated and not has_rival_column)):
+            raise InputError(
+                f"{self._sheet.name}: the edges' ids fit it in several ways; {options}"
+            )
+        if opposed or is_weak or not (supported or (is_stated and not has_rival_column)):
             notes.warn(
                 f"{self._sheet.name}: column {quoted(self.title)} was taken as the id, but the "
                 f"edges' ids fit the table in several ways; {options}"
