@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output
-from dropedge_lab.datasets.assembly.names import listed
+from dropedge_lab.datasets.assembly.names import quoted_list
 from dropedge_lab.datasets.assembly.notes import WARNING
 from dropedge_lab.datasets.summary import Summary, roles_text, summarize
 from dropedge_lab.lab.config.composer import Composer
@@ -60,7 +60,7 @@ def _node_rows(summary: Summary) -> list[tuple[str, str]]:
     treated = defaultdict(list)
     for name, treatment in summary.columns.items():
         treated[treatment].append(name)
-    rows += [("", f"{listed(names)}: {treatment}") for treatment, names in treated.items()]
+    rows += [("", f"{quoted_list(names)}: {treatment}") for treatment, names in treated.items()]
     sizes = f"{summary.train:,} train, {summary.val:,} val, {summary.test:,} test"
     rows.append(("split", f"{summary.split}: {sizes}"))
     if summary.edge_homophily is not None:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from dropedge_lab.datasets.assembly.arrays import array_source
 from dropedge_lab.datasets.assembly.classes import without
-from dropedge_lab.datasets.assembly.names import Names, listed
+from dropedge_lab.datasets.assembly.names import Names, quoted_list
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.source import Preprocessing, assemble
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
@@ -124,7 +124,7 @@ def from_networkx(
     for key in wanted or ():
         if key not in keys:
             raise InputError(
-                f"No node has the attribute {key!r}; they have {listed(keys) or 'none'}."
+                f"No node has the attribute {key!r}; they have {quoted_list(keys) or 'none'}."
             )
     if label in (features or ()):
         raise InputError(f"The label {label!r} cannot be a feature too; take it out of features.")

@@ -8,7 +8,7 @@ import numpy as np
 
 from dropedge_lab.datasets.assembly.arrays import array_source
 from dropedge_lab.datasets.assembly.limits import check_limit
-from dropedge_lab.datasets.assembly.names import listed
+from dropedge_lab.datasets.assembly.names import quoted_list
 from dropedge_lab.datasets.assembly.source import Preprocessing, assemble
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
 from dropedge_lab.datasets.tabular.number_file import read_number_file
@@ -143,7 +143,7 @@ def _masks(folder: Path, nodes: int, notes: list[str]) -> list[np.ndarray]:
             "never loaded); unzip the whole data set, or set dataset.split=random."
         )
     if len(splits) > 1:
-        notes.append(f"The splits are, from 0: {listed([split.name for split in splits])}.")
+        notes.append(f"The splits are, from 0: {quoted_list([split.name for split in splits])}.")
     masks = np.zeros((len(_SPLIT_FILES), len(splits), nodes), bool)
     for part, file in enumerate(_SPLIT_FILES):
         for index, split in enumerate(splits):

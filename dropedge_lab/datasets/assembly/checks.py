@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import scipy.sparse as sp
 
-from dropedge_lab.datasets.assembly.names import as_number, likeness, listed, quoted
+from dropedge_lab.datasets.assembly.names import as_number, likeness, quoted, quoted_list
 from dropedge_lab.graph import UNLABELLED, Cleaning
 
 NO_LABEL = re.compile(
@@ -50,7 +50,9 @@ def edge_warnings(
     if edges and adjacency.data.min() > _LIKE_A_TIME:
         yield "the edge weights are so large that they may be times; see dataset.weight=false."
     if ids is not None and 0 < len(odd := ids[~np.strings.isdigit(ids)]) <= min(4, nodes // 10):
-        yield f"every id is a number except {listed([*odd])}, which may be a header or a total."
+        yield (
+            f"every id is a number except {quoted_list([*odd])}, which may be a header or a total."
+        )
 
 
 def class_warnings(
@@ -71,13 +73,14 @@ def class_warnings(
             marks = ",".join(blanks[:5])
             marks = "[null]" if marks == "null" else marks  # On its own, it unsets the setting.
             yield (
-                f"the label {listed(blanks)} is taken as a class{why}; if it marks the nodes to "
-                f"predict, set dataset.unlabelled={shlex.quote(marks)}."
+                f"the label {quoted_list(blanks)} is taken as a class{why}; if it marks the "
+                f"nodes to predict, set dataset.unlabelled={shlex.quote(marks)}."
             )
     if {"train", "test"} <= {*map(str.lower, names)}:
-        yield f"the classes {listed(names)} look like a split; see dataset.label."
+        yield f"the classes {quoted_list(names)} look like a split; see dataset.label."
     for alike in _lookalikes(names)[:3]:
-        yield f"the classes {listed(alike)} differ only in spelling; if they are one, merge them."
+        shown = quoted_list(alike)
+        yield f"the classes {shown} differ only in spelling; if they are one, merge them."
     if joined := _joined_label(names):
         yield (
             f"the label {quoted(joined)} looks like several labels, but is taken as one class; "

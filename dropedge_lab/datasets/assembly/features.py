@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from dropedge_lab.datasets.assembly.names import listed, quoted, renumbered
+from dropedge_lab.datasets.assembly.names import quoted, quoted_list, renumbered
 from dropedge_lab.errors import InputError
 
 Matrix: TypeAlias = np.ndarray | sp.sparray
@@ -148,7 +148,7 @@ def encode(
         convert = _one_hot if feature.kind == CATEGORY else _scaled
         parts.append(convert(feature, encoding, notes))
     if total := sum(gaps.values()):
-        names = listed([name for name, count in gaps.items() if count])
+        names = quoted_list([name for name, count in gaps.items() if count])
         notes.append(f"{total:,} empty cells of {names} were filled from the training rows.")
     if not parts:
         return np.empty((nodes, 0), np.float32)
@@ -217,7 +217,7 @@ def _one_hot(feature: Feature, encoding: Encoding, notes: list[str]) -> Matrix:
     if unseen := sorted({*feature.categories} - {*known}):
         notes.append(
             f"Column {quoted(feature.name)} has categories that training never saw, encoded as "
-            f"all zeros: {listed(unseen)}."
+            f"all zeros: {quoted_list(unseen)}."
         )
     entries = np.ones(rows.size, np.float32), (rows, columns[rows])
     return sp.csc_array(entries, shape=(len(columns), len(known)))

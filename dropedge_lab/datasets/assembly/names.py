@@ -102,6 +102,6 @@ def quoted(text: object) -> str:
     return repr(shown if len(shown) <= 40 else shown[:39] + "…")
 
 
-def listed(names: Sequence[str]) -> str:
+def quoted_list(names: Sequence[str]) -> str:
     more = f" and {len(names) - _LISTED:,} more" if len(names) > _LISTED else ""
     return ", ".join(map(quoted, names[:_LISTED])) + more

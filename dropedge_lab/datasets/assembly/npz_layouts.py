@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from dropedge_lab.datasets.assembly.archive import File, read_arrays, read_headers
 from dropedge_lab.datasets.assembly.arrays import array_source
 from dropedge_lab.datasets.assembly.limits import check_limit
-from dropedge_lab.datasets.assembly.names import listed
+from dropedge_lab.datasets.assembly.names import quoted_list
 from dropedge_lab.datasets.assembly.source import Source
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import SPLIT_PARTS, whole_numbers
@@ -24,7 +24,7 @@ def npz_source(file: File, *, bare: bool = False) -> Source:
     if "adj_indptr" in archive.headers:
         return _from_csr_parts(archive, bare)
     raise InputError(
-        f"{file} has {listed(list(archive.headers)) or 'no arrays'}; it needs edges, "
+        f"{file} has {quoted_list(list(archive.headers)) or 'no arrays'}; it needs edges, "
         "node_features and node_labels, or adj_data, adj_indices, adj_indptr, adj_shape and "
         "labels."
     )

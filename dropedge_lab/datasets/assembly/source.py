@@ -19,7 +19,7 @@ from dropedge_lab.datasets.assembly.features import (
     structure,
 )
 from dropedge_lab.datasets.assembly.limits import check_limit
-from dropedge_lab.datasets.assembly.names import Names, listed, quoted, renumbered
+from dropedge_lab.datasets.assembly.names import Names, quoted, quoted_list, renumbered
 from dropedge_lab.datasets.assembly.notes import WARNING, MisreadWarning
 from dropedge_lab.datasets.splits import (
     DEFAULT_FRACTIONS,
@@ -87,7 +87,9 @@ def assemble(
         labels = renumbered(labels, classes, preprocessing["class_names"])
         known = renumbered(np.arange(len(classes)), classes, preprocessing["class_names"])
         if unseen := [name for name, code in zip(classes, known, strict=True) if code < 0]:
-            notes.append(f"Classes that training never saw count as unlabelled: {listed(unseen)}.")
+            notes.append(
+                f"Classes that training never saw count as unlabelled: {quoted_list(unseen)}."
+            )
     elif source.labels is not None:
         _check_classes(source.origin, labels, classes)
         if unlabelled is not None and len(classes) == len(source.class_names):

@@ -17,7 +17,7 @@ from dropedge_lab.datasets.assembly.features import (
 from dropedge_lab.datasets.assembly.names import as_number, distinct, plain, quoted
 from dropedge_lab.datasets.tabular.numerals import NOTATIONS, Complaint, read_numbers
 from dropedge_lab.datasets.tabular.sheet import Sheet
-from dropedge_lab.datasets.tabular.text_file import Table
+from dropedge_lab.datasets.tabular.text_file import TextFile
 from dropedge_lab.errors import InputError
 
 FREE_TEXT, SHORTENED = "free text", "lists cut short by “...”"
@@ -106,7 +106,7 @@ def _bad_cell_message(text: str, is_gap: bool) -> str:
     )
 
 
-def _numbers(texts: list[str], table: Table | None, complain: Complaint) -> np.ndarray:
+def _numbers(texts: list[str], table: TextFile | None, complain: Complaint) -> np.ndarray:
     if all(text.lower() in _TRUTH for text in texts):
         return np.array([_TRUTH[text.lower()] for text in texts])
     return read_numbers(texts, table, complain)
@@ -135,7 +135,7 @@ def _is_free_text(texts: list[str], counts: np.ndarray) -> bool:
 
 
 def _is_vector_column(
-    name: str, texts: list[str], table: Table | None, complain: Complaint
+    name: str, texts: list[str], table: TextFile | None, complain: Complaint
 ) -> bool:
     """Whether the cells are lists such as `1,0,2` or `[1 0 2]`, and not numbers or codes."""
     sample = texts[:: len(texts) // _SAMPLE + 1]

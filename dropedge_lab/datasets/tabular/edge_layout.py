@@ -5,12 +5,12 @@ from collections.abc import Container
 from dataclasses import dataclass
 from itertools import dropwhile, pairwise
 
-from dropedge_lab.datasets.assembly.names import as_number, listed, quoted
+from dropedge_lab.datasets.assembly.names import as_number, quoted, quoted_list
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.header import Header
 from dropedge_lab.datasets.tabular.numerals import digit_pattern, is_numeral
 from dropedge_lab.datasets.tabular.roles.ends import EdgeColumns
-from dropedge_lab.datasets.tabular.text_file import Row, Table
+from dropedge_lab.datasets.tabular.text_file import PreviewRow, TextFile
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Layout:
 
 
 def find_layout(
-    table: Table, names: EdgeColumns, ids: Container[str] | None, notes: Notes
+    table: TextFile, names: EdgeColumns, ids: Container[str] | None, notes: Notes
 ) -> Layout:
     """Infer the layout from the first rows, and add each assumption to `notes`.
 
@@ -49,7 +49,7 @@ def find_layout(
     }
     if is_header:
         if not names.is_header(first):
-            notes.append(f"{path.name}: {listed(first.cells)} was taken as the header.")
+            notes.append(f"{path.name}: {quoted_list(first.cells)} was taken as the header.")
         hint = " or, if they are split wrongly, set dataset.separator"
         header = Header(table.titles(first), f"{path}, row {first.number}", hint=hint)
         return Layout(first.number, header, frozenset(at for at in numeric if at >= width))
@@ -57,8 +57,8 @@ def find_layout(
     second = [row.cells[0] for row in table.rows if row.number > first.number][:1]
     if names.header is None and _counts_columns(first.cells) and second not in (["0"], ["1"], []):
         notes.warn(
-            f"{path}: {listed(first.cells)} was taken as an edge; if it is the header that pandas "
-            "writes for columns with no names, set dataset.header=true."
+            f"{path}: {quoted_list(first.cells)} was taken as an edge; if it is the header that "
+            "pandas writes for columns with no names, set dataset.header=true."
         )
     starts = [as_number(row.cells[0]) for row in table.rows if row.number >= first.number]
     if len(starts) > 2 and all(b == a + 1 for a, b in pairwise(starts)):
@@ -71,15 +71,17 @@ def _counts_columns(cells: list[str]) -> bool:
     return len(cells) > 1 and cells == [str(place) for place in range(len(cells))]
 
 
-def _first_row(table: Table, names: EdgeColumns, ids: Container[str] | None) -> tuple[Row, bool]:
+def _first_row(
+    table: TextFile, names: EdgeColumns, ids: Container[str] | None
+) -> tuple[PreviewRow, bool]:
     """Skip any title, and return (the header, True) or (the first edge, False)."""
 
-    def joins_nodes(row: Row) -> bool:
+    def joins_nodes(row: PreviewRow) -> bool:
         if ids is None:
             return len(row.cells) > 1 and all(cell.isdigit() for cell in row.cells[:2])
         return len(row.cells) > 1 and all(cell in ids for cell in row.cells[:2])
 
-    def fits(row: Row) -> bool:
+    def fits(row: PreviewRow) -> bool:
         size = len(row.cells)
         return size == table.width or (size > table.width and row.fields == table.fields)
 
@@ -109,20 +111,20 @@ def _first_row(table: Table, names: EdgeColumns, ids: Container[str] | None) -> 
             return first, True
         if len(below) == 1 and _has_numbers(below):
             return first, True
+    shown = quoted_list(first.cells)
     raise table.error(
-        first.number,
-        f"{listed(first.cells)} could be a header or an edge; set dataset.header=true or false.",
+        first.number, f"{shown} could be a header or an edge; set dataset.header=true or false."
     )
 
 
-def _resembles_rows_below(row: Row, table: Table) -> bool:
+def _resembles_rows_below(row: PreviewRow, table: TextFile) -> bool:
     below = {
         digit_pattern(c) for other in table.rows if other.number > row.number for c in other.cells
     }
     return any(digit_pattern(cell) in below for cell in row.cells if cell)
 
 
-def _has_numbers(rows: list[Row]) -> bool:
+def _has_numbers(rows: list[PreviewRow]) -> bool:
     """Whether some column has a digit in every row."""
     columns = zip(*(row.cells for row in rows), strict=False)
     return any(all(re.search(r"\d", cell) for cell in column) for column in columns)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from dropedge_lab.datasets.assembly.limits import check_limit
-from dropedge_lab.datasets.assembly.names import distinct, listed, quoted
+from dropedge_lab.datasets.assembly.names import distinct, quoted, quoted_list
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.edge_layout import find_layout
 from dropedge_lab.datasets.tabular.edge_rows import EdgeRows, checked_weights
@@ -24,7 +24,7 @@ from dropedge_lab.datasets.tabular.roles.ends import (
     note_two_kinds,
 )
 from dropedge_lab.datasets.tabular.roles.ids import IdChoice
-from dropedge_lab.datasets.tabular.text_file import Dialect, Table, decoded
+from dropedge_lab.datasets.tabular.text_file import Dialect, TextFile, decoded
 
 
 def read_edges(
@@ -33,7 +33,7 @@ def read_edges(
     """Read an edge list. `nodes` helps to tell its header from its first edge."""
     if nodes and dialect.comments is None and not any(n.lstrip()[:1] == "#" for n in nodes.text()):
         dialect = replace(dialect, comments=True)
-    table = Table(path, dialect, names.is_header)
+    table = TextFile(path, dialect, names.is_header)
     table.check_length("edges")
     ids = nodes.known(cell for row in table.rows for cell in row.cells) if nodes else None
     if not (names.names_ends or table.header):
@@ -42,7 +42,7 @@ def read_edges(
         tried = copy.copy(notes)
         edges = _read(table.below(counts.row), names, ids, tried)
         if len(edges.names) <= counts.nodes <= 2 * len(edges.names):
-            said = f"{path}, row {counts.row.number}: {listed(counts.row.cells)}"
+            said = f"{path}, row {counts.row.number}: {quoted_list(counts.row.cells)}"
             is_edge = len(counts.row.cells) == table.width and (
                 counts.edges in edges.names or (ids is not None and counts.edges in ids)
             )
@@ -57,7 +57,9 @@ def read_edges(
     return _read(table, names, ids, notes)
 
 
-def _read(table: Table, names: EdgeColumns, ids: Container[str] | None, notes: Notes) -> EdgeRows:
+def _read(
+    table: TextFile, names: EdgeColumns, ids: Container[str] | None, notes: Notes
+) -> EdgeRows:
     layout, file = find_layout(table, names, ids, notes), str(table.path)
     header, width = layout.header, len(layout.header.cells)
     if header.numbered and width > 2 and not names.names_ends:
@@ -99,7 +101,7 @@ def _read(table: Table, names: EdgeColumns, ids: Container[str] | None, notes: N
 class _WeightReader:
     """Reads the weight column, with one decimal mark for all its blocks."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: TextFile) -> None:
         self._table = table
         self._examples: list[str] = []
         self.low, self.high = math.inf, -math.inf

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from dropedge_lab.datasets.assembly.limits import LIMITS
 from dropedge_lab.datasets.assembly.names import as_number
 from dropedge_lab.datasets.tabular.numerals import digit_pattern
-from dropedge_lab.datasets.tabular.text_file import Row, Table
+from dropedge_lab.datasets.tabular.text_file import PreviewRow, TextFile
 from dropedge_lab.errors import InputError
 
 # An edge list with no header is seldom this wide.
 _WIDE = 5
 
 
-def check_shape(table: Table) -> None:
+def check_shape(table: TextFile) -> None:
     """Refuse a table that does not have an edge in each row."""
     width, rows = table.width, table.rows
     if max(len(row.cells) for row in rows) < 3:
@@ -48,12 +48,12 @@ def check_shape(table: Table) -> None:
 class Counts:
     """A first row that may be the numbers of nodes and of edges. `edges` is as it is written."""
 
-    row: Row
+    row: PreviewRow
     nodes: int
     edges: str
 
 
-def count_line(table: Table) -> Counts | None:
+def count_line(table: TextFile) -> Counts | None:
     """The first row, if it is like `4 5` or `4 4 5`, with 5 the number of rows below it."""
     first = table.rows[0]
     cells = [cell for cell in first.cells if cell.isdecimal() and len(cell) < 12]

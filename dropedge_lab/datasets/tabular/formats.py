@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from dropedge_lab.datasets.assembly.notes import Notes
-from dropedge_lab.datasets.tabular.text_file import Dialect, Table
+from dropedge_lab.datasets.tabular.text_file import Dialect, TextFile
 from dropedge_lab.errors import InputError
 
 PARQUET = (".parquet", ".parq", ".pq")
@@ -63,7 +63,7 @@ def check_is_table(path: Path, dialect: Dialect, notes: Notes) -> None:
     if not (message := refusal(path)):
         return
     with suppress(InputError):
-        table = Table(path, dialect, lambda row: 0)
+        table = TextFile(path, dialect, lambda row: 0)
         is_even = table.width > 1 and len({row.fields for row in table.rows}) == 1
         if is_even and table.rows[0].cells[0][:1] not in [*"{[<*"]:
             notes.warn(f"{path} is named as {_NAMED[suffix_of(path)][0]}, but was read as a table.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
-from dropedge_lab.datasets.assembly.names import listed, plain, quoted
+from dropedge_lab.datasets.assembly.names import plain, quoted, quoted_list
 from dropedge_lab.errors import InputError
 
 _FORMS: tuple[Callable[[str], str], ...] = (str.strip, str.casefold, plain)
@@ -18,7 +18,7 @@ def as_name(setting: object) -> str | None:
 
 
 @dataclass(frozen=True)
-class Cells:
+class TextRow:
     """A row of text, in which names can be looked up."""
 
     cells: list[str]
@@ -41,7 +41,7 @@ class Cells:
 
 
 @dataclass(frozen=True)
-class Header(Cells):
+class Header(TextRow):
     """The names of a table's columns.
 
     where:    the file and row, for messages.
@@ -73,7 +73,7 @@ class Header(Cells):
             raise self.error(f"two columns are called {quoted(name)}; rename one{self.hint}.")
         if or_number and name.isdecimal() and 1 <= int(name) <= len(self.cells):
             return int(name) - 1
-        has = f"the header has {listed(self.cells)}"
+        has = f"the header has {quoted_list(self.cells)}"
         if self.numbered:
             has = f"with no header, the columns are numbered 1 to {len(self.cells):,}"
         raise self.error(

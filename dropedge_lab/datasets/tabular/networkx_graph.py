@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dropedge_lab.datasets.assembly.names import listed, quoted
+from dropedge_lab.datasets.assembly.names import quoted, quoted_list
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.sheet import ValueSheet
 from dropedge_lab.errors import InputError
@@ -54,9 +54,10 @@ def edge_arrays(
     if weight in keys:
         weights = [record.get(weight, 1) for *_, record in edges]
     elif weight not in (None, WEIGHT) and edges:
-        raise InputError(
-            f"{name}: no edge has the attribute {weight!r}; they have {listed(keys) or 'none'}."
-        )
+        found = quoted_list(keys) or "none"
+        raise InputError(f"{name}: no edge has the attribute {weight!r}; they have {found}.")
     elif weight and (others := [k for k in keys if isinstance(edges[0][2].get(k), Real)]):
-        notes.append(f"{name}: left out the edges' {listed(others)}; dataset.weight can name one.")
+        notes.append(
+            f"{name}: left out the edges' {quoted_list(others)}; dataset.weight can name one."
+        )
     return ends.reshape(-1, 2), weights

@@ -12,9 +12,9 @@ from dropedge_lab.datasets.assembly.names import (
     as_integer,
     distinct,
     likeness,
-    listed,
     natural_order,
     quoted,
+    quoted_list,
 )
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.columns import FREE_TEXT, SHORTENED, read_column
@@ -74,7 +74,7 @@ def read_contents(
         (SHORTENED, "write every value, or give them as dataset.features"),
     ]:
         if lost := [name for name, why in left_out.items() if why == reason]:
-            notes.append(f"{sheet.name}: left out as {reason}: {listed(lost)}; {fix}.")
+            notes.append(f"{sheet.name}: left out as {reason}: {quoted_list(lost)}; {fix}.")
     masks = None if split.masks is None else split.masks[None]
     return Contents(features, left_out, masks, ", ".join(map(header.title, split.places)) or None)
 

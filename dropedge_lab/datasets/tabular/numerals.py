@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from dropedge_lab.datasets.assembly.names import as_number, quoted
-from dropedge_lab.datasets.tabular.text_file import Table
+from dropedge_lab.datasets.tabular.text_file import TextFile
 from dropedge_lab.errors import InputError
 
 # Given an index into a column's distinct texts and a message, makes the error for its first row.
@@ -32,7 +32,7 @@ def digit_pattern(cell: str) -> str:
     return "0" if not math.isnan(as_number(cell.replace(",", "."))) else re.sub(r"\d+", "0", cell)
 
 
-def plain_numbers(table: Table, cells: np.ndarray) -> np.ndarray | None:
+def plain_numbers(table: TextFile, cells: np.ndarray) -> np.ndarray | None:
     """Convert cells to floats quickly, or return None unless all are finite and unambiguous."""
     if table.dialect.decimal == "," or table.separator == ";":
         return None
@@ -43,7 +43,7 @@ def plain_numbers(table: Table, cells: np.ndarray) -> np.ndarray | None:
     return values if np.isfinite(values).all() and "_" not in "".join(cells) else None
 
 
-def read_numbers(texts: Sequence[str], table: Table | None, complain: Complaint) -> np.ndarray:
+def read_numbers(texts: Sequence[str], table: TextFile | None, complain: Complaint) -> np.ndarray:
     """Parse a column's texts, with any units and thousands marks. NaN where one is no number."""
     bare = [_UNITS.sub("", text).replace("−", "-").strip() for text in texts]
     mark = (table and table.dialect.decimal) or _decimal_mark(bare, table, complain)
@@ -58,7 +58,7 @@ def read_numbers(texts: Sequence[str], table: Table | None, complain: Complaint)
     )
 
 
-def _decimal_mark(texts: list[str], table: Table | None, complain: Complaint) -> str:
+def _decimal_mark(texts: list[str], table: TextFile | None, complain: Complaint) -> str:
     """Infer a column's decimal mark, from an unambiguous cell or else the file's separator."""
     separator, doubtful, found = table.separator if table else ",", None, "."
     for place, text in enumerate(texts):

@@ -14,7 +14,7 @@ from dropedge_lab.datasets.assembly.limits import check_limit
 from dropedge_lab.datasets.assembly.names import plain
 from dropedge_lab.datasets.tabular.header import Header
 from dropedge_lab.datasets.tabular.numerals import digit_pattern, plain_numbers
-from dropedge_lab.datasets.tabular.text_file import Dialect, Table
+from dropedge_lab.datasets.tabular.text_file import Dialect, TextFile
 from dropedge_lab.errors import InputError
 
 
@@ -31,7 +31,7 @@ class Sheet:
     header: Header
     columns: list[np.ndarray]
     rows: np.ndarray
-    table: Table | None = None
+    table: TextFile | None = None
     notes: Sequence[str] = ()
 
     def text(self, place: int) -> np.ndarray:
@@ -77,7 +77,7 @@ class TextSheet(Sheet):
     text:  columns that will be wanted as text. Any other costs a second pass if it is.
     """
 
-    table: Table
+    table: TextFile
 
     def __init__(
         self,
@@ -90,7 +90,9 @@ class TextSheet(Sheet):
         # A column's number is no sign of the header, since a node may have it as a value.
         names = {plain(name) for name in known if has_header and not name.isdecimal()} - {""}
         self.name = str(path)
-        self.table = table = Table(path, dialect, lambda row: len(names & {*map(plain, row.cells)}))
+        self.table = table = TextFile(
+            path, dialect, lambda row: len(names & {*map(plain, row.cells)})
+        )
         if has_header:
             table.check_header_is_whole()
             first = table.header or next(filter(table.spans, table.rows))

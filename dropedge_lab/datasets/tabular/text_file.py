@@ -21,8 +21,8 @@ import numpy as np
 import pandas as pd
 
 from dropedge_lab.datasets.assembly.limits import LIMITS, check_limit
-from dropedge_lab.datasets.assembly.names import listed, quoted
-from dropedge_lab.datasets.tabular.header import Cells
+from dropedge_lab.datasets.assembly.names import quoted, quoted_list
+from dropedge_lab.datasets.tabular.header import TextRow
 from dropedge_lab.errors import InputError, check_choice, check_flag
 
 SPACE = " "
@@ -65,14 +65,14 @@ class Dialect:
 
 
 @dataclass(frozen=True)
-class Row(Cells):
+class PreviewRow(TextRow):
     """One of the first rows. `cells` has no empty ones at its end; `fields` counts them too."""
 
     number: int
     fields: int
 
 
-class Table:
+class TextFile:
     """A delimited file, whose format is inferred from its first rows. `blocks` reads the rest.
 
     rows:   the first rows that are neither empty nor comments.
@@ -84,7 +84,9 @@ class Table:
 
     start = 0
 
-    def __init__(self, path: Path, dialect: Dialect, is_header: Callable[[Row], int]) -> None:
+    def __init__(
+        self, path: Path, dialect: Dialect, is_header: Callable[[PreviewRow], int]
+    ) -> None:
         self.path, self.dialect, self._is_header = path, dialect, is_header
         lines, comment = self._first_lines()
         self.separator = self._separator(lines, is_header)
@@ -99,17 +101,17 @@ class Table:
     def error(self, row: int, message: str) -> InputError:
         return InputError(f"{self.path}, row {row}: {message}")
 
-    def below(self, row: Row) -> "Table":
+    def below(self, row: PreviewRow) -> "TextFile":
         """The same file, as if it began under `row`."""
         rest = copy.copy(self)
         rest.rows, rest.start = [each for each in self.rows if each.number > row.number], row.number
         return rest
 
-    def spans(self, row: Row) -> bool:
+    def spans(self, row: PreviewRow) -> bool:
         """Whether a row could be the header: it has a place for each column, and names most."""
         return row.fields >= self.width and 2 * len(row.cells) > self.width
 
-    def titles(self, header: Row) -> list[str]:
+    def titles(self, header: PreviewRow) -> list[str]:
         return header.cells + [""] * (self.width - len(header.cells))
 
     def count_rows(self, most: int) -> int:
@@ -132,8 +134,9 @@ class Table:
             if is_one_short and (is_numbered or self._is_header(row)):
                 raise self.error(
                     row.number,
-                    f"{listed(row.cells)} is one cell short of a header for the rows below; name "
-                    "every column (in R, write with col.names=NA) or, if it is a title, remove it.",
+                    f"{quoted_list(row.cells)} is one cell short of a header for the rows below; "
+                    "name every column (in R, write with col.names=NA) or, if it is a title, "
+                    "remove it.",
                 )
 
     def check_length(self, what: str) -> None:
@@ -263,7 +266,7 @@ class Table:
                 rows, size = rows + bool(line.strip()), size + len(line)
         return lines, comment
 
-    def _separator(self, lines: list[str], is_header: Callable[[Row], int]) -> str:
+    def _separator(self, lines: list[str], is_header: Callable[[PreviewRow], int]) -> str:
         """Choose the separator that gives a known header, or else most rows of equal length."""
         given, merits = self.dialect.separator, {}
         for separator in filter(None, dict.fromkeys([given, *_SEPARATORS.values()])):
@@ -288,8 +291,10 @@ class Table:
             )
         return best[0] if best else given or ","
 
-    def _known_header(self, comment: list[Row], is_header: Callable[[Row], int]) -> Row | None:
-        def fits(row: Row) -> bool:
+    def _known_header(
+        self, comment: list[PreviewRow], is_header: Callable[[PreviewRow], int]
+    ) -> PreviewRow | None:
+        def fits(row: PreviewRow) -> bool:
             return any(other.fields == row.fields for other in self.rows if other is not row)
 
         rows = [*self.rows[:_TITLE_ROWS], *filter(fits, comment)]
@@ -336,7 +341,7 @@ def _not_text(path: Path) -> InputError:
     )
 
 
-def _split_lines(lines: list[str], separator: str) -> list[Row]:
+def _split_lines(lines: list[str], separator: str) -> list[PreviewRow]:
     """Split a few lines into rows of any length. pandas would pad them to one, or refuse."""
     if separator == SPACE:
         lines = [line.replace("\t", SPACE).strip() + "\n" for line in lines]
@@ -348,7 +353,7 @@ def _split_lines(lines: list[str], separator: str) -> list[Row]:
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
-                rows.append(Row(cells, reader.line_num, len(fields)))
+                rows.append(PreviewRow(cells, reader.line_num, len(fields)))
     finally:
         csv.field_size_limit(limit)
     return rows

@@ -7,10 +7,10 @@ from itertools import product
 
 import numpy as np
 
-from dropedge_lab.datasets.assembly.names import as_integer, as_number, listed, plain, quoted
+from dropedge_lab.datasets.assembly.names import as_integer, as_number, plain, quoted, quoted_list
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.edge_rows import EdgeRows
-from dropedge_lab.datasets.tabular.header import Cells, Header
+from dropedge_lab.datasets.tabular.header import Header, TextRow
 from dropedge_lab.errors import InputError
 
 _NODE = "(?:node|vertex)?(?:id|name)?"
@@ -39,7 +39,7 @@ class EdgeColumns:
     def names_ends(self) -> bool:
         return bool(self.source or self.target)
 
-    def is_header(self, row: Cells) -> bool:
+    def is_header(self, row: TextRow) -> bool:
         """Whether a row names both the source column and the target column."""
         names = [plain(cell) for cell in row.cells]
         given = [name for name in (self.source, self.target) if name and not name.isdigit()]
@@ -96,8 +96,8 @@ def choose_ends(
     spare = len(free) - ends.count(None)
     if None in ends and (spare < 0 or (spare and not header.numbered)):
         raise header.error(
-            f"which of the columns {listed(titles)} are an edge's ends? Set dataset.source and "
-            "dataset.target."
+            f"which of the columns {quoted_list(titles)} are an edge's ends? Set dataset.source "
+            "and dataset.target."
         )
     source, target = (free.pop(0) if end is None else end for end in ends)
     if len({source, target, weight}) < 3:
@@ -108,11 +108,11 @@ def choose_ends(
     if free and header.numbered and not (names.names_ends or names.weight):
         notes.warn(
             f"{file} has no header, so its first two columns were taken as the ends, and column "
-            f"{listed([titles[at] for at in free])} left out; if that is wrong, set "
+            f"{quoted_list([titles[at] for at in free])} left out; if that is wrong, set "
             "dataset.source, dataset.target or dataset.weight."
         )
     elif free:
-        left = listed([*map(header.title, free)])
+        left = quoted_list([*map(header.title, free)])
         notes.append(f"{file}: left out {left}; dataset.weight can name one.")
     return Ends(header, source, target, weight, guesses)
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from dropedge_lab.datasets.assembly.checks import NO_LABEL
 from dropedge_lab.datasets.assembly.features import CATEGORY
-from dropedge_lab.datasets.assembly.names import Names, as_number, listed, name_list, quoted
+from dropedge_lab.datasets.assembly.names import Names, as_number, name_list, quoted, quoted_list
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.source import Preprocessing, trained_columns
 from dropedge_lab.datasets.tabular.roles.ids import is_named_like_an_id
@@ -67,8 +67,8 @@ def label_column(sheet: Sheet, names: NodeColumns, notes: Notes) -> int | None:
         return _unnamed_label(sheet)
     if not usual:
         raise header.error(
-            f"the header has {listed(header.cells)}, and no column 'label'; name the column of "
-            "classes in dataset.label"
+            f"the header has {quoted_list(header.cells)}, and no column 'label'; name the column "
+            "of classes in dataset.label"
             + (
                 " or, if that row is a node, set dataset.nodes_header=false."
                 if sheet.table
@@ -79,7 +79,7 @@ def label_column(sheet: Sheet, names: NodeColumns, notes: Notes) -> int | None:
     if others:
         notes.warn(
             f"{sheet.name}: {quoted(header.cells[place])} was taken as the label, and not "
-            f"{listed([header.cells[at] for at in others])}; set dataset.label to choose."
+            f"{quoted_list([header.cells[at] for at in others])}; set dataset.label to choose."
         )
     return place
 
@@ -157,7 +157,7 @@ def feature_columns(
         unasked = [place for place in copies if place not in asked]
         left_out |= dict.fromkeys(unasked, "a copy of the label")
         fate = "was left out; dataset.columns can ask for it" if unasked else "gives it away"
-        shown = listed([titles[place] for place in unasked or copies])
+        shown = quoted_list([titles[place] for place in unasked or copies])
         notes.warn(f"{sheet.name}: {shown} matches the label in every labelled row, and {fate}.")
     for place in sorted({*places} - {*asked, *left_out}):
         cells = sheet.columns[place]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dropedge_lab.datasets.assembly.checks import is_blank
-from dropedge_lab.datasets.assembly.names import distinct, listed, plain, quoted
+from dropedge_lab.datasets.assembly.names import distinct, plain, quoted, quoted_list
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.sheet import Sheet
 from dropedge_lab.graph import SPLIT_PARTS
@@ -91,17 +91,18 @@ def find_split(
     held |= folds | {place for each in found for place in each.places}
     if wanted and folds and not found:
         notes.warn(
-            f"{sheet.name}: {listed([header.cells[at] for at in folds])} looks like a split that "
-            "does not name its sets, so it was left out. To use it, write train, val and test in "
-            "it; if it is a feature, list it in dataset.columns."
+            f"{sheet.name}: {quoted_list([header.cells[at] for at in folds])} looks like a "
+            "split that does not name its sets, so it was left out. To use it, write train, val "
+            "and test in it; if it is a feature, list it in dataset.columns."
         )
     if not (wanted and found):
         return GivenSplit(left_out=held)
     masks = [_read(sheet, each) for each in found]
     if any((other != masks[0]).any() for other in masks):
+        titles = quoted_list([header.title(each.places[0]) for each in found])
         raise header.error(
-            "there are several splits; set dataset.split_column to one of "
-            f"{listed([header.title(each.places[0]) for each in found])}, or dataset.split=random."
+            f"there are several splits; set dataset.split_column to one of {titles}, or "
+            "dataset.split=random."
         )
     if found[0].parts in ([TRAIN], [TEST]):
         rest = TRAIN + TEST - found[0].parts[0]
