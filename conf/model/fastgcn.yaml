@@ -4,7 +4,7 @@ model:
   hidden: 128
   dropout: 0.5
   batch_size: 256
-  samples: 400
+  samples: null  # draws for each layer; null follows the size and density of the graph
   exact_input: true
 train:
   weight_decay: 1.0e-4

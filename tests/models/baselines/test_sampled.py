@@ -1,11 +1,13 @@
 """The sampled estimators against the full product, and the steps that are made of them."""
 
 import pytest
+import scipy.sparse as sp
 import torch
 from torch.nn.functional import cross_entropy
 
+from dropedge_lab import make_sbm
 from dropedge_lab.models.baselines.asgcn import ASGCN
-from dropedge_lab.models.baselines.fastgcn import FastGCN
+from dropedge_lab.models.baselines.fastgcn import FastGCN, enough_draws
 from dropedge_lab.models.baselines.graphsage_sampled import SampledGraphSAGE
 from dropedge_lab.models.baselines.minibatch import batches
 from dropedge_lab.models.inputs import input_features
@@ -113,6 +115,18 @@ def test_fastgcn_can_leave_the_input_layer_exact():
     setup = Setup(FastGCN(depth=2, samples=5))
     assert_close(widened(*setup.blocks(1, layer=0)), setup.a[TARGETS])
     assert len(next(setup.blocks(1, layer=1)).sources) <= 5
+
+
+@pytest.mark.parametrize(("nodes", "edges"), [(300, 600), (20_000, 40_000), (3_000, 90_000)])
+def test_by_default_a_node_finds_two_of_fastgcns_draws_among_its_neighbours(nodes, edges):
+    graph = make_sbm(nodes=nodes, edges=edges, features=2)
+    links = Edges(graph.adjacency, CPU)
+    matrix = links.normalized(NORMALIZATIONS["aug_rwalk"], torch.rand(len(links)) > 0.3)
+    a = sp.csr_array(tuple(part.numpy() for part in reversed(matrix.rows)), dtype=float)
+    chance = a.power(2).sum(0) / a.power(2).sum()
+    assert enough_draws(matrix) * ((a != 0) @ chance).mean() == pytest.approx(2, rel=0.02)
+    block = FastGCN(depth=2).block_sampler(matrix, None, 1)(torch.arange(nodes))
+    assert (block.matrix.rows.indptr.diff() > 0).float().mean() > 0.6
 
 
 def test_asgcn_variance_term_and_its_gradient_are_unbiased():
