@@ -75,4 +75,4 @@ class DglProcess:
         print(json.dumps(request), file=self._process.stdin, flush=True)
         if answer := self._process.stdout.readline():
             return json.loads(answer)
-        raise SystemExit("DGL stopped with the error above. See docs/performance.md to install it.")
+        raise SystemExit("DGL stopped with the error above. See docs/scale.md to install it.")

@@ -1,4 +1,4 @@
-"""The example in docs/extending.md, taken from the page and run as the page says."""
+"""The example in docs/models.md, taken from the page and run as the page says."""
 
 import json
 import re
@@ -16,7 +16,8 @@ from tests.graphs import small_graph
 from tests.lab.conftest import _no_tracking_server, empty_store, store  # noqa: F401
 from tests.lab.harness import SCRIPT, TOY, USER
 
-PAGE = (Path(__file__).parents[1] / "docs" / "extending.md").read_text("utf-8")
+MODELS = (Path(__file__).parents[1] / "docs" / "models.md").read_text("utf-8")
+PAGE = MODELS[MODELS.index("### Your own backbone") :]
 FILES = dict(re.findall(r"^`(mine/\S+)`.*\n\n```\w+\n((?s:.*?))```", PAGE, re.MULTILINE))
 
 

@@ -1,4 +1,4 @@
-# docs/reading.md explains each setting. null means: detect it from the files.
+# docs/data.md explains each setting. null means: detect it from the files.
 _target_: dropedge_lab.datasets.csv.load_csv
 edges: ???
 nodes: null  # needed to train

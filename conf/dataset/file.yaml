@@ -1,4 +1,4 @@
-# A whole graph in one file. docs/reading.md explains each setting.
+# A whole graph in one file. docs/data.md explains each setting.
 _target_: dropedge_lab.datasets.file.load_file
 path: ???  # .graphml, .gml, .gexf or .mtx
 name: null

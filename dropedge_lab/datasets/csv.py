@@ -59,7 +59,7 @@ def load_csv(
     r"""Read a `Graph` from an edge list and a node table, with its nodes sorted by id.
 
     Numeric columns are scaled, and repeated text is one-hot encoded. The graph's `notes` say what
-    was assumed. A setting left at None is inferred from the files; docs/reading.md has the rules.
+    was assumed. A setting left at None is inferred from the files; docs/data.md has the rules.
 
     edges:          the edge list: a source, a target and perhaps a weight in each row. It is
                     text, Parquet or Matrix Market.

@@ -26,7 +26,7 @@ def load_npz(
 
     path:        a .npz with `edges` (E×2), `node_features` (N×F) and `node_labels` (N), and
                  perhaps `train_masks`, `val_masks` and `test_masks` (K×N); or one in the layout of
-                 gnn-benchmark, which docs/reading.md describes.
+                 gnn-benchmark, which docs/data.md describes.
     split:       `given` or `random`. Default: `given` if the data has masks.
     split_index: which of the data's K splits to use.
     unlabelled, split_seed, fractions, name, preprocessing: see `from_scipy`.

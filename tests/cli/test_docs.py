@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -10,6 +11,7 @@ import networkx as nx
 import pandas as pd
 import pytest
 
+import dropedge_lab
 from dropedge_lab.datasets.benchmarks import BENCHMARKS
 from dropedge_lab.lab.sweep.cell import Cell
 from tests.datasets.stand_ins import real_graph, write_ogb
@@ -91,6 +93,27 @@ def test_the_links_lead_somewhere(page):
         file, _, anchor = link.partition("#")
         target = page.parent / file if file else page
         assert target.exists() and (not anchor or anchor in anchors(target)), link
+
+
+def test_the_pages_that_code_and_notebooks_name_exist():
+    patterns = ("dropedge_lab/**/*.py", "benchmarks/*.py", "conf/**/*.yaml", "notebooks/*.ipynb")
+    texts = (path.read_text("utf-8") for pattern in patterns for path in ROOT.glob(pattern))
+    named = {found for text in texts for found in re.findall(r"(docs/[\w-]+\.md)#?([\w-]*)", text)}
+    assert ("docs/start.md", "five-words") in named
+    for file, anchor in named:
+        assert (ROOT / file).exists() and (not anchor or anchor in anchors(ROOT / file)), file
+
+
+def test_the_reference_has_the_current_settings():
+    page = (ROOT / "docs/reference.md").read_text("utf-8")
+    refreshed = runpy.run_path(ROOT / "docs/reference.py")["refreshed"]
+    assert refreshed(page) == page, "Run python docs/reference.py."
+    assert refreshed(page.replace("`train.lr=", "`train.rate=")) == page
+
+
+def test_the_python_page_lists_every_public_name():
+    page = (ROOT / "docs/python.md").read_text("utf-8")
+    assert {*dropedge_lab.__all__} <= {*re.findall(r"`(\w+)`", page)}
 
 
 @pytest.mark.parametrize("name", [n for n in COMPOSER.options("recipe") if "_tuned" in n])

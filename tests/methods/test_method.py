@@ -322,10 +322,10 @@ def test_a_wrong_setting_is_named(kind, name, value):
 
 
 def test_the_manuals_example_trains():
-    page = (Path(__file__).parents[2] / "docs/regularisers.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/models.md").read_text("utf-8")
     names = {}
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
-    result = run(names["Spread"]())
+    result = run(names["Noise"]())
     assert not result.diverged and result.history != run(None).history
 
 
