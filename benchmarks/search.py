@@ -78,7 +78,7 @@ def search(trainings: Trainings, study: Study) -> Searched:
     trials, reruns = [], {}
     while study.has_job:
         job = study.next_job()
-        if job.arm == study.arms[0]:
+        if job.cell.method == study.cell.method:
             training = trainings.get(job.trial, job.cell.graph)
             study.finish(job, study.summary(job, training.outcome))
             if job.number is None:

@@ -11,7 +11,7 @@ import torch
 
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.execution.trial import Outcome, Trial, attempt
-from dropedge_lab.lab.sweep.identity import digest
+from dropedge_lab.lab.storage.definition import digest
 from dropedge_lab.training.metrics import SCORERS, accuracy
 
 _HALVINGS = 20

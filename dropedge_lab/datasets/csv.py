@@ -59,7 +59,7 @@ def load_csv(
     r"""Read a `Graph` from an edge list and a node table, with its nodes sorted by id.
 
     Numeric columns are scaled, and repeated text is one-hot encoded. The graph's `notes` say what
-    was assumed. A setting left at None is inferred from the files; docs/reading.md has the rules.
+    was assumed. A setting left at None is inferred from the files; docs/data.md has the rules.
 
     edges:          the edge list: a source, a target and perhaps a weight in each row. It is
                     text, Parquet or Matrix Market.
@@ -118,9 +118,9 @@ def load_csv(
         check_flag("dataset.nodes_header", nodes_header),
         check_choice("dataset.unknown_nodes", unknown_nodes, ("refuse", "drop")) == "drop",
     )
-    paths, notes = filter(None, (files.edges, files.nodes, files.features)), Notes(preprocessing)
+    paths = filter(None, (files.edges, files.nodes, files.features))
     return assemble(
-        remembered(paths, (files, notes.lenient), lambda: files.read(notes)),
+        remembered(paths, files, files.read),
         str(name or _graph_name(files.edges)),
         split=split,
         split_seed=split_seed,
@@ -142,8 +142,8 @@ class _Files:
     nodes_header: bool
     drops: bool
 
-    def read(self, notes: Notes) -> Source:
-        nodes = None
+    def read(self) -> Source:
+        notes, nodes = Notes(), None
         if self.nodes:
             nodes = NodeTable(self._sheet(self.nodes, notes), self.node_columns, notes)
         source = join(

@@ -1,4 +1,5 @@
 import hashlib
+import io
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from dropedge_lab import InputError, load_benchmark
 from dropedge_lab.datasets.benchmarks import BENCHMARKS, GNN_BENCHMARK, HETEROPHILOUS
 from dropedge_lab.datasets.fetch import download
-from dropedge_lab.datasets.fetch.download import FetchError, Pin
+from dropedge_lab.datasets.fetch.download import FetchError, checked
 from dropedge_lab.datasets.fetch.folders import FOLDER_NAMES
 from tests.datasets.files import dense
 from tests.datasets.stand_ins import FEATURES, PARTS, benchmark_file, real_graph, use_stand_ins
@@ -41,7 +42,7 @@ def publish(cache, mirror, monkeypatch):
         collection, file = BENCHMARKS[name].collection, BENCHMARKS[name].file
         mirror.files[file] = content = benchmark_file(collection)
         blob_id = hashlib.sha1(f"blob {len(content)}\0".encode() + content).hexdigest()
-        monkeypatch.setitem(collection.pins, file, Pin(file, None, blob_id))
+        monkeypatch.setitem(collection.pins, file, blob_id)
         monkeypatch.setenv(collection.mirror_variable, mirror.url)
         return file
 
@@ -62,10 +63,10 @@ def test_every_graph_has_one_pin_and_a_folder_that_predict_protects():
 
 
 def test_a_blob_id_is_gits_own():
-    pin = Pin("hello", None, "ce013625030ba8dba906f756967f9e9ca394464a")  # From git hash-object.
-    assert pin.check(b"hello\n", "hello") == b"hello\n"
-    with pytest.raises(FetchError, match="its git blob id differs"):
-        pin.check(b"hello", "hello")
+    pin = "ce013625030ba8dba906f756967f9e9ca394464a"  # From git hash-object.
+    assert checked(b"hello\n", pin, "hello") == b"hello\n"
+    with pytest.raises(FetchError, match="truncated or edited"):
+        checked(b"hello", pin, "hello")
 
 
 @pytest.mark.parametrize("name", sorted(BENCHMARKS.keys() - REAL.keys()))
@@ -75,8 +76,17 @@ def test_a_graph_is_fetched_once_and_read_in_its_layout(name, publish, mirror, c
     assert load_benchmark(name, download=False).fingerprint == graph.fingerprint
     assert mirror.requests == [file] and (cache / collection.folder / file).is_file()
     assert (graph.name, graph.num_edges, {*graph.adjacency.data}) == (name, 30, {1})
-    assert np.array_equal(dense(graph.features), FEATURES)
+    assert np.array_equal(dense(graph.features), FEATURES) == (collection is HETEROPHILOUS)
     assert graph.split.name == ("given" if collection is HETEROPHILOUS else "random")
+
+
+@pytest.mark.parametrize("name", ["amazon_photo", "coauthor_cs"])
+def test_shchurs_features_are_binary_as_in_pyg_unless_the_raw_ones_are_asked_for(name, monkeypatch):
+    npz = pytest.importorskip("torch_geometric.io.npz")
+    use_stand_ins(monkeypatch)
+    theirs = npz.read_npz(io.BytesIO(benchmark_file(GNN_BENCHMARK)))
+    assert np.array_equal(dense(load_benchmark(name).features), theirs.x)
+    assert np.array_equal(dense(load_benchmark(name, raw_features=True).features), FEATURES)
 
 
 def test_the_index_chooses_a_given_split_and_the_seed_a_random_one(monkeypatch):
@@ -107,10 +117,10 @@ def test_a_users_wrong_file_is_kept_and_a_good_one_cached(publish, tmp_path, cac
     assert theirs.read_bytes() == b"edited" and (cache / "heterophilous/questions.npz").is_file()
 
 
-def test_a_reply_of_unknown_size_is_bounded_and_never_saved(publish, mirror, cache, monkeypatch):
+def test_an_overlong_reply_is_never_saved(publish, mirror, cache, monkeypatch):
     monkeypatch.setattr(download, "MAX_BYTES", 100)
     file = publish("amazon_photo")
-    with pytest.raises(FetchError, match="git blob id differs"):
+    with pytest.raises(FetchError, match="longer than 100 bytes"):
         load_benchmark("amazon_photo")
     assert not [*cache.rglob(file)]
 

@@ -38,7 +38,7 @@ def mlflow_runs(store, name):
 def scores(records):
     """What two runs of one sweep must agree on."""
     return sorted(
-        (r.model, r.depth, r.arm, r.stage, r.seed, r.val_score, r.test_score, repr(r.settings))
+        (r.model, r.depth, r.method, r.stage, r.seed, r.val_score, r.test_score, repr(r.settings))
         for r in records
     )
 

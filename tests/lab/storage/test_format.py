@@ -29,7 +29,17 @@ from dropedge_lab.report import report, summarize
 from tests.lab.harness import COMPOSER, tracker
 
 KILLER = Path(__file__).parents[2] / "cli/killer.py"
-MEASURED = ("depth", "drop_rate", "n", "val_mean", "test_mean", "test_std", "diff_mean", "diff_low", "diff_p")
+MEASURED = (
+    "depth",
+    "drop_rate",
+    "n",
+    "val_mean",
+    "test_mean",
+    "test_std",
+    "diff_mean",
+    "diff_low",
+    "diff_p",
+)
 
 
 def unpack(version, folder):

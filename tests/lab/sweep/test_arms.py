@@ -1,4 +1,4 @@
-"""`method=`: an arm for each method, all tuned alike."""
+"""An arm is a list of methods, however it is spelt, and all are tuned alike."""
 
 import pytest
 
@@ -40,9 +40,7 @@ def mine(tmp_path):
 def test_every_arm_has_the_same_trials_seeds_and_shared_draws(file, search, tmp_path):
     words = [ALL, "model=gcn_b", "depth=4", "trials=8", "seeds=3", f"search={search}"]
     studies = planned(tmp_path, *words, "repeats=1", file=file).studies
-    assert [study.arms for study in studies] == [
-        (arm,) for arm in ("original", "dropedge", "dropnode", "pairnorm", "dropedge+pairnorm")
-    ]
+    assert ",".join(arm for study in studies for arm in study.arms) == ALL.removeprefix("method=")
     assert {(s.protocol, s.trials, s.cell.seeds, s.plans()[0].setup) for s in studies} == {
         ("fair", 8, (0, 1, 2), studies[0].plans()[0].setup)
     }
@@ -67,8 +65,68 @@ def test_the_reference_is_planned_once_whatever_the_other_arms_vary(tmp_path):
     words = ["method=none,dropedge,pairnorm", "sampler=uniform,node", "drop_rate=0.2,0.6"]
     cells = planned(tmp_path, *words, "method.scale=1,10", file="methods").cells
     of_depth_2 = [cell.method for cell in cells if cell.config.depth == 2]
-    assert sorted(of_depth_2) == ["dropedge"] * 4 + ["none"] + ["pairnorm"] * 2
+    assert sorted(of_depth_2) == sorted(["none", *["dropedge", "dropnode", "pairnorm"] * 2])
     assert all(not cell.axes for cell in cells if cell.method == "none")
+
+
+@pytest.mark.parametrize("search", ["random", "guided"])
+@pytest.mark.parametrize(
+    ("spelt", "named"),
+    [
+        ("drop_rate=choice(0.2,0.4,0.6)", "method=dropedge,none drop_rate=choice(0.2,0.4,0.6)"),
+        ("sampler=node drop_rate=0.3", "method=dropnode,none drop_rate=0.3"),
+        ("sampler=nested", "method=dropedge_nested,none"),
+        ("sampler=feature", "method=feature,none"),
+        ("sampler=feature method=dropedge+pairnorm", "method=feature+pairnorm"),
+    ],
+)
+def test_both_spellings_are_the_same_studies(spelt, named, search, tmp_path):
+    def firsts(words):
+        shared = ["train.lr=interval(0.01,0.1)", "trials=3", f"search={search}"]
+        studies = planned(tmp_path, *words.split(), *shared).studies
+        count = 3 if search == "random" else 1
+        return [(s.key, [s.next_job().trial for _ in range(count)]) for s in studies]
+
+    assert firsts(spelt) == firsts(named)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "sampler=uniform,node drop_rate=choice(0.2,0.4) train.lr=choice(0.01,0.1)",
+        "drop_rate=0,0.1,0.5 sampler.layerwise=false,true train.lr=choice(0.01,0.1)",
+        "sampler=uniform,node drop_rate=0,0.5",
+        "sampler=uniform,node drop_rate=0.5 protocol=paper",
+    ],
+)
+def test_samplers_and_rates_share_one_reference(words, tmp_path):
+    studies = planned(tmp_path, *words.split()).studies
+    arms = [arm for study in studies for arm in study.arms]
+    assert arms.count("none") == 1
+    assert len(arms) > 2
+
+
+def test_under_the_papers_protocol_each_winner_is_rerun_without_its_method(tmp_path):
+    words = ["sampler=uniform,node", "drop_rate=0.5", "train.lr=choice(0.1,0.2)", "protocol=paper"]
+    plans = [each for study in planned(tmp_path, *words).studies for each in study.plans()]
+    assert [(each.method, each.beside) for each in plans] == [
+        ("dropedge", ""),
+        ("none", "dropedge"),
+        ("dropnode", ""),
+        ("none", "dropnode"),
+    ]
+
+
+def test_under_the_papers_protocol_a_model_that_reads_no_edges_runs_alone(tmp_path):
+    studies = planned(tmp_path, "model=mlp", "depth=2", file="backbones").studies
+    assert [[*study.arms] for study in studies if study.has_job] == [["none"]]
+
+
+def test_a_sampler_drops_edges_unless_its_rate_is_zero():
+    assert settings("sampler=feature") == settings("method=feature", "drop_rate=0.5")
+    assert settings("sampler.layerwise=true")["drop_rate"] == 0.5
+    assert settings("sampler=feature", "drop_rate=0") == settings()
+    assert settings("method=dropedge+pairnorm", "drop_rate=0") == settings("method=pairnorm")
 
 
 def test_adding_a_method_keeps_the_other_arms_studies(tmp_path):
@@ -79,7 +137,7 @@ def test_adding_a_method_keeps_the_other_arms_studies(tmp_path):
 def test_a_method_added_after_a_fresh_start_gets_the_same_draws(store):
     search = ["train.lr=interval(0.01,0.1)", "trials=2"]
     (restarted,) = planned(store, "method=none", "fresh=true", *search).studies
-    Store(str(store)).set_generations([(restarted.lineage, restarted.generation)])
+    Store(str(store)).define([restarted.definition])
     none, added = planned(store, "method=none,pairnorm", *search).studies
     assert none.key == restarted.key
     assert [t["train.lr"] for t in trials(none)] == [t["train.lr"] for t in trials(added)]
@@ -90,7 +148,7 @@ def test_a_plain_grid_runs_each_method_at_its_defaults(tmp_path):
     assert {(study.protocol, study.trials, study.reruns_left) for study in studies} == {
         ("none", 0, 2)
     }
-    assert [study.next_job().trial.drop_rate > 0 for study in studies] == [0, 1, 1, 0, 1]
+    assert [study.next_job().trial.arm.drop_rate > 0 for study in studies] == [0, 1, 1, 0, 1]
 
 
 def test_an_arm_with_nothing_to_search_stays_in_the_same_table(tmp_path):
@@ -121,6 +179,7 @@ def test_a_recipes_drop_rate_serves_only_the_methods_that_drop():
         ("method=pairnorm drop_rate=0.3", r"method=dropedge\+pairnorm"),
         ("method=none,pairnorm drop_rate=heavy", r"method=dropedge\+pairnorm"),
         ("method=none drop_rate=0.3", "use method=dropedge."),
+        ("method=none,pairnorm sampler=feature", r"not read sampler; .* method=dropedge\+pairnorm"),
         ("method=dropedge+dropnode", "two samplers"),
         ("method=pairnorm+pairnorm", "twice"),
         ("method=parnorm", "Did you mean pairnorm"),

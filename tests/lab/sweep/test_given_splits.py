@@ -68,7 +68,7 @@ def test_the_interval_is_nadeau_and_bengios(swept):
 
 def test_each_rerun_was_scored_on_its_own_split(swept, data):
     store, records, _ = swept
-    for record in [r for r in records if (r.stage, r.arm) == ("confirm", "original")]:
+    for record in [r for r in records if (r.stage, r.method) == ("confirm", "none")]:
         run = load_run(COMPOSER, record.run_id, {"store": str(store)})
         test = np.flatnonzero(data[1][record.split_index] == 2)
         assert predict(run, run.cell).accuracy(test) == pytest.approx(record.test_score)

@@ -34,15 +34,15 @@ def test_models_bring_dimensions_fixed_values_leave_and_missing_depths_are_skipp
 @pytest.mark.parametrize(
     ("arguments", "arms"),
     [
-        (["protocol=paper"], [("dropedge", "original")]),
-        (["protocol=fair"], [("dropedge",), ("original",)]),
-        (["protocol=fair", "drop_rate=0.5"], [("dropedge",), ("original",)]),
-        (["drop_rate=0"], [("original",)]),
+        (["protocol=paper"], [("dropedge", "none")]),
+        (["protocol=fair"], [("dropedge",), ("none",)]),
+        (["protocol=fair", "drop_rate=0.5"], [("dropedge",), ("none",)]),
+        (["drop_rate=0"], [("none",)]),
     ],
 )
 def test_protocols(tmp_path, arguments, arms):
     found = studies(tmp_path, "model=gcn", "depth=2", *arguments, file="backbones")
-    assert [study.arms for study in found] == arms
+    assert [tuple(study.arms) for study in found] == arms
 
 
 def test_other_axes_keep_cells_apart(tmp_path):

@@ -17,7 +17,7 @@ SCORES = {
     "mlp": lambda job: 0.3,
     "gcn_b": lambda job: 0.5,
     # Only one arm is good, and only from its second trial.
-    "graphsage": lambda job: 0.9 if job.number and job.arm == "dropedge" else 0.78,
+    "graphsage": lambda job: 0.9 if job.number and job.cell.method == "dropedge" else 0.78,
     "jknet": lambda job: 0.85,
     "gat": lambda job: 0.885,
     "resgcn": lambda job: None,

@@ -28,9 +28,9 @@ def swept(empty_store, tmp_path_factory):
 
 def test_each_arm_reruns_its_best_validation_trial_on_fresh_seeds(swept):
     _, records, plans = swept
-    for arm in ("original", "dropedge"):
-        trials = [r for r in records if (r.stage, r.arm) == ("search", arm)]
-        reruns = [r for r in records if (r.stage, r.arm) == ("confirm", arm)]
+    for arm in ("none", "dropedge"):
+        trials = [r for r in records if (r.stage, r.method) == ("search", arm)]
+        reruns = [r for r in records if (r.stage, r.method) == ("confirm", arm)]
         best = max(trial.val_score for trial in trials)
         winners = {trial.settings["train.lr"] for trial in trials if trial.val_score == best}
         assert len(trials) == 4
@@ -170,22 +170,8 @@ def test_a_time_limit_ends_the_search_early_and_says_how_many_trials_it_had(stor
     assert all(plan.winner for plan in plans)
 
 
-@pytest.mark.parametrize(
-    ("arms", "is_repeated"),
-    [
-        ("drop_rate=0.1,0.5", True),
-        ("drop_rate=0.5 sampler=uniform,node", True),
-        ("drop_rate=0.1,0.5 method=none,dropedge", False),
-    ],
-)
-def test_a_sweep_says_when_it_runs_the_original_more_than_once(store, arms, is_repeated):
-    sweep = planned(store, "train.lr=choice(0.01,0.1)", *arms.split())
-    assert (sum(study.arms == ("original",) for study in sweep.studies) > 1) == is_repeated
-    assert ("does it once" in sweep._outline(0)) == is_repeated
-
-
 def test_the_repeats_of_a_search_share_their_measured_times(store):
     studies = planned(store, *SEARCH, "repeats=3", "seeds=3").studies
-    first, second, third = (study for study in studies if study.arms == ("original",))
+    first, second, third = (study for study in studies if study.cell.method == "none")
     first.seconds, second.seconds = [1.0, 10.0], [1.0]
     assert measured_seconds(studies) == dict.fromkeys((first, second, third), 4.0)
