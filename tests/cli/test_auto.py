@@ -76,10 +76,10 @@ def test_a_rerun_trains_on_features_that_are_scaled_for_its_own_split(tmp_path):
 
 def test_another_model_joins_with_both_arms_and_no_other_models_settings(tmp_path):
     studies = planned(tmp_path, "model=mlp,jknet", "depth=4", file="auto").studies
-    assert [(s.cell.names["model"], s.arms, s.cell.axes) for s in studies] == [
-        ("mlp", ("original",), {}),
+    assert [(s.cell.names["model"], tuple(s.arms), s.cell.axes) for s in studies] == [
+        ("mlp", ("none",), {}),
         ("jknet", ("dropedge",), {}),
-        ("jknet", ("original",), {}),
+        ("jknet", ("none",), {}),
     ]
 
 

@@ -19,11 +19,7 @@ from dropedge_lab.errors import (
     exit_message,
     is_gpu_fault,
 )
-<<<<<<< HEAD
-from dropedge_lab.lab.config.component import Component
-=======
-from dropedge_lab.lab.config.component import Component, argument_keys, running
->>>>>>> 55352035f85bf852466690cd249cdef5a476b7b9
+from dropedge_lab.lab.config.component import Component, running
 from dropedge_lab.lab.execution.pruning import Progress, PruningCallback
 
 if TYPE_CHECKING:
@@ -103,21 +99,7 @@ class Trial:
             settings["model_code"] = code
         for key in self.model.ignored.keys() - {"depth"}:  # Every table needs a depth.
             settings.pop(key, None)
-<<<<<<< HEAD
         return settings | dict(self.arm.settings)
-=======
-        return settings | (self._method_settings() if self.method else {})
-
-    def _method_settings(self) -> dict[str, Any]:
-        arguments = {part.name: part.arguments for part in self.methods}
-        settings: dict[str, Any] = {"method": self.method}
-        for key, (name, argument) in self.method_keys.items():
-            if argument in arguments[name]:
-                settings[key] = arguments[name][argument]
-        if own := [code for part in self.methods if (code := part.code())]:
-            settings["method_code"] = " ".join(own)
-        return settings
->>>>>>> 55352035f85bf852466690cd249cdef5a476b7b9
 
 
 @dataclass(frozen=True)
@@ -156,24 +138,10 @@ def train(
     from dropedge_lab.training.fit import fit
 
     graph = trial.on(graph)
-<<<<<<< HEAD
-    result = fit(
-        graph,
-        trial.build_model(),
-        method=trial.build_methods(),
-        normalization=trial.normalization,
-        settings=trial.train,
-        seed=trial.seed,
-        device=device,
-        score_test=trial.score_test,
-        on_epoch=on_epoch,
-    )
-=======
-    with running(trial.model, trial.sampler, *trial.methods):
+    with running(trial.model, *trial.arm.methods):
         result = fit(
             graph,
             trial.build_model(),
-            sampler=trial.build_sampler(),
             method=trial.build_methods(),
             normalization=trial.normalization,
             settings=trial.train,
@@ -182,7 +150,6 @@ def train(
             score_test=trial.score_test,
             on_epoch=on_epoch,
         )
->>>>>>> 55352035f85bf852466690cd249cdef5a476b7b9
     smoothing = []
     if trial.score_test:
         with suppress(RuntimeError):  # It is only for a plot, and not worth a finished training.

@@ -21,6 +21,7 @@ from dropedge_lab.errors import is_gpu_fault
 from dropedge_lab.lab.storage.database import FORMAT_VERSION, SCHEMA, Database, StoreError
 from dropedge_lab.lab.storage.definition import SPLIT_SETTINGS, Definition, digest
 from dropedge_lab.lab.storage.entry import Entry
+from dropedge_lab.lab.storage.old_readings import readable
 from dropedge_lab.lab.storage.run_tags import KEY_TAG, ReadRun, RunSummary, read_tags
 from dropedge_lab.old_records import upgraded_settings
 from dropedge_lab.records import FAIR, NO_METHOD, PRUNED, SEARCH, Record
@@ -130,11 +131,11 @@ def _whose(entry: Entry, record: Record) -> dict[str, Any]:
 
 
 def _saved(entry: Entry, record: Record) -> dict[str, Any]:
-    saved = dict(entry.saved)
-    if saved:
-        has_sampler = "sampler" in record.settings
-        saved["settings"] = upgraded_settings(saved["settings"], record.method, has_sampler)
-    return saved
+    if not entry.saved:
+        return {}
+    has_sampler = "sampler" in record.settings
+    settings = upgraded_settings(entry.saved["settings"], record.method, has_sampler)
+    return readable(entry.saved | {"settings": settings})
 
 
 def _definition(

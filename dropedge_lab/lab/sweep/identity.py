@@ -6,14 +6,9 @@ from dataclasses import asdict
 from operator import attrgetter
 from typing import Any
 
-<<<<<<< HEAD
-from dropedge_lab.lab.config.component import locate, parameters
+from dropedge_lab.lab.config.component import parameters
 from dropedge_lab.lab.config.schema import SETTINGS
-=======
-from dropedge_lab.lab.config.component import parameters_of
-from dropedge_lab.lab.config.overrides import PATHS
 from dropedge_lab.lab.config.user_code import locate
->>>>>>> 55352035f85bf852466690cd249cdef5a476b7b9
 from dropedge_lab.lab.execution.trial import Trial
 from dropedge_lab.lab.storage.definition import SPLIT_SETTINGS, Definition, digest
 from dropedge_lab.lab.sweep.cell import Cell

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dropedge_lab.lab.config.component import Component, locate
+from dropedge_lab.lab.config.component import Component
+from dropedge_lab.lab.config.user_code import locate
 
 Settings = Mapping[str, Any]
 

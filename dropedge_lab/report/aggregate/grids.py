@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from dropedge_lab.records import DROPEDGE, NO_METHOD, NO_SEARCH, Place, Plan, Record, with_sampler
@@ -22,11 +23,26 @@ from dropedge_lab.report.aggregate.rows import (
 def plain_rows(records: Sequence[Record], plans: Sequence[Plan]) -> list[Row]:
     """One row for each distinct setting, run or planned. Both arguments are in order of time."""
     backbones: dict[Hashable, tuple[list[Record], list[Plan]]] = defaultdict(lambda: ([], []))
-    for record in records:
+    for record in _with_data_settings(records):
         backbones[_backbone(record)][0].append(record)
     for plan in plans:
         backbones[_backbone(plan)][1].append(plan)
     return [row for backbone in backbones.values() for row in _rows(*backbone)]
+
+
+def _with_data_settings(records: Sequence[Record]) -> Iterator[Record]:
+    """A run on the very same data shows the settings that a reader has gained since an older one."""
+    known: dict[str, dict[str, Any]] = defaultdict(dict)
+    for record in records:
+        own = {k: v for k, v in record.settings.items() if k.startswith("dataset.")}
+        known[record.data_hash] |= own
+    for record in records:
+        is_whole = known[record.data_hash].keys() <= record.settings.keys()
+        yield (
+            record
+            if is_whole
+            else replace(record, settings=known[record.data_hash] | {**record.settings})
+        )
 
 
 def _rows(records: list[Record], plans: list[Plan]) -> Iterator[Row]:

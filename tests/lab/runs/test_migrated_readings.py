@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from dropedge_lab.datasets.migration import migrated
 from dropedge_lab.lab.runs.prediction import predict
+from dropedge_lab.lab.storage.old_readings import readable
 from tests.datasets.files import write
 from tests.datasets.stand_ins import use_stand_ins
 from tests.datasets.test_roles import NUMBERS, PAIRS, ROWS, SETS, SHUFFLE, TABLE, bare, text
@@ -31,7 +31,7 @@ def as_stored(run, *unset):
     }
     preprocessing = {k: v for k, v in run.entry.saved["preprocessing"].items() if k != "roles"}
     old = run.entry.saved | {"settings": settings, "preprocessing": preprocessing}
-    for each in (old, migrated(old)):
+    for each in (old, readable(old)):
         cell = replace(run.cell, values=each["settings"], graphs={})
         yield replace(run, cell=cell, entry=replace(run.entry, saved=each))
 

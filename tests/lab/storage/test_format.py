@@ -111,7 +111,8 @@ def test_its_sweeps_train_nothing_again_and_keep_their_tables(old, tmp_path):
 
 def test_a_stored_sweep_grows_by_seeds_and_depths_in_one_table(tmp_path):
     paper = unpack(1, tmp_path)["paper"]
-    assert left(sweep := again(tmp_path, paper, "depth=2", "seeds=3")) == 2
+    sweep = again(tmp_path, paper, "depth=2", "seeds=3")
+    assert left(sweep) == 2
     sweep.run()
     again(tmp_path, paper, "depth=4", "trials=1", "seeds=1").run()
     rows = summarize(*tracker(tmp_path).read("paper"))

@@ -7,7 +7,7 @@ from typing import Any
 _ONCE_RAW = ("amazon_computers", "amazon_photo", "coauthor_cs", "coauthor_physics")
 
 
-def migrated(saved: Mapping[str, Any]) -> dict[str, Any]:
+def readable(saved: Mapping[str, Any]) -> dict[str, Any]:
     """A run's saved values, as format 3 has them. It reads no file."""
     settings, preprocessing = saved["settings"], saved.get("preprocessing")
     if preprocessing and "roles" not in preprocessing:
