@@ -31,7 +31,7 @@ def plain_rows(records: Sequence[Record], plans: Sequence[Plan]) -> list[Row]:
 
 
 def _with_data_settings(records: Sequence[Record]) -> Iterator[Record]:
-    """A run on the very same data shows the settings that a reader has gained since an older one."""
+    """A run on the same data shows the settings that a reader has gained since an older run."""
     known: dict[str, dict[str, Any]] = defaultdict(dict)
     for record in records:
         own = {k: v for k, v in record.settings.items() if k.startswith("dataset.")}
