@@ -3,11 +3,12 @@ import re
 from dataclasses import dataclass, field, replace
 from html.parser import HTMLParser
 
+import matplotlib
 import pytest
 from scipy import stats
 
 from dropedge_lab.report import TABLES, Record
-from dropedge_lab.report.page.panels import CURVE_POINTS, MAX_CURVE_CHARTS
+from dropedge_lab.report.page import panels
 from tests.report.builders import cell, paper_sweep, plan, rows, run, runs, searched, show
 from tests.report.test_formats import NAMES, named, numbers
 
@@ -107,39 +108,85 @@ def test_every_colour_belongs_to_a_theme_and_has_a_dark_twin():
     text = show(paper_sweep(depths=(2, 4), seeds=3), format="html", curves=rising)
     light, dark = (re.findall(r"--\w+", theme) for theme in re.findall(r":root {.*}", text))
     assert light == dark
-    assert set(re.findall(r"var\((--\w+)", text)) == set(light)
+    assert set(re.findall(r"var\((--\w+)", text)) <= set(light)
+    assert all("fill: var(" in style for style in re.findall("<text [^>]*", text))
     assert not re.search(r"#[0-9a-f]{3,6}\b|rgb\(", re.sub(r":root {.*}|&#\d+;", "", text))
+
+
+def corners(path):
+    return [(float(x), float(y)) for x, y in re.findall(r"[ML] (\S+) (\S+)", path.attributes["d"])]
+
+
+def arms_lines(chart):
+    return [
+        path
+        for path in chart.all("path")
+        if "id" not in path.attributes and "stroke: var(--c" in path.attributes["style"]
+    ]
+
+
+def test_each_marker_describes_its_point_and_leads_to_its_runs():
+    items = cell([0.1, 0.2], [0.3, 0.4], depth=2) + cell([0.5, 0.6], [0.7, 0.8], depth=8)
+    root, markers = page(items), {}
+    (chart,) = part(root, "depth").all("svg", **{"aria-label": "gcn_b: test accuracy (%) by depth"})
+    for link in chart.all("a"):
+        codes = part(root, link.attributes["href"][1:]).all("code")
+        (row,) = (row for row in rows(items) if row["run_ids"] == [code.text for code in codes])
+        assert f"depth {row['depth']}: {100 * row['test_mean']:.1f}" in link.all("title")[0].text
+        markers[row["test_mean"]] = float(link.all("use")[0].attributes["y"])
+    assert len(markers) == 4 and sorted(markers, key=markers.get) == sorted(markers, reverse=True)
+    ids = [node.attributes["id"] for node in root.all() if "id" in node.attributes]
+    assert len(ids) == len(set(ids))
+    assert {marker.attributes["href"][1:] for marker in root.all("use")} <= set(ids)
+
+
+def test_the_page_is_the_same_whatever_the_users_matplotlib_settings():
+    items = cell([0.1, 0.2, 0.4], [0.3, 0.4, 0.6])
+    usual = show(items, format="html", curves=rising)
+    with matplotlib.rc_context(
+        {"text.usetex": True, "lines.linewidth": 9, "savefig.bbox": "tight"}
+    ):
+        assert show(items, format="html", curves=rising) == usual
+        assert matplotlib.rcParams["lines.linewidth"] == 9
 
 
 def test_a_point_and_its_interval_stand_where_the_axis_says():
     scores = [0.80, 0.83, 0.81, 0.86]
     (chart,) = part(page(searched(scores)), "depth").all("figure")
-    ticks = [(float(t.attributes["y"]), float(t.text)) for t in chart.all("text", **{"class": "y"})]
-    axis = stats.linregress(*zip(*ticks, strict=True))
-    bar = chart.all("path", **{"class": "interval"})[0].attributes["d"]
-    pixels = [chart.all("circle")[0].attributes["cy"], *re.findall(r"[ V]([\d.]+)h", bar)]
+    # Each tick is a group that holds its rule and its label.
+    pairs = [(g.all("path"), g.all("text")) for g in chart.all("g")]
+    ticks = [
+        (corners(rule[0]), text[0].text) for rule, text in pairs if len(rule) == len(text) == 1
+    ]
+    heights = [(ends[0][1], float(text)) for ends, text in ticks if ends[0][1] == ends[1][1]]
+    axis = stats.linregress(*zip(*heights, strict=True))
+    low, high, mean = (marker.attributes["y"] for marker in chart.all("use"))
+    pixels = [mean, low, high]
     interval = stats.ttest_1samp(scores, 0).confidence_interval()
     assert [axis.intercept + axis.slope * float(y) for y in pixels] == pytest.approx(
         [82.5, 100 * interval.low, 100 * interval.high], abs=0.02
     )
 
 
-def test_curves_are_of_the_first_shared_seed_and_bounded():
+def test_curves_are_of_the_first_shared_seed_and_bounded(monkeypatch):
     asked = []
 
     def long(record):
         asked.append(record)
-        return [(epoch, math.nan if epoch == 7 else 0.5) for epoch in range(5000)]
+        return [(epoch, math.nan if epoch == 7 else epoch % 3 / 4) for epoch in range(5000)]
 
     items = runs([0.7, 0.8, 0.9]) + runs([0.7, 0.8, 0.9], drop_rate=0.5)[1:]
-    lines = part(page(items, long), "curves").all("figure")[0].all("polyline")
+    lines = arms_lines(part(page(items, long), "curves").all("figure")[0])
     assert [(record.seed, record.drop_rate) for record in asked] == [(1, 0), (1, 0.5)]
-    assert all(len(line.attributes["points"].split()) <= CURVE_POINTS + 1 for line in lines)
+    assert len(lines) == 2 and all(
+        9 < len(corners(line)) <= panels.CURVE_POINTS + 1 for line in lines
+    )
 
-    many = [run(depth=depth, val=depth / 200) for depth in range(1, MAX_CURVE_CHARTS + 4)]
+    monkeypatch.setattr(panels, "MAX_CURVE_CHARTS", limit := 5)
+    many = [run(depth=depth, val=depth / 200) for depth in range(1, limit + 4)]
     curves = part(page([*many, run(model="last")]), "curves")
     titles = [caption.text for caption in curves.all("figcaption")]
-    assert len(titles) == MAX_CURVE_CHARTS
+    assert len(titles) == limit
     assert {"last, depth 4, seed 0", f"gcn_b, depth {len(many)}, seed 0"} <= set(titles)
     assert "Left out for length: 4 cells" in curves.text
 
@@ -186,5 +233,5 @@ def test_sparse_results_still_make_a_page_with_every_mark_in_its_frame(items, cu
     root = page(items, curves)
     assert "cora, full split" in part(root, "best").text
     for chart in root.all("figure"):
-        drawn = [node.attributes.get("points", "") for node in chart.all("polyline")]
-        assert all(0 <= float(value) <= 320 for value in re.findall(r"[^ ,]+", " ".join(drawn)))
+        drawn = [corner for line in arms_lines(chart) for corner in corners(line)]
+        assert drawn and all(0 <= x <= 320 and 0 <= y <= 210 for x, y in drawn)

@@ -32,7 +32,7 @@ onload = () => {
       background: style("body").backgroundColor,
       navigation: style("nav").backgroundColor,
       text: [style("body").color, style(".note").color, style("a").color, style("svg text").fill],
-      lines: [style("g.colour-0").stroke, style("g.colour-1").stroke],
+      lines: [0, 1].map(arm => style(`figure use[style*="--c${arm}"]`).stroke),
     }];
   });
   document.body.textContent = JSON.stringify(Object.fromEntries(screens));

@@ -5,6 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+from matplotlib import style
 
 from dropedge_lab import __version__
 from dropedge_lab.records import Curves
@@ -12,10 +13,13 @@ from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS
 from dropedge_lab.report.compare.influence import MIN_TRIALS
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import cells, plots
-from dropedge_lab.report.page import charts, panels
+from dropedge_lab.report.page import panels
+from dropedge_lab.report.page.charts import STYLE, Charts
 from dropedge_lab.report.table import Report, printable
 
 
+# The default comes first, so that a user's matplotlibrc does not change the page.
+@style.context(["default", STYLE])
 def as_html(
     reports: Mapping[str, Report],
     sections: Sequence[Section],
@@ -26,6 +30,7 @@ def as_html(
     rows = [row for section in sections for row in section.rows if row.n]
     links = {each: f"cell-{n}" for n, row in enumerate(rows, 1) for each in (row, *row.parts)}
     galleries, left_out = panels.curve_galleries(sections, curves) if curves else ([], 0)
+    styles = plots.styles(sections)
     environment = Environment(
         loader=PackageLoader(__name__, "."),
         autoescape=True,
@@ -36,10 +41,10 @@ def as_html(
         keep_trailing_newline=True,
     )
     environment.globals |= {
-        "frame": charts,
         "links": links,
         "arm_name": cells.arm_name,
-        "styles": plots.styles(sections),
+        "styles": styles,
+        "charts": Charts(styles, links),
     }
     return environment.get_template("page.html").render(
         name=name or "Results",

@@ -10,7 +10,6 @@ from dropedge_lab.report.compare.influence import Influence, influences
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions, cells, plots
 from dropedge_lab.report.layouts.plots import Plot, Point
-from dropedge_lab.report.page.charts import Chart, depth_chart, line_chart
 
 # A chart has a curve for each arm, and each costs one query to MLflow.
 MAX_CURVE_CHARTS = 100
@@ -21,7 +20,7 @@ CURVE_POINTS = 200
 class Gallery:
     title: str
     caption: str
-    charts: Sequence[Chart]
+    charts: Sequence[Plot]
 
     @property
     def arms(self) -> set[str]:
@@ -44,7 +43,7 @@ def depth_galleries(sections: Sequence[Section]) -> list[Gallery]:
         for plot in plots.depth_plots(section):
             points = [point for each in plot.series.values() for point in each]
             if len(points) > 1 or any(point.interval for point in points):
-                charts.append(depth_chart(plot))
+                charts.append(plot)
         if charts:
             title = captions.title(section, captions.test_score(section))
             galleries.append(Gallery(title, captions.method(section, statistic="Mean"), charts))
@@ -54,7 +53,7 @@ def depth_galleries(sections: Sequence[Section]) -> list[Gallery]:
 def smoothing_galleries(sections: Sequence[Section]) -> list[Gallery]:
     galleries = []
     for section in sections:
-        if charts := [line_chart(plot, percent=False) for plot in plots.smoothing_plots(section)]:
+        if charts := plots.smoothing_plots(section):
             title = captions.title(section, plots.SMOOTHING)
             galleries.append(Gallery(title, captions.method(section, statistic="Mean"), charts))
     return galleries
@@ -105,7 +104,7 @@ def _best_first(family: Section) -> list[tuple[Section, int]]:
     return list(dict.fromkeys((family, row.depth) for row in rows))
 
 
-def _curves(family: Section, label: str, depth: int, curves: Curves) -> Chart | None:
+def _curves(family: Section, label: str, depth: int, curves: Curves) -> Plot | None:
     """Chart each arm's run on the first seed that all have, whatever it scored."""
     arms = plots.arms(family)
     rows = {name: row for name in arms for row in arms[name] if row.depth == depth}
@@ -120,4 +119,4 @@ def _curves(family: Section, label: str, depth: int, curves: Curves) -> Chart | 
             drawn.append(str(run.seed))
     title = f"{label}, depth {depth}, seed {' and '.join(dict.fromkeys(drawn))}"
     plot = Plot(title, "epoch", captions.score_name(family, "validation"), series)
-    return line_chart(plot, percent=True) if series else None
+    return plot if series else None
