@@ -55,6 +55,21 @@ def test_the_papers_tables_fit_a_terminal_in_one_piece():
     assert show(paper_sweep(), table="best", width=80).count("\n─") == 2
 
 
+@pytest.mark.parametrize("name", [*NAMES, "[bold]x[/bold] [/] :smile:"])
+def test_names_stay_whole_in_a_text_table(name):
+    assert re.search(f"^{re.escape(name)} +80.0", show([run(model=name)]), re.MULTILINE)
+    narrow = show(named(name), table="methods", width=40)
+    assert "…" not in narrow and all(word in narrow for word in name.split())
+
+
+def test_text_is_the_same_in_any_terminal(monkeypatch):
+    items = paper_sweep(seeds=3)
+    usual = show(items, table="depth", width=140)
+    for name, value in {"TERM": "dumb", "FORCE_COLOR": "1", "COLUMNS": "20"}.items():
+        monkeypatch.setenv(name, value)
+    assert show(items, table="depth", width=140) == usual
+
+
 def test_wide_characters_keep_the_columns_straight():
     lines = show([run(model="图卷积网络"), run(model="abc")]).splitlines()
     assert len({cell_len(line) for line in lines if "80.0" in line}) == 1

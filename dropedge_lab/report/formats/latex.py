@@ -42,21 +42,21 @@ _ACCENTS = dict(
 
 
 def as_latex(report: Report) -> str:
-    blocks = [r"% Needs \usepackage{booktabs}. Each cell's run ids: report table=params."]
+    chunks = [r"% Needs \usepackage{booktabs}. Each cell's run ids: report table=params."]
     for table in report.tables:
         # LaTeX may put the tables on different pages, so each repeats the shared notes.
         parts = list(_parts(table.tightened()))
         for index, part in enumerate(parts):
             title = table.title + (" (continued)" if index else "")
             notes = [*table.notes, *report.notes] if index == len(parts) - 1 else []
-            blocks.append("\n".join(_float(replace(part, title=title, notes=notes))))
+            chunks.append("\n".join(_float(replace(part, title=title, notes=notes))))
         for about, command in table.commands:
             code = _escape(command).replace("'", r"\char13{}")
-            blocks.append(
+            chunks.append(
                 rf"{{\footnotesize\raggedright\noindent {_escape(table.title)}. {_escape(about)}"
                 rf"\\ \texttt{{{code}}}\par\medskip}}"
             )
-    return "\n\n".join(blocks) + "\n"
+    return "\n\n".join(chunks) + "\n"
 
 
 def _parts(table: Table) -> Iterator[Table]:

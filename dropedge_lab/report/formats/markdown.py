@@ -13,11 +13,11 @@ _MARKUP = re.compile(r"[\\`*_|~$#]|\](?=[(\[:])")
 def as_markdown(report: Report, level: int = 3) -> str:
     """Write each table under a heading of this `level`, and then the shared notes."""
     tables = (table.with_text(escape, "**{}**") for table in report.tables)
-    blocks = [block for table in tables for block in _blocks(table, level)]
-    return "\n\n".join([*blocks, *map(escape, report.notes)]) + "\n"
+    paragraphs = [text for table in tables for text in _paragraphs(table, level)]
+    return "\n\n".join([*paragraphs, *map(escape, report.notes)]) + "\n"
 
 
-def _blocks(table: Table, level: int) -> Iterator[str]:
+def _paragraphs(table: Table, level: int) -> Iterator[str]:
     yield f"{'#' * level} {table.title}"
     yield table.caption
     columns = len(table.header)

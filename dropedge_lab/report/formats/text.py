@@ -1,9 +1,6 @@
 """Writes tables as plain text. Columns that do not fit the width continue below."""
 
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
-
-from rich.cells import cell_len
 
 from dropedge_lab.report.table import Report, Table, is_bold, printable, wrap
 
@@ -12,13 +9,13 @@ _LABEL_SHARE = 4  # in a table that is too wide, a label wraps at this fraction 
 
 
 def as_text(report: Report, width: int) -> str:
-    blocks = [block for table in report.tables for block in _blocks(table, width)]
-    has_bold = any(is_bold(cell) for table in report.tables for row in table.rows for cell in row)
-    blocks.append(_notes([*report.notes, *["Asterisks stand for bold."] * has_bold], width))
-    return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+    paragraphs = [lines for table in report.tables for lines in _paragraphs(table, width)]
+    has_bold = any(is_bold(text) for table in report.tables for row in table.rows for text in row)
+    paragraphs.append(_notes([*report.notes, *["Asterisks stand for bold."] * has_bold], width))
+    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"
 
 
-def _blocks(table: Table, width: int) -> Iterator[list[str]]:
+def _paragraphs(table: Table, width: int) -> Iterator[list[str]]:
     table = table.with_text(printable, "*{}*")
     yield wrap(table.title, width) + wrap(table.caption, width)
     room = width + _GAP  # the last column needs no gap
@@ -39,21 +36,28 @@ def _widths(table: Table, label_limit: int) -> list[int]:
 
 
 def _grid(table: Table, widths: list[int], width: int) -> list[str]:
-    def draw(row: Sequence[str]) -> Iterator[str]:
-        parts = [wrap(text, room - _GAP) for text, room in zip(row, widths, strict=True)]
-        for texts in zip_longest(*parts, fillvalue=""):
-            line = ""
-            for column, (text, room) in enumerate(zip(texts, widths, strict=True)):
-                padding = " " * (room - _GAP - cell_len(text))
-                right = table.right and column >= table.labels
-                line += (padding + text if right else text + padding) + " " * _GAP
-            yield line.rstrip()
+    import rich.table  # Here, since most commands print no table.
+    from rich.console import Console
+    from rich.text import Text
 
+    console = Console(width=sum(widths), force_terminal=False, legacy_windows=False)
+
+    def draw(rows: Sequence[Sequence[str]]) -> list[str]:
+        grid = rich.table.Table.grid(padding=(0, _GAP, 0, 0), pad_edge=True)
+        for column, room in enumerate(widths):
+            right = table.right and column >= table.labels
+            grid.add_column(
+                width=room - _GAP, justify="right" if right else "left", overflow="fold"
+            )
+        for row in rows:
+            grid.add_row(*map(Text, row))  # In a plain string, rich would read markup.
+        return ["".join(part.text for part in line).rstrip() for line in console.render_lines(grid)]
+
+    # rich has no heading that spans columns, so each group is a grid of its own.
     rule = "─" * (sum(widths) - _GAP)
-    lines = [*draw(table.header), rule]
+    lines = [*draw([table.header]), rule]
     for index, group in enumerate(table.groups):
-        lines += [""] * bool(index) + wrap(group.heading, width)
-        lines += [line for row in group.rows for line in draw(row)]
+        lines += [""] * bool(index) + wrap(group.heading, width) + draw(group.rows)
     return [*lines, rule]
 
 
