@@ -65,6 +65,16 @@ def test_failed_and_pruned_trials_rank_last():
     ]
 
 
+def test_pruned_trials_of_different_searches_are_not_set_against_each_other():
+    def trials(name, finished):
+        """Half of the finished trials have each flag; all the pruned ones have `name`."""
+        done = [run(val=0.5, settings={"flag": "ab"[i % 2]}) for i in range(finished)]
+        return done + [run(status="pruned", settings={"flag": name}) for _ in range(30 - finished)]
+
+    (found,) = influences([trials("a", 2), trials("b", 4)])
+    assert found.p_value > 0.05
+
+
 def test_few_trials_or_equal_scores_claim_nothing():
     rng = np.random.default_rng(3)
     assert influences([search(rng, MIN_TRIALS - 1, lambda p: p["lr"])]) == []

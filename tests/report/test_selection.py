@@ -61,5 +61,6 @@ def test_an_empty_store_says_what_to_run():
 
 def test_tables_need_no_training_or_tracking_library():
     heavy = "{'torch', 'numba', 'hydra', 'optuna', 'mlflow', 'jinja2', 'matplotlib'}"
+    heavy = f"({heavy} | {{'scipy.stats', 'rich.console'}})"
     code = f"import sys, dropedge_lab.report; print({heavy} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

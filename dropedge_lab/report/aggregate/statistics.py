@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev, variance
 
+import scipy  # It loads scipy.stats, which is slow, only on first use.
 from scipy.special import stdtr, stdtrit
 
 ALPHA = 0.05
@@ -97,11 +98,7 @@ def standard_error(score: float, nodes: int) -> float:
 
 def ranks(scores: Sequence[float]) -> list[float]:
     """1 for the highest score. Equal scores share the mean of their ranks."""
-    return [
-        (sum(other > score + TOLERANCE for other in scores) + 1) / 2
-        + sum(other >= score - TOLERANCE for other in scores) / 2
-        for score in scores
-    ]
+    return scipy.stats.rankdata([-round(score / TOLERANCE) for score in scores]).tolist()
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

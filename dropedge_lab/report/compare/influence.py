@@ -1,14 +1,13 @@
 """Finds which hyper-parameters mattered in a model's searches, from validation scores."""
 
 import math
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
-from scipy.special import chdtrc
+import scipy
 
 from dropedge_lab.records import FINISHED, Record
 from dropedge_lab.report.aggregate.rows import own_settings, varying
@@ -49,17 +48,17 @@ def influences(searches: Iterable[Sequence[Record]]) -> list[Influence]:
     Trials are ranked within their own search, so that searches at several depths can be pooled,
     and one collapsed trial does not outweigh the rest.
     """
+    searches = [trials for trials in searches if len(trials) > 1]
+    if sum(map(len, searches)) < MIN_TRIALS:
+        return []
     ranks: list[float] = []
     points: list[dict[str, Any]] = []
     names: set[str] = set()
     for trials in searches:
-        if len(trials) > 1:
-            settings = [own_settings(trial) | {"drop_rate": trial.drop_rate} for trial in trials]
-            names |= varying(settings)
-            points += settings
-            ranks += _ranks(trials)
-    if len(ranks) < MIN_TRIALS:
-        return []
+        settings = [own_settings(trial) | {"drop_rate": trial.drop_rate} for trial in trials]
+        names |= varying(settings)
+        points += settings
+        ranks += _ranks(trials)
     found = [
         _influence(name, [point.get(name) for point in points], ranks) for name in sorted(names)
     ]
@@ -70,10 +69,7 @@ def influences(searches: Iterable[Sequence[Record]]) -> list[Influence]:
 
 def _ranks(trials: Sequence[Record]) -> list[float]:
     """Rank each trial by the share of the others that it beats. One with no score is last."""
-    scores = [_score(trial) for trial in trials]
-    order = sorted(scores)
-    doubled = (bisect_left(order, s) + bisect_right(order, s) - 1 for s in scores)
-    return [rank / 2 / (len(scores) - 1) for rank in doubled]
+    return ((scipy.stats.rankdata(list(map(_score, trials))) - 1) / (len(trials) - 1)).tolist()
 
 
 def _score(trial: Record) -> float:
@@ -86,6 +82,7 @@ def _influence(setting: str, values: list[Any], ranks: list[float]) -> Influence
         Level(name, fmean(ranks[i] for i in members), len(members))
         for name, members in _levels(values).items()
     ]
+    # SciPy's `kruskal` would rank these again, and part the pruned trials of different searches.
     total = sum((rank - 0.5) ** 2 for rank in ranks)
     between = sum(level.trials * (level.mean_rank - 0.5) ** 2 for level in levels)
     df_between, df_within = len(levels) - 1, len(ranks) - len(levels)
@@ -93,7 +90,7 @@ def _influence(setting: str, values: list[Any], ranks: list[float]) -> Influence
         return Influence(setting, 0.0, 1.0, levels)
     statistic = (len(ranks) - 1) * between / total
     share = max(0.0, (statistic - df_between) / df_within)
-    return Influence(setting, share, float(chdtrc(df_between, statistic)), levels)
+    return Influence(setting, share, float(scipy.stats.chi2.sf(statistic, df_between)), levels)
 
 
 def _levels(values: list[Any]) -> dict[str, list[int]]:
@@ -103,12 +100,10 @@ def _levels(values: list[Any]) -> dict[str, list[int]]:
         for index, value in enumerate(values):
             groups[setting_text(value)].append(index)
         return dict(sorted(groups.items()))
-    order = sorted(values)
     few = len(set(values)) <= _MAX_LEVELS
+    thirds = 3 * (scipy.stats.rankdata(values) - 0.5) // len(values)
     for index in sorted(range(len(values)), key=values.__getitem__):
-        value = values[index]
-        middle = (bisect_left(order, value) + bisect_right(order, value)) / 2
-        groups[value if few else int(3 * middle / len(order))].append(index)
+        groups[values[index] if few else thirds[index]].append(index)
     return {_span(values[each[0]], values[each[-1]]): each for each in groups.values()}
 
 
