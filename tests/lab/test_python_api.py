@@ -51,7 +51,7 @@ def test_a_run_with_a_method_predicts_as_it_scored(swept):
 
     for row in swept[1].runs.query("in_table and seed == 0").itertuples():
         places = {"store": str(swept[0]), "method": row.method}
-        assert load_run(COMPOSER, "best", places).trial.method == row.method
+        assert load_run(COMPOSER, "best", places).trial.arm.name == row.method
         run = load_run(COMPOSER, row.run_id, places)
         assert predict(run, run.cell).accuracy(run.graph.split.test) == row.test_score
 

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 
-from dropedge_lab.records import ORIGINAL
 from dropedge_lab.report.aggregate.rows import SKIPPED, Row, deviation, mean
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.flat import export
 from dropedge_lab.report.published import published_seconds
-from dropedge_lab.report.table import Cell, Group, Report, Table
+from dropedge_lab.report.table import Group, Report, Result, Table
 
 _COLUMNS = ("New graph (s)", "Training (s)", "Epochs", "ms/epoch", "Against Original")
 _NOTE = (
@@ -24,7 +23,7 @@ def time_report(sections: list[Section]) -> Report:
         " new graph."
         for source in sorted({figure.source for figure in figures if figure})
     ]
-    treated = "the method" if any(s.has_methods for s in sections) else cells.treatment(*sections)
+    treated = cells.treatment(*sections, several="the method")
     tables = [_table(section) for section in sections]
     return Report(tables, [_NOTE.format(treated), *notes], export(sections))
 
@@ -35,10 +34,8 @@ def _table(section: Section) -> Table:
     for line, depth, row in section.shown():
         if row.status == SKIPPED:
             continue
-        arm = cells.variant_name(line, row)
-        if row.drop_rate and not line.method:
-            arm += f" {row.drop_rate:g}"
-        original = None if row.arm == ORIGINAL else line.rows.get((ORIGINAL, depth))
+        arm = cells.variant_name(line, row, with_rate=True)
+        original = None if row.is_original else line.pair(depth)[0]
         in_paper = cells.figure(published_seconds(row))
         groups[line.label].append([str(depth), arm, *_times(row, original, n), in_paper])
     return Table(
@@ -63,7 +60,7 @@ def _times(row: Row, original: Row | None, n: int) -> list[str]:
     spent = cells.spread(total, deviation(seconds), digits=2) + cells.count(row.n, n)
     return [
         f"{rewiring:.2f}" if rewiring else "",
-        Cell(spent, row),
+        Result(spent, row),
         f"{epochs:.0f}" if epochs else "",
         f"{1000 * pace:.1f}" if pace else "",
         f"{pace / original_pace - 1:+z.0%}" if pace and original_pace else "",
