@@ -41,7 +41,13 @@ _METHOD_NAMES = {
 }
 _BACKBONES = ("gcn", "gcn_b", "resgcn", "jknet", "appnp")
 # The candidates all have the defaults of these.
-_UNSET = ("sampler.", "dataset.split_seed", "train.select_by")
+_UNSET = (
+    "sampler",
+    "dataset.split_seed",
+    "train.select_by",
+    "train.patience_by",
+    "train.class_weight",
+)
 _RECIPE = """\
 # @package _global_
 # The best by validation of the {count} settings with reruns in docs/results.csv, from `{sweep}`.
@@ -125,8 +131,8 @@ def candidates(experiments: Experiments) -> dict[str, dict[Row, str]]:
     for sweep in SWEEPS:
         rows = (row for section in select(*experiments[sweep]) for row in section.rows)
         for row in (part for whole in rows for part in whole.parts or [whole]):
-            is_plain = row.sampler == "uniform" and not row.settings.get("sampler.layerwise")
-            is_backbone = row.model in _BACKBONES and row.arm in ("original", DROPEDGE)
+            is_plain = not row.settings.get("sampler.layerwise")
+            is_backbone = row.model in _BACKBONES and row.method in (NO_METHOD, DROPEDGE)
             if is_plain and is_backbone and (row.split, row.status) == ("full", OK):
                 found[f"{row.dataset}_full_{row.model}_tuned"][row] = sweep
     return found

@@ -280,3 +280,9 @@ def test_the_tables_are_those_of_the_records():
     emptied = re.sub(r"(<!-- report .*? -->\n).*?(?=<!-- end -->)", r"\1", PAGE, flags=re.DOTALL)
     assert refresh.with_tables(emptied, experiments()) == PAGE
     assert refresh.with_headline_table(README, experiments()) == README
+
+
+def test_the_tuned_recipes_are_those_of_the_records():
+    made = {name: refresh.recipe(own) for name, own in refresh.candidates(experiments()).items()}
+    files = (ROOT / "conf/recipe").glob("*_tuned.yaml")
+    assert made == {file.stem: file.read_text("utf-8") for file in files}

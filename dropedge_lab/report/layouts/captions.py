@@ -143,9 +143,7 @@ def seeds_stated(*sections: Section) -> int:
     return usual_n(row for section in sections for row in section.rows)
 
 
-def problems(
-    section: Section, *, name_unsearched: bool = True, name_not_run: bool = True
-) -> list[str]:
+def problems(section: Section) -> list[str]:
     """Notes on what failed or is missing in the section, even in cells that its table omits."""
     cells: dict[str, list[str]] = defaultdict(list)
     dropped: dict[str, None] = {}
@@ -157,14 +155,14 @@ def problems(
             cells[shorten(row.reason, 200, placeholder="…").rstrip(".:")].append(name)
         elif row.status == PARTIAL:
             cells["unfinished"].append(name)
-        elif row.status == NOT_RUN and name_not_run:
+        elif row.status == NOT_RUN:
             cells[NOT_RUN].append(name)
     notes = [f"{why[0].upper()}{why[1:]} ({_first_few(names)})." for why, names in cells.items()]
     if dropped:
         notes.append(f"Dropped from the race, by validation score: {'; '.join(dropped)}.")
     if section.protocol == NO_SEARCH:
         notes += _mixed_settings(section) + _other_differences(section)
-    elif name_unsearched and (fixed := _unsearched(section)):
+    elif fixed := _unsearched(section):
         notes.append(f"These ran a recipe or fixed settings, with no search: {'; '.join(fixed)}.")
     if any("setup" in row.axes for row in section.rows):
         notes.append(

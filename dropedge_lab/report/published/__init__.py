@@ -7,7 +7,7 @@ from functools import cache
 from importlib.resources import files
 
 from dropedge_lab.records import DROPEDGE, NO_METHOD, NO_SEARCH, with_sampler
-from dropedge_lab.report.aggregate.rows import NOT_RUN, Row
+from dropedge_lab.report.aggregate.rows import Row
 
 TABLE_4 = "Huang et al. Table 4"
 _WIDTH = {"model.hidden": 128}
@@ -70,16 +70,6 @@ def published(row: Row, *, best: bool) -> Figure | None:
 def published_seconds(row: Row) -> Figure | None:
     """The published time of a whole training, if the paper timed this row's settings."""
     return _ablation(row, "seconds.csv")
-
-
-def published_rows(name: str, source: str) -> list[Row]:
-    """A `not run` row for each figure of one published table; depth 0 if it states none."""
-    return [
-        Row(dataset=dataset, split=split, model=model, method=m, depth=f.depth or 0, status=NOT_RUN)
-        for (dataset, split, model, m), figures in _read(name).items()
-        for f in figures
-        if f.source == source
-    ]
 
 
 def paper_order(name: str) -> tuple[int, str]:
