@@ -56,3 +56,16 @@ def test_a_run_on_word_counts_keeps_them(store, monkeypatch):
     use_stand_ins(monkeypatch)
     run = saved(store, "dataset=coauthor_cs dataset.raw_features=true")
     check_predicts_alike(run, "dataset.raw_features")
+
+
+def test_a_pyg_graph_stays_without_the_weights_that_were_not_read(store, monkeypatch):
+    datasets = pytest.importorskip("torch_geometric.datasets")
+
+    class Weighted(datasets.KarateClub):
+        def get(self, index):
+            data = super().get(index)
+            return data.update({"edge_attr": 1.0 + data.edge_index.sum(0)})
+
+    monkeypatch.setattr(datasets, "Weighted", Weighted, raising=False)
+    run = saved(store, "dataset=pyg dataset.class_name=Weighted dataset.weight=false")
+    check_predicts_alike(run, "dataset.weight")
