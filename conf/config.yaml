@@ -15,7 +15,7 @@ defaults:
 
 depth: 2  # layers: a number, shallow (4) or deep (32)
 drop_rate: 0.0  # the share of edges dropped: a number, light (0.2) or heavy (0.8)
-normalization: aug_norm  # of the adjacency; or first_order, bingge, aug_rwalk, sym
+normalization: aug_norm  # how to normalise the adjacency; or first_order, bingge, aug_rwalk, sym
 metric: accuracy  # the score that counts; or macro_f1, roc_auc, average_precision
 seed: 0  # fixes the initial weights, the dropout and the dropped edges
 train:
@@ -23,9 +23,9 @@ train:
   weight_decay: 5.0e-4  # the L2 penalty
   epochs: 400  # the most epochs
   patience: null  # stop after this many epochs without improvement
-  patience_by: kept  # an improvement is a new best epoch; or either a best loss or score
+  patience_by: kept  # improving is a new best epoch; with either, any best loss or score
   select_by: val_score  # what chooses the best epoch; or val_loss
-  class_weight: none  # or balanced: each class weighs the same in the loss
+  class_weight: none  # balanced gives each class the same weight in the loss
 
 # The hyper-parameters to search for one model. Each model's file fills this in.
 space: {}
@@ -44,9 +44,9 @@ dry_run: false  # only print what would be done
 fresh: false  # search again with new draws; the old runs stay
 
 ## Hardware
-device: auto  # or cpu, cuda, cuda:1
+device: auto  # where to train: auto, cpu, cuda or cuda:1
 workers: null  # trainings at once; by default one for each core or GPU
-threads: null  # of each training; by default OMP_NUM_THREADS, or else by its size
+threads: null  # threads of each training; by default OMP_NUM_THREADS, or by its size
 cluster: null  # a Dask scheduler's address
 
 ## Places
@@ -60,6 +60,6 @@ download: true  # fetch a built-in graph that is missing
 table: null  # methods, best, depth, params, time or, for report, results
 baseline: null  # in table=best and table=depth, a model to compare the others with
 reference: null  # in table=methods, the row to test the others against; by default none
-by: null  # in table=methods, the setting whose values are the rows; by default method
-format: text  # or json; for tables also markdown, csv, latex, html
+by: null  # in table=methods, the setting that makes the rows; by default method
+format: text  # text or json; for tables also markdown, csv, latex, html
 output: null  # a file, or a folder/; by default standard output

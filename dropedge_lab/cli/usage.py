@@ -14,7 +14,7 @@ COMMANDS = {
     "predict": ("Classify every node", "run=best output=predictions.csv"),
     "diagnose": ("Measure over-smoothing", "run=best"),
     "figure": ("Draw a figure, or list them", "small_cora output=figures/"),
-    "reproduce": ("Redo the results page", "dry_run=true"),
+    "reproduce": ("Rerun the results page's sweeps", "dry_run=true"),
     "export": ("Zip an experiment anonymously", "output=supplement.zip"),
     "clean": ("Remove unused weights", "dry_run=true"),
     "ui": ("Open the dashboard", "port=5001"),
