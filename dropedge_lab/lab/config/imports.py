@@ -105,16 +105,17 @@ def _imported_by(node: ast.AST, package: str) -> Iterator[str]:
             base = resolve_name("." * level + (module or ""), package)
             yield from [base] if module else []
             yield from (f"{base}.{each.name}" for each in names)
-        case ast.Call(func=ast.Name(id=called) | ast.Attribute(attr=called)) if called in (
-            "import_module",
-            "__import__",
-        ):
-            first, *others = [*node.args, *(each.value for each in node.keywords), None]
-            anchor = _beginning(others[0]) if others else "*"
-            yield resolve_name(_beginning(first), package if "*" in anchor else anchor)
+        case ast.Call(func=ast.Name(id=called) | ast.Attribute(attr=called)):
+            if called in ("import_module", "__import__"):
+                name, anchor, *_ = [*node.args, *(each.value for each in node.keywords), None, None]
+                given = _beginning(anchor)
+                yield resolve_name(_beginning(name), package if "*" in given else given)
+            elif called in ("spec_from_file_location", "run_path"):
+                yield "*"
 
 
 def _beginning(node: ast.AST | None) -> str:
+    """The text that an expression gives, with `*` from where it is no longer known."""
     match node:
         case ast.Constant(value=str(text)):
             return text

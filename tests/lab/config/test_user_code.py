@@ -114,10 +114,15 @@ def test_an_edit_counts_if_and_only_if_the_file_is_imported(mine, style):
     assert (first[1], second[1], first[0] == second[0]) == (1, 2, False)
 
 
-def test_a_wholly_computed_name_counts_every_file_of_the_folder(mine):
-    write(
-        mine, {"net.py": CALL.format("NAME"), "width.py": "WIDTH = 1", "draft.py": "not python ("}
-    )
+@pytest.mark.parametrize(
+    "text",
+    [
+        CALL.format("NAME"),
+        LAZY.format("import runpy; WIDTH = runpy.run_path(__file__[:-6] + 'width.py')['WIDTH']"),
+    ],
+)
+def test_a_computed_name_or_a_path_counts_every_file_of_the_folder(mine, text):
+    write(mine, {"net.py": text, "width.py": "WIDTH = 1", "draft.py": "not python ("})
     first = command()
     edit_unseen(mine / "width.py", "1", "2")
     second = command()
