@@ -81,7 +81,8 @@ def test_each_published_strong_baseline_has_a_recipe_at_its_depth_and_metric():
 def test_only_dagnn_among_the_baselines_drops_edges_and_kled_has_five_points():
     found = cells("huang_baselines", "dataset=cora", "depth=2")
     assert [cell.names["model"] for cell in found if "drop_rate" in cell.space] == ["dagnn"]
-    assert not any(cell.config.drop_rate or cell.axes for cell in found)
+    assert [cell.names["model"] for cell in found if cell.method != "none"] == ["dagnn"]
+    assert not any(cell.axes for cell in found)
     assert list(found[0].space) == ["model.alpha"]
 
 
