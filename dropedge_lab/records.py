@@ -1,12 +1,15 @@
 """What tables are made from: a `Record` for each training, and a `Plan` for each arm of a cell.
 
 Records say what happened; plans say what was asked for, and so which records are current.
-Both hold only JSON values: `Record(**json.loads(json.dumps(asdict(record))))` gives it back.
+Both hold only JSON values, apart from the way to a record's predictions.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from dropedge_lab.predictions import Predictions
 
 NO_METHOD, DROPEDGE = "none", "dropedge"
 SINGLE, SEARCH, CONFIRM = "single", "search", "confirm"
@@ -72,6 +75,7 @@ class Record(Place):
     command:      the shell command that repeats this training.
     smoothing:    for each layer of the trained model, how unlike its nodes' features still are.
                   Only runs that have a test score measure it.
+    predictions:  reads them, if they were stored; it returns None if their file is gone.
     varied_split: whether its seed drew its split. `data_hash` still names the cell's own split.
     split_index:  under `dataset.split_index=all`, which of the given splits it had. Then
                   `test_ratio` is its test nodes ÷ its training nodes, and `test_seen` the share of
@@ -102,6 +106,9 @@ class Record(Place):
     test_seen: float | None = None
     commit: str = ""
     hardware: str = ""
+    predictions: "Callable[[], Predictions | None] | None" = field(
+        default=None, repr=False, compare=False
+    )
 
 
 # A finished run's (epoch, validation score) pairs; none if they were not kept.

@@ -120,6 +120,7 @@ def _lines(name: str, experiment: Experiment, commands: bool) -> Iterator[dict[s
     items: list[Record | Plan] = [*experiment.records, *experiment.plans]
     for item in sorted(items, key=lambda each: each.time):
         line: dict[str, Any] = {"experiment": name, "stage": _PLAN} | asdict(item)
+        line.pop("predictions", None)
         if not commands:
             line.pop("command", None)
         settings = {k: v for k, v in line.pop("settings", {}).items() if k not in PLACE_SETTINGS}
