@@ -23,6 +23,7 @@ from benchmarks.timing import (
 )
 from dropedge_lab.ops.device import resolve_device, tuned_cpu
 from dropedge_lab.training.memory import estimate_bytes
+from dropedge_lab.training.rehearsal import rehearse
 
 TENTH = REDDIT | {"nodes": 23_297, "edges": 1_160_692}
 GRAPHS = {
@@ -71,9 +72,8 @@ def measure(file: Path, model: lab.Backbone, side: str, device: torch.device) ->
     torch.manual_seed(0)
     with tuned_cpu():
         if side == "ours":
-            needed = (
-                estimate_bytes(graph, model, [lab.DropEdge(drop_rate=DROP_RATE)], device) / 2**30
-            )
+            run = graph, model, [lab.DropEdge(drop_rate=DROP_RATE)], device
+            needed = estimate_bytes(*run, rehearse(*run)) / 2**30
             before, step = peak_gib(device), our_epoch(graph, model, DROP_RATE, device)
         else:
             from benchmarks.peer import pyg_epoch

@@ -35,7 +35,6 @@ from dropedge_lab.models.baselines.dcnn import DCNN as DCNN
 from dropedge_lab.models.baselines.fastgcn import FastGCN as FastGCN
 from dropedge_lab.models.baselines.graphsage_sampled import SampledGraphSAGE as SampledGraphSAGE
 from dropedge_lab.models.baselines.kled import KLED as KLED
-from dropedge_lab.models.between import between_layers as between_layers
 from dropedge_lab.models.classic import ClassicGNN as ClassicGNN
 from dropedge_lab.models.dagnn import DAGNN as DAGNN
 from dropedge_lab.models.gat import GAT as GAT
@@ -45,6 +44,7 @@ from dropedge_lab.models.gcnii import GCNII as GCNII
 from dropedge_lab.models.gcnii import GCNIIStar as GCNIIStar
 from dropedge_lab.models.grand import GRAND as GRAND
 from dropedge_lab.models.graphsage import GraphSAGE as GraphSAGE
+from dropedge_lab.models.hooks import between_layers as between_layers
 from dropedge_lab.models.incepgcn import IncepGCN as IncepGCN
 from dropedge_lab.models.jknet import JKNet as JKNet
 from dropedge_lab.models.layers import Dropout as Dropout

@@ -18,6 +18,7 @@ from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.device import plain_path
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
+from dropedge_lab.training.applicability import check_applicable
 from tests.graphs import CPU, assert_close, small_graph
 
 CONF = Path(__file__).parents[1] / "conf"
@@ -98,6 +99,25 @@ def _own_cache(tmp_path_factory):
         yield
 
 
+@pytest.mark.parametrize("name", MODELS)
+def test_python_has_the_defaults_of_the_command_line(name):
+    model, train = configured("model", name)
+    common = yaml.safe_load((CONF / "config.yaml").read_text())
+    wanted = TrainSettings(**common["train"] | train, metric=common["metric"])
+    assert TrainSettings().for_model(model) == wanted
+    assert TrainSettings(epochs=50).for_model(model) == replace(wanted, epochs=50)
+    written = yaml.safe_load((CONF / "model" / f"{name}.yaml").read_text())["model"]
+    for key, parameter in inspect.signature(type(model)).parameters.items():
+        # These two choose the model, and do not tune it.
+        if key not in ("conv", "class_name") and parameter.default is not parameter.empty:
+            assert parameter.default == (written | {"depth": model.depth})[key]
+
+
+def test_fit_trains_with_the_models_defaults():
+    model, train = configured("model", "dcnn")
+    assert fit(GRAPH, model).history == fit(GRAPH, model, settings=TrainSettings(**train)).history
+
+
 @every_part(drop_rate=1)
 def test_outputs_and_gradients_are_finite_with_no_edges_left(path, model, sampler):
     result = run(model, sampler)
@@ -160,7 +180,7 @@ def test_trains_on_a_gpu_the_same_way_every_time(model, sampler):
 @pytest.mark.parametrize(("model", "method"), sorted({*product(TAKE_NO_METHOD, METHODS), *REFUSED}))
 def test_a_method_refuses_a_model_that_it_cannot_act_on(model, method):
     with pytest.raises(NotApplicableError):
-        configured("method", method)[0].check(small_model(model))
+        check_applicable(small_model(model), [configured("method", method)[0]])
 
 
 @every_method

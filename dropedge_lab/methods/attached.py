@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -15,17 +15,18 @@ from dropedge_lab.methods.method import (
     EDGE_HOOKS,
     NO_HIDDEN_LAYER,
     PASS_HOOKS,
-    Layer,
     Method,
     Pass,
+    checked,
     overrides,
 )
+from dropedge_lab.methods.visitor import LayerVisitor, layer_of
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.models.between import Dropped, visiting
-from dropedge_lab.models.survey import survey
-from dropedge_lab.ops import functional
+from dropedge_lab.models.hooks import hooked
+from dropedge_lab.models.survey import Survey, survey
+from dropedge_lab.models.user_code import is_user_code, lent
 from dropedge_lab.ops.adjacency import Adjacency
-from dropedge_lab.ops.plain import Activation, Features
+from dropedge_lab.ops.plain import Features
 from dropedge_lab.ops.sparse import SparseMatrix
 
 # The model's attribute that holds its methods, and so the prefix of their keys in its state_dict.
@@ -34,27 +35,28 @@ ATTRIBUTE = "attached_methods"
 Methods = Method | Sequence[Method] | None
 
 
-def attach(model: Backbone, methods: Methods) -> None:
-    """Give a built model copies of these methods. With none, it stays as it is.
+def attach(model: Backbone, methods: Methods, surveyed: Survey | None = None) -> None:
+    """Give a built model copies of these methods.
 
     Call it between `model.build(features, classes)` and `model.prepare(graph)`, which then also
     builds and prepares the methods. After that, `load_state_dict` takes the weights of a model
     that `fit` trained with the same methods.
+
+    surveyed: the survey of another copy of the model, which saves making one.
     """
-    if not (methods := as_list(methods)):
-        return
-    if hasattr(model, ATTRIBUTE):
+    methods = copy.deepcopy(as_list(methods))
+    if methods and hasattr(model, ATTRIBUTE):
         raise InputError("This model has its methods already. Start from a new, unbuilt model.")
     # The methods' sizes depend on the layers, and finding those takes a graph.
-    vars(model)["prepare"] = partial(_prepare, model, Attached(copy.deepcopy(methods)))
+    vars(model)["prepare"] = partial(_prepare, model, Attached(methods), surveyed)
 
 
 def as_list(methods: Methods) -> list[Method]:
     """The methods that `fit` was given, checked."""
     if methods is None:
         return []
-    listed: list[Any] = list(methods) if isinstance(methods, list | tuple) else [methods]
-    for method in listed:
+    given: list[Any] = list(methods) if isinstance(methods, list | tuple) else [methods]
+    for method in given:
         if not isinstance(method, Method):
             raise InputError(f"A method must be a Method, such as PairNorm(); got {method!r}.")
         hooks = *EDGE_HOOKS, *PASS_HOOKS
@@ -62,19 +64,27 @@ def as_list(methods: Methods) -> list[Method]:
             raise InputError(
                 f"{type(method).__name__} would do nothing. Define one of {', '.join(hooks)}."
             )
-    return listed
+    return given
 
 
 def methods_of(model: nn.Module, *hooks: str) -> list[Method]:
-    """Those of a model's methods that define any of these hooks."""
-    return [method for method in getattr(model, ATTRIBUTE, ()) if overrides(method, *hooks)]
+    """A model's methods or, given hooks, those of them that define any."""
+    methods = getattr(model, ATTRIBUTE, ())
+    return [method for method in methods if not hooks or overrides(method, *hooks)]
 
 
 def training_losses(
-    model: Backbone, x: Features, sample: Callable[[], Adjacency], nodes: Tensor, labels: Tensor
+    model: Backbone,
+    data: Callable[[], tuple[Features, Tensor, Tensor]],
+    sample: Callable[[], Adjacency],
 ) -> Iterator[Tensor]:
-    """The model's losses of one epoch, after its methods. `sample` draws the edges of a pass."""
+    """The model's losses of one epoch, after its methods.
+
+    data:   gives the features, the training nodes and their labels.
+    sample: draws the edges of a pass.
+    """
     if not methods_of(model, *PASS_HOOKS):
+        x, nodes, labels = data()
         return model.losses(x, sample(), nodes, labels)
     attached = getattr(model, ATTRIBUTE)
 
@@ -82,7 +92,20 @@ def training_losses(
         def again(count: int) -> Pass:
             return next(passes(methods[:count]))
 
-        adjacency = sample()
+        def run(loss: Tensor, latest: _Record, count: int) -> Pass:
+            x, nodes, labels = data()
+            return Pass(
+                loss=loss,
+                scores=latest.scores,
+                x=x,
+                adjacency=adjacency,
+                nodes=nodes,
+                labels=labels,
+                again=partial(again, count),
+                _hidden=latest.read_hidden,
+            )
+
+        (x, nodes, labels), adjacency = data(), sample()
         for loss, latest in attached.recorded(model.losses(x, adjacency, nodes, labels)):
             if latest.scores is None:
                 raise NotApplicableError(
@@ -90,20 +113,10 @@ def training_losses(
                     "trains without them, as mini-batch models do. Choose a full-batch model; in "
                     "a `losses` of your own, call self(x, adjacency)."
                 )
-            run = Pass(
-                loss=loss,
-                scores=latest.scores,
-                x=x,
-                adjacency=adjacency,
-                nodes=nodes,
-                labels=labels,
-                again=partial(again, 0),
-                _hidden=latest.hidden,
-            )
+            total = loss
             for count, method in enumerate(methods):
-                changed = method.loss(replace(run, again=partial(again, count)))
-                run = replace(run, loss=_checked(method, "loss", changed, loss))
-            yield run
+                total = checked(method, "loss", method.loss(run(total, latest, count)), loss)
+            yield run(total, latest, 0)
 
     return (run.loss for run in passes(methods_of(model, "loss")))
 
@@ -112,20 +125,32 @@ def training_losses(
 class _Record:
     """What a forward pass leaves for the loss."""
 
-    hidden: list[Tensor] = field(default_factory=list)
     scores: Any = None
+    hidden: list[Tensor] = field(default_factory=list)
+    lacks_gradient: bool = False
+
+    def read_hidden(self) -> list[Tensor]:
+        if self.lacks_gradient:
+            raise NotApplicableError(
+                "The loss reads hidden features, but reentrant checkpointing gives them no "
+                "gradient. Call checkpoint with use_reentrant=False."
+            )
+        return self.hidden
 
 
 class Attached(nn.ModuleList):
     """A model's methods, in the order in which they apply."""
 
-    # The number of hidden layers, and of calls of `between_layers` that a pass may make.
-    layers = calls = products = 0
+    # From the survey, if a method needs one: each hidden layer's index by its call of
+    # `between_layers`, the number of those calls, and the number of products with Â.
+    indices: dict[int, int]
+    calls = products = 0
     _record: _Record | None = None
 
     @property
     def names(self) -> str:
-        return "+".join(type(method).__name__ for method in self)
+        """Of the methods that act within a pass."""
+        return "+".join(type(m).__name__ for m in self if overrides(cast(Method, m), *PASS_HOOKS))
 
     def recorded(self, losses: Iterable[Tensor]) -> Iterator[tuple[Tensor, _Record]]:
         """Each loss, with the last forward pass that was made for it."""
@@ -143,112 +168,90 @@ class Attached(nn.ModuleList):
     def forward(self, model: Backbone, x: Features, adjacency: Adjacency, **options: Any) -> Any:
         """The model's own `forward`, with the hooks on the matrix and between the layers."""
         changers, weighers = methods_of(model, "hidden"), methods_of(model, "weigh")
-        hidden, calls = list[Tensor](), 0
-        recorded = self._record is not None and bool(methods_of(model, "loss"))
-
-        def visit(h: Tensor, before: object) -> Tensor:
-            nonlocal calls
-            index, calls = calls, calls + 1
-            if index >= self.layers:
-                return h
-            layer = _layer(index, h, None if before is x else before)
-            for method in changers:
-                h = _checked(method, "hidden", method.hidden(h, layer), h)
-            if recorded:
-                hidden.append(h)
-            return h
-
-        def visit_activated(h: Tensor, activation: Activation) -> Tensor:
-            nonlocal calls
-            index, calls = calls, calls + 1
-            if index >= self.layers:
-                return functional.activate(h, activation)
-            return fused(changers[0], h, Layer(index, h.shape[1], None), activation)
-
-        # If only one method changes the layers, its `_hidden_activated` may do `hidden` and the
-        # activation in one pass. A subclass may redefine `hidden`, and so does not inherit that.
-        is_alone = len(changers) == 1 and not recorded
-        fused: Any = is_alone and vars(type(changers[0])).get("_hidden_activated")
+        hidden = list[Tensor]() if self._record and methods_of(model, "loss") else None
+        visitor = None
+        if changers or hidden is not None:
+            in_users_pass = type(model).runs_user_code and torch.is_grad_enabled()
+            visitor = LayerVisitor(changers, self.indices, x, hidden, in_users_pass)
         if weighers:
             adjacency = copy.copy(adjacency)
-            adjacency.draw = partial(_weighed, adjacency.draw, weighers)
-        with visiting(visit if changers or recorded else None, visit_activated if fused else None):
+            adjacency.draw = partial(_draw_weighed, adjacency.draw, weighers)
+        with hooked(visitor=visitor):
             scores = type(model).forward(model, x, adjacency, **options)
-        if changers and calls != self.calls:
-            raise NotApplicableError(
-                f"{self.names} needs the same layers in every pass, but {type(model).__name__} "
-                f"ran {self.calls} and then {calls}. Make its forward run every layer each time."
-            )
-        if self._record is not None:
-            self._record.hidden, self._record.scores = hidden, scores
+        if visitor:
+            visitor.finish(scores)
+            if changers and len(visitor.calls) != self.calls:
+                raise NotApplicableError(
+                    f"{self.names} needs the same layers in every pass, but {type(model).__name__} "
+                    f"ran {self.calls} and then {len(visitor.calls)}. Make its forward run every "
+                    "layer each time."
+                )
+        if record := self._record:
+            record.scores, record.hidden = scores, hidden or []
+            record.lacks_gradient = bool(visitor and visitor.hidden_lacks_gradient)
         return scores
 
 
-def _prepare(model: Backbone, attached: Attached, graph: Graph) -> None:
+def needs_survey(methods: Iterable[Method]) -> bool:
+    return any(overrides(method, "keep_by_layer", *PASS_HOOKS) for method in methods)
+
+
+def _prepare(model: Backbone, attached: Attached, found: Survey | None, graph: Graph) -> None:
     """The model's `prepare` after `attach`: it also builds the methods, and wraps `forward`."""
     del vars(model)["prepare"]
-    found = survey(model, graph)
-    model.prepare(graph)
-    layers = [_layer(index, *arguments) for index, arguments in enumerate(found.hidden)]
-    attached.layers, attached.calls, attached.products = len(layers), found.calls, found.products
-    for method in attached:
-        assert isinstance(method, Method)
-        _check_needs(method, model, len(layers), found.products)
+    methods = cast(list[Method], list(attached))
+    found = found or (survey(model, graph) if needs_survey(methods) else Survey({}, 0, 0))
+    model.prepare(lent(graph, model.prepare))
+    if not methods:
+        return
+    layers = [layer_of(index, *layer) for index, layer in enumerate(found.hidden.values())]
+    attached.indices = {call: index for index, call in enumerate(found.hidden)}
+    attached.calls, attached.products = found.calls, found.products
+    for method in methods:
+        _check_needs(method, model, found)
         # Leave the random state alone, so that runs with and without the method share dropout.
         with torch.random.fork_rng([]):
             method.build(layers)
             method.on_attach(graph)
     model.add_module(ATTRIBUTE, attached.train(model.training))
-    evaluated = methods_of(model, "hidden", "weigh")
-    if methods_of(model, *PASS_HOOKS):
+    in_pass, evaluated = methods_of(model, *PASS_HOOKS), methods_of(model, "hidden", "weigh")
+    if in_pass:
         vars(model)["forward"] = partial(attached.forward, model)
     vars(model).update(
         reads_neighbours_only=model.reads_neighbours_only and all(m.row_by_row for m in evaluated),
-        cuda_graph_safe=model.cuda_graph_safe and all(m.cuda_graph_safe for m in attached),
+        cuda_graph_safe=model.cuda_graph_safe and all(m.cuda_graph_safe for m in methods),
+        runs_user_code=model.runs_user_code or any(is_user_code(type(m)) for m in in_pass),
     )
 
 
-def _check_needs(method: Method, model: Backbone, layers: int, products: int) -> None:
+def _check_needs(method: Method, model: Backbone, found: Survey) -> None:
     name, host = type(method).__name__, type(model).__name__
     if overrides(method, *PASS_HOOKS) and not list(model.parameters()):
         raise NotApplicableError(
             f"{name} cannot act on {host}, which learns nothing. Choose a GNN."
         )
-    if overrides(method, "hidden") and not layers:
+    if overrides(method, "hidden") and not found.hidden:
         raise NotApplicableError(f"{name} acts between layers, but {host} {NO_HIDDEN_LAYER}")
-    if overrides(method, "weigh") and not products:
-        raise NotApplicableError(
-            f"{name} acts on the edges, but {host} never reads `adjacency`. Choose a GNN."
-        )
 
 
-def _layer(index: int, h: Tensor, before: object) -> Layer:
-    if isinstance(before, Dropped) and before.output.shape == h.shape:
-        return Layer(index, h.shape[1], before.undropped)
-    if isinstance(before, Tensor) and before.shape == h.shape:
-        return Layer(index, h.shape[1], before)
-    return Layer(index, h.shape[1], None)
-
-
-def _weighed(draw: Callable[[], SparseMatrix], methods: list[Method]) -> SparseMatrix:
+def _draw_weighed(draw: Callable[[], SparseMatrix], methods: list[Method]) -> SparseMatrix:
     matrix = draw()
     for method in methods:
-        matrix = _checked(method, "weigh", method.weigh(matrix), matrix)
-        if matrix.values.requires_grad:
-            raise InputError(
-                f"{type(method).__name__}.weigh returned values that need a gradient, but products "
-                "treat Â as a constant. Detach them, or learn through `hidden` instead."
-            )
+        matrix = weighed(method, matrix)
     return matrix
 
 
-def _checked(method: Method, hook: str, result: Any, like: Tensor | SparseMatrix) -> Any:
-    """A hook's result, which must be of the kind and shape that the hook was given."""
-    kind = Tensor if isinstance(like, Tensor) else SparseMatrix
-    if isinstance(result, kind) and result.shape == like.shape:
-        return result
-    got = f"shape {tuple(result.shape)}" if isinstance(result, kind) else type(result).__name__
-    raise InputError(
-        f"{type(method).__name__}.{hook} must return a {kind.__name__} of shape "
-        f"{tuple(like.shape)}; got {got}."
-    )
+def weighed(method: Method, matrix: SparseMatrix) -> SparseMatrix:
+    """The method's `weigh`, checked. The user's gets its own values, which it may change."""
+    given = matrix
+    if is_user_code(type(method)):
+        given = replace(matrix, rows=matrix.rows._replace(values=matrix.values.clone()))
+    result: SparseMatrix = checked(method, "weigh", method.weigh(given), given)
+    if result.values.requires_grad:
+        raise InputError(
+            f"{type(method).__name__}.weigh returned values that need a gradient, but products "
+            "treat Â as a constant. Detach them, or learn through `hidden` instead."
+        )
+    if given is not matrix and given.values._version:
+        return result.with_values(result.values)  # The transpose must follow the change.
+    return matrix if result is given else result

@@ -9,12 +9,14 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from dropedge_lab.errors import NotApplicableError
+from dropedge_lab.errors import InputError, NotApplicableError
 from dropedge_lab.graph import Graph
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.user_code import lent
+from dropedge_lab.ops import functional
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.edges import Edges
-from dropedge_lab.ops.plain import Features
+from dropedge_lab.ops.plain import Activation, Features
 from dropedge_lab.ops.sparse import SparseMatrix
 
 NO_HIDDEN_LAYER = (
@@ -62,16 +64,16 @@ class Pass:
     nodes: Tensor
     labels: Tensor
     again: Callable[[], "Pass"]
-    _hidden: Sequence[Tensor]
+    _hidden: Callable[[], Sequence[Tensor]]
 
     @property
     def hidden(self) -> Sequence[Tensor]:
         """Each hidden layer's output, after every method and before the activation."""
-        if not self._hidden:
+        if not (hidden := self._hidden()):
             raise NotApplicableError(
                 f"The loss reads hidden features, but the model {NO_HIDDEN_LAYER}"
             )
-        return self._hidden
+        return hidden
 
 
 class Method(torch.nn.Module):
@@ -108,6 +110,9 @@ class Method(torch.nn.Module):
         super().__init_subclass__(**options)
         cls.row_by_row = vars(cls).get("row_by_row", False)
         cls.cuda_graph_safe = vars(cls).get("cuda_graph_safe", False)
+        # A subclass may redefine `hidden`.
+        fused = vars(cls).get("hidden_activated", Method.hidden_activated)
+        cls.hidden_activated = fused  # type: ignore[method-assign]
 
     def __init__(self) -> None:
         super().__init__()
@@ -147,6 +152,10 @@ class Method(torch.nn.Module):
         """Change a hidden layer's N×d output before its activation, in training and evaluation."""
         return h
 
+    def hidden_activated(self, h: Tensor, layer: Layer, activation: Activation) -> Tensor:
+        """activation(`hidden`). Override it to do both in one pass over the nodes."""
+        return functional.activate(self.hidden(h, layer), activation)
+
     def loss(self, run: Pass) -> Tensor:
         """Return the loss to minimise, such as `run.loss` plus a penalty."""
         return run.loss
@@ -173,17 +182,30 @@ class Method(torch.nn.Module):
         """Called with the whole graph, before any training."""
 
     def on_attach(self, graph: Graph) -> None:
-        self.prepare(graph)
+        self.prepare(lent(graph, self.prepare))
 
     def on_edges(self, graph: Graph, edges: Edges) -> None:
         """Called with the training graph and its edges, before the first `keep`."""
 
 
-# The hooks that choose the edges, and those that need the model's forward passes.
-EDGE_HOOKS = ("rewire", "keep", "keep_by_layer")
+# The hooks that draw edges for a pass, all that choose edges, and those that act within a pass.
+DRAW_HOOKS = ("keep", "keep_by_layer")
+EDGE_HOOKS = ("rewire", *DRAW_HOOKS)
 PASS_HOOKS = ("weigh", "hidden", "loss")
 
 
 def overrides(method: Method, *hooks: str) -> bool:
     """Whether the method defines any of these hooks."""
     return any(getattr(type(method), hook) is not getattr(Method, hook) for hook in hooks)
+
+
+def checked(method: Method, hook: str, result: Any, like: Tensor | SparseMatrix) -> Any:
+    """A hook's result, which must be of the kind and shape that the hook was given."""
+    kind = Tensor if isinstance(like, Tensor) else SparseMatrix
+    if isinstance(result, kind) and result.shape == like.shape:
+        return result
+    got = f"shape {tuple(result.shape)}" if isinstance(result, kind) else type(result).__name__
+    raise InputError(
+        f"{type(method).__name__}.{hook} must return a {kind.__name__} of shape "
+        f"{tuple(like.shape)}; got {got}."
+    )

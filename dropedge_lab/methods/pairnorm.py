@@ -4,7 +4,6 @@ from torch import Tensor
 
 from dropedge_lab.errors import check_flag, check_number
 from dropedge_lab.methods.method import Layer, Method
-from dropedge_lab.ops import functional
 from dropedge_lab.ops.plain import Activation
 from dropedge_lab.ops.rescaling import pair_norm, scale_rows
 
@@ -31,10 +30,9 @@ class PairNorm(Method):
         self.scale = check_number("method.scale", scale)
         self.individually = check_flag("method.individually", individually)
 
-    def _hidden_activated(self, h: Tensor, layer: Layer, activation: Activation) -> Tensor:
-        """activation(`hidden`), in one pass over the nodes unless `individually`."""
+    def hidden_activated(self, h: Tensor, layer: Layer, activation: Activation) -> Tensor:
         if self.individually:
-            return functional.activate(self.hidden(h, layer), activation)
+            return super().hidden_activated(h, layer, activation)
         return pair_norm(h, self.scale, EPSILON, activation)
 
     def hidden(self, h: Tensor, layer: Layer) -> Tensor:

@@ -3,9 +3,9 @@
 from torch import Tensor
 
 from dropedge_lab.errors import check_number
-from dropedge_lab.models.between import between_layers
+from dropedge_lab.models.backbone import TrainingDefaults
+from dropedge_lab.models.hooks import between_layers, observed
 from dropedge_lab.models.mlp import MLP
-from dropedge_lab.models.observation import observed
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Features
 
@@ -25,6 +25,7 @@ class APPNP(MLP):
     >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
+    training_defaults = TrainingDefaults(weight_decay=1e-4)
     reads_neighbours_only = True
     cuda_graph_safe = True
 

@@ -1,18 +1,27 @@
 """The base class of every model."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
 
 from dropedge_lab.errors import DepthError, check_count, check_number
 from dropedge_lab.graph import Graph
+from dropedge_lab.models.user_code import is_user_code
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.normalization import Normalization
 
 MAX_DEPTH = 4096
 MAX_HIDDEN = 65_536
+
+
+class TrainingDefaults(NamedTuple):
+    """What `fit` trains a model with, unless its `TrainSettings` say otherwise."""
+
+    lr: float = 0.01
+    weight_decay: float = 5e-4
+    epochs: int = 400
 
 
 class Backbone(torch.nn.Module):
@@ -58,10 +67,20 @@ class Backbone(torch.nn.Module):
     # device. A GPU then records one epoch as a CUDA graph, and replays it without Python.
     cuda_graph_safe: ClassVar[bool] = False
 
+    # The same as under `train:` in its YAML file. Like that file, they do not pass to a subclass.
+    training_defaults: ClassVar[TrainingDefaults] = TrainingDefaults()
+    # Whether a pass runs code that is not ours, which may change its inputs, cache or checkpoint.
+    runs_user_code: ClassVar[bool] = False
+    # Set it before `build` to load weights that release 0.2 stored. That release gave a PyG model
+    # no `edge_attr`, and took only the very last layer for the class scores.
+    is_from_0_2 = False
+
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         cls.reads_neighbours_only = vars(cls).get("reads_neighbours_only", False)
         cls.cuda_graph_safe = vars(cls).get("cuda_graph_safe", False)
+        cls.training_defaults = vars(cls).get("training_defaults", TrainingDefaults())
+        cls.runs_user_code = vars(cls).get("runs_user_code", is_user_code(cls))
 
     def __init__(self, *, depth: int, hidden: int = 128, dropout: float = 0.5) -> None:
         super().__init__()

@@ -2,10 +2,9 @@
 
 from torch import Tensor
 
-from dropedge_lab.models.between import between_layers
+from dropedge_lab.models.hooks import between_layers, observed
 from dropedge_lab.models.layers import Linear
 from dropedge_lab.models.mlp import MLP
-from dropedge_lab.models.observation import observed
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Features
 

@@ -3,10 +3,9 @@
 from torch import Tensor, nn
 
 from dropedge_lab.errors import InputError, check_count
-from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.models.between import between_layers
+from dropedge_lab.models.backbone import Backbone, TrainingDefaults
+from dropedge_lab.models.hooks import between_layers, observed
 from dropedge_lab.models.layers import Dropout, uniform
-from dropedge_lab.models.observation import observed
 from dropedge_lab.ops import functional
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.attention import attend
@@ -52,6 +51,7 @@ class GAT(Backbone):
     >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
+    training_defaults = TrainingDefaults(lr=0.005)
     sparse_input = True
     # Attention uses only where A + I is non-zero, so any normalisation with self-loops would do.
     normalization = NORMALIZATIONS["aug_rwalk"]

@@ -7,10 +7,9 @@ import torch
 from torch import Tensor
 
 from dropedge_lab.errors import check_number
-from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.models.between import activated
+from dropedge_lab.models.backbone import Backbone, TrainingDefaults
+from dropedge_lab.models.hooks import activated, observed
 from dropedge_lab.models.layers import Dropout, Linear, uniform
-from dropedge_lab.models.observation import observed
 from dropedge_lab.ops import functional
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Activation, Features
@@ -35,6 +34,7 @@ class GCNII(Backbone):
     >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
+    training_defaults = TrainingDefaults(weight_decay=1e-4)
     sparse_input = True
     reads_neighbours_only = True
     cuda_graph_safe = True
@@ -104,6 +104,7 @@ class GCNIIStar(GCNII):
     >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
+    training_defaults = TrainingDefaults(weight_decay=1e-4)
     reads_neighbours_only = True
     cuda_graph_safe = True
 

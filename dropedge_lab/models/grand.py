@@ -8,10 +8,9 @@ from torch.nn.functional import cross_entropy
 
 from dropedge_lab.errors import check_count, check_flag, check_number
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.models.between import between_layers, is_visited
 from dropedge_lab.models.consistency import consistency_penalty
+from dropedge_lab.models.hooks import between_layers, is_hooked, observed
 from dropedge_lab.models.layers import Linear
-from dropedge_lab.models.observation import is_observed, observed
 from dropedge_lab.ops import functional
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Activation, Features
@@ -108,7 +107,7 @@ class GRAND(Backbone):
                 h = observed(between_layers(functional.propagate(matrix, h, 1, term), h))
             return h
 
-        if self.weights_first or not x.is_cpu or is_visited() or is_observed():
+        if self.weights_first or not x.is_cpu or is_hooked():
             return averaged(x, draws)
         # A few columns at a time stay in the cache through all the steps.
         drawn, width = list(draws), _LINE * max(_CACHED // len(x) // _LINE, 1)

@@ -1,5 +1,6 @@
 """GraphSAGE with the mean aggregator, in full batch (Hamilton, Ying and Leskovec 2017)."""
 
+from dropedge_lab.models.backbone import TrainingDefaults
 from dropedge_lab.models.gcn import GCNb
 from dropedge_lab.ops.normalization import NEIGHBOUR_MEAN
 
@@ -18,6 +19,7 @@ class GraphSAGE(GCNb):
     >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
+    training_defaults = TrainingDefaults(weight_decay=1e-4)
     normalization = NEIGHBOUR_MEAN
     reads_neighbours_only = True
     cuda_graph_safe = True

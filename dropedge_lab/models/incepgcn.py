@@ -2,8 +2,9 @@
 
 from torch import Tensor, nn
 
+from dropedge_lab.models.backbone import TrainingDefaults
 from dropedge_lab.models.convolutional import Convolutional
-from dropedge_lab.models.observation import observed
+from dropedge_lab.models.hooks import observed
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Features
 
@@ -23,6 +24,7 @@ class IncepGCN(Convolutional):
     >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
+    training_defaults = TrainingDefaults(weight_decay=1e-4)
     min_depth = 3
     reads_neighbours_only = True
     cuda_graph_safe = True

@@ -6,9 +6,8 @@ from torch import Tensor, nn
 
 from dropedge_lab.errors import check_number
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.models.between import activated
+from dropedge_lab.models.hooks import activated, observed
 from dropedge_lab.models.layers import Dropout, Linear
-from dropedge_lab.models.observation import observed
 from dropedge_lab.ops import functional
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Features

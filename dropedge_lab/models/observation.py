@@ -8,66 +8,52 @@ else passes the output of each through `observed`.
 import itertools
 from collections.abc import Callable
 from contextlib import ExitStack
-from contextvars import ContextVar
 
 import torch
 from torch import Tensor, nn
 
+from dropedge_lab.models.hooks import Observer, hooked, observed
 from dropedge_lab.models.layers import GraphConv
 from dropedge_lab.models.message_passing import (
     first_matrix,
     message_passing_layers,
     node_features,
 )
-from dropedge_lab.ops.adjacency import Adjacency
+from dropedge_lab.ops.adjacency import Adjacency, CountedDraws
 from dropedge_lab.ops.plain import Features
 from dropedge_lab.ops.sparse import SparseMatrix
 
-# Called with a layer's output, and the matrix W that the layer multiplied by, if any.
-Observer = Callable[[Tensor, Tensor | None], None]
 
-_observer: ContextVar[Observer | None] = ContextVar("observer", default=None)
-
-
-def observed(h: Tensor, source: nn.Module | Tensor | None = None) -> Tensor:
-    """Report `h` as a layer's output to the observer, if there is one, and return it.
-
-    source: the layer's weight matrix W, or the module that has it as `weight`.
-    """
-    if observer := _observer.get():
-        observer(h, source.get_parameter("weight") if isinstance(source, nn.Module) else source)
-    return h
-
-
-def is_observed() -> bool:
-    """Whether `observed` now does anything."""
-    return _observer.get() is not None
-
-
-def observe(model: nn.Module, x: Features, adjacency: Adjacency, observer: Observer) -> Tensor:
+def observe(
+    model: nn.Module, inputs: Callable[[], tuple[Features, SparseMatrix]], observer: Observer
+) -> Tensor:
     """Run the model, and return its class scores. `observer` gets each layer, the scores last.
 
     It gets nothing at all from a model that uses the edges outside any layer that can be seen.
+    `inputs` gives the features and Â for each pass.
     """
     last: Tensor | None = None
+    rows: list[int] = []
+    steps: list[int] = []
 
     def see(h: Tensor, weight: Tensor | None) -> None:
         nonlocal last
         last = h
         observer(h, weight)
 
-    with ExitStack() as stack:
-        stack.callback(_observer.reset, _observer.set(see))
-        census = _Census(adjacency)
-        scores = census.run(model, x)
+    with hooked(observer=see):
+        scores, draws = _run(
+            model, *inputs(), lambda h, _: rows.append(len(h)), lambda h: steps.append(len(h))
+        )
         if last is None:  # The model reported no layer, so run it again with the default ones.
-            if not census.is_complete(len(scores)):
+            # Each use of the adjacency needs a layer, with a row for each node.
+            if {*rows} != {len(scores)} or draws > len(rows):
                 return scores
             del scores
             # A model with one PyG layer, such as APPNP, also shows that layer's propagation steps.
             # The last step is left out, since the layer's own output stands for it.
-            steps = census.steps - 1 if len(census.rows) == 1 else 0
-            scores = _run(model, x, adjacency.draw, observed, _first(steps, observed))
+            shown = len(steps) - 1 if len(rows) == 1 else 0
+            scores, _ = _run(model, *inputs(), observed, _first(shown, observed))
         if last is None or not _are_scores_of(last, scores):
             observed(scores)
     return scores
@@ -76,11 +62,15 @@ def observe(model: nn.Module, x: Features, adjacency: Adjacency, observer: Obser
 def _run(
     model: nn.Module,
     x: Features,
-    draw: Callable[[], SparseMatrix],
+    matrix: SparseMatrix,
     on_layer: Callable[[Tensor, Tensor | None], object],
     on_step: Callable[[Tensor], object],
-) -> Tensor:
-    """Call `on_layer` after each default layer, and `on_step` after each of PyG's `propagate`s."""
+) -> tuple[Tensor, int]:
+    """Call `on_layer` after each default layer, and `on_step` after each of PyG's `propagate`s.
+
+    Returns the scores, and how often the model used the adjacency.
+    """
+    draw = CountedDraws(matrix)
 
     def after_layer(layer: nn.Module, _: object, output: object) -> None:
         on_layer(node_features(output), first_matrix(layer))
@@ -97,7 +87,7 @@ def _run(
             if register := getattr(part, "register_propagate_forward_hook", None):
                 hooks.enter_context(register(after_step))
         scores: Tensor = model(x, _ObservedAdjacency(draw, on_layer))
-    return scores
+    return scores, draw.count
 
 
 def _first(count: int, function: Callable[[Tensor], object]) -> Callable[[Tensor], object]:
@@ -111,29 +101,6 @@ def _are_scores_of(h: Tensor, scores: Tensor) -> bool:
     if scores is h:
         return True
     return scores.shape == h.shape and torch.allclose(scores, h.log_softmax(1), atol=1e-6)
-
-
-class _Census:
-    """Counts a pass's default layers, and its uses of the adjacency."""
-
-    def __init__(self, adjacency: Adjacency) -> None:
-        self._adjacency = adjacency
-        self.rows: list[int] = []
-        self.draws = self.steps = 0
-
-    def run(self, model: nn.Module, x: Features) -> Tensor:
-        return _run(model, x, self._draw, lambda h, _: self.rows.append(len(h)), self._step)
-
-    def is_complete(self, nodes: int) -> bool:
-        """Whether there is a layer for each use of the adjacency, with a row for each node."""
-        return {*self.rows} == {nodes} and self.draws <= len(self.rows)
-
-    def _draw(self) -> SparseMatrix:
-        self.draws += 1
-        return self._adjacency.draw()
-
-    def _step(self, _: Tensor) -> None:
-        self.steps += 1
 
 
 class _ObservedAdjacency(Adjacency):

@@ -1,23 +1,35 @@
 """A model written for PyTorch Geometric, as a backbone."""
 
 import copy
-import inspect
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
-from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.parameter import is_lazy
 
-from dropedge_lab.errors import InputError, NotApplicableError
+from dropedge_lab.errors import InputError
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.models.between import between_layers
+from dropedge_lab.models.hooks import between_layers, current_visitor
 from dropedge_lab.models.message_passing import message_passing_layers, node_features
-from dropedge_lab.models.pyg_class import Constructor, call, find_class, is_pyg_name
-from dropedge_lab.models.ring import SMALL_RING_NODES
-from dropedge_lab.ops.adjacency import Adjacency, edge_list
+from dropedge_lab.models.pyg_call import (
+    ATTRIBUTE_SHAPES,
+    EdgeInputs,
+    EdgesOfPass,
+    call,
+    takes_attributes,
+)
+from dropedge_lab.models.pyg_class import Constructor, find_class, is_pyg_name
+from dropedge_lab.models.pyg_weights import (
+    copied,
+    copy_lazy_weights,
+    has_lazy_weights,
+    lazy_buffers,
+    redraw,
+)
+from dropedge_lab.models.ring import RING_NODES, ring_adjacency
+from dropedge_lab.ops.adjacency import Adjacency
+from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import UNNORMALIZED
 
 Network = str | nn.Module | Callable[..., nn.Module]
@@ -30,13 +42,14 @@ class PyGModel(Backbone):
     """Any `torch.nn.Module` with `forward(x, edge_index)` or `forward(data)`, as a backbone.
 
     The module gets the kept edges with no self-loops, and the graph's own weights if `forward` has
-    an `edge_weight`. It normalises them itself, so `normalization` has no effect. It may return
-    logits, log-probabilities or probabilities. Once trained, it is this backbone's `network`.
+    an `edge_weight` or an `edge_attr`. It normalises them itself, so `normalization` has no effect.
+    It may return logits, log-probabilities or probabilities. Once trained, it is this backbone's
+    `network`.
 
     class_name: a class, or its name: `GIN` from torch_geometric.nn, or your own `mygnn.Net`. It is
                 given those of `in_channels`, `out_channels`, `hidden_channels`, `num_layers` and
                 `dropout` that it takes. A module that is already made will do too; `fit` then
-                trains a copy, after `reset_parameters`.
+                trains a copy, whose weights it draws again from the seed.
     depth, hidden, dropout: the values of `num_layers`, `hidden_channels` and `dropout`.
     args:       the class's other arguments. One of the five names above stands for its value, as
                 in `{"nfeat": "in_channels"}`.
@@ -51,7 +64,12 @@ class PyGModel(Backbone):
 
     normalization = UNNORMALIZED
     nested_arguments = ("args",)
+    runs_user_code = True
     network: nn.Module
+    # Known once it is built.
+    _classes = 0
+    _attribute_shape: tuple[int, ...] | None = None
+    _between: "_BetweenLayers | None" = None
 
     def __init__(
         self,
@@ -64,11 +82,10 @@ class PyGModel(Backbone):
     ) -> None:
         super().__init__(depth=depth, hidden=hidden, dropout=dropout)
         self._constructor = _constructor(class_name, args)
-        self._gives_probabilities = False
         if self._constructor:
             self._constructor.check()
         elif isinstance(class_name, nn.Module):
-            self.network = _without_caches(copy.deepcopy(class_name))
+            self.network = _without_caches(copied(class_name))
         ignored = self.ignored_settings({"class_name": class_name, "args": args})
         is_set = depth != _DEPTH, hidden != _HIDDEN, dropout != _DROPOUT
         for key, given in zip(_SETTINGS, is_set, strict=True):
@@ -88,35 +105,51 @@ class PyGModel(Backbone):
         name = arguments["class_name"]
         return [name] if isinstance(name, str) and not is_pyg_name(name) else []
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "PyGModel":
+        twin = memo[id(self)] = type(self).__new__(type(self))
+        memo.update(lazy_buffers(self))
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
+
     def build(self, features: int, classes: int) -> None:
+        self._classes = classes
         # On the meta device only the weights' sizes are wanted, and no model can run.
         if self._constructor and torch.empty(0).is_meta:
             with suppress(Exception):
                 self.network = self._made(features, classes)
-                if not any(map(is_lazy, self.parameters())):
+                if not has_lazy_weights(self.network):
                     return
         with torch.device("cpu"):
             self.network = self._made(features, classes)
-            self._try_out(features, classes)
+            if takes_attributes(self.network) and not self.is_from_0_2:
+                shapes = (shape for shape in ATTRIBUTE_SHAPES if self._takes(features, shape))
+                self._attribute_shape = next(shapes, None)
+            if has_lazy_weights(self.network):
+                copy_lazy_weights(self._run_copy(features, self._attribute_shape), self.network)
 
     def forward(self, x: Tensor, adjacency: Adjacency) -> Tensor:
-        edges, between = _EdgesOfPass(adjacency), partial(_between_layers, len(x))
+        edges, layers = (
+            EdgesOfPass(adjacency, self._attribute_shape),
+            message_passing_layers(self.network),
+        )
+        if current_visitor():
+            self._between = self._between or _BetweenLayers(layers)
+            self._between.nodes = len(x)
         with ExitStack() as hooks:
-            for layer in message_passing_layers(self.network):
+            for layer in layers:
                 hooks.enter_context(layer.register_forward_pre_hook(edges.renew, with_kwargs=True))
-                # First, so that whoever observes the layer sees the methods' work.
-                hook = layer.register_forward_hook(between, with_kwargs=True, prepend=True)
-                hooks.enter_context(hook)
-            scores: Tensor = call(self.network, x, *edges.first)
+            scores: Tensor = call(self.network, x, edges.first)
         edges.check_renewed()
-        if self._gives_probabilities:
+        self._check(scores, len(x))
+        if _are_probabilities(scores.detach()):
             return scores.clamp_min(torch.finfo(scores.dtype).tiny).log()
         return scores
 
     def _made(self, features: int, classes: int) -> nn.Module:
         if not self._constructor:
-            _reset(self.network.cpu())
+            redraw(self.network.cpu())
             return self.network
+        self._between = None
         network = self._constructor(
             in_channels=features,
             out_channels=classes,
@@ -126,71 +159,62 @@ class PyGModel(Backbone):
         )
         return _without_caches(network)
 
-    def _try_out(self, features: int, classes: int) -> None:
-        """Check the output and size lazy layers, on a ring. It runs a copy, as layers may cache."""
-        network, name = copy.deepcopy(self.network).eval(), type(self.network).__name__
-        x = torch.rand(SMALL_RING_NODES, features, generator=torch.Generator().manual_seed(0))
-        nodes = torch.arange(SMALL_RING_NODES)
-        ring = torch.stack([nodes, nodes.roll(1)])
-        edges = torch.cat([ring, ring.flip(0)], 1), torch.ones(2 * SMALL_RING_NODES)
+    def _takes(self, features: int, attribute_shape: tuple[int, ...]) -> bool:
+        """Whether the network runs with such an `edge_attr`. No signature tells that."""
+        with torch.random.fork_rng([]), suppress(Exception):
+            self._run_copy(features, attribute_shape)
+            return True
+        return False
+
+    def _run_copy(self, features: int, attribute_shape: tuple[int, ...] | None) -> nn.Module:
+        """A copy of the network, as its layers may cache, after one pass on a ring."""
+        network = copied(self.network).eval()
+        x = torch.rand(RING_NODES, features, generator=torch.Generator().manual_seed(0))
+        matrix = Edges(ring_adjacency(), x.device).normalized(UNNORMALIZED)
         with torch.no_grad():
-            scores = call(network, x, *edges)
-        if not (isinstance(scores, Tensor) and scores.shape == (SMALL_RING_NODES, classes)):
-            got = f"a {type(scores).__name__}"
-            if isinstance(scores, Tensor):
-                got = f"shape {tuple(scores.shape)} for {SMALL_RING_NODES} nodes"
-            raise InputError(
-                f"{name}.forward must return a row for each node and a column for each of the "
-                f"{classes} classes; got {got}. End the model with a layer of width out_channels."
-            )
-        sums_to_one = torch.allclose(scores.sum(1), torch.ones(SMALL_RING_NODES))
-        self._gives_probabilities = sums_to_one and bool(scores.min() >= 0)
-        _copy_lazy_weights(network, self.network)
+            call(network, x, EdgeInputs.of(matrix, attribute_shape))
+        return network
 
-
-class _EdgesOfPass:
-    """The edges of one forward pass. Under layer-wise sampling, each later layer gets its own."""
-
-    def __init__(self, adjacency: Adjacency) -> None:
-        self._adjacency, self._matrix, self._calls = adjacency, adjacency.draw(), 0
-        self.first = edge_list(self._matrix)
-
-    def renew(self, _: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        self._calls += 1
-        if self._calls == 1 or (matrix := self._adjacency.draw()) is self._matrix:
-            return None
-        fresh = dict(zip(map(id, self.first), edge_list(matrix), strict=True))
-        given = [*args[1:], *(value for key, value in kwargs.items() if key != "x")]
-        index, weight = self.first
-        # Anything else with a row for each edge was computed from the first draw.
-        others = (each for each in given if isinstance(each, Tensor) and id(each) not in fresh)
-        if not any(each is index for each in given) or any(
-            each.shape[:1] == weight.shape != self._matrix.shape[:1] for each in others
+    def _check(self, scores: object, nodes: int) -> None:
+        if not self._classes or (
+            isinstance(scores, Tensor) and scores.shape == (nodes, self._classes)
         ):
-            raise self._refusal()
-        args = tuple(fresh.get(id(value), value) for value in args)
-        return args, {key: fresh.get(id(value), value) for key, value in kwargs.items()}
-
-    def check_renewed(self) -> None:
-        if not self._calls and self._adjacency.draw() is not self._matrix:
-            raise self._refusal()
-
-    def _refusal(self) -> NotApplicableError:
-        return NotApplicableError(
-            "To give each layer its own edges, as sampler.layerwise and some methods do, a PyG "
-            "model must hand edge_index and edge_weight unchanged to its MessagePassing layers."
+            return
+        got = f"a {type(scores).__name__}"
+        if isinstance(scores, Tensor):
+            got = f"shape {tuple(scores.shape)} for {nodes} nodes"
+        raise InputError(
+            f"{type(self.network).__name__}.forward must return a row for each node and a column "
+            f"for each of the {self._classes} classes; got {got}. End the model with a layer of "
+            "width out_channels."
         )
 
 
-def _between_layers(
-    nodes: int, _: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any], output: Any
-) -> Any:
-    """Let the run's methods act on a layer's output, unless that is of a pooled graph."""
-    h = node_features(output)
-    if h.ndim != 2 or len(h) != nodes:
-        return output
-    h = between_layers(h, args[0] if args else kwargs.get("x"))
-    return (h, *output[1:]) if isinstance(output, tuple) else h
+class _BetweenLayers:
+    """Lets the run's methods act on each layer's output, unless that is of a pooled graph.
+
+    It stays on the layers, since gradient checkpointing runs them again after the forward pass.
+    """
+
+    nodes = 0
+
+    def __init__(self, layers: list[nn.Module]) -> None:
+        for layer in layers:
+            # First, so that whoever observes the layer sees the methods' work.
+            layer.register_forward_hook(self, with_kwargs=True, prepend=True)
+
+    def __call__(
+        self, _: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any], output: Any
+    ) -> Any:
+        h = node_features(output)
+        if h.ndim != 2 or len(h) != self.nodes:
+            return output
+        h = between_layers(h, args[0] if args else kwargs.get("x"))
+        return (h, *output[1:]) if isinstance(output, tuple) else h
+
+
+def _are_probabilities(scores: Tensor) -> bool:
+    return bool(scores.min() >= 0 and (scores.sum(1) - 1).abs().max() < 1e-3)
 
 
 def _constructor(network: Network, args: Mapping[str, Any] | None) -> Constructor | None:
@@ -216,26 +240,3 @@ def _without_caches(network: nn.Module) -> nn.Module:
             for name in [name for name in vars(module) if name.startswith("_cached_")]:
                 setattr(module, name, None)
     return network
-
-
-def _reset(module: nn.Module) -> None:
-    """Draw the weights again: children first, so that a parent's `reset_parameters` wins."""
-    for child in module.children():
-        _reset(child)
-    if inspect.ismethod(reset := getattr(module, "reset_parameters", None)):
-        reset()
-
-
-def _copy_lazy_weights(source: nn.Module, target: nn.Module) -> None:
-    """Give `target`'s lazy layers the values that they have in a copy that has been run."""
-    for own, sized in zip(target.modules(), source.modules(), strict=True):
-        tensors = dict([*own.named_parameters(recurse=False), *own.named_buffers(recurse=False)])
-        if not any(map(is_lazy, tensors.values())):
-            continue
-        is_called = not any(is_lazy(getattr(sized, name)) for name in tensors)
-        # Not only the lazy ones: PyG leaves such a layer's bias unset too, until the first call.
-        for name, tensor in tensors.items():
-            value = getattr(sized, name).detach() if is_called else torch.zeros(())
-            if is_lazy(tensor):
-                tensor.materialize(value.shape if is_called else (0,))
-            tensor.data.copy_(value)

@@ -1,4 +1,4 @@
-"""Find a PyTorch Geometric model's class, and fill in the arguments of `__init__` and `forward`."""
+"""Find a PyTorch Geometric model's class, and fill in its constructor's arguments."""
 
 import inspect
 import pkgutil
@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
 
-from torch import Tensor, nn
+from torch import nn
 
 from dropedge_lab.errors import InputError
 
@@ -124,9 +124,9 @@ class Constructor:
         try:
             network = self.make(**arguments)
         except (TypeError, ValueError) as error:
-            listed = ", ".join(f"{name}={value!r}" for name, value in arguments.items())
+            shown = ", ".join(f"{name}={value!r}" for name, value in arguments.items())
             raise InputError(
-                f"{self.name}({listed}) failed: {str(error).rstrip('.')}. Check model.args and "
+                f"{self.name}({shown}) failed: {str(error).rstrip('.')}. Check model.args and "
                 "model.hidden."
             ) from error
         if not isinstance(network, nn.Module):
@@ -143,32 +143,13 @@ def _parameters(make: Callable[..., Any]) -> tuple[dict[str, bool], bool]:
     required: dict[str, bool] = {}
     takes_any = False
     for function in functions:
-        listed = inspect.signature(function).parameters.values()
-        for each in listed:
+        parameters = inspect.signature(function).parameters.values()
+        for each in parameters:
             if each.kind not in _STARRED and each.name != "self":
                 is_own = function is functions[0]
                 required.setdefault(each.name, is_own and each.default is each.empty)
-        takes_any = any(each.kind is each.VAR_KEYWORD for each in listed)
+        takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters)
         # A class that takes the input's size itself also gives its base class the other sizes.
         if not takes_any or "in_channels" in map(_USUAL_NAME.get, required):
             break
     return required, takes_any
-
-
-def call(network: nn.Module, x: Tensor, edge_index: Tensor, edge_weight: Tensor) -> Any:
-    """Call the network in the way that its `forward` asks for."""
-    signature = inspect.signature(network.forward)
-    listed = signature.parameters
-    named = [each for each in listed.values() if each.kind not in _STARRED]
-    if len(listed) == len(named) == 1 and named[0].name != "x":
-        data = import_module("torch_geometric.data").Data
-        return network(data(x=x, edge_index=edge_index, edge_weight=edge_weight))
-    weights = {name: edge_weight for name in ("edge_weight", "edge_weights") if name in listed}
-    try:
-        signature.bind(x, edge_index, **weights)
-    except TypeError as error:
-        raise InputError(
-            f"{type(network).__name__}.forward must take (x, edge_index), (x, edge_index, "
-            f"edge_weight) or (data), and have defaults for the rest: {error}."
-        ) from error
-    return network(x, edge_index, **weights)

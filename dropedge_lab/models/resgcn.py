@@ -3,8 +3,9 @@
 from torch import Tensor
 
 from dropedge_lab.errors import check_choice, check_number
+from dropedge_lab.models.backbone import TrainingDefaults
 from dropedge_lab.models.convolutional import Convolutional
-from dropedge_lab.models.observation import observed
+from dropedge_lab.models.hooks import observed
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.plain import Features
 
@@ -25,6 +26,7 @@ class ResGCN(Convolutional):
     >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
+    training_defaults = TrainingDefaults(weight_decay=1e-4)
     min_depth = 3
     reads_neighbours_only = True
     cuda_graph_safe = True

@@ -3,28 +3,35 @@
 from dataclasses import replace
 
 import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor
 
 from dropedge_lab.graph import Graph, Split, undirected
+from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.inputs import input_features
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
+from dropedge_lab.ops.plain import Features
 from dropedge_lab.ops.sparse import SparseMatrix
 
 # No layer's width is likely to be a multiple of this, so a tensor's shape shows whether it has a
 # row for each node or for each edge.
 RING_NODES = 251
-# Enough for a check that only has to run the model.
-SMALL_RING_NODES = 31
 
 
-def ring_of(graph: Graph, size: int = RING_NODES) -> Graph:
+def ring_adjacency() -> sp.csr_array:
+    nodes = np.arange(RING_NODES)
+    return undirected(RING_NODES, nodes, np.roll(nodes, 1))[0]
+
+
+def ring_of(graph: Graph) -> Graph:
     """A ring of copies of the graph's training nodes, or of any nodes if it has none."""
-    nodes, train = np.arange(size), graph.split.train
+    nodes, train = np.arange(RING_NODES), graph.split.train
     examples = train[nodes % train.size] if train.size else nodes % graph.num_nodes
     return replace(
         graph,
-        adjacency=undirected(size, nodes, np.roll(nodes, 1))[0],
+        adjacency=ring_adjacency(),
         features=graph.features[examples],
         labels=graph.labels[examples],
         split=Split(nodes, nodes[:0], nodes[:0]),
@@ -37,3 +44,11 @@ def inputs_of(ring: Graph) -> tuple[Tensor, SparseMatrix]:
     features = ring.features if isinstance(ring.features, np.ndarray) else ring.features.toarray()
     edges = Edges(ring.adjacency, torch.device("cpu"))
     return torch.tensor(features), edges.normalized(NORMALIZATIONS["aug_rwalk"])
+
+
+def labelled_features(
+    ring: Graph, model: Backbone, device: torch.device
+) -> tuple[Features, Tensor, Tensor]:
+    """What a training pass takes beside Â: the features, the nodes and their labels."""
+    nodes, labels = (torch.tensor(v, device=device) for v in (ring.split.train, ring.labels))
+    return input_features(ring, model, device), nodes, labels

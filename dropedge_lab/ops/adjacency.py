@@ -69,6 +69,17 @@ class Adjacency:
         return functional.propagate(self.draw(), h, scale, plus)
 
 
+class CountedDraws:
+    """A `draw` for `Adjacency` that always gives one matrix, and counts how often."""
+
+    def __init__(self, matrix: SparseMatrix) -> None:
+        self.matrix, self.count = matrix, 0
+
+    def __call__(self) -> SparseMatrix:
+        self.count += 1
+        return self.matrix
+
+
 def edge_list(matrix: SparseMatrix) -> tuple[Tensor, Tensor]:
     """PyG's `edge_index` and `edge_weight` of the non-zero entries off the diagonal."""
     # Row i of the matrix is what node i receives.

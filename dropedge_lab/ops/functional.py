@@ -72,7 +72,7 @@ def convolve(
     """activation(matrix · x · weight + x · self_weight + bias); a list `x` is concatenated."""
     if matrix.message_dropout:
         return _convolve_dropped(matrix, x, weight, self_weight, bias, activation)
-    if (known := matrix.known) and known.features is x and self_weight is None:
+    if (known := matrix.known) and known.is_of(x) and self_weight is None:
         if known.product is None:
             known.product = propagate(matrix, known.features)
         return linear(known.product, weight, bias, activation)

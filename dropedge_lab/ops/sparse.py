@@ -63,6 +63,13 @@ class KnownProduct:
     features: Tensor
     product: Tensor | None = None
 
+    def __post_init__(self) -> None:
+        self._version = self.features._version
+
+    def is_of(self, x: object) -> bool:
+        """Whether `x` is the features, and has not been changed in place."""
+        return x is self.features and self.features._version == self._version
+
 
 @dataclass(frozen=True, eq=False)
 class SparseMatrix:

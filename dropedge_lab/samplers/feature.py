@@ -45,7 +45,7 @@ class FeatureDropEdge(DropEdge):
         if self.sigma == 0:
             raise InputError("sampler.sigma must be above 0; leave it out to use the median.")
 
-    def prepare(self, graph: Graph, edges: Edges) -> None:
+    def prepare(self, graph: Graph, edges: Edges) -> None:  # type: ignore[override]
         if not self.drop_rate:
             return
         super().prepare(graph, edges)

@@ -42,7 +42,7 @@ class Glasso(Sampler):
     def __init__(self, *, drop_rate: float) -> None:
         super().__init__(drop_rate=drop_rate)
 
-    def check(self, graph: Graph) -> None:
+    def check(self, graph: Graph) -> None:  # type: ignore[override]
         if 0 < self.drop_rate < 1 and graph.num_nodes > MAX_NODES:
             raise InputError(
                 f"sampler=glasso takes at most {MAX_NODES:,} nodes, since its memory grows with "

@@ -6,6 +6,7 @@ from dropedge_lab.errors import check_flag, check_number
 from dropedge_lab.graph import Graph
 from dropedge_lab.methods.method import Method
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.user_code import lent
 from dropedge_lab.ops.edges import Edges
 
 
@@ -59,10 +60,10 @@ class Sampler(Method):
         pass
 
     def on_graph(self, graph: Graph) -> None:
-        self.check(graph)
+        self.check(lent(graph, self.check))
 
     def on_attach(self, graph: Graph) -> None:
         pass
 
     def on_edges(self, graph: Graph, edges: Edges) -> None:
-        self.prepare(graph, edges)
+        self.prepare(lent(graph, self.prepare), edges)

@@ -31,7 +31,7 @@ class DropEdge(Sampler):
         super().__init__(drop_rate=drop_rate, layerwise=layerwise)
         self.symmetric = check_flag("sampler.symmetric", symmetric)
 
-    def prepare(self, graph: Graph, edges: Edges) -> None:
+    def prepare(self, graph: Graph, edges: Edges) -> None:  # type: ignore[override]
         if self.symmetric:
             self._edge_of_entry = edge_of_entry(edges)
 

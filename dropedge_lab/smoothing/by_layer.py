@@ -1,17 +1,16 @@
 """One measure of smoothing for each layer, cheap enough to take after every training."""
 
 import math
+from functools import partial
 
 import torch
 from torch import Tensor
 
 from dropedge_lab.graph import Graph
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.models.inputs import input_features
+from dropedge_lab.models.inputs import evaluation_inputs
 from dropedge_lab.models.observation import observe
-from dropedge_lab.ops.adjacency import Adjacency
-from dropedge_lab.ops.edges import Edges
-from dropedge_lab.ops.normalization import NORMALIZATIONS
+from dropedge_lab.models.user_code import Pristine
 from dropedge_lab.ops.sparse import Csr
 
 
@@ -24,18 +23,17 @@ def smoothing_by_layer(
     their lengths, and NaN if a layer overflows. The list is empty if only the scores can be seen.
     """
     device = torch.device(device)
-    edges = Edges(graph.adjacency, device)
-    matrix = edges.normalized(model.normalization or NORMALIZATIONS[normalization])
-    indptr = torch.as_tensor(graph.adjacency.indptr, dtype=torch.int32, device=device)
-    neighbours = Csr(indptr, edges.column, torch.ones_like(edges.weight))
+    pattern = graph.adjacency.indptr, graph.adjacency.indices
+    indptr, indices = (torch.as_tensor(part, dtype=torch.int32, device=device) for part in pattern)
+    neighbours = Csr(indptr, indices, torch.ones(len(indices), device=device))
     distances: list[float] = []
 
     def see(h: Tensor, weight: Tensor | None) -> None:
         distances.append(_distance(h.reshape(len(h), -1), neighbours))
 
     with torch.no_grad():
-        x = input_features(graph, model, device)
-        observe(model.to(device).eval(), x, Adjacency.fixed(matrix), see)
+        inputs = partial(evaluation_inputs, graph, model, normalization, device)
+        observe(model.to(device).eval(), Pristine(inputs, model.runs_user_code), see)
     return distances if len(distances) > 1 or model.depth == 1 else []
 
 

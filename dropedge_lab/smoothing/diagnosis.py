@@ -16,7 +16,7 @@ from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.mlp import MLP
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.smoothing.bounds import contractions, uncovered
-from dropedge_lab.smoothing.layers import Layer, measure_layers
+from dropedge_lab.smoothing.layers import MeasuredLayer, measure_layers
 from dropedge_lab.smoothing.theory import Smoothing
 from dropedge_lab.smoothing.verdict import (
     DIVERGED,
@@ -54,7 +54,7 @@ class Diagnosis:
     findings: dict[str, str]
     covered: bool
     notes: tuple[str, ...]
-    layers: tuple[Layer, ...] = field(repr=False)
+    layers: tuple[MeasuredLayer, ...] = field(repr=False)
 
 
 def diagnose(
@@ -114,8 +114,8 @@ def diagnose(
 
 
 def _with_bounds(
-    layers: list[Layer], graph: Graph, model: Backbone, smoothing: Smoothing
-) -> list[Layer]:
+    layers: list[MeasuredLayer], graph: Graph, model: Backbone, smoothing: Smoothing
+) -> list[MeasuredLayer]:
     first, steps = contractions(model, graph, smoothing)
     before = [first, *(layer.distance for layer in layers[:-1])]
     return [
@@ -124,7 +124,7 @@ def _with_bounds(
     ]
 
 
-def _contraction_notes(layers: list[Layer]) -> list[str]:
+def _contraction_notes(layers: list[MeasuredLayer]) -> list[str]:
     count = sum(layer.radius is None for layer in layers)
     note = (
         f"v is 1 or more in {count} of {len(layers)} layers. There Theorem 2's bound still holds, "

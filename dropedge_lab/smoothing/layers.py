@@ -9,11 +9,9 @@ from torch.nn.functional import cross_entropy
 
 from dropedge_lab.graph import Graph
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.models.inputs import input_features
+from dropedge_lab.models.inputs import evaluation_inputs
 from dropedge_lab.models.observation import observe
-from dropedge_lab.ops.adjacency import Adjacency
-from dropedge_lab.ops.edges import Edges
-from dropedge_lab.ops.normalization import NORMALIZATIONS
+from dropedge_lab.models.user_code import Pristine
 from dropedge_lab.smoothing.measures import Measures, spectral_norm
 from dropedge_lab.smoothing.theory import Smoothing
 
@@ -21,7 +19,7 @@ _CPU = torch.device("cpu")
 
 
 @dataclass(frozen=True)
-class Layer(Measures):
+class MeasuredLayer(Measures):
     """The measures of one layer's output H. Layers count from 1, and the last gives the scores.
 
     singular_value:  s, the largest singular value of the layer's W.
@@ -42,20 +40,19 @@ class Layer(Measures):
 
 def measure_layers(
     graph: Graph, model: Backbone, normalization: str, smoothing: Smoothing
-) -> tuple[list[Layer], Tensor]:
+) -> tuple[list[MeasuredLayer], Tensor]:
     """Measure each layer, and return the layers, without bounds, and the class scores.
 
     There are no layers if some cannot be seen. The backward pass changes the model's gradients.
     """
-    chosen = model.normalization or NORMALIZATIONS[normalization]
-    adjacency = Adjacency.fixed(Edges(graph.adjacency, _CPU).normalized(chosen))
+    inputs = partial(evaluation_inputs, graph, model, normalization, _CPU)
     recorder = _Recorder(smoothing)
     with torch.enable_grad():
-        scores = observe(model, input_features(graph, model, _CPU), adjacency, recorder.see)
+        scores = observe(model, Pristine(inputs, model.runs_user_code), recorder.see)
         if scores.requires_grad:
             train = graph.split.train
             cross_entropy(scores[train], torch.as_tensor(graph.labels[train])).backward()
-    layers = [Layer(layer=number, **row) for number, row in enumerate(recorder.rows, 1)]
+    layers = [MeasuredLayer(layer=number, **row) for number, row in enumerate(recorder.rows, 1)]
     return layers, scores.detach()
 
 

@@ -7,7 +7,7 @@ from itertools import groupby
 from statistics import median
 from typing import NamedTuple, Protocol
 
-from dropedge_lab.smoothing.layers import Layer
+from dropedge_lab.smoothing.layers import MeasuredLayer
 
 DIVERGED, OVER_SMOOTHED, VANISHING = "diverged", "over-smoothed", "vanishing gradients"
 UNDER_FITTED, OVER_FITTED, HEALTHY = "under-fitted", "over-fitted", "healthy"
@@ -57,7 +57,7 @@ class Finding(NamedTuple):
     evidence: str
 
 
-def smoothed_layers(layers: Sequence[Layer]) -> list[int]:
+def smoothed_layers(layers: Sequence[MeasuredLayer]) -> list[int]:
     """The numbers of the longest run of layers whose nodes have almost the same output.
 
     It need not reach the output: with a bias, later layers tell nodes apart again by degree alone.
@@ -72,7 +72,10 @@ def smoothed_layers(layers: Sequence[Layer]) -> list[int]:
 
 
 def findings(
-    layers: Sequence[Layer], smoothed: Sequence[int], scores: Scores, history: Sequence[Losses]
+    layers: Sequence[MeasuredLayer],
+    smoothed: Sequence[int],
+    scores: Scores,
+    history: Sequence[Losses],
 ) -> list[Finding]:
     """Every verdict that holds, the most serious first.
 
@@ -97,7 +100,7 @@ def findings(
     return found or [Finding(HEALTHY, fine)]
 
 
-def _over_smoothed(layers: Sequence[Layer], smoothed: Sequence[int]) -> list[Finding]:
+def _over_smoothed(layers: Sequence[MeasuredLayer], smoothed: Sequence[int]) -> list[Finding]:
     if not smoothed:
         return []
     stretch = layers[smoothed[0] - 1 : smoothed[-1]]
@@ -110,7 +113,7 @@ def _over_smoothed(layers: Sequence[Layer], smoothed: Sequence[int]) -> list[Fin
     return [Finding(OVER_SMOOTHED, evidence)]
 
 
-def _vanishing(layers: Sequence[Layer]) -> list[Finding]:
+def _vanishing(layers: Sequence[MeasuredLayer]) -> list[Finding]:
     norms = [layer.weight_gradient for layer in layers if layer.weight_gradient is not None]
     if not norms or norms[0] >= VANISHED_GRADIENT:
         return []

@@ -1,5 +1,6 @@
 """The edges of each training pass: those that every method keeps."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -21,16 +22,17 @@ class Draws:
     products:  how often a pass reads the adjacency.
     """
 
-    edges: Edges
+    edges: Callable[[], Edges]
     normalization: Normalization
-    undropped: SparseMatrix
+    undropped: Callable[[], SparseMatrix]
     methods: list[Method]
     generator: torch.Generator
     products: int
 
     def __call__(self) -> Adjacency:
-        given, kept, by_layer = (self.edges, self.generator), None, []
+        kept, by_layer = None, []
         for method in self.methods:
+            given = self.edges(), self.generator
             if method.draws_by_layer():
                 by_layer.append((method, method.keep_by_layer(*given, self.products)))
             else:
@@ -45,15 +47,17 @@ class Draws:
         return Adjacency(draw) if by_layer else Adjacency.fixed(draw())
 
     def _matrix(self, keep: Tensor | None) -> SparseMatrix:
-        return self.undropped if keep is None else self.edges.normalized(self.normalization, keep)
+        if keep is None:
+            return self.undropped()
+        return self.edges().normalized(self.normalization, keep)
 
     def _both(self, kept: Tensor | None, keep: Tensor | None, author: object) -> Tensor | None:
         """The entries in both masks, where None keeps all. `author` is what drew `keep`."""
         if keep is None:
             return kept
-        if keep.dtype != torch.bool or keep.shape != (len(self.edges),):
+        if keep.dtype != torch.bool or keep.shape != (len(self.edges()),):
             raise InputError(
-                f"{type(author).__name__}.keep must return {len(self.edges)} booleans, "
+                f"{type(author).__name__}.keep must return {len(self.edges())} booleans, "
                 f"one for each entry; got {keep.dtype} of shape {tuple(keep.shape)}."
             )
         return keep if kept is None else kept & keep

@@ -15,12 +15,13 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.methods.attached import as_list, attach
 from dropedge_lab.methods.method import Method
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.ops.device import plain_path, resolve_device, tuned_cpu
+from dropedge_lab.models.user_code import lent
+from dropedge_lab.ops.device import resolve_device, tuned_cpu
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.warmup import load_kernels
-from dropedge_lab.training.applicability import try_on
-from dropedge_lab.training.memory import check_memory
+from dropedge_lab.training.memory import TRAINING_COPIES, check_memory, estimate_bytes, weight_bytes
 from dropedge_lab.training.metrics import majority_score
+from dropedge_lab.training.rehearsal import rehearse
 from dropedge_lab.training.settings import TrainSettings
 from dropedge_lab.training.trainer import Trainer
 
@@ -105,7 +106,8 @@ def fit(
 ) -> Result:
     """Train a fresh copy of `model`, keep its best epoch by validation, and test that once.
 
-    The same seed, device and thread count give the same result.
+    The same seed, device and thread count give the same result. A model or method may change its
+    inputs in place: neither the graph nor any other pass sees that.
 
     graph:         the graph, with its labels and split.
     model:         a `Backbone`, such as `GCNb(depth=4)`. It is left unchanged.
@@ -114,7 +116,8 @@ def fit(
     sampler:       one more method, which goes last; usually a `Sampler`.
     normalization: how the adjacency becomes Â, unless the model has its own way: `aug_norm`,
                    `first_order`, `bingge`, `aug_rwalk` or `sym`. `Adjacency.of` defines them.
-    settings:      the learning rate, the number of epochs and the other `TrainSettings`.
+    settings:      the learning rate, the number of epochs and the other `TrainSettings`. What
+                   they leave unsaid is the model's default, as on the command line.
     seed:          seeds the initial weights, dropout and the sampler.
     device:        `cpu`, `cuda`, `cuda:N`, or `auto` for a GPU if there is one.
     score_test:    False leaves the test set unscored, as in a search of hyper-parameters.
@@ -128,7 +131,7 @@ def fit(
     True
     """
     _check_arguments(graph, model, normalization, settings, seed)
-    device = resolve_device(device)
+    device, settings = resolve_device(device), settings.for_model(model)
     model, methods = copy.deepcopy(model), copy.deepcopy(as_list(method) + as_list(sampler))
     for each in methods:
         each.on_model(model)
@@ -137,15 +140,15 @@ def fit(
         if device.type == "cpu":
             load_kernels()
         with seeded(seed, device):
-            check_memory(graph, model, methods, device)
-            if methods:
-                with nullcontext() if device.type == "cpu" else plain_path():
-                    try_on(graph, model, methods)
-            graph, rewire_seconds = rewired(graph, methods, seed)
+            # The weights alone come first, since the rehearsal allocates them.
+            check_memory(TRAINING_COPIES * weight_bytes(graph, model), methods, device)
+            rehearsal = rehearse(graph, model, methods, device)
+        check_memory(estimate_bytes(graph, model, methods, device, rehearsal), methods, device)
+        graph, rewire_seconds = rewired(graph, methods, seed)
         started = time.perf_counter()
         with seeded(seed, device):
             model.build(graph.num_features, graph.num_classes)
-            attach(model, methods)
+            attach(model, methods, rehearsal.survey)
             trainer = Trainer(graph, model, normalization, settings, seed, device)
             best, history, diverged = _train(trainer, settings, on_epoch)
             test_score = test_acc = None
@@ -186,8 +189,10 @@ def rewired(graph: Graph, methods: Sequence[Method], seed: int) -> tuple[Graph, 
     seconds = 0.0
     for method in methods:
         if method.replaces_graph():
+            seen = lent(replace(graph, inductive=False).training_view(), method.rewire)
             started = time.perf_counter()
-            adjacency = method.rewire(replace(graph, inductive=False).training_view(), seed)
+            with seeded(seed, torch.device("cpu")):
+                adjacency = method.rewire(seen, seed)
             seconds += method.rewire_seconds or time.perf_counter() - started
             graph = replace(graph, adjacency=adjacency)
     return graph, seconds

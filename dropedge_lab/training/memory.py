@@ -11,25 +11,21 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.methods.method import Method
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.resources import free_memory
-from dropedge_lab.training.rehearsal import rehearse
+from dropedge_lab.training.rehearsal import Rehearsal
 
 # The weight, its gradient, Adam's two moments, and the best epoch's copy.
-_COPIES_OF_WEIGHTS = 5
+TRAINING_COPIES = 5
 # Gradients and products that are alive beside the saved activations.
 _LIVE_ACTIVATIONS = 4
 # An index and a value, in the matrix and in its transpose.
 _MATRIX_BYTES_PER_ENTRY = 16
+# A row, a column and a weight.
+_LENT_BYTES_PER_ENTRY = 12
 
 
-def check_memory(
-    graph: Graph, model: Backbone, methods: Sequence[Method], device: torch.device
-) -> None:
-    """Raise if training `model`, which is not built yet, needs more memory than is free."""
+def check_memory(needed: int, methods: Sequence[Method], device: torch.device) -> None:
+    """Raise if fewer than `needed` bytes are free."""
     free = free_bytes(device)
-    # The weights alone come first, since trying the model allocates them.
-    needed = _weight_bytes(graph, model)
-    if needed <= free:
-        needed = estimate_bytes(graph, model, methods, device)
     if needed > free:
         also = ", turn off sampler.layerwise" if any(m.draws_by_layer() for m in methods) else ""
         raise TooLargeError(
@@ -39,10 +35,14 @@ def check_memory(
 
 
 def estimate_bytes(
-    graph: Graph, model: Backbone, methods: Sequence[Method], device: torch.device
+    graph: Graph,
+    model: Backbone,
+    methods: Sequence[Method],
+    device: torch.device,
+    rehearsal: Rehearsal,
 ) -> int:
-    """The peak beyond the graph itself, from what one forward pass on a small ring saves."""
-    per_node, per_entry, draws = rehearse(graph, model, device, methods)
+    """The peak beyond the graph itself, from what one training pass on a small ring saves."""
+    per_node, per_entry, draws = rehearsal.per_node, rehearsal.per_entry, rehearsal.products
     entries = graph.adjacency.nnz + graph.num_nodes
     seen = graph.split.train.size / graph.num_nodes if graph.inductive else 1
     # The kernels remove dropped entries; other devices keep them as zeros.
@@ -55,7 +55,12 @@ def estimate_bytes(
     # Dense features are copied for Â·X or, in a model that cannot take sparse ones, made dense.
     if isinstance(graph.features, np.ndarray) or not model.sparse_input:
         per_node += 4 * graph.num_features * (1 + seen * graph.inductive)
-    return int(_weight_bytes(graph, model) + per_node * graph.num_nodes + per_entry * entries)
+    # The user's code gets its own features and edges.
+    if model.runs_user_code and device.type == "cpu":
+        per_node += 4 * graph.num_features * isinstance(graph.features, np.ndarray)
+        per_entry += _LENT_BYTES_PER_ENTRY
+    weights = TRAINING_COPIES * rehearsal.weight_bytes
+    return int(weights + per_node * graph.num_nodes + per_entry * entries)
 
 
 def free_bytes(device: torch.device) -> int:
@@ -65,8 +70,9 @@ def free_bytes(device: torch.device) -> int:
     return free_memory()
 
 
-def _weight_bytes(graph: Graph, model: Backbone) -> int:
+def weight_bytes(graph: Graph, model: Backbone) -> int:
+    """The size of an unbuilt model's weights, found without allocating them."""
     outline = copy.deepcopy(model)
     with torch.device("meta"):
         outline.build(graph.num_features, graph.num_classes)
-    return _COPIES_OF_WEIGHTS * sum(weight.nbytes for weight in outline.parameters())
+    return sum(weight.nbytes for weight in outline.parameters())

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.ops.adjacency import Adjacency
+from dropedge_lab.ops.adjacency import Adjacency, CountedDraws
 from dropedge_lab.ops.sparse import SparseMatrix
 
 # Past this share of the entries, another copy of the matrix costs more than it saves.
@@ -17,21 +17,17 @@ class Reach:
     """Gives a model the Â that scores `nodes` as the whole one does; other scores are wrong."""
 
     def __init__(self, model: Backbone, whole: SparseMatrix, nodes: Tensor) -> None:
-        self._whole, self._products = whole, 0
+        self.whole, self._first_pass = whole, CountedDraws(whole)
         self._last = (
             _last_matrices(whole, nodes, model.depth) if model.reads_neighbours_only else []
         )
 
     def adjacency(self) -> Adjacency:
         """For one forward pass, with no gradient. The first pass counts the model's products."""
-        if not (self._products and self._last):
-            return Adjacency(self._counted)
-        earlier = repeat(self._whole, self._products - len(self._last))
+        if not (self._first_pass.count and self._last):
+            return Adjacency(self._first_pass)
+        earlier = repeat(self.whole, self._first_pass.count - len(self._last))
         return Adjacency(chain(earlier, reversed(self._last)).__next__)
-
-    def _counted(self) -> SparseMatrix:
-        self._products += 1
-        return self._whole
 
 
 def _last_matrices(whole: SparseMatrix, nodes: Tensor, most: int) -> list[SparseMatrix]:

@@ -1,87 +1,112 @@
-"""Try a model on a small ring of nodes before training, to check its output and measure it."""
+"""Try a model and its methods on a small ring of nodes, to check and measure them."""
 
 import copy
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
+from torch import Tensor
 
-from dropedge_lab.errors import InputError
+from dropedge_lab.errors import NotApplicableError
 from dropedge_lab.graph import Graph
-from dropedge_lab.methods.attached import attach, training_losses
-from dropedge_lab.methods.method import Method
+from dropedge_lab.methods.attached import attach, methods_of, needs_survey, training_losses
+from dropedge_lab.methods.method import PASS_HOOKS, Method, overrides
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.inputs import input_features
-from dropedge_lab.models.ring import RING_NODES, ring_of
-from dropedge_lab.ops.adjacency import Adjacency
+from dropedge_lab.models.message_passing import message_passing_layers
+from dropedge_lab.models.ring import RING_NODES, labelled_features, ring_of
+from dropedge_lab.models.survey import Survey, are_scores, check_scores, survey
+from dropedge_lab.ops.adjacency import Adjacency, CountedDraws
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
-from dropedge_lab.ops.sparse import SparseMatrix
+from dropedge_lab.training.edge_use import check_edge_use
 
 
-class Footprint(NamedTuple):
-    """The bytes that a forward pass saves for the backward pass, and its products with Â."""
+class Rehearsal(NamedTuple):
+    """The bytes that a training pass saves for its backward pass, and its products with Â.
+
+    survey: the model's, if its methods need one.
+    """
 
     per_node: float
     per_entry: float
     products: int
+    weight_bytes: int
+    survey: Survey | None
 
 
 def rehearse(
-    graph: Graph, model: Backbone, device: torch.device, methods: Sequence[Method]
-) -> Footprint:
-    """Build and run a copy of `model`. Raise unless it gives each node a score for each class."""
+    graph: Graph, model: Backbone, methods: Sequence[Method], device: torch.device
+) -> Rehearsal:
+    """Build a copy of `model`, and make one training pass.
+
+    Raises unless it gives each node a score for each class, and every method has an effect.
+    """
     ring, model = ring_of(graph), copy.deepcopy(model)
     model.build(graph.num_features, graph.num_classes)
-    attach(model, methods)
+    found = survey(model, graph) if needs_survey(methods) else None
+    attach(model, methods, found)
     model.prepare(ring)
-    x = input_features(ring, model, device)
-    matrix = Edges(ring.adjacency, device).normalized(NORMALIZATIONS["aug_rwalk"])
-    saved, draws = {}, []
+    model.to(device).train()
+    # The pass may fill a cache in the user's model, and the check of the edges needs none.
+    unused = copy.deepcopy(model) if methods and type(model).runs_user_code else model
+    data = labelled_features(ring, model, device)
+    draw = CountedDraws(Edges(ring.adjacency, device).normalized(NORMALIZATIONS["aug_rwalk"]))
+    saved = {}
 
-    def note(tensor: torch.Tensor) -> torch.Tensor:
-        if tensor is not x and tensor.layout == torch.strided:
+    def note(tensor: Tensor) -> Tensor:
+        if tensor is not data[0] and tensor.layout == torch.strided:
             saved[tensor.data_ptr()] = tensor.detach()
         return tensor.detach()
 
-    def draw() -> SparseMatrix:
-        draws.append(matrix)
-        return matrix
-
+    has_pass_hooks = bool(methods_of(model, *PASS_HOOKS))
     with torch.autograd.graph.saved_tensors_hooks(note, lambda packed: packed):
-        scores = model.to(device).train()(x, Adjacency(draw))
-    if not _has_columns(scores, graph.num_classes):
+        if has_pass_hooks:  # A method's loss may make further passes.
+            output = next(training_losses(model, lambda: data, lambda: Adjacency(draw)))
+        else:
+            output = model(data[0], Adjacency(draw))
+    products = draw.count
+    if has_pass_hooks or any(method.draws_by_layer() for method in methods):
+        _run_backward(model, methods, output, draw)
+    if not (found or are_scores(output, graph.num_classes)):
         # In training mode, a model may return something else for its own `losses`.
         with torch.no_grad():
-            _check_scores(model, model.eval()(x, Adjacency.fixed(matrix)), graph.num_classes)
-    if methods:
-        # A method's loss may make further passes, so count what the whole loss saves.
-        saved.clear()
-        draws.clear()
-        train = (torch.tensor(v, device=device) for v in (ring.split.train, ring.labels))
-        with torch.autograd.graph.saved_tensors_hooks(note, lambda packed: packed):
-            next(training_losses(model.train(), x, lambda: Adjacency(draw), *train))
+            output = model.eval()(input_features(ring, model, device), Adjacency(draw))
+        check_scores(model, output, graph.num_classes)
+    check_edge_use(unused, ring, device, products)
 
     def bytes_per(rows: int) -> float:
         return sum(tensor.nbytes for tensor in saved.values() if rows in tensor.shape) / rows
 
-    # The ring has three entries for each node, or two in a model that adds no self-loops.
-    per_entry = bytes_per(3 * RING_NODES) + bytes_per(2 * RING_NODES)
-    # The kernels also keep a bit for each value.
-    return Footprint(bytes_per(RING_NODES) * 33 / 32, per_entry, len(draws))
-
-
-def _has_columns(scores: object, classes: int) -> bool:
-    return isinstance(scores, torch.Tensor) and scores.shape[1:] == (classes,)
-
-
-def _check_scores(model: Backbone, scores: object, classes: int) -> None:
-    if _has_columns(scores, classes):
-        return
-    got = f"a {type(scores).__name__}"
-    if isinstance(scores, torch.Tensor):
-        got = f"{scores.shape[1]} columns" if scores.ndim == 2 else f"a {scores.ndim}-D tensor"
-    raise InputError(
-        f"{type(model).__name__}.forward must return a row for each node and a column for each of "
-        f"the {classes} classes; got {got}. End the model with a layer of width `classes`."
+    return Rehearsal(
+        # The kernels also keep a bit for each value.
+        per_node=bytes_per(RING_NODES) * 33 / 32,
+        # The ring has three entries for each node, or two in a model that adds no self-loops.
+        per_entry=bytes_per(3 * RING_NODES) + bytes_per(2 * RING_NODES),
+        products=products,
+        weight_bytes=sum(weight.nbytes for weight in model.parameters()),
+        survey=found,
     )
+
+
+def _run_backward(
+    model: Backbone, methods: Sequence[Method], output: object, draw: CountedDraws
+) -> None:
+    """It loads every kernel before the run is timed, and shows what checkpointing repeats."""
+    if not (isinstance(output, Tensor) and output.requires_grad):
+        return
+    draws, repeated = draw.count, []
+    for layer in message_passing_layers(model):
+        layer.register_forward_pre_hook(lambda layer, _: repeated.append(layer))
+    output.sum().backward()
+    for method in methods:
+        by_layer = method.draws_by_layer() and method.dropped_share() != 0
+        # A repeated product draws other edges, and a repeated PyG layer gets the first layer's.
+        if (by_layer and draw.count > draws) or (
+            repeated and (by_layer or overrides(method, "weigh"))
+        ):
+            raise NotApplicableError(
+                f"{type(method).__name__} gives each layer its own edges, but gradient "
+                f"checkpointing in {type(model).__name__} would repeat a layer with other ones. "
+                "Turn checkpointing off, or draw the edges once for all layers."
+            )

@@ -1,16 +1,24 @@
 """The optimiser's settings, early stopping, and the choice of the best epoch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 from dropedge_lab.errors import check_choice, check_count, check_number
 
+if TYPE_CHECKING:  # Commands that train nothing read this file, and must not wait for PyTorch.
+    from dropedge_lab.models.backbone import Backbone
+
 METRICS = ("accuracy", "macro_f1", "roc_auc", "average_precision")
 MAX_EPOCHS = 1_000_000
+_LEFT_OUT: Any = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainSettings:
     """The settings with which `fit` trains a model. The optimiser is Adam.
+
+    An `lr`, `weight_decay` or `epochs` that is left out is the model's default, as on the command
+    line. For most models those are 0.01, 5e-4 and 400.
 
     lr:           the learning rate.
     weight_decay: the L2 penalty, added to the gradient as in torch.optim.Adam, and not AdamW.
@@ -28,9 +36,9 @@ class TrainSettings:
     >>> result = lab.fit(graph, lab.GCNb(depth=2), settings=settings)
     """
 
-    lr: float = 0.01
-    weight_decay: float = 5e-4
-    epochs: int = 400
+    lr: float = _LEFT_OUT
+    weight_decay: float = _LEFT_OUT
+    epochs: int = _LEFT_OUT
     patience: int | None = None
     patience_by: str = "kept"
     select_by: str = "val_score"
@@ -38,12 +46,21 @@ class TrainSettings:
     class_weight: str = "none"
 
     def __post_init__(self) -> None:
-        check_number("train.lr", self.lr)
-        check_number("train.weight_decay", self.weight_decay)
-        check_count("train.epochs", self.epochs, 1, MAX_EPOCHS)
+        if self.lr is not _LEFT_OUT:
+            check_number("train.lr", self.lr)
+        if self.weight_decay is not _LEFT_OUT:
+            check_number("train.weight_decay", self.weight_decay)
+        if self.epochs is not _LEFT_OUT:
+            check_count("train.epochs", self.epochs, 1, MAX_EPOCHS)
         if self.patience is not None:
             check_count("train.patience", self.patience)
         check_choice("train.patience_by", self.patience_by, ("kept", "either"))
         check_choice("train.select_by", self.select_by, ("val_score", "val_loss"))
         check_choice("metric", self.metric, METRICS)
         check_choice("train.class_weight", self.class_weight, ("none", "balanced"))
+
+    def for_model(self, model: "Backbone") -> "TrainSettings":
+        """These settings, with the model's defaults for what they leave out."""
+        defaults = model.training_defaults._asdict()
+        left_out = (key for key in defaults if getattr(self, key) is _LEFT_OUT)
+        return replace(self, **{key: defaults[key] for key in left_out})

@@ -245,7 +245,7 @@ def test_consistency(path):
     nodes = torch.tensor(GRAPH.split.train)
     labels = torch.tensor(GRAPH.labels)[nodes]
     draws = [lab.Adjacency.of(small_graph(seed)) for seed in range(3)]
-    (loss,) = training_losses(model, X, iter(draws).__next__, nodes, labels)
+    (loss,) = training_losses(model, lambda: (X, nodes, labels), iter(draws).__next__)
 
     def scores(a):
         h = X.double()

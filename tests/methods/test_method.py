@@ -207,7 +207,7 @@ def test_an_inductive_pass_has_only_the_training_nodes():
 
 
 def test_the_memory_estimate_counts_every_pass():
-    one, four = (rehearse(GRAPH, GCN, CPU, [lab.Consistency(passes=n)]) for n in (1, 4))
+    one, four = (rehearse(GRAPH, GCN, [lab.Consistency(passes=n)], CPU) for n in (1, 4))
     assert four.products == 4 * one.products
     assert four.per_node > 3 * one.per_node
 

@@ -255,8 +255,8 @@ def test_diagnose_sees_pyg_layers_in_any_backbone_and_gives_no_verdict_without_t
 
 
 @pytest.mark.parametrize("model", [Own(depth=2), lab.PyGModel(ByHand, args={"remembers": True})])
-def test_a_cache_that_cannot_be_turned_off_gets_a_warning(model):
-    with pytest.warns(UserWarning, match="never used the sample"):
+def test_a_cache_that_cannot_be_turned_off_is_refused(model):
+    with pytest.raises(NotApplicableError, match="Turn its cache off"):
         trained(model, sampler=lab.DropEdge(drop_rate=0.5))
 
 

@@ -42,7 +42,7 @@ def test_every_backbone_shows_its_layers_and_scores_as_it_does_unobserved(name):
         lab.Adjacency.of(GRAPH),
         [],
     )
-    scores = observe(model, x, adjacency, lambda h, _: seen.append(h))
+    scores = observe(model, lambda: (x, adjacency.draw()), lambda h, _: seen.append(h))
     count = len(seen)
     assert seen[-1] is scores
     assert torch.equal(scores, model(x, adjacency))

@@ -4,6 +4,7 @@ import torch
 from dropedge_lab import GAT, GCNII, DropEdge, GCNb, IncepGCN, InputError, JKNet, fit
 from dropedge_lab.ops.device import plain_path
 from dropedge_lab.training.memory import estimate_bytes
+from dropedge_lab.training.rehearsal import rehearse
 from tests.graphs import CPU, small_graph
 
 GRAPH = small_graph(nodes=20_000, features=8)
@@ -11,7 +12,8 @@ ACTIVATION = GRAPH.num_nodes * 64 * 4
 
 
 def estimate(model, **options):
-    return estimate_bytes(GRAPH, model, [DropEdge(drop_rate=0.5, **options)], CPU)
+    run = GRAPH, model, [DropEdge(drop_rate=0.5, **options)], CPU
+    return estimate_bytes(*run, rehearse(*run))
 
 
 @pytest.mark.parametrize("backbone", [GCNb, JKNet, GCNII])

@@ -6,8 +6,9 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from dropedge_lab.errors import check_count, check_number
+from dropedge_lab.models.backbone import TrainingDefaults
 from dropedge_lab.models.baselines.importance import MAX_SAMPLES, ColumnSampler
-from dropedge_lab.models.baselines.minibatch import Block, BlockSampler, MiniBatch
+from dropedge_lab.models.baselines.minibatch import BlockSampler, MiniBatch, SampledBlock
 from dropedge_lab.models.layers import Linear
 from dropedge_lab.ops import functional
 from dropedge_lab.ops.entries import Entries, squared_column_norms, take_rows
@@ -16,8 +17,8 @@ from dropedge_lab.ops.sparse import SparseMatrix
 
 
 @dataclass(frozen=True, kw_only=True)
-class _AdaptiveBlock(Block):
-    """A `Block` with what AS-GCN's variance term needs.
+class _AdaptiveBlock(SampledBlock):
+    """A `SampledBlock` with what AS-GCN's variance term needs.
 
     norms:  ‖Â[targets,u]‖ for each source u.
     chance: q(u), the probability of drawing u, with its gradient.
@@ -44,6 +45,8 @@ class ASGCN(MiniBatch):
     >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
+    training_defaults = TrainingDefaults(weight_decay=1e-4, epochs=40)
+
     def __init__(
         self,
         *,
@@ -64,7 +67,7 @@ class ASGCN(MiniBatch):
         self.score = Linear(features, 1, bias=False, relu=True)
 
     def block_sampler(self, matrix: SparseMatrix, x: Features, layer: int) -> BlockSampler:
-        def sample(targets: Tensor) -> Block:
+        def sample(targets: Tensor) -> SampledBlock:
             reach, candidates = Entries.of_rows(matrix, targets).compact()
             norms = squared_column_norms(reach.matrix()).sqrt()
             importance = norms * (1 + self.score(take_rows(x, candidates))[:, 0])
@@ -80,7 +83,7 @@ class ASGCN(MiniBatch):
 
         return sample
 
-    def batch_loss(self, block: Block, h: Features, labels: Tensor) -> Tensor:
+    def batch_loss(self, block: SampledBlock, h: Features, labels: Tensor) -> Tensor:
         assert isinstance(block, _AdaptiveBlock) and self.output.bias is not None
         messages = functional.linear(h, self.output.weight)
         estimate = functional.propagate(block.matrix, messages)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from dropedge_lab.errors import check_count
-from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.backbone import Backbone, TrainingDefaults
 from dropedge_lab.models.baselines.minibatch import batches
 from dropedge_lab.models.layers import Dropout, uniform
 from dropedge_lab.ops import functional
@@ -31,6 +31,7 @@ class DCNN(Backbone):
     >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
+    training_defaults = TrainingDefaults(lr=0.05, weight_decay=1e-4, epochs=30)
     normalization = NEIGHBOUR_MEAN
 
     def __init__(self, *, depth: int, dropout: float = 0.5, batch_size: int = 256) -> None:

@@ -5,8 +5,9 @@ import math
 from torch import Tensor
 
 from dropedge_lab.errors import check_count, check_flag
+from dropedge_lab.models.backbone import TrainingDefaults
 from dropedge_lab.models.baselines.importance import MAX_SAMPLES, ColumnSampler
-from dropedge_lab.models.baselines.minibatch import Block, BlockSampler, MiniBatch
+from dropedge_lab.models.baselines.minibatch import BlockSampler, MiniBatch, SampledBlock
 from dropedge_lab.ops.entries import Entries, row_sums, squared_column_norms
 from dropedge_lab.ops.plain import Features
 from dropedge_lab.ops.sparse import SparseMatrix
@@ -32,6 +33,8 @@ class FastGCN(MiniBatch):
     >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
+    training_defaults = TrainingDefaults(weight_decay=1e-4, epochs=100)
+
     def __init__(
         self,
         *,
@@ -53,13 +56,13 @@ class FastGCN(MiniBatch):
         columns = None if exact else ColumnSampler(squared_column_norms(matrix))
         draws = 0 if exact else self.samples or enough_draws(matrix)
 
-        def sample(targets: Tensor) -> Block:
+        def sample(targets: Tensor) -> SampledBlock:
             entries = Entries.of_rows(matrix, targets)
             if columns is not None:
                 entries = columns.sample(entries, draws)
             # A drawn node that no target reads adds nothing, and is not computed.
             entries, sources = entries.compact()
-            return Block(matrix=entries.matrix(), sources=sources)
+            return SampledBlock(matrix=entries.matrix(), sources=sources)
 
         return sample
 

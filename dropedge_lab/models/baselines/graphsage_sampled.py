@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 
 from dropedge_lab.errors import check_count
-from dropedge_lab.models.baselines.minibatch import Block, BlockSampler, MiniBatch
+from dropedge_lab.models.backbone import TrainingDefaults
+from dropedge_lab.models.baselines.minibatch import BlockSampler, MiniBatch, SampledBlock
 from dropedge_lab.ops.entries import Entries
 from dropedge_lab.ops.normalization import NEIGHBOUR_MEAN
 from dropedge_lab.ops.plain import Features
@@ -28,6 +29,7 @@ class SampledGraphSAGE(MiniBatch):
     >>> result = lab.fit(graph, model, settings=lab.TrainSettings(epochs=5))
     """
 
+    training_defaults = TrainingDefaults(weight_decay=1e-4, epochs=40)
     normalization = NEIGHBOUR_MEAN
 
     def __init__(
@@ -49,11 +51,11 @@ class SampledGraphSAGE(MiniBatch):
     def block_sampler(self, matrix: SparseMatrix, x: Features, layer: int) -> BlockSampler:
         fanout = self.fanout if layer else self.input_fanout
 
-        def sample(targets: Tensor) -> Block:
+        def sample(targets: Tensor) -> SampledBlock:
             drawn = _sample_neighbours(Entries.of_rows(matrix, targets), fanout)
             entries, sources = drawn.compact(targets)
             own = torch.searchsorted(sources, targets)
-            return Block(matrix=entries.matrix(), sources=sources, own=own)
+            return SampledBlock(matrix=entries.matrix(), sources=sources, own=own)
 
         return sample
 

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from dropedge_lab.errors import InputError, check_number
 from dropedge_lab.graph import Graph
-from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.models.observation import observed
+from dropedge_lab.models.backbone import Backbone, TrainingDefaults
+from dropedge_lab.models.hooks import observed
 from dropedge_lab.ops import functional
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.entries import Entries, row_sums
@@ -38,6 +38,7 @@ class KLED(Backbone):
     >>> result = lab.fit(graph, lab.KLED(alpha=0.5), settings=lab.TrainSettings(epochs=1))
     """
 
+    training_defaults = TrainingDefaults(epochs=1)
     sparse_input = True
     # A can be recovered from this Â, whose diagonal is 1/(d+1).
     normalization = NORMALIZATIONS["aug_rwalk"]

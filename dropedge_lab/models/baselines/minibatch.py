@@ -18,7 +18,7 @@ from dropedge_lab.ops.sparse import SparseMatrix
 
 
 @dataclass(frozen=True, kw_only=True)
-class Block:
+class SampledBlock:
     """The sampled part of Â for one layer, whose output nodes are the targets.
 
     matrix:  targets×sources; matrix·H[sources] is an unbiased estimate of (Â·H)[targets].
@@ -31,7 +31,7 @@ class Block:
     own: Tensor | None = None
 
 
-BlockSampler = Callable[[Tensor], Block]
+BlockSampler = Callable[[Tensor], SampledBlock]
 
 
 def batches(nodes: Tensor, labels: Tensor, size: int) -> Iterator[tuple[Tensor, Tensor]]:
@@ -58,7 +58,7 @@ class MiniBatch(GCNb):
         self.batch_size = check_count("model.batch_size", batch_size)
 
     def block_sampler(self, matrix: SparseMatrix, x: Features, layer: int) -> BlockSampler:
-        """A function that samples a `Block` of `matrix` for given targets. Layer 0 is the first."""
+        """A function that samples a block of `matrix` for given targets. Layer 0 is the first."""
         raise NotImplementedError
 
     def losses(
@@ -77,12 +77,12 @@ class MiniBatch(GCNb):
                 h = _convolve(layer, blocks.pop(), h)
             yield self.batch_loss(blocks.pop(), h, batch_labels)
 
-    def batch_loss(self, block: Block, h: Features, labels: Tensor) -> Tensor:
+    def batch_loss(self, block: SampledBlock, h: Features, labels: Tensor) -> Tensor:
         """The loss, given the output layer's block and the rows of its sources."""
         return cross_entropy(_convolve(self.output, block, h), labels)
 
 
-def _convolve(layer: GraphConv, block: Block, h: Features) -> Tensor:
+def _convolve(layer: GraphConv, block: SampledBlock, h: Features) -> Tensor:
     plus = None
     if layer.self_weight is not None:
         assert block.own is not None
