@@ -1,6 +1,7 @@
 """What a rerun predicted for its validation and test nodes, from which intervals are built."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ class Predicted:
 
     nodes:  their indices in the graph, in order.
     labels: their true classes.
-    scores: M×C log-probabilities. They rank the nodes and the classes as the model did.
+    scores: M×C log-probabilities.
     """
 
     nodes: np.ndarray
@@ -23,3 +24,50 @@ class Predicted:
 class Predictions(NamedTuple):
     val: Predicted
     test: Predicted
+
+
+def as_file(predictions: Predictions, *, exact: bool) -> bytes:
+    """As safetensors. Unless `exact`, a score takes two bytes, and each best class stays best."""
+    from safetensors.numpy import save
+
+    arrays: dict[str, np.ndarray] = {}
+    for part, each in predictions._asdict().items():
+        arrays |= {
+            f"{part}.nodes": _narrowest(each.nodes),
+            f"{part}.labels": _narrowest(each.labels),
+            f"{part}.scores": each.scores if exact else _halved(each.scores),
+        }
+    return save(arrays)
+
+
+def from_file(content: bytes) -> Predictions | None:
+    """None if it is damaged, since tables can do without."""
+    from safetensors import SafetensorError
+    from safetensors.numpy import load
+
+    def part(name: str) -> Predicted:
+        nodes, labels = (arrays[f"{name}.{key}"].astype(np.int64) for key in ("nodes", "labels"))
+        return Predicted(nodes, labels, arrays[f"{name}.scores"].astype(np.float32))
+
+    try:
+        arrays = load(content)
+        return Predictions(*map(part, Predictions._fields))
+    except (SafetensorError, KeyError):
+        return None
+
+
+def read_file(path: Path) -> Predictions | None:
+    return from_file(path.read_bytes()) if path.is_file() else None
+
+
+def _narrowest(numbers: np.ndarray) -> np.ndarray:
+    return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
+
+
+def _halved(scores: np.ndarray) -> np.ndarray:
+    halves = scores.clip(np.finfo(np.float16).min).astype(np.float16)
+    # Rounding can tie the best class with an earlier one.
+    tied = np.flatnonzero(halves.argmax(1) != scores.argmax(1))
+    best = tied, scores[tied].argmax(1)
+    halves[best] = np.nextafter(halves[best], np.float16(np.inf))
+    return halves

@@ -76,10 +76,11 @@ class Record(Place):
     smoothing:    for each layer of the trained model, how unlike its nodes' features still are.
                   Only runs that have a test score measure it.
     predictions:  reads them, if they were stored; it returns None if their file is gone.
-    varied_split: whether its seed drew its split. `data_hash` still names the cell's own split.
+    varied_split: whether its cell has several splits. `data_hash` still names the first.
     split_index:  under `dataset.split_index=all`, which of the given splits it had. Then
-                  `test_ratio` is its test nodes ÷ its training nodes, and `test_seen` the share of
-                  its test nodes that the search, on split 0, trained or validated on.
+                  `test_ratio` is its test nodes ÷ its training nodes.
+    test_seen:    the share of its test nodes that the search trained or validated on. Only
+                  reruns from before each search had a split of its own have any.
     """
 
     run_id: str

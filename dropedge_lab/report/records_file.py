@@ -9,15 +9,17 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import asdict, fields
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, fields, replace
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, get_origin
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
+from typing import Any, get_origin
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from dropedge_lab import old_records
 from dropedge_lab.errors import InputError
+from dropedge_lab.predictions import Predictions, from_file, read_file
 from dropedge_lab.records import Experiment, Plan, Record
 from dropedge_lab.report.aggregate.rows import PLACE_SETTINGS
 
@@ -25,11 +27,12 @@ RECORDS_MEMBER = "records.csv"
 # About 150,000 trainings.
 MAX_UNZIPPED_BYTES = 128 << 20
 
+_Reader = Callable[[], Predictions | None]
 _PLAN = "plan"
 # The last cell of the last line counts the lines, so that a file that was cut short shows it.
 _TOTAL = "total_lines"
 _FIRST = ("experiment", "stage")
-_FIELDS = {field.name: field.type for kind in (Record, Plan) for field in fields(kind)}
+_FIELDS = {each.name: each.type for kind in (Record, Plan) for each in fields(kind) if each.compare}
 _TYPES: dict[str, Any] = {**_FIELDS, **old_records.FORMER_FIELDS, "experiment": str}
 # A setting can have any type, so it is plain only if it could not be read as JSON.
 _WORD = re.compile(r"(?!(true|false|null|NaN|Infinity)$)[A-Za-z]\w*")
@@ -48,12 +51,25 @@ def records_csv(experiments: Mapping[str, Experiment], *, commands: bool = False
     return output.getvalue()
 
 
+def predictions_member(record: Record) -> str:
+    """Where a run's predictions lie, from the folder of its CSV."""
+    return f"predictions/{Path(record.run_id).name}.safetensors"
+
+
 def read_records(path: Path) -> dict[str, Experiment]:
     """The experiments in a CSV of records, or in a zip that holds one."""
     try:
         with path.open("rb") as file:
-            content = _unzipped(file) if file.peek(2).startswith(b"PK") else file.read()
-        return _parse(content.decode("utf-8-sig"))
+            if file.peek(2).startswith(b"PK"):
+                content, beside = _unzipped(path)
+            else:
+                found = (path.parent / "predictions").glob("*.safetensors")
+                content = file.read()
+                beside = {f"predictions/{each.name}": partial(read_file, each) for each in found}
+        return {
+            name: Experiment([_with_predictions(record, beside) for record in records], plans)
+            for name, (records, plans) in _parse(content.decode("utf-8-sig")).items()
+        }
     except (OSError, ValueError, csv.Error) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise InputError(
@@ -62,24 +78,50 @@ def read_records(path: Path) -> dict[str, Experiment]:
         ) from error
 
 
-def _unzipped(file: IO[bytes]) -> bytes:
+def _with_predictions(record: Record, beside: Mapping[str, _Reader]) -> Record:
+    reader = beside.get(predictions_member(record))
+    return replace(record, predictions=reader) if reader else record
+
+
+def _unzipped(file: Path) -> tuple[bytes, dict[str, _Reader]]:
+    """The CSV, and for each file beside it the means to read it as predictions."""
+    with _explaining_damage():
+        archive = ZipFile(file)  # It stays open for as long as a record may ask for predictions.
+    # Someone may have unpacked it and zipped the folder.
+    members = [m for m in archive.infolist() if Path(m.filename).name == RECORDS_MEMBER]
+    if len(members) != 1:
+        raise ValueError(f"the zip must hold one {RECORDS_MEMBER}, and has {len(members)}")
+
+    def reader(member: ZipInfo) -> _Reader:
+        def read() -> Predictions | None:
+            with suppress(ValueError):
+                return from_file(_unpacked(archive, member))
+            return None
+
+        return read
+
+    folder = members[0].filename.removesuffix(RECORDS_MEMBER)
+    beside = {each.filename.removeprefix(folder): reader(each) for each in archive.infolist()}
+    return _unpacked(archive, members[0]), beside
+
+
+def _unpacked(archive: ZipFile, member: ZipInfo) -> bytes:
+    if member.file_size > MAX_UNZIPPED_BYTES:
+        raise ValueError(
+            f"its {RECORDS_MEMBER} unpacks to over {MAX_UNZIPPED_BYTES >> 20} MiB; if you trust it,"
+            " unpack it and give that file"
+        )
+    # Only these two are unpacked no further than the size that the zip declares.
+    if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+        raise ValueError(f"its compression is unusual; unpack it and give {RECORDS_MEMBER}")
+    with _explaining_damage(), archive.open(member) as unpacked:
+        return unpacked.read(member.file_size + 1)
+
+
+@contextmanager
+def _explaining_damage() -> Iterator[None]:
     try:
-        with ZipFile(file) as archive:
-            # Someone may have unpacked it and zipped the folder.
-            members = [m for m in archive.infolist() if Path(m.filename).name == RECORDS_MEMBER]
-            if len(members) != 1:
-                raise ValueError(f"the zip must hold one {RECORDS_MEMBER}, and has {len(members)}")
-            (member,) = members
-            if member.file_size > MAX_UNZIPPED_BYTES:
-                raise ValueError(
-                    f"its {RECORDS_MEMBER} unpacks to over {MAX_UNZIPPED_BYTES >> 20} MiB; if you"
-                    " trust it, unpack it and give that file"
-                )
-            # Only these two are unpacked no further than the size that the zip declares.
-            if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
-                raise ValueError(f"its compression is unusual; unpack it and give {RECORDS_MEMBER}")
-            with archive.open(member) as unpacked:
-                return unpacked.read(member.file_size + 1)
+        yield
     except (BadZipFile, EOFError, RuntimeError, zlib.error) as error:
         raise ValueError("the zip is cut short, damaged or encrypted") from error
 

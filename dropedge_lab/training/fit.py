@@ -19,10 +19,11 @@ from dropedge_lab.models.user_code import lent
 from dropedge_lab.ops.device import resolve_device, tuned_cpu
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.warmup import load_kernels
+from dropedge_lab.predictions import Predictions
 from dropedge_lab.training.memory import TRAINING_COPIES, check_memory, estimate_bytes, weight_bytes
 from dropedge_lab.training.metrics import majority_score
 from dropedge_lab.training.rehearsal import rehearse
-from dropedge_lab.training.settings import TrainSettings
+from dropedge_lab.training.settings import RANKING_METRICS, TrainSettings
 from dropedge_lab.training.trainer import Trainer
 
 _DEFAULT_SETTINGS = TrainSettings()
@@ -67,6 +68,8 @@ class Result:
     rewire_seconds:   the time to make the sampler's own graph, which `seconds` leaves out.
     diverged:         whether training ended because the loss stopped being finite.
     history:          an `Epoch` for each epoch.
+    predictions:      for `val` and `test`, the `nodes`, their `labels` and log-probabilities as
+                      `scores`; None if the test nodes were not scored.
 
     >>> import dropedge_lab as lab
     >>> graph = lab.make_sbm(nodes=200, edges=500)
@@ -89,6 +92,7 @@ class Result:
     diverged: bool
     history: tuple[Epoch, ...] = field(repr=False)
     majority_val_score: float | None = field(default=None, repr=False)
+    predictions: Predictions | None = field(default=None, repr=False)
 
 
 def fit(
@@ -151,9 +155,10 @@ def fit(
             attach(model, methods, rehearsal.survey)
             trainer = Trainer(graph, model, normalization, settings, seed, device)
             best, history, diverged = _train(trainer, settings, on_epoch)
-            test_score = test_acc = None
+            test_score = test_acc = predictions = None
             if score_test and graph.split.test.size:
-                _, test_score, test_acc = trainer.evaluate("test").tolist()
+                measures, predictions = trainer.test()
+                _, test_score, test_acc = measures.tolist()
         seconds = time.perf_counter() - started
     return Result(
         model=model,
@@ -170,6 +175,7 @@ def fit(
         rewire_seconds=rewire_seconds,
         diverged=diverged,
         history=tuple(history),
+        predictions=predictions,
     )
 
 
@@ -247,6 +253,6 @@ def _check_arguments(
     check_choice("normalization", normalization, NORMALIZATIONS)
     check_count("seed", seed, 0, 2**32 - 1)
     graph.check_trainable()
-    ranks = settings.metric in ("roc_auc", "average_precision")
+    ranks = settings.metric in RANKING_METRICS
     if ranks and np.unique(graph.labels[graph.split.val]).size < 2:
         raise InputError(f"metric={settings.metric} needs two classes among the validation nodes.")

@@ -8,7 +8,8 @@ from dropedge_lab.errors import check_choice, check_count, check_number
 if TYPE_CHECKING:  # Commands that train nothing read this file, and must not wait for PyTorch.
     from dropedge_lab.models.backbone import Backbone
 
-METRICS = ("accuracy", "macro_f1", "roc_auc", "average_precision")
+RANKING_METRICS = ("roc_auc", "average_precision")
+METRICS = ("accuracy", "macro_f1", *RANKING_METRICS)
 MAX_EPOCHS = 1_000_000
 _LEFT_OUT: Any = None
 

@@ -15,6 +15,7 @@ from dropedge_lab.models.inputs import (
 )
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.normalization import NORMALIZATIONS
+from dropedge_lab.predictions import Predicted, Predictions
 from dropedge_lab.training.class_weights import balanced, weighted
 from dropedge_lab.training.draws import Draws
 from dropedge_lab.training.metrics import accuracy, scorer
@@ -75,21 +76,36 @@ class Trainer:
             self._replay = None  # A recording would never restore them.
         return self._replay.run(self._epoch) if self._replay else self._epoch()
 
-    def evaluate(self, part: str) -> Tensor:
-        """(loss, score, accuracy) on the `val` or the `test` nodes."""
-        if part == "test":
-            self._replay = None  # Training is over, and the recording holds an epoch's memory.
+    def validate(self) -> Tensor:
+        """(loss, score, accuracy) on the validation nodes."""
+        return self._measures(self._scores(self._inputs.reach().adjacency()), "val")
+
+    def test(self) -> tuple[Tensor, Predictions]:
+        """The same on the test nodes, and the predictions of that very pass."""
+        self._replay = None  # Training is over, and the recording holds an epoch's memory.
+        scores = self._scores(Adjacency.fixed(self._inputs.reach().whole))
+
+        def predicted(nodes: Tensor, labels: Tensor) -> Predicted:
+            arrays = nodes, labels, scores.index_select(0, nodes).float().log_softmax(1)
+            return Predicted(*(each.cpu().numpy() for each in arrays))
+
+        parts = (predicted(*self._held_out[part]) for part in Predictions._fields)
+        return self._measures(scores, "test"), Predictions(*parts)
+
+    @torch.no_grad()
+    def _scores(self, adjacency: Adjacency) -> Tensor:
+        scores: Tensor = self.model.eval()(self._inputs.features(), adjacency)
+        return scores
+
+    def _measures(self, every_score: Tensor, part: str) -> Tensor:
         nodes, labels = self._held_out[part]
-        reach = self._inputs.reach()
-        adjacency = reach.adjacency() if part == "val" else Adjacency.fixed(reach.whole)
-        with torch.no_grad():
-            scores = self.model.eval()(self._inputs.features(), adjacency).index_select(0, nodes)
+        scores = every_score.index_select(0, nodes)
         loss, correct = cross_entropy(scores, labels, self._weights), accuracy(scores, labels)
         score = correct if self._score is accuracy else self._score(scores, labels)
         return torch.stack([loss.double(), score, correct])
 
     def _epoch(self) -> Tensor:
-        return torch.cat([self._train_once()[None].double(), self.evaluate("val")])
+        return torch.cat([self._train_once()[None].double(), self.validate()])
 
     def _train_once(self) -> Tensor:
         self.model.train()

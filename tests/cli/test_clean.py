@@ -90,7 +90,7 @@ def test_a_file_that_another_experiment_uses_is_kept_even_if_it_came_during_the_
 
 
 def test_weights_that_the_ledger_does_not_list_yet_are_kept(cli, store):
-    Store(str(store)).add_weights(b"A running sweep has only just written these.")
+    Store(str(store)).add_file("weights", b"A running sweep has only just written these.")
     assert "does not list" in cli("clean", f"store={store}", "confirm=true")[2]
     assert len(weights(store)) == 3
 

@@ -8,7 +8,7 @@ from urllib.request import url2pathname
 import pytest
 import torch
 
-from tests.lab.harness import TOY, USER, mlflow_runs, planned, tracker
+from tests.lab.harness import TOY, USER, mlflow_runs, tracker
 
 BAD_INPUT = [
     ("train model=gnc", "Did you mean gcn?"),
@@ -133,7 +133,7 @@ def test_a_dry_run_has_one_row_for_an_arms_repeated_searches(cli):
     header, *rows, total = cli("sweep", "methods", *words.split())[1].split("\n\n")[0].splitlines()
     assert header.split()[4:8] == ["arms", "searches", "trials", "seeds"]
     counts = ["2", "3", "5", "0", "11"]
-    assert [row.split()[4:10] for row in rows] == [["original", *counts], ["dropedge", *counts]]
+    assert [row.split()[4:10] for row in rows] == [["none", *counts], ["dropedge", *counts]]
     assert total.split()[:2] == ["total", "22"]
 
 
@@ -158,13 +158,12 @@ def test_describe_and_the_list_of_sweeps(cli):
     assert "quickstart" in cli("sweep")[1]
 
 
-def test_a_sampler_that_would_never_run_is_pointed_out(cli, capfd, tmp_path):
-    words = "train", "dataset=toy", "sampler=node", "dry_run=true"
-    assert "set drop_rate" in cli(*words)[2]
-    assert cli(*words, "drop_rate=0.5")[2] == ""
-    for rates, notes in (("0", 1), ("0,0.5", 0)):
-        planned(tmp_path, "sampler=uniform,node", f"drop_rate={rates}")
-        assert capfd.readouterr().err.count("set drop_rate") == notes
+def test_a_sampler_drops_edges_or_is_refused(cli):
+    words = "train", "dataset=toy", "sampler=feature", "dry_run=true", "format=json"
+    settings = json.loads(cli(*words)[1])
+    assert (settings["method"], settings["drop_rate"]) == ("feature", 0.5)
+    status, _, error = cli(*words, "method=pairnorm")
+    assert status == 2 and "does not read sampler" in error
 
 
 def test_a_file_named_for_another_format_is_pointed_out(cli):

@@ -9,11 +9,13 @@ import socket
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from dropedge_lab.cli.main import main
+from dropedge_lab.report.records_file import read_records
 from tests.cli import people
-from tests.lab.harness import TOY
+from tests.lab.harness import TOY, tracker
 
 CODE = '''\
 """By Grace, on {host}."""
@@ -36,7 +38,7 @@ def members(path):
         assert {(m.date_time[0], m.extra, m.comment) for m in archive.infolist()} == {
             (1980, b"", b"")
         }
-        return {name: archive.read(name).decode() for name in archive.namelist()}
+        return {name: archive.read(name).decode(errors="replace") for name in archive.namelist()}
 
 
 @pytest.mark.slow
@@ -74,10 +76,12 @@ def test_a_sweep_is_exported_as_it_ran_and_names_nobody(cli, store, tmp_path, mo
     assert sum(line["stage"] != "plan" for line in lines) == 1 + 2 * 2 + 1
     assert any("todo.txt" in line["reason"] for line in lines)
     table = ["table=depth", "format=json"]
-    expected = [row["test_mean"] for row in json.loads(cli("report", place, *table)[1])]
+    expected = json.loads(cli("report", place, *table)[1])
+    expected = [(row["test_mean"], row["diff_low"]) for row in expected]
     shutil.copy("depths.zip", "copy.zip")
     for words in (["records=depths.zip"], ["records=depths.zip,copy.zip", place]):
-        assert [r["test_mean"] for r in json.loads(cli("report", *words, *table)[1])] == expected
+        rows = json.loads(cli("report", *words, *table)[1])
+        assert [(row["test_mean"], row["diff_low"]) for row in rows] == expected
 
     # Beside the data, the README's command runs in the unpacked zip.
     shutil.unpack_archive("depths.zip", mine.parent / "data")
@@ -114,6 +118,15 @@ def test_single_runs_keep_each_version_of_their_configs(cli, store, tmp_path):
     assert "sources/user/toys.py" in files
     for row in json.loads(files["tables/params.json"]):
         assert ("sources-2/mine" in row["command"]) == (row["depth"] == 2)
+
+
+def test_predictions_travel_in_the_zip_and_beside_its_unpacked_records(cli, store):
+    assert cli("train", *TOY, f"store={store}")[0] == cli("export", f"store={store}")[0] == 0
+    shutil.unpack_archive("train.zip", "unpacked")
+    (stored,) = tracker(store).read("train").records
+    for file in ("train.zip", "unpacked/records.csv"):
+        (record,) = read_records(Path(file))["train"].records
+        assert np.array_equal(record.predictions().test.scores, stored.predictions().test.scores)
 
 
 def test_there_must_be_something_to_export(cli):

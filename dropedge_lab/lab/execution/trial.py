@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from dropedge_lab.lab.config.arm import Arm
     from dropedge_lab.methods.method import Method
     from dropedge_lab.models.backbone import Backbone
+    from dropedge_lab.training.fit import Result
     from dropedge_lab.training.settings import TrainSettings
 
 _NO_MEMORY = re.compile("^OutOfMemoryError|can't allocate memory|CUDA error: out of memory")
@@ -107,7 +108,7 @@ class Outcome:
     """How a training ended: with `metrics`, or with the `reason` that it failed.
 
     transient: the failure came from the machine or a time limit, so the next command tries again.
-    weights:   the kept epoch's, as a safetensors file. A search trial has none.
+    files:     the kept epoch's `weights` and `predictions`. A search trial has neither.
     smoothing: see `Record`.
     """
 
@@ -120,7 +121,7 @@ class Outcome:
     diverged: bool = False
     pruned: bool = False
     warning: str = ""
-    weights: bytes = field(default=b"", repr=False)
+    files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     smoothing: list[float] = field(default_factory=list)
     ended: float = field(default_factory=time.time)
 
@@ -135,14 +136,15 @@ def train(
 
     from dropedge_lab.lab.execution.provenance import provenance
     from dropedge_lab.smoothing.by_layer import smoothing_by_layer
-    from dropedge_lab.training.fit import fit
+    from dropedge_lab.training.fit import fit, rewired
 
     graph = trial.on(graph)
     with running(trial.model, *trial.arm.methods):
+        methods = trial.build_methods()
         result = fit(
             graph,
             trial.build_model(),
-            method=trial.build_methods(),
+            method=methods,
             normalization=trial.normalization,
             settings=trial.train,
             seed=trial.seed,
@@ -150,10 +152,11 @@ def train(
             score_test=trial.score_test,
             on_epoch=on_epoch,
         )
-    smoothing = []
-    if trial.score_test:
-        with suppress(RuntimeError):  # It is only for a plot, and not worth a finished training.
-            smoothing = smoothing_by_layer(graph, result.model, trial.normalization, device)
+        smoothing = []
+        if trial.score_test:
+            with suppress(Exception):  # It is only for a plot, and not worth a finished training.
+                seen, _ = rewired(graph, methods, trial.seed)
+                smoothing = smoothing_by_layer(seen, result.model, trial.normalization, device)
     metrics = {key: value for key, value in vars(result).items() if _is_number(value)}
     return Outcome(
         metrics=metrics,
@@ -161,7 +164,7 @@ def train(
         environment={"threads": str(torch.get_num_threads()), **provenance(device)},
         diverged=result.diverged,
         smoothing=smoothing,
-        weights=_weights(result.model) if trial.score_test else b"",
+        files=_files(result, trial.train.metric) if trial.score_test else {},
     )
 
 
@@ -194,12 +197,20 @@ def failure(error: BaseException) -> Outcome:
     )
 
 
-def _weights(model: "Backbone") -> bytes:
+def _files(result: "Result", metric: str) -> dict[str, bytes]:
     from safetensors.torch import save
 
+    from dropedge_lab.predictions import as_file
+    from dropedge_lab.training.settings import RANKING_METRICS
+
     # Copies, since safetensors refuses tensors that share memory, as tied weights do.
-    state = model.state_dict()
-    return save({name: value.cpu().contiguous().clone() for name, value in state.items()})
+    state = result.model.state_dict()
+    files = {"weights": save({name: v.cpu().contiguous().clone() for name, v in state.items()})}
+    if predictions := result.predictions:
+        # A metric that ranks the nodes needs every digit. With two classes, one is often wanted.
+        exact = metric in RANKING_METRICS or predictions.test.scores.shape[1] == 2
+        files["predictions"] = as_file(predictions, exact=exact)
+    return files
 
 
 def _is_number(value: object) -> bool:

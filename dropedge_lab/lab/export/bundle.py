@@ -16,8 +16,9 @@ from dropedge_lab.lab.storage.inventory import Listing, inventory
 from dropedge_lab.lab.storage.recorded import Recorded
 from dropedge_lab.lab.storage.snapshots import Snapshot, identities
 from dropedge_lab.lab.sweep.reports import report_files
+from dropedge_lab.predictions import as_file
 from dropedge_lab.records import Experiment, Plan, Record
-from dropedge_lab.report.records_file import RECORDS_MEMBER, records_csv
+from dropedge_lab.report.records_file import RECORDS_MEMBER, predictions_member, records_csv
 
 _Item = TypeVar("_Item", Record, Plan)
 # The fields that hold a user's own text. The rest are numbers, hashes and fixed words.
@@ -32,12 +33,14 @@ Trainings: {count:,}. Exported by dropedge-lab {version}.
 | `report.html` | Every table, with charts |
 | `tables/` | Each table in each format and, if methods were compared, their plots as PDF |
 | `records.csv` | A line for each training. Lines of stage `plan` say what a sweep asked for |
+| `predictions/` | Each rerun's answers and the true classes, by the nodes' positions alone |
 | `versions.txt` | The libraries that the trainings ran on |
 | `sources/` | The sweep file, configs and code, if there were any |
 
 To make the tables again: `dropedge-lab report records=records.csv`.
 
-The data sets are not included. Paths are cut to their last part, and login and host names replaced.
+No ids, features or edges are included.
+Paths are cut to their last part, and login and host names replaced.
 """
 
 
@@ -84,6 +87,9 @@ def bundle(
         result.notes.append("The sources changed between runs; each command names its own folder.")
 
     result.add(RECORDS_MEMBER, records_csv({result.name: experiment}, commands=True))
+    for record in clean:
+        if predictions := record.predictions and record.predictions():
+            result.files[predictions_member(record)] = as_file(predictions, exact=True)
     given = {key: value and scrubber.text(value) for key, value in comparisons.items()}
     for file, content in report_files(experiment, result.name, recorded.curves, **given):
         result.files[file if file == "report.html" else f"tables/{file}"] = content

@@ -53,7 +53,7 @@ def train_once(cell: Cell) -> tuple[str, Job, Outcome]:
     sync = MlflowSync(destination, cell.config.name or "train")
     entry = training_entry(job, outcome)
     keep_snapshot(destination.store, sources, sync.address.experiment, [entry.key])
-    sync.post(entry, weights=outcome.weights)
+    sync.post(entry, files=outcome.files)
     sync.flush()
     if outcome.reason:
         raise DropEdgeLabError(outcome.details or outcome.reason)

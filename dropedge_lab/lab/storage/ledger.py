@@ -15,7 +15,7 @@ from dropedge_lab.lab.storage.database import FORMAT_VERSION, LOST_LEDGER, Datab
 from dropedge_lab.lab.storage.definition import Definition
 from dropedge_lab.lab.storage.entry import Address, Entry
 from dropedge_lab.lab.storage.outbox import Outbox, insert, unsend
-from dropedge_lab.lab.storage.weights import write_weights
+from dropedge_lab.lab.storage.run_files import write_file
 from dropedge_lab.remarks import say
 
 
@@ -82,12 +82,12 @@ class Store:
             kept = ledger.execute("SELECT summary FROM entries WHERE key = ?", [entry.key])
             return json.loads(kept.fetchone()[0])
 
-    def add_weights(self, weights: bytes) -> None:
-        """Write the weights through to the disk. Only then may an entry name them."""
+    def add_file(self, kind: str, content: bytes) -> None:
+        """Write a run's file through to the disk. Only then may an entry name it."""
         try:
-            write_weights(self.folder, weights)
+            write_file(self.folder, kind, content)
         except OSError as error:
-            raise StoreError(f"Cannot write to {self.folder}/weights: {error.strerror}.") from error
+            raise StoreError(f"Cannot write to {self.folder}/{kind}: {error.strerror}.") from error
 
     def entry(self, key: str) -> Entry:
         ((text,),) = self.database.read("SELECT entry FROM entries WHERE key = ?", key)

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 from dropedge_lab.lab.storage.entry import Address
 from dropedge_lab.lab.storage.ledger import Store
+from dropedge_lab.lab.storage.run_files import tagged_paths
 from dropedge_lab.lab.storage.run_tags import KEY_TAG, ReadRun, RunSummary, read_tags
 from dropedge_lab.old_records import untangled
+from dropedge_lab.predictions import read_file
 from dropedge_lab.records import NO_SEARCH, Experiment, Plan, Record
 from dropedge_lab.remarks import say
 
@@ -23,7 +26,7 @@ def read_runs(runs: Sequence[RunSummary], store: Store, address: Address) -> Exp
             _, record, own_plans = read_run(run, store)
             plans += own_plans
             if record and record.time >= latest.get(run.key, record).time:
-                latest[run.key] = record
+                latest[run.key] = _with_predictions(record, run, store)
     records = list(latest.values())
     planned = {plan.study for plan in plans}
     if unplanned := {record.study for record in records if record.study} - planned:
@@ -61,6 +64,11 @@ def ledger_summaries(store: Store, address: Address, keys: Iterable[str]) -> lis
         run_id = store.outbox.run_id(address, entry.run) or entry.run
         runs[entry.run] = RunSummary(run_id, entry.state, {**tags, **entry.tags}, entry.metrics)
     return list(runs.values())
+
+
+def _with_predictions(record: Record, run: RunSummary, store: Store) -> Record:
+    path = tagged_paths(run.tags).get("predictions")
+    return replace(record, predictions=partial(read_file, store.folder / path)) if path else record
 
 
 def _as_last_planned(records: list[Record], plans: list[Plan]) -> Experiment:

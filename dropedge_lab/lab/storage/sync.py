@@ -5,7 +5,7 @@ No training waits for MLflow, and no failure of MLflow is raised from here.
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -45,7 +45,7 @@ class MlflowSync:
         entry: Entry,
         study: str = "",
         summary: Any = None,
-        weights: bytes = b"",
+        files: Mapping[str, bytes] | None = None,
         *,
         replace: bool = False,
     ) -> Any:
@@ -56,8 +56,8 @@ class MlflowSync:
         failing = False
         while True:
             try:
-                if weights:
-                    self.store.add_weights(weights)
+                for kind, content in (files or {}).items():
+                    self.store.add_file(kind, content)
                 kept = self.store.add(self.address, entry, study, summary, replace=replace)
                 break
             except StoreError as error:

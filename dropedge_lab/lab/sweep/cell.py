@@ -32,7 +32,7 @@ class Cell:
     skipped: the backbone has no such depth, or a method cannot work here.
     tuned:   something is searched, in this arm or in another.
     alone:   in a method's arm, the same cell with method=none; its arms all share that object.
-    searched: in a rerun on another split, the graph that the search used.
+    first_graph: on one of several splits, the graph with the first split.
     ignored: the settings that were left out since they have no effect on the model, and why.
     beside:  for the model alone under `paper`, the method whose winner it reruns.
     lacks:   the sweep's settings that its classes do not have.
@@ -49,7 +49,7 @@ class Cell:
     graphs: dict[str, Graph] = field(default_factory=dict)
     tuned: bool = False
     alone: "Cell | None" = None
-    searched: Graph | None = None
+    first_graph: Graph | None = None
     ignored: Mapping[str, str] = field(default_factory=dict)
     beside: str = ""
     lacks: set[str] = field(default_factory=set)
@@ -83,7 +83,8 @@ class Cell:
         key = repr(self.dataset)
         if key not in self.graphs:
             graph = self.read()
-            self.graphs[key] = _sharing_arrays(graph, self.searched) if self.searched else graph
+            first = self.first_graph
+            self.graphs[key] = _sharing_arrays(graph, first) if first else graph
         return self.graphs[key]
 
     def read(self, **more: Any) -> Graph:
@@ -94,7 +95,7 @@ class Cell:
 
     @property
     def takes_all_splits(self) -> bool:
-        """Whether it is searched on the first given split, and rerun on each in turn."""
+        """Whether it runs on each of the given splits in turn."""
         return self._asks_all_splits and self.graph.split.count > 1
 
     @property
@@ -116,15 +117,21 @@ class Cell:
             return 0
         return self.graph.num_nodes * self.trial().build_model().relative_cost()
 
-    def of_seed(self, seed: int) -> "Cell":
-        """The cell that this seed reruns in. A random split is never the one that was searched."""
+    def on_split(self, repeat: int, seed: int) -> "Cell":
+        """The cell on the split of one training.
+
+        A search and its reruns share a split, so that no test node has helped to tune. With no
+        search, each seed has its own.
+        """
         if not self.varies_split:
             return self
         if self.takes_all_splits:
-            split = {"dataset.split_index": seed % self.graph.split.count}
+            turn = repeat if self.tuned else seed
+            split = {"dataset.split_index": turn % self.graph.split.count}
         else:
-            split = {"dataset.split_seed": self.dataset.arguments["split_seed"] + 1 + seed}
-        return replace(self, values={**self.values, **split}, searched=self.graph)
+            first = self.dataset.arguments["split_seed"]
+            split = {"dataset.split_seed": first + (repeat if self.tuned else 1 + seed)}
+        return replace(self, values={**self.values, **split}, first_graph=self.graph)
 
     def trial(self, point: Mapping[str, Any] | None = None) -> Trial:
         from dropedge_lab.training.settings import TrainSettings

@@ -158,7 +158,7 @@ class Driver:
     def _record(self, study: Study, job: Job, outcome: Outcome) -> None:
         summary, winner = study.summary(job, outcome), study.winner
         entry = training_entry(job, outcome, self._sweep.key)
-        kept = self._sync.post(entry, study.key, summary, outcome.weights, replace=job.replaces)
+        kept = self._sync.post(entry, study.key, summary, outcome.files, replace=job.replaces)
         study.finish(job, kept)
         if study.winner != winner:
             self._sweep.announce([study])

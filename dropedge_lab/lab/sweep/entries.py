@@ -11,8 +11,8 @@ import numpy as np
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.execution.trial import Outcome, Trial
 from dropedge_lab.lab.storage.entry import Entry
+from dropedge_lab.lab.storage.run_files import path_of
 from dropedge_lab.lab.storage.run_tags import RECORD_TAG, SEARCH_DATA_TAG
-from dropedge_lab.lab.storage.weights import weights_path
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.identity import identifying_settings
 from dropedge_lab.records import DROPEDGE, NO_METHOD, NO_SEARCH, SEARCH
@@ -26,8 +26,7 @@ _LONGEST_AXES, _LONGEST_NAME = 100, 250
 class Job:
     """A trial, and where its result belongs. `point` is what it adds to the cell's values.
 
-    search_data_hash: if `cell` has a varied split, the hash of the data as it was searched.
-    replaces:         the ledger has this training, but the user deleted its run.
+    replaces: the ledger has this training, but the user deleted its run.
     """
 
     key: str
@@ -40,18 +39,17 @@ class Job:
     repeat: int = 0
     number: int | None = None
     winner: str = ""
-    search_data_hash: str = ""
     replaces: bool = False
 
     @property
     def order(self) -> tuple[Trial, Graph]:
-        """What a worker is given. If the searched graph differs only in its split, that is sent."""
-        graph, searched = self.cell.graph, self.cell.searched
-        if searched and all(
-            np.may_share_memory(getattr(graph, name).data, getattr(searched, name).data)
+        """What a worker is given: the first graph, if only the split differs from that."""
+        graph, first = self.cell.graph, self.cell.first_graph
+        if first and all(
+            np.may_share_memory(getattr(graph, name).data, getattr(first, name).data)
             for name in ("adjacency", "features")
         ):
-            return replace(self.trial, split=graph.split), searched
+            return replace(self.trial, split=graph.split), first
         return self.trial, graph
 
     @property
@@ -72,9 +70,11 @@ class Job:
         )[:_LONGEST_NAME]
 
 
-def training_entry(job: Job, outcome: Outcome, parent: str = "", weights: str = "") -> Entry:
-    """`weights` is their path in the store, for an outcome that no longer holds them."""
-    weights = weights_path(outcome.weights) if outcome.weights else weights
+def training_entry(
+    job: Job, outcome: Outcome, parent: str = "", paths: Mapping[str, str] | None = None
+) -> Entry:
+    """`paths` are those of its files in the store, for an outcome that no longer holds them."""
+    paths = paths or {kind: path_of(kind, content) for kind, content in outcome.files.items()}
     cell, trial = job.cell, job.trial
     threads = outcome.environment.get("threads")
     command = cell.command({**job.point, "seed": trial.seed}) + (
@@ -93,8 +93,9 @@ def training_entry(job: Job, outcome: Outcome, parent: str = "", weights: str = 
         "settings": identifying_settings(cell, trial),
         "smoothing": outcome.smoothing,
     }
-    if cell.searched and cell.graph.split.count > 1:
-        record |= _given_split(cell, cell.searched)
+    if cell.first_graph and (split := cell.graph.split).count > 1:
+        record["split_index"] = cell.dataset.arguments["split_index"]
+        record["test_ratio"] = split.test.size / split.train.size
     params = {f"dataset.{key}": value for key, value in cell.dataset.arguments.items()}
     params |= cell.place() | trial.settings()
     if "recipe" in cell.names:
@@ -107,12 +108,12 @@ def training_entry(job: Job, outcome: Outcome, parent: str = "", weights: str = 
         "trial": job.winner if job.number is None else str(job.number),
         "repeat": str(job.repeat or ""),
         "data_hash": cell.graph.fingerprint,
-        SEARCH_DATA_TAG: job.search_data_hash,
+        SEARCH_DATA_TAG: cell.first_graph.fingerprint if cell.first_graph else "",
         "command": command,
         "diverged": "true" if outcome.diverged else "",
         "search": cell.config.search if job.stage == SEARCH else "",
         "pruned": "true" if outcome.pruned else "",
-        "weights": weights,
+        **paths,
         "reason": outcome.reason[:1000],
         "traceback": outcome.details[-4000:],
         RECORD_TAG: json.dumps(record),
@@ -136,18 +137,8 @@ def training_entry(job: Job, outcome: Outcome, parent: str = "", weights: str = 
         tags={key: value for key, value in tags.items() if value},
         metrics=dict(outcome.metrics),
         curves=curves,
-        saved=_saved(job) if weights else {},
+        saved=_saved(job) if "weights" in paths else {},
     )
-
-
-def _given_split(cell: Cell, searched: Graph) -> dict[str, Any]:
-    """The fields of a `Record` that say how far its split overlaps the others."""
-    split, seen = cell.graph.split, [searched.split.train, searched.split.val]
-    return {
-        "split_index": cell.dataset.arguments["split_index"],
-        "test_ratio": split.test.size / split.train.size,
-        "test_seen": float(np.isin(split.test, np.concatenate(seen)).mean()),
-    }
 
 
 def _saved(job: Job) -> dict[str, Any]:

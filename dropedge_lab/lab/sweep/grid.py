@@ -242,8 +242,6 @@ def _checked(cells: list[Cell]) -> list[Cell]:
         raise refusals[-1][1]
     for note in dict.fromkeys(n for cell in cells if not cell.skipped for n in remarks(cell.graph)):
         say(note)
-    if any(cell.takes_all_splits for cell in cells if not cell.skipped):
-        say("The seeds take all the given splits in turn; any search is on split 0.")
     for note in dict.fromkeys(str(e) for _, e in refusals if not isinstance(e, DepthError)):
         say(f"Skipping: {note}")
     return cells

@@ -45,7 +45,7 @@ def define(cell: Cell, protocol: str) -> Definition:
         "model_class": locate(trial.model.target).__name__,
         "method_classes": [locate(each.target).__name__ for each in trial.arm.methods],
     }
-    if cell.space:
+    if cell.tuned:
         settings |= revised("search", ["search"], settings)
     left_out = {*SPLIT_SETTINGS, *(cell.space or ["seed"])}
     fixed = {key: value for key, value in settings.items() if key not in left_out}

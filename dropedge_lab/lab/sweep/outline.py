@@ -30,6 +30,12 @@ def outline(
     searches = len({study.repeat for study in studies})
     if searches < options.repeats and any(study.trials for study in studies):
         text += f"\nEach repeat needs a seed of its own, so this is repeats={searches}."
+    for cell in {s.cell.graph.name: s.cell for s in running if s.cell.takes_all_splits}.values():
+        if cell.tuned and searches < (count := cell.graph.split.count):
+            text += (
+                f"\nEach search has a split of its own, so this uses {searches} of the {count} "
+                f"splits of {cell.graph.name}; repeats={count} uses all."
+            )
     firsts = {study.definition.key for study in studies if study.reused and not study.repeat}
     repeated = {study.definition.key for study in studies if study.reused and study.repeat}
     if searches > 1 and firsts - repeated:

@@ -10,12 +10,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from dropedge_lab.lab.execution.trial import Outcome
 from dropedge_lab.lab.storage.definition import Definition
 from dropedge_lab.lab.storage.destination import LOCAL
 from dropedge_lab.lab.storage.migration import definitions_of
+from dropedge_lab.lab.storage.run_files import tagged_paths
 from dropedge_lab.lab.storage.run_tags import ReadRun, RunSummary, read_definitions
 from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep.entries import training_entry
@@ -97,8 +97,9 @@ def _take_back(sync: MlflowSync, study: Study, run: RunSummary, record: Record) 
     if job is None or (job.key != run.key and record.status == FAILED):
         return False
     job = replace(job, key=run.key)
-    weights = f"weights/{Path(run.tags['weights']).name}" if "weights" in run.tags else ""
-    if weights and sync.address.target != LOCAL and not (sync.store.folder / weights).is_file():
+    paths = tagged_paths(run.tags)
+    is_here = all((sync.store.folder / path).is_file() for path in paths.values())
+    if not is_here and sync.address.target != LOCAL:
         return False
     curves = [name for name in run.metrics if name.startswith("curve/")]
     outcome = Outcome(
@@ -118,7 +119,7 @@ def _take_back(sync: MlflowSync, study: Study, run: RunSummary, record: Record) 
     )
     sync.store.add(
         sync.address,
-        training_entry(job, outcome, weights=weights),
+        training_entry(job, outcome, paths=paths),
         study.key,
         study.summary(job, outcome),
     )

@@ -36,6 +36,12 @@ REVISIONS = (
         "pruning spares a deep model that validates at chance while it learns",
         lambda settings: settings["prune"],
     ),
+    Revision(
+        "search",
+        3,
+        "a winner is rerun only on the split that it was tuned on, so no test node helps to tune",
+        lambda settings: settings["vary_split"],
+    ),
 )
 
 

@@ -56,9 +56,9 @@ def studies_of(
             if not cell.tuned:  # With no winners to tell them apart, one reference serves all.
                 has_reference.add(id(cell.alone))
         definition = catalogue.find(cell, protocol)
-        repeats = min(
-            cell.config.repeats if cell.space and not cell.skipped else 1, len(cell.seeds)
-        )
+        # On varied splits, even an arm with nothing to search follows the searches' splits.
+        is_repeated = (cell.space or (cell.tuned and cell.varies_split)) and not cell.skipped
+        repeats = min(cell.config.repeats if is_repeated else 1, len(cell.seeds))
         for repeat in range(repeats):
             share = Share(repeat, repeats, cell.seeds[repeat::repeats])
             study = Study(arms, definition, store, share, deleted)
@@ -289,7 +289,7 @@ class Study:
         earlier = self._earlier_progress(number)
         return self._job(
             number,
-            cell=self.cell,
+            cell=self.cell.on_split(self.repeat, seed),
             trial=replace(trial, seed=seed, score_test=False, earlier=earlier, checkpoints=ends),
             point=point,
             stage=SEARCH,
@@ -301,12 +301,11 @@ class Study:
         values = {key: point[key] for key in cell.space} | {"seed": seed}
         return self._job(
             (winner, method, seed),
-            cell=cell.of_seed(seed),
+            cell=cell.on_split(self.repeat, seed),
             trial=cell.trial(values),
             point=values,
             stage=SINGLE if self.protocol == NO_SEARCH else CONFIRM,
             winner=winner,
-            search_data_hash=cell.graph.fingerprint if cell.varies_split else "",
         )
 
     def _job(self, slot: _Slot, **fields: Any) -> Job:

@@ -166,15 +166,15 @@ class Sweep:
         return f"Finished in {took}{failed}."
 
     def _read_splits(self) -> None:
-        """Read every rerun's split at the start, in case its file is edited during the sweep."""
+        """Read every split at the start, in case its file is edited during the sweep."""
         waiting = {
-            repr((study.cell.dataset, study.cell.seeds)): study.cell
+            repr((study.cell.dataset, study.cell.tuned, study.repeat, study.seeds)): study
             for study in self.studies
             if study.reruns_left and study.cell.varies_split
         }
-        for cell in waiting.values():
-            for seed in cell.seeds:
-                cell.of_seed(seed).graph.check_trainable()
+        for study in waiting.values():
+            for seed in study.seeds:
+                study.cell.on_split(study.repeat, seed).graph.check_trainable()
 
     def _essential(self) -> list[Study]:
         """The least that makes a recommendation: the control, and one model that reads edges."""

@@ -89,7 +89,7 @@ def test_weights_are_kept_where_a_folder_or_anything_cannot_be_synced(store, mon
             raise OSError(errno.EINVAL, "Invalid argument")
 
     monkeypatch.setattr(os, "fsync", fsync)
-    Store(str(store)).add_weights(b"weights")
+    Store(str(store)).add_file("weights", b"weights")
     assert [path.read_bytes() for path in (store / "weights").iterdir()] == [b"weights"]
 
 

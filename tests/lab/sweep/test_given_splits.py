@@ -1,6 +1,5 @@
-"""`dataset.split_index=all`: one search, and a rerun on each split that comes with the data."""
+"""`dataset.split_index=all`: each search has one of the splits that come with the data."""
 
-import json
 import shutil
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 
 from dropedge_lab.lab.runs.prediction import predict
 from dropedge_lab.lab.runs.reload import load_run
-from dropedge_lab.report import report, summarize
+from dropedge_lab.report import summarize
 from tests.lab.harness import COMPOSER, planned
 from tests.lab.user.toys import blocks
 
@@ -30,40 +29,31 @@ def data(tmp_path_factory):
 @pytest.fixture(scope="module")
 def swept(data, empty_store, tmp_path_factory):
     store = shutil.copytree(empty_store, tmp_path_factory.mktemp("swept") / "runs")
-    return store, *planned(store, *data[0], *SEARCH, "seeds=3").run()
+    return store, *planned(store, *data[0], *SEARCH, "seeds=3", "repeats=3").run()
 
 
-def test_a_cell_is_searched_once_and_its_arms_are_paired_by_split(swept, data):
+def test_search_k_tunes_on_split_k_and_is_tested_only_there(swept, data):
     _, records, plans = swept
-    rows = summarize(records, plans)
-    assert [(row.status, row.trials) for row in rows] == [("ok", 2)] * 2
-    assert [[run.split_index for run in row.runs] for row in rows] == [[0, 1, 2]] * 2
-    parts = data[1]
-    seen = [np.mean(parts[0][own == 2] != 2) for own in parts]
-    assert [run.test_seen for run in rows[0].runs] == pytest.approx(seen)
-    assert {run.test_ratio for run in rows[0].runs} == {1 / 3}
-    text = " ".join(report(records, plans).split())
-    assert text.count("given split:") == 1
-    assert f"{np.mean(seen[1:]):.0%}" in text
-    assert "Nadeau" in text
-
-
-def test_the_interval_is_nadeau_and_bengios(swept):
-    from scipy import stats
-
-    _, records, plans = swept
-    scores = {
-        row.arm: np.array([r.test_score for r in row.runs]) for row in summarize(records, plans)
+    assert [(row.status, row.trials) for row in summarize(records, plans)] == [("ok", 2)] * 2
+    assert {(r.stage, r.repeat, r.split_index) for r in records} == {
+        (stage, k, k) for stage in ("search", "confirm") for k in range(SPLITS)
     }
-    gaps = scores["dropedge"] - scores["original"]
-    margin = stats.t.ppf(0.975, 2) * np.sqrt((1 / 3 + 1 / 3) * gaps.var(ddof=1))
-    (row,) = [
-        r for r in json.loads(report(records, plans, format="json")) if r["arm"] == "dropedge"
-    ]
-    assert margin > 0
-    assert (row["diff_low"], row["diff_high"]) == pytest.approx(
-        (gaps.mean() - margin, gaps.mean() + margin)
-    )
+    for record in records:
+        assert f"dataset.split_index={record.repeat}" in record.command
+        if record.stage == "confirm":
+            val, test = record.predictions()
+            parts = data[1][record.repeat]
+            assert (parts[val.nodes].tolist(), parts[test.nodes].tolist()) == ([1] * 30, [2] * 15)
+            assert np.mean(test.scores.argmax(1) == test.labels) == pytest.approx(record.test_score)
+            assert np.mean(val.scores.argmax(1) == val.labels) == pytest.approx(record.val_score)
+
+
+def test_an_arm_with_nothing_to_search_follows_the_splits_of_the_searches(data, tmp_path):
+    words = ["drop_rate=choice(0.2,0.4)", "repeats=2", "seeds=4"]
+    alone = [s for s in planned(tmp_path, *data[0], *words).studies if s.cell.method == "none"]
+    jobs = [study.next_job() for study in alone for _ in study.seeds]
+    splits = {job.trial.seed: job.cell.dataset.arguments["split_index"] for job in jobs}
+    assert splits == {0: 0, 1: 1, 2: 0, 3: 1}
 
 
 def test_each_rerun_was_scored_on_its_own_split(swept, data):
