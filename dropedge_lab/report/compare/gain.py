@@ -1,0 +1,260 @@
+"""Compares two sets of runs: the gain, its interval, and the verdict that it earns."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from dropedge_lab.records import CONFIRM, FINISHED, Record
+from dropedge_lab.report.aggregate.rows import has_collapsed
+from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS, TOLERANCE, holm
+from dropedge_lab.report.compare.scores import score
+from dropedge_lab.report.compare.uncertainty import (
+    Estimate,
+    Sample,
+    Tested,
+    over_draws,
+    over_draws_and_nodes,
+)
+
+HELPS, HURTS, EQUIVALENT, NO_EVIDENCE = "helps", "hurts", "equivalent", "no evidence"
+TOO_FEW, ONE_SEARCH, INCOMPLETE = "too few seeds", "one search", "incomplete"
+MARGIN = 1.0
+# Test nodes ÷ training nodes, where runs drew their splits and did not record it.
+_UNKNOWN_OVERLAP = 1.0
+_MOST_DRAWS = 1000
+
+_Records = Sequence[Record]
+# Reading and scoring a run's predictions is the slow part, and a run is in many comparisons.
+_TESTED: WeakKeyDictionary[Callable[[], object], dict[str, Tested | None]] = WeakKeyDictionary()
+
+
+class Runs(NamedTuple):
+    """One arm's runs, one for each seed, failed ones too; and how many more were asked for."""
+
+    records: _Records
+    missing: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """A method against its reference. Scores are fractions, and `margin` is in points.
+
+    gain:      None if a run failed or is missing, or if the two share no seed.
+    n:         the pairs of runs behind it; in a pool, those of the cell with the fewest.
+    cells:     how many were pooled. The gain was above zero in `ahead` of them.
+    searches:  the fewest of any arm that was searched; 0 if none was.
+    withheld:  the verdict, if it is not for the estimate to give.
+    collapsed: whether it is withheld because cells with a collapsed run drive it.
+    level:     what the p-value must be under; `judge` lowers it for a family.
+    """
+
+    gain: float | None = None
+    n: int = 0
+    cells: int = 1
+    ahead: int = 0
+    searches: int = 0
+    estimate: Estimate | None = None
+    withheld: str = ""
+    collapsed: bool = False
+    margin: float = MARGIN
+    level: float = ALPHA
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """At 95%, with no correction for a family."""
+        return self.estimate.interval(ALPHA) if self.estimate else None
+
+    @property
+    def p_value(self) -> float | None:
+        return self.estimate.p_value if self.estimate else None
+
+    @property
+    def covers_nodes(self) -> bool:
+        """Whether the interval was built from the runs' predictions."""
+        return bool(self.estimate and self.estimate.nodes)
+
+    @property
+    def verdict(self) -> str:
+        return self.withheld or (self._verdict(self.estimate) if self.estimate else TOO_FEW)
+
+    @property
+    def needed(self) -> int | None:
+        """About how many searches in all, or else seeds, would settle a `no evidence`.
+
+        It takes the gain to stay as it is. None if no number would.
+        """
+        if self.verdict != NO_EVIDENCE or self.withheld or not self.estimate:
+            return None
+        draws = self.estimate.draws
+        while draws < _MOST_DRAWS:
+            draws += max(1, draws // 10)
+            if self._verdict(self.estimate.with_draws(draws)) != NO_EVIDENCE:
+                return draws
+        return None
+
+    @property
+    def test_set_too_small(self) -> bool:
+        """Whether the luck of the test nodes would leave it at `no evidence`, however many runs."""
+        if self.verdict != NO_EVIDENCE or self.withheld or not self.estimate or self.needed:
+            return False
+        return bool(self.estimate.nodes or self.estimate.lasting)
+
+    def _verdict(self, estimate: Estimate) -> str:
+        # First, since a gain that is shown to be smaller than the margin does not matter.
+        if estimate.is_within(self.margin / 100, ALPHA):
+            return EQUIVALENT
+        if estimate.p_value < self.level:
+            return HELPS if estimate.value > 0 else HURTS
+        return NO_EVIDENCE
+
+
+def compare(pairs: Sequence[tuple[Runs, Runs]], margin: float = MARGIN) -> Comparison:
+    """The gain of a method's runs over its reference's; of several such pairs, their mean gain."""
+    found = _compare(pairs, margin)
+    if len(pairs) == 1 or found.withheld or found.verdict == NO_EVIDENCE:
+        return found
+    if not found.interval and found.verdict != EQUIVALENT:
+        return replace(found, withheld=NO_EVIDENCE)
+    sound = [pair for pair in pairs if not any(map(_has_collapsed, pair))]
+    if len(sound) < len(pairs) and (not sound or _compare(sound, margin).verdict != found.verdict):
+        return replace(found, withheld=NO_EVIDENCE, collapsed=True)
+    return found
+
+
+def judge(family: Sequence[Comparison]) -> list[Comparison]:
+    """The same, with Holm's correction: the chance of any false `helps` or `hurts` is `ALPHA`."""
+    p_values = [each.estimate.p_value for each in family if each.estimate and not each.withheld]
+    # Holm's steps end at this level: all that passed are under it, and no others.
+    level = ALPHA / max(sum(adjusted >= ALPHA for adjusted in holm(p_values)), 1)
+    return [replace(each, level=level) for each in family]
+
+
+def mean_interval(records: _Records) -> tuple[float, float] | None:
+    """The 95% interval of the mean test score of those runs that have one."""
+    runs = [run for run in records if _is_scored(run)]
+    if len(runs) < MIN_PAIRS:
+        return None
+    return _estimate([(1.0, runs, _draws(runs))]).interval(ALPHA)
+
+
+def _compare(pairs: Sequence[tuple[Runs, Runs]], margin: float) -> Comparison:
+    found = Comparison(cells=len(pairs), margin=margin)
+    if any(arm.missing or not all(map(_is_scored, arm.records)) for pair in pairs for arm in pair):
+        return replace(found, withheld=INCOMPLETE)
+    cells = [_matched(ours.records, theirs.records) for ours, theirs in pairs]
+    arms = [arm for cell in cells for arm in cell]
+    if not (n := min(map(len, arms), default=0)):
+        return replace(found, withheld=TOO_FEW)
+    gains = [float(_scores(ours).mean() - _scores(theirs).mean()) for ours, theirs in cells]
+    searches = min(filter(None, map(_searches, arms)), default=0)
+    ahead = sum(gain > TOLERANCE for gain in gains)
+    found = replace(found, gain=fmean(gains), n=n, ahead=ahead, searches=searches)
+    if n < MIN_PAIRS:
+        return replace(found, withheld=TOO_FEW)
+    terms = [
+        (sign / len(cells), arm, _draws(arm, other))
+        for ours, theirs in cells
+        for sign, arm, other in ((1, ours, theirs), (-1, theirs, ours))
+    ]
+    return replace(found, estimate=_estimate(terms), withheld=ONE_SEARCH if searches == 1 else "")
+
+
+def _matched(ours: _Records, theirs: _Records) -> tuple[_Records, _Records]:
+    """The runs with a seed that both have; or a split, if a seed's split differs between them."""
+    splits = {run.seed: run.split_index for run in theirs}
+    by_split = all(run.split_index is not None for run in (*ours, *theirs)) and any(
+        splits.get(run.seed, run.split_index) != run.split_index for run in ours
+    )
+
+    def key(run: Record) -> int | None:
+        return run.split_index if by_split else run.seed
+
+    shared = {*map(key, ours)} & {*map(key, theirs)}
+    return [r for r in ours if key(r) in shared], [r for r in theirs if key(r) in shared]
+
+
+def _draws(runs: _Records, other: _Records = ()) -> list[int]:
+    """For each run, the widest luck that it shares with others: its split, search or seed.
+
+    An arm with only seeds to go by follows the searches of the `other`, so that pairs stay whole.
+    """
+    splits = [run.split_index or 0 for run in runs]
+    searches = _searches(runs)
+    # Earlier releases reran one search's winner on several splits.
+    spans_splits = searches > 1 and len({(run.repeat, run.split_index) for run in runs}) > searches
+    if len(set(splits)) > 1 and not spans_splits:
+        return splits
+    if searches > 1:
+        return [run.repeat for run in runs]
+    if _searches(other) > 1 and {run.seed for run in runs} == {run.seed for run in other}:
+        draw = dict(zip((run.seed for run in other), _draws(other), strict=True))
+        return [draw[run.seed] for run in runs]
+    return [run.seed for run in runs]
+
+
+def _estimate(terms: Sequence[tuple[float, _Records, list[int]]]) -> Estimate:
+    """Of a weighted sum of arms' mean scores. Each term is a weight, the runs, and their draws."""
+    arms = [runs for _, runs, _ in terms]
+    samples = [
+        Sample(weight, _scores(runs), np.array(draws), graph=runs[0].dataset)
+        for weight, runs, draws in terms
+    ]
+    overlap = max(map(_overlap, arms))
+    if all(_tested(run) for runs in arms for run in runs):
+        samples = [
+            replace(sample, tested=[*filter(None, map(_tested, runs))])
+            for sample, runs in zip(samples, arms, strict=True)
+        ]
+        return over_draws_and_nodes(samples, one_split=not overlap)
+    if not overlap:
+        return over_draws(samples)
+    # Splits of one graph share nodes. Without predictions, Nadeau and Bengio's (2003) term covers
+    # that: the overlap times the variance of one seed's result.
+    by_seed = over_draws(
+        [
+            replace(sample, draws=np.array([run.seed for run in runs]))
+            for sample, runs in zip(samples, arms, strict=True)
+        ]
+    )
+    shared = overlap * by_seed.draws * by_seed.by_draw
+    return replace(over_draws(samples), by_node=shared, lasting=shared)
+
+
+def _overlap(runs: _Records) -> float:
+    """Test nodes ÷ training nodes if the runs had several splits, and otherwise 0."""
+    splits = {r.seed if r.varied_split and r.split_index is None else r.split_index for r in runs}
+    return fmean(run.test_ratio or _UNKNOWN_OVERLAP for run in runs) if len(splits) > 1 else 0.0
+
+
+def _tested(run: Record) -> Tested | None:
+    if not run.predictions:
+        return None
+    known = _TESTED.setdefault(run.predictions, {})
+    if run.metric not in known:
+        stored = run.predictions()
+        known[run.metric] = stored and Tested(
+            stored.test.nodes, score(run.metric, stored.test).influence
+        )
+    return known[run.metric]
+
+
+def _scores(runs: _Records) -> np.ndarray:
+    return np.array([run.test_score for run in runs])
+
+
+def _searches(runs: _Records) -> int:
+    return len({run.repeat for run in runs if run.stage == CONFIRM})
+
+
+def _is_scored(run: Record) -> bool:
+    scores = (run.val_score, run.test_score)
+    return run.status == FINISHED and all(s is not None and math.isfinite(s) for s in scores)
+
+
+def _has_collapsed(arm: Runs) -> bool:
+    return any(has_collapsed(run.val_score, run.majority_score) for run in arm.records)
