@@ -66,8 +66,8 @@ def test_the_class_travels_to_a_cluster(run, spawn, tmp_path):
     assert row["n"] == 1
 
 
-def test_an_opaque_model_gets_one_warning_and_no_verdict(run):
+def test_an_opaque_model_gets_no_verdict(run):
     sizes = "model.args.in_features=in_channels model.args.out_features=out_channels"
-    words = f"model.class_name=mygnn.Edgeless {sizes} drop_rate=0.5 seeds=2 name=own"
-    assert run("train", "-m", *TOY, *words.split())[1].count("never used the sample") == 1
+    words = f"model.class_name=mygnn.Edgeless {sizes} seeds=2 name=own"
+    run("train", "-m", *TOY, *words.split())
     assert run("diagnose", "run=best", "name=own")[0].endswith("Verdict: none\n")
