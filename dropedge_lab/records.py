@@ -77,8 +77,8 @@ class Record(Place):
                   Only runs that have a test score measure it.
     predictions:  reads them, if they were stored; it returns None if their file is gone.
     varied_split: whether its cell has several splits. `data_hash` still names the first.
-    split_index:  under `dataset.split_index=all`, which of the given splits it had. Then
-                  `test_ratio` is its test nodes ÷ its training nodes.
+    split_index:  then which it had: a given split's number, or a random one's seed. `test_ratio`
+                  is its test nodes ÷ its training nodes.
     test_seen:    the share of its test nodes that the search trained or validated on. Only
                   reruns from before each search had a split of its own have any.
     """

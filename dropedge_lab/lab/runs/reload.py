@@ -9,7 +9,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
@@ -29,7 +28,7 @@ from dropedge_lab.methods import attach
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.remarks import say
 from dropedge_lab.report import best_run
-from dropedge_lab.training.fit import rewired, seeded
+from dropedge_lab.training.fit import rewired
 
 BEST = "best"
 _FILTERS = ("dataset", "model", "method")
@@ -91,6 +90,7 @@ class SavedRun:
             raise self._weights_gone()
         trial, saved = self.trial, self.entry.saved
         model = trial.build_model()
+        model.is_from_0_2 = saved.get("is_from_0_2", False)
         model.build(saved["features"], saved["classes"])
         attach(model, trial.build_methods())
         model.prepare(self.rewired(graph).training_view())
@@ -107,9 +107,7 @@ class SavedRun:
 
     def rewired(self, graph: Graph | None = None) -> Graph:
         """The graph as the model sees it: a few methods replace the edges, in evaluation too."""
-        graph, trial = graph or self.graph, self.trial
-        with seeded(trial.seed, torch.device("cpu")):
-            return rewired(graph, trial.build_methods(), trial.seed)[0]
+        return rewired(graph or self.graph, self.trial.build_methods(), self.trial.seed)[0]
 
     def _weights_gone(self) -> StoreError:
         return StoreError(

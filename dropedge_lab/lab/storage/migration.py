@@ -135,7 +135,7 @@ def _saved(entry: Entry, record: Record) -> dict[str, Any]:
         return {}
     has_sampler = "sampler" in record.settings
     settings = upgraded_settings(entry.saved["settings"], record.method, has_sampler)
-    return readable(entry.saved | {"settings": settings})
+    return readable(entry.saved | {"settings": settings, "is_from_0_2": True})
 
 
 def _definition(

@@ -93,8 +93,9 @@ def training_entry(
         "settings": identifying_settings(cell, trial),
         "smoothing": outcome.smoothing,
     }
-    if cell.first_graph and (split := cell.graph.split).count > 1:
-        record["split_index"] = cell.dataset.arguments["split_index"]
+    if cell.first_graph:
+        split, given = cell.graph.split, cell.dataset.arguments
+        record["split_index"] = given["split_index" if split.count > 1 else "split_seed"]
         record["test_ratio"] = split.test.size / split.train.size
     params = {f"dataset.{key}": value for key, value in cell.dataset.arguments.items()}
     params |= cell.place() | trial.settings()

@@ -29,6 +29,10 @@ class Revision:
         return f"{self.part}@{self.number}"
 
 
+def _has_method_class(settings: Settings) -> bool:
+    return any(key.startswith(("method.", "method_code")) for key in settings)
+
+
 REVISIONS = (
     Revision(
         "search",
@@ -41,6 +45,18 @@ REVISIONS = (
         3,
         "a winner is rerun only on the split that it was tuned on, so no test node helps to tune",
         lambda settings: settings["vary_split"],
+    ),
+    Revision(
+        "PyGModel",
+        2,
+        "edge_attr gets the weights, and no pass sees what another changed in place",
+        lambda settings: "model_code" in settings or "model.args.edge_dim" in settings,
+    ),
+    Revision(
+        "Backbone",
+        2,
+        "in a model of your own, methods leave every layer that gives class scores alone",
+        lambda settings: "model_code" in settings and _has_method_class(settings),
     ),
 )
 

@@ -26,7 +26,7 @@ from dropedge_lab.lab.storage.database import FORMAT_VERSION, StoreError
 from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.sweep.sweeper import plan
 from dropedge_lab.report import report, summarize
-from tests.lab.harness import COMPOSER, tracker
+from tests.lab.harness import COMPOSER, TOY, USER, tracker
 
 KILLER = Path(__file__).parents[2] / "cli/killer.py"
 MEASURED = (
@@ -101,12 +101,19 @@ def test_it_predicts_the_same(old, tmp_path, capsys):
 
 
 def test_its_sweeps_train_nothing_again_and_keep_their_tables(old, tmp_path):
-    for name in old.keys() - {"single", "pyg"}:
+    for name in old.keys() - {"single"}:
         sweep = again(tmp_path, old[name])
         assert left(sweep) == 0, name
         own = json.loads(report(*sweep.run(), table="depth", format="json"))
         assert {row["status"] for row in own} == {"ok"}, name
         assert measured(table(tmp_path, name)) == measured(old[name]["table"]), name
+
+
+def test_only_a_stored_run_is_rebuilt_as_its_release_built_it(tmp_path):
+    stored = next(iter(unpack(2, tmp_path)["pyg"]["predictions"]))
+    assert main(["train", *TOY, f"store={tmp_path}", "--config-dir", USER]) == 0
+    runs = [load_run(COMPOSER, run, {"store": str(tmp_path)}) for run in (stored, "best")]
+    assert [run.model().is_from_0_2 for run in runs] == [True, False]
 
 
 def test_a_stored_sweep_grows_by_seeds_and_depths_in_one_table(tmp_path):
