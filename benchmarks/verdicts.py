@@ -1,91 +1,282 @@
-"""Whether intervals and verdicts survive another search, by replays from real searches.
+"""How often a comparison's verdict is false, and how often it finds a gain, over many replays.
 
-    python -m benchmarks.verdicts runs-of-the-benchmark
+    python -m benchmarks.verdicts           # simulated classifiers
+    python -m benchmarks.verdicts --real    # real trainings
 
-`sweep methods` searches GCN-b-2 of width 64 on Cora many times in three arms: alone, with DropEdge,
-and with a method that only draws other random numbers. A replay draws some of those searches, and
-judges them as a table would. The truth is the mean over all the searches.
+Each figure stands beside that of release 0.2, whose rule is kept here, on the same runs.
 """
 
 import argparse
-import sys
-from collections import defaultdict
-from pathlib import Path
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+import torch
+from scipy.special import stdtr
 
 import dropedge_lab as lab
 from benchmarks.timing import print_header, print_row
-from dropedge_lab.report.aggregate.statistics import Difference, paired_difference, verdicts
+from dropedge_lab.methods.method import Pass
+from dropedge_lab.predictions import Predicted, Predictions
+from dropedge_lab.records import CONFIRM, SINGLE, Record
+from dropedge_lab.report.compare.gain import EQUIVALENT, HELPS, HURTS, Comparison, Runs, compare
+from dropedge_lab.training.trainer import class_scores
 
-REPLAYS, PLANTED = 1000, 0.015
-# (searches, seeds for each winner). The last is the default of `sweep methods`.
-DESIGNS = ((1, 4), (3, 2), (5, 2))
-SEEDS = max(seeds for _, seeds in DESIGNS)
-
-
-def gains(store: Path, searches: int) -> dict[str, np.ndarray]:
-    """For each method, its gain in test score for each search and seed."""
-    runs = lab.sweep(
-        "methods",
-        config_dir=Path(__file__).with_name("placebo"),
-        method="none,dropedge,placebo",
-        depth=2,
-        **{"model.hidden": 64},
-        repeats=searches,
-        seeds=searches * SEEDS,
-        store=store,
-    ).runs.query("in_table")
-    scores: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((searches, SEEDS)))
-    for run in runs.itertuples():
-        scores[run.method][run.repeat, run.seed // searches] = run.test_score
-    return {method: scores[method] - scores["none"] for method in ("dropedge", "placebo")}
+METRICS = ("accuracy", "roc_auc")
+_FEATURES, _SIGNAL, _PLANTED = 20, 0.15, 0.02
+# The noise that a seed and a search add to each weight, as shares of the signal.
+_SEED_LUCK, _SEARCH_LUCK = 0.2, 0.2
+_TRAINED_SEEDS = 50
 
 
-def replay(pool: np.ndarray, searches: int, seeds: int, rng: np.random.Generator) -> Difference:
-    drawn = rng.permuted(pool[rng.integers(len(pool), size=searches)], axis=1)[:, :seeds]
-    gaps = dict(enumerate(drawn.ravel().tolist()))
-    found = paired_difference(gaps, dict.fromkeys(gaps, 0), 0, {s: s // seeds for s in gaps})
-    assert found
-    return found
+@dataclass(frozen=True)
+class Design:
+    """How the nodes are split, and how many runs each arm has.
+
+    train, test: shares of the nodes.
+    redraws:     what differs between splits: `nothing`, the `training` nodes, or `both`.
+    twins:       the methods differ only in their random numbers, so they err on the same nodes.
+    """
+
+    name: str
+    train: float
+    test: float
+    redraws: str
+    nodes: int = 2000
+    seeds: int = 10
+    searches: int = 0
+    twins: bool = False
 
 
-def rates(pools: dict[str, np.ndarray], searches: int, seeds: int) -> list[float]:
-    """In percent: coverage for each method, verdicts on the placebo, and planted gains found."""
-    rng = np.random.default_rng(0)
+FIXED = Design("fixed split", 0.45, 0.37, "nothing")
+TWINS = replace(FIXED, name="fixed split, twins", twins=True)
+OFFICIAL = Design("official splits", 0.48, 0.2, "both")
+VARIED = Design("vary_split", 0.6, 0.2, "both")
+ONE_TEST_SET = Design("one test set", 0.05, 0.5, "training")
+_KINDS = (FIXED, TWINS, OFFICIAL, VARIED, ONE_TEST_SET)
+# (searches, seeds). The largest graph has the small budgets, as it would in practice.
+_USUAL, _SMALL = ((0, 10), (5, 10)), ((0, 5), (3, 6))
+DESIGNS = [
+    *(
+        replace(kind, nodes=nodes, searches=searches, seeds=seeds)
+        for nodes, budgets in ((200, _USUAL), (2000, _USUAL), (20_000, _SMALL))
+        for kind in _KINDS
+        for searches, seeds in budgets
+    ),
+    *(replace(VARIED, nodes=nodes, seeds=seeds) for nodes in (200, 2000) for seeds in (5, 30)),
+    replace(ONE_TEST_SET, nodes=11_701),  # The size of Wiki-CS.
+]
 
-    def replays(pool: np.ndarray) -> list[Difference]:
-        return [replay(pool, searches, seeds, rng) for _ in range(REPLAYS)]
 
-    def covering(pool: np.ndarray) -> list[bool]:
-        intervals = (each.interval for each in replays(pool))
-        return [bool(ends and ends[0] <= pool.mean() <= ends[1]) for ends in intervals]
+class Replay(NamedTuple):
+    """The runs of a reference, of a method that equals it, and of one that is better."""
 
-    def judged(pool: np.ndarray, *words: str) -> list[bool]:
-        return [verdicts([each])[0] in words for each in replays(pool)]
+    reference: list[Record]
+    equal: list[Record]
+    better: list[Record]
 
-    shares = [*map(covering, pools.values()), judged(pools["placebo"], "helps", "hurts")]
-    shares += [judged(pool - pool.mean() + PLANTED, "helps") for pool in pools.values()]
-    return [100 * float(np.mean(each)) for each in shares]
+
+class Rates(NamedTuple):
+    """In percent of the replays; `gain` is the better method's, in points."""
+
+    false: float
+    released_false: float
+    gain: float
+    found: float
+    released_found: float
+    equivalent: float
+
+
+class Tally:
+    """Judges replays of one design."""
+
+    def __init__(self, design: Design) -> None:
+        # The release knew of the overlap only between splits that came with the data.
+        is_given = design.redraws != "nothing" and design.name != VARIED.name
+        self._overlap = design.test / design.train if is_given else 0
+        self._verdicts: list[tuple[Comparison, str, Comparison, str]] = []
+
+    def add(self, replay: Replay) -> None:
+        equal, better = (
+            (
+                compare([(Runs(runs), Runs(replay.reference))]),
+                released_verdict(runs, replay.reference, self._overlap),
+            )
+            for runs in (replay.equal, replay.better)
+        )
+        self._verdicts.append((*equal, *better))
+
+    def rates(self) -> Rates:
+        gain = 100 * float(np.mean([better.gain for _, _, better, _ in self._verdicts]))
+        each = [
+            (
+                equal.verdict in (HELPS, HURTS),
+                bool(released_equal),
+                better.gain or 0,
+                better.verdict == HELPS,
+                released_better == HELPS,
+                replace(better, margin=abs(gain) / 2).verdict == EQUIVALENT,
+            )
+            for equal, released_equal, better, released_better in self._verdicts
+        ]
+        return Rates(*(100 * np.mean(each, 0)).tolist())
+
+
+def released_verdict(ours: Sequence[Record], theirs: Sequence[Record], overlap: float) -> str:
+    """Student's t on each search's or seed's gain, widened as Nadeau and Bengio (2003) do."""
+    gaps = np.subtract(*([run.test_score for run in runs] for runs in (ours, theirs)))
+    rows = [run.repeat if run.stage == CONFIRM else i for i, run in enumerate(ours)]
+    means = np.bincount(rows, gaps) / np.bincount(rows)
+    if means.std(ddof=1) < 1e-7:
+        p_value = 1.0 if abs(gaps.mean()) < 1e-7 else 2.0 ** (1 - len(means))
+    else:
+        error = math.sqrt(means.var(ddof=1) / len(means) + overlap * gaps.var(ddof=1))
+        p_value = 2 * stdtr(len(means) - 1, -abs(gaps.mean()) / error)
+    return "" if p_value >= 0.05 else HELPS if gaps.mean() > 0 else HURTS
+
+
+def simulated_rates(design: Design, replays: int, seed: int = 0) -> dict[str, Rates]:
+    """For each metric. Every replay draws new nodes, splits, searches and seeds."""
+    rng, tallies = np.random.default_rng(seed), {metric: Tally(design) for metric in METRICS}
+    for _ in range(replays):
+        arms = list(_simulated_arms(design, rng))
+        for metric, tally in tallies.items():
+            tally.add(Replay(*(_records(design, metric, arm) for arm in arms)))
+    return {metric: tally.rates() for metric, tally in tallies.items()}
+
+
+def _simulated_arms(design: Design, rng: np.random.Generator) -> Iterator[list[Predicted]]:
+    """The answers of three nearest-mean classifiers, in the order of a `Replay`.
+
+    The methods read other features than the reference, as informative or more so.
+    """
+    nodes, draws = design.nodes, design.searches or design.seeds
+    labels = rng.integers(2, size=nodes)
+    signs = (2 * labels - 1).astype(np.float32)[:, None]
+    train, test = int(design.train * nodes), int(design.test * nodes)
+    pool = nodes if design.redraws == "both" else nodes - test
+    orders = [np.arange(nodes) for _ in range(draws)]
+    if design.redraws != "nothing":
+        for order in orders:
+            rng.shuffle(order[:pool])
+    seen = np.zeros((draws, nodes), np.float32)
+    np.put_along_axis(seen, np.array(orders)[:, :train], 1 / train, 1)
+    unseen = [np.sort(order[-test:]) for order in orders]
+    draw = np.arange(design.seeds) % draws
+
+    noise, other = rng.standard_normal((2, nodes, _FEATURES), np.float32)
+    if design.redraws == "nothing":
+        # No rule can see the luck of the only training set, so the methods are equal given it.
+        same = nodes if design.twins else train
+        other[:same] = noise[:same]
+    for own, signal in ((noise, _SIGNAL), (other, _SIGNAL), (other, _SIGNAL + _PLANTED)):
+        features = own + signal * signs
+        luck = _SEED_LUCK * rng.normal(size=(design.seeds, _FEATURES))
+        if design.searches:
+            luck += _SEARCH_LUCK * rng.normal(size=(draws, _FEATURES))[draw]
+        weights = (seen @ (signs * features))[draw] + _SIGNAL * luck
+        logits = weights.astype(np.float32) @ features.T
+        yield [
+            Predicted(at, labels[at], np.array([-each[at], each[at]]).T)
+            for each, at in zip(logits, (unseen[k] for k in draw), strict=True)
+        ]
+
+
+def _score(metric: str, answers: Predicted) -> float:
+    """The value alone is far quicker than with each node's influence. No scores tie here."""
+    if metric == "accuracy":
+        return float(np.mean(answers.scores.argmax(1) == answers.labels))
+    others, members = (np.sort(answers.scores[:, 1][answers.labels == each]) for each in (0, 1))
+    return float(np.searchsorted(others, members).mean() / len(others))
+
+
+def _records(design: Design, metric: str, answers: Sequence[Predicted]) -> list[Record]:
+    draws, varies = design.searches or design.seeds, design.redraws != "nothing"
+    return [
+        Record(
+            dataset="graph",
+            split="split",
+            model="model",
+            depth=2,
+            metric=metric,
+            run_id=str(seed),
+            stage=CONFIRM if design.searches else SINGLE,
+            seed=seed,
+            repeat=seed % draws if design.searches else 0,
+            split_index=seed % draws if varies else None,
+            drop_rate=0,
+            val_score=1,
+            test_score=_score(metric, each),
+            predictions=lambda each=each: Predictions(each, each),  # type: ignore[misc]
+        )
+        for seed, each in enumerate(answers)
+    ]
+
+
+class Placebo(lab.Method):
+    """Uses up a random number, so that dropout draws other masks than it does alone."""
+
+    def loss(self, run: Pass) -> torch.Tensor:
+        torch.rand(())
+        return run.loss
+
+
+def trained_rates(graph: lab.Graph, design: Design, replays: int) -> Rates:
+    """By accuracy, for a 2-layer GCN of width 16: against a placebo, and against width 64.
+
+    Each replay draws its seeds from those that were trained, and its nodes with replacement.
+    """
+    varies, cpu = design.redraws != "nothing", torch.device("cpu")
+    graphs = [
+        replace(graph, split=lab.random_split(graph.labels, seed=seed)) if varies else graph
+        for seed in range(_TRAINED_SEEDS)
+    ]
+
+    def trained(seed: int, hidden: int, method: lab.Method | None) -> np.ndarray:
+        model, settings = lab.GCNb(depth=2, hidden=hidden), lab.TrainSettings(epochs=100)
+        fitted = lab.fit(
+            graphs[seed], model, method=method, settings=settings, seed=seed, device=cpu
+        )
+        return class_scores(graphs[seed], fitted.model, "aug_norm", cpu).numpy()
+
+    arms = ((16, None), (16, Placebo()), (64, None))
+    scores = [[trained(seed, *arm) for arm in arms] for seed in range(_TRAINED_SEEDS)]
+    rng, tally = np.random.default_rng(0), Tally(design)
+    for _ in range(replays):
+        nodes = rng.integers(graph.num_nodes, size=graph.num_nodes)
+        answers = []
+        for seed in rng.permutation(_TRAINED_SEEDS)[: design.seeds]:
+            at = np.flatnonzero(np.isin(nodes, graphs[seed].split.test))
+            # Which of the twins is the reference is drawn too, so that they are exactly equal.
+            own = [scores[seed][arm][nodes[at]] for arm in (*rng.permutation(2), 2)]
+            answers.append([Predicted(at, graph.labels[nodes[at]], each) for each in own])
+        tally.add(
+            Replay(*(_records(design, "accuracy", arm) for arm in zip(*answers, strict=True)))
+        )
+    return tally.rates()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("store", type=Path, help="keeps the searches between runs")
-    parser.add_argument("--searches", type=int, default=30, help="in each arm's pool")
+    parser.add_argument("--real", action="store_true", help="train, instead of simulating")
+    parser.add_argument("--replays", type=int, default=1000, help="of each design")
     arguments = parser.parse_args()
-    pools = gains(arguments.store, arguments.searches)
-    for method, pool in pools.items():
-        mean, spread = 100 * pool.mean(), 100 * pool.mean(1).std(ddof=1)
-        print(f"{method}: a gain of {mean:+.2f}, sd {spread:.2f} over searches", file=sys.stderr)
     print_header(
-        f"Of {REPLAYS:,} replays, %",
-        *(f"Covers, {method}" for method in pools),
-        "Verdict on the placebo",
-        *(f"Finds +{100 * PLANTED:g}, {method}" for method in pools),
+        *("Design", "Nodes", "Searches", "Seeds", "Metric"),
+        *("Verdict on equals, %", "In 0.2", "True gain", "Found, %", "In 0.2"),
+        "Equivalent at twice the margin, %",
     )
-    for searches, seeds in DESIGNS:
-        print_row([f"repeats={searches} seeds={searches * seeds}", *rates(pools, searches, seeds)])
+    if arguments.real:
+        cora, chameleon = lab.load_planetoid("cora"), lab.load_benchmark("chameleon_filtered")
+        for graph, design in ((cora, FIXED), (chameleon, VARIED)):
+            rates = trained_rates(graph, design, arguments.replays)
+            print_row([design.name, graph.num_nodes, 0, design.seeds, "accuracy", *rates])
+        return
+    for seed, design in enumerate(DESIGNS):
+        for metric, rates in simulated_rates(design, arguments.replays, seed).items():
+            print_row([design.name, design.nodes, design.searches, design.seeds, metric, *rates])
 
 
 if __name__ == "__main__":

@@ -94,7 +94,7 @@ class Comparison:
         while draws < _MOST_DRAWS:
             draws += max(1, draws // 10)
             if self._verdict(self.estimate.with_draws(draws)) != NO_EVIDENCE:
-                return draws
+                return math.ceil(draws * (self.searches or self.n) / self.estimate.draws)
         return None
 
     @property
@@ -102,7 +102,7 @@ class Comparison:
         """Whether the luck of the test nodes would leave it at `no evidence`, however many runs."""
         if self.verdict != NO_EVIDENCE or self.withheld or not self.estimate or self.needed:
             return False
-        return bool(self.estimate.nodes or self.estimate.lasting)
+        return self.estimate.with_draws(_MOST_DRAWS).is_limited_by_nodes
 
     def _verdict(self, estimate: Estimate) -> str:
         # First, since a gain that is shown to be smaller than the margin does not matter.
@@ -118,7 +118,7 @@ def compare(pairs: Sequence[tuple[Runs, Runs]], margin: float = MARGIN) -> Compa
     found = _compare(pairs, margin)
     if len(pairs) == 1 or found.withheld or found.verdict == NO_EVIDENCE:
         return found
-    if not found.interval and found.verdict != EQUIVALENT:
+    if not found.interval:
         return replace(found, withheld=NO_EVIDENCE)
     sound = [pair for pair in pairs if not any(map(_has_collapsed, pair))]
     if len(sound) < len(pairs) and (not sound or _compare(sound, margin).verdict != found.verdict):
@@ -181,20 +181,18 @@ def _matched(ours: _Records, theirs: _Records) -> tuple[_Records, _Records]:
 def _draws(runs: _Records, other: _Records = ()) -> list[int]:
     """For each run, the widest luck that it shares with others: its split, search or seed.
 
-    An arm with only seeds to go by follows the searches of the `other`, so that pairs stay whole.
+    An arm without searches follows those of the `other`, so that pairs of seeds stay together.
     """
-    splits = [run.split_index or 0 for run in runs]
     searches = _searches(runs)
+    if searches < 2 <= _searches(other) and {r.seed for r in runs} == {r.seed for r in other}:
+        draw = dict(zip((run.seed for run in other), _draws(other), strict=True))
+        return [draw[run.seed] for run in runs]
+    splits = [run.split_index or 0 for run in runs]
     # Earlier releases reran one search's winner on several splits.
     spans_splits = searches > 1 and len({(run.repeat, run.split_index) for run in runs}) > searches
     if len(set(splits)) > 1 and not spans_splits:
         return splits
-    if searches > 1:
-        return [run.repeat for run in runs]
-    if _searches(other) > 1 and {run.seed for run in runs} == {run.seed for run in other}:
-        draw = dict(zip((run.seed for run in other), _draws(other), strict=True))
-        return [draw[run.seed] for run in runs]
-    return [run.seed for run in runs]
+    return [run.repeat if searches > 1 else run.seed for run in runs]
 
 
 def _estimate(terms: Sequence[tuple[float, _Records, list[int]]]) -> Estimate:

@@ -34,19 +34,19 @@ def _accuracy(scores: np.ndarray, labels: np.ndarray) -> Score:
 
 def _macro_f1(scores: np.ndarray, labels: np.ndarray) -> Score:
     answers = scores.argmax(1)
-    classes = np.union1d(answers, labels)
+    classes = _occurring(np.concatenate([answers, labels]))
     return _mean([_f1(answers == each, labels == each) for each in classes], len(labels))
 
 
 def _roc_auc(scores: np.ndarray, labels: np.ndarray) -> Score:
-    classes = np.unique(labels)
+    classes = _occurring(labels)
     areas = [_area(scores[:, each], labels == each) for each in classes if len(classes) > 1]
     return _mean(areas, len(labels))
 
 
 def _average_precision(scores: np.ndarray, labels: np.ndarray) -> Score:
     """Of two classes, only the one that is rarer among these nodes counts."""
-    classes = np.unique(labels)
+    classes = _occurring(labels)
     if scores.shape[1] == 2:
         classes = np.array([int(2 * labels.sum() <= len(labels))])
     return _mean([_precision(scores[:, each], labels == each) for each in classes], len(labels))
@@ -58,6 +58,10 @@ METRICS: dict[str, Callable[[np.ndarray, np.ndarray], Score]] = {
     "roc_auc": _roc_auc,
     "average_precision": _average_precision,
 }
+
+
+def _occurring(classes: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.bincount(classes))
 
 
 def _mean(classes: list[Score], nodes: int) -> Score:

@@ -16,6 +16,11 @@ from scipy.special import stdtr, stdtrit
 
 from dropedge_lab.report.aggregate.statistics import TOLERANCE
 
+# Splits share training nodes, whose luck neither part sees. The noise of single answers, which is
+# in both, stands in for it. That luck does not shrink with more draws, so past this many nor does
+# its stand-in: otherwise 100 splits of 200 nodes give equal methods a verdict 11% of the time.
+_STAND_IN_DRAWS = 10
+
 
 class Tested(NamedTuple):
     """A run's test nodes, and the influence of each on its score."""
@@ -57,12 +62,22 @@ class Estimate:
 
     @property
     def error(self) -> float:
-        return math.sqrt(self.by_draw + self.by_node)
+        """The standard error. If nothing varied, it is one node's worth, or 0 with no nodes."""
+        error = math.sqrt(self.by_draw + self.by_node)
+        return error if error >= TOLERANCE else self._one_node
+
+    @property
+    def is_limited_by_nodes(self) -> bool:
+        return max(self.by_node, self._one_node**2) > self.by_draw
+
+    @property
+    def _one_node(self) -> float:
+        return 1 / self.nodes if self.nodes else 0.0
 
     @property
     def freedom(self) -> float:
         """Satterthwaite's degrees of freedom."""
-        if self.nodes < 2 or self.error < TOLERANCE:
+        if self.nodes < 2 or self.by_node < TOLERANCE**2:
             return self.draws - 1
         noise = self.by_draw**2 / (self.draws - 1) + self.by_node**2 / (self.nodes - 1)
         return self.error**4 / noise
@@ -70,14 +85,13 @@ class Estimate:
     @property
     def p_value(self) -> float:
         """Two-sided, against a true value of 0."""
-        if self.error < TOLERANCE:
+        if not self.error:
             # Counts of nodes tie by chance, and t would call that certainty: use the sign test.
             return 1.0 if abs(self.value) < TOLERANCE else 2.0 ** (1 - self.draws)
         return 2 * float(stdtr(self.freedom, -abs(self.value) / self.error))
 
     def interval(self, alpha: float) -> tuple[float, float] | None:
-        """None if nothing varied."""
-        if self.error < TOLERANCE:
+        if not self.error:
             return None
         reach = float(stdtrit(self.freedom, 1 - alpha / 2)) * self.error
         return self.value - reach, self.value + reach
@@ -85,15 +99,17 @@ class Estimate:
     def is_within(self, margin: float, alpha: float) -> bool:
         """Whether two one-sided tests, each at `alpha`, place the true value within ±`margin`."""
         # Arms may agree on a few nodes by chance, so the error is at least one node's worth.
-        error = max(self.error, 1 / self.nodes if self.nodes else 0)
+        error = max(self.error, self._one_node)
         reach = float(stdtrit(self.freedom, 1 - alpha)) * error
-        return error >= TOLERANCE and abs(self.value) + reach < margin
+        return error > 0 and abs(self.value) + reach < margin
 
     def with_draws(self, draws: int) -> "Estimate":
         """What to expect of that many draws, if the value stays."""
-        share = self.draws / draws
+        share = min(self.draws, _STAND_IN_DRAWS) / min(draws, _STAND_IN_DRAWS)
         by_node = self.lasting + (self.by_node - self.lasting) * share
-        return replace(self, draws=draws, by_draw=self.by_draw * share, by_node=by_node)
+        return replace(
+            self, draws=draws, by_draw=self.by_draw * self.draws / draws, by_node=by_node
+        )
 
 
 def over_draws(samples: Sequence[Sample]) -> Estimate:
@@ -106,8 +122,8 @@ def over_draws(samples: Sequence[Sample]) -> Estimate:
 def over_draws_and_nodes(samples: Sequence[Sample], one_split: bool) -> Estimate:
     """Add the luck of which nodes were tested.
 
-    Both parts hold the noise of single answers. On `one_split` it is counted once. Over several it
-    stays in twice, and stands in for the training nodes that they share, which neither part sees.
+    Both parts hold the noise of single answers. On `one_split` it is counted once, so that arms
+    which err on the same nodes lose nothing to the second part.
     """
     graphs: dict[str, list[Sample]] = defaultdict(list)
     for sample in samples:
@@ -122,8 +138,9 @@ def over_draws_and_nodes(samples: Sequence[Sample], one_split: bool) -> Estimate
         noise += unbiased * _scatter(group, tables)
         nodes += count
     found, lasting = over_draws(samples), max(by_node - noise, 0.0)
-    # Draws that tie by chance show none of the noise, so then the nodes keep it.
-    if one_split and found.error >= TOLERANCE:
+    if not one_split:
+        by_node = lasting + (by_node - lasting) * max(found.draws / _STAND_IN_DRAWS, 1)
+    elif found.error:  # Draws that tie by chance show none of the noise, so then the nodes keep it.
         by_node = lasting
     return replace(found, by_node=by_node, lasting=lasting, nodes=nodes)
 

@@ -1,2 +1,0 @@
-method:
-  _target_: placebo.Placebo
