@@ -65,6 +65,7 @@ class Record(Place):
 
     stage:        `single` (a plain grid's runs too), `search`, or `confirm` (a winner's rerun).
     status:       `finished`, `pruned`, or `failed` with its `reason`.
+    diverged:     its loss stopped being finite, and its scores are those of the best epoch before.
     majority_acc: the validation accuracy of always answering the commonest class.
     majority_score: that answer's validation score. Runs of earlier releases lack it.
     seconds:      the time of all `epochs` that were run. `rewire_seconds` is apart from it: the
@@ -89,6 +90,7 @@ class Record(Place):
     drop_rate: float
     status: str = FINISHED
     reason: str = ""
+    diverged: bool = False
     val_score: float | None = None
     test_score: float | None = None
     val_acc: float | None = None
@@ -132,6 +134,7 @@ class Plan(Place):
     skipped:       the backbone has no such depth.
     setup:         like `study`, but the same for all of a backbone's depths and arms. Cells of
                    different setups are neither compared nor averaged.
+    command:       the sweep's own, if it is known.
     """
 
     trials: int = 0
@@ -142,6 +145,7 @@ class Plan(Place):
     drop_rate: float | None = None
     skipped: bool = False
     setup: str = ""
+    command: str = field(default="", compare=False)
 
 
 def repeat_suffix(repeat: int) -> str:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output
@@ -15,15 +16,16 @@ from dropedge_lab.lab.storage.recorded import Recorded
 from dropedge_lab.lab.sweep.reports import comparisons, plot_files
 from dropedge_lab.records import Curves, Experiment
 from dropedge_lab.remarks import say
-from dropedge_lab.report import FORMATS, TABLES, choose_table, report
+from dropedge_lab.report import FORMATS, TABLES, Reporter, choose_table
 from dropedge_lab.report.papers import SWEEPS, results_page
 from dropedge_lab.report.records_file import records_csv
 from dropedge_lab.report.table import printable
 
 # Filters are names in the store, which need not be config files, or even plain words.
 _LITERAL = ("dataset", "model", "records")
+_SHOWN = ("dataset", "model", "metric")
 _PLACES = ("store", "tracking_uri")
-_SETTINGS = (*_LITERAL, *_PLACES, *COMPARISONS, "table", "format", "output", "name")
+_SETTINGS = (*_LITERAL, *_PLACES, *COMPARISONS, "metric", "table", "format", "output", "name")
 _RESULTS_FORMATS = {"text": ".md", "markdown": ".md", "csv": ".csv"}
 
 
@@ -38,7 +40,7 @@ def run(call: Call) -> int:
     files = _files(call.arguments)
     destination = Destination.of(options) if not files or given.keys() & _PLACES else None
     if options.table == "results":
-        refuse(given, ("dataset", "model", *COMPARISONS, "name"), "does not apply to table=results")
+        refuse(given, (*_SHOWN, *COMPARISONS, "name"), "does not apply to table=results")
         return _write_results(options, Recorded(destination, files))
 
     recorded = Recorded(destination, files)
@@ -47,7 +49,7 @@ def run(call: Call) -> int:
     records, plans = experiment = recorded.read(*names)
     places = [*records, *plans]
     table = choose_table(options.table, places, format=options.format, **comparisons(options))
-    filters = {key: given.get(key) for key in ("dataset", "model")}
+    filters = {key: given.get(key) for key in _SHOWN}
     output = table_output(options, table)
     write_table(output, options, table, experiment, " + ".join(names), recorded.curves, **filters)
     return 0
@@ -64,13 +66,13 @@ def write_table(
     experiment: Experiment,
     name: str,
     curves: Curves | None,
-    **filters: str | None,
+    **filters: Any,
 ) -> None:
     """Write the table to `output`. In a folder, `table=methods` brings its two plots."""
-    choices = {"table": table, "format": output.format, **comparisons(options), **filters}
-    output.write(report(*experiment, width=output.width, curves=curves, name=name, **choices))
+    reporter = Reporter(*experiment, curves=curves, name=name, **comparisons(options), **filters)
+    output.write(reporter.render(table, output.format, output.width))
     if table == "methods" and output.path and output.is_folder:
-        for file, content in plot_files(experiment, **filters):
+        for file, content in plot_files(reporter):
             output.path = output.path.with_name(file)
             with output.file() as partial:
                 partial.write_bytes(content)

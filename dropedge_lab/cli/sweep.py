@@ -74,7 +74,9 @@ def _recommendations(sweep: "Sweep", own: list["Row"], width: int) -> str:
     places = store_argument(sweep.options.store)
     places += "".join(f" --config-dir {quote(str(f))}" for f in folders)
     for key in sorted({comparison_key(row) for row in own if row.n}):
-        advice = recommend([row for row in rows if comparison_key(row) == key])
+        advice = recommend(
+            [row for row in rows if comparison_key(row) == key], sweep.options.margin
+        )
         text += f"\n{advice.text(width)}"
         if advice.row.study not in {row.study for row in own}:
             text += "It comes from an earlier sweep of this name; name=… keeps sweeps apart.\n"

@@ -1,7 +1,7 @@
 """The two plots that overlay the methods: score against depth, and smoothing against layer."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -10,8 +10,6 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from dropedge_lab.figures.canvas import literal, panels, style
-from dropedge_lab.records import Plan, Record
-from dropedge_lab.report import select
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import plots
 from dropedge_lab.report.table import wrap
@@ -24,17 +22,10 @@ _MAX_MARKERS = 16
 _SPREAD = 0.2
 
 
-def method_plots(
-    records: Iterable[Record],
-    plans: Iterable[Plan] = (),
-    *,
-    dataset: str | Iterable[str] | None = None,
-    model: str | Iterable[str] | None = None,
-) -> dict[str, Figure]:
+def method_plots(sections: Sequence[Section]) -> dict[str, Figure]:
     """The figures `depth` and `smoothing`, each with a panel for every data set and backbone."""
-    sections = select(records, plans, dataset=dataset, model=model)
     titles = {
-        "depth": "Test score by depth: mean and 95% interval over seeds",
+        "depth": "Test score by depth: mean and 95% interval",
         "smoothing": f"{plots.SMOOTHING.capitalize()}, by layer (0 is collapsed)",
     }
     makers = {"depth": plots.depth_plots, "smoothing": plots.smoothing_plots}

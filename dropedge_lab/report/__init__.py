@@ -1,14 +1,17 @@
-"""Tables from plain records: records → rows → sections → a layout → a format."""
+"""Tables from plain records: records → rows → sections → comparisons → a layout → a format."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
-from dropedge_lab.errors import InputError, check_choice
+from dropedge_lab.errors import InputError, check_choice, check_number
 from dropedge_lab.records import DROPEDGE, NO_METHOD, Curves, Place, Plan, Record
 from dropedge_lab.report.aggregate.rows import Row
 from dropedge_lab.report.aggregate.selection import best_run, narrow, summarize
+from dropedge_lab.report.compare.comparisons import Comparisons
+from dropedge_lab.report.compare.gain import MARGIN
+from dropedge_lab.report.compare.rescoring import rescored
 from dropedge_lab.report.compare.sections import Section, arrange
 from dropedge_lab.report.formats.data import as_csv, as_json
 from dropedge_lab.report.formats.latex import as_latex
@@ -26,11 +29,11 @@ __all__ = [
     "TABLES",
     "Plan",
     "Record",
+    "Reporter",
     "Row",
     "best_run",
     "choose_table",
     "report",
-    "select",
     "summarize",
     "tables_of",
 ]
@@ -54,73 +57,118 @@ FORMATS = {
 _TRACE = "Each cell's run ids and command: report table=params."
 
 
+class Reporter:
+    """An experiment, judged once and whole, and any of its tables in any format.
+
+    baseline:       a model to compare the others with. It is always shown.
+    by, reference:  the rows of `methods` are the values of `by`, tested against `reference`.
+    margin:         in points; a gain that is shown to lie within it is `equivalent`.
+    metric:         scores the test nodes again, from the runs' predictions.
+    dataset, model: only those named are shown.
+    name, curves:   for HTML, its title and the way to the runs' validation curves.
+    """
+
+    def __init__(
+        self,
+        records: Iterable[Record],
+        plans: Iterable[Plan] = (),
+        *,
+        baseline: str | None = None,
+        reference: object = None,
+        by: str | None = None,
+        margin: float = MARGIN,
+        metric: str | None = None,
+        dataset: str | Iterable[str] | None = None,
+        model: str | Iterable[str] | None = None,
+        name: str | None = None,
+        curves: Curves | None = None,
+    ) -> None:
+        records, plans = list(records), list(plans)
+        self._places, self._name, self._curves = [*records, *plans], name, curves
+        self._given: dict[str, Any] = {"baseline": baseline, "reference": reference, "by": by}
+        rows = summarize(records, plans)
+        rows = rescored(rows, metric) if metric else rows
+        kept = narrow(rows, dataset=dataset)
+        datasets = {row.dataset for row in kept}
+        models = {row.model for row in narrow(kept, model=model)}
+        if baseline is not None:
+            models.add(check_choice("baseline", baseline, sorted({row.model for row in kept})))
+        whole = arrange(rows)
+        self._compared = partial(
+            Comparisons, whole, margin=check_number("margin", margin, high=100)
+        )
+        shown = (each.with_models(models) for each in whole if each.rows[0].dataset in datasets)
+        self.sections: list[Section] = [section for section in shown if section.lines]
+        self._laid_out: dict[str, Report] = {}
+
+    @property
+    def tables(self) -> list[str]:
+        return tables_of(self._places, **self._given)
+
+    def choose(self, table: str | None, format: str = "text") -> str:
+        return choose_table(table, self._places, format=format, **self._given)
+
+    def render(self, table: str, format: str = "text", width: int = 100) -> str:
+        """Ends in a newline. Text is laid out for `width` columns, and HTML holds every table."""
+        check_choice("format", format, FORMATS)
+        if format == "html":
+            from dropedge_lab.report.page import as_html
+
+            reports = {each: self._report(each) for each in {table, *self.tables}}
+            return as_html(reports, self.sections, self._curves, self._name)
+        laid_out = self._report(table)
+        if table != "params" and format in ("text", "markdown"):
+            laid_out = replace(laid_out, notes=[*laid_out.notes, _TRACE])
+        renderers: dict[str, Callable[[Report], str]] = {
+            "text": partial(as_text, width=width),
+            "json": as_json,
+            "markdown": as_markdown,
+            "csv": as_csv,
+            "latex": as_latex,
+        }
+        return renderers[format](laid_out)
+
+    def _report(self, table: str) -> Report:
+        shown = self.sections
+        layouts: dict[str, Callable[[], Report]] = {
+            "depth": lambda: depth_report(shown, self._methods, self._baseline),
+            "best": lambda: best_report(shown, self._methods, self._baseline),
+            "params": lambda: params_report(shown, self._methods),
+            "time": lambda: time_report(shown, self._methods),
+            "methods": lambda: methods_report(shown, self._asked),
+        }
+        if table not in self._laid_out:
+            self._laid_out[table] = layouts[table]()
+        return self._laid_out[table]
+
+    @cached_property
+    def _methods(self) -> Comparisons:
+        return self._compared("method", None)
+
+    @cached_property
+    def _baseline(self) -> Comparisons | None:
+        model = self._given["baseline"]
+        return None if model is None else self._compared("model", model)
+
+    @property
+    def _asked(self) -> Comparisons:
+        by, reference = self._given["by"] or "method", self._given["reference"]
+        is_usual = by == "method" and reference is None
+        return self._methods if is_usual else self._compared(by, reference)
+
+
 def report(
     records: Iterable[Record],
     plans: Iterable[Plan] = (),
     *,
     table: str | None = None,
     format: str = "text",
-    baseline: str | None = None,
-    reference: object = None,
-    by: str | None = None,
-    dataset: str | Iterable[str] | None = None,
-    model: str | Iterable[str] | None = None,
     width: int = 100,
-    curves: Curves | None = None,
-    name: str | None = None,
+    **options: Any,
 ) -> str:
-    """One of `TABLES` in one of `FORMATS`, ending in a newline. See `choose_table` for the default.
-
-    In `methods`, the rows are the values of the setting `by`, and are tested against `reference`.
-    `dataset` and `model` keep only those named; a `baseline` model is always kept.
-    Text is laid out for `width` columns. HTML holds every table, under the title `name`, and
-    alone reads `curves`.
-    """
-    check_choice("format", format, FORMATS)
-    records, plans = list(records), list(plans)
-    sections = select(records, plans, dataset=dataset, model=model, baseline=baseline)
-    places = [*records, *plans]
-    given: dict[str, Any] = {"baseline": baseline, "reference": reference, "by": by}
-    table = choose_table(table, places, format=format, **given)
-    layouts: dict[str, Callable[[], Report]] = {
-        "depth": partial(depth_report, sections, baseline),
-        "best": partial(best_report, sections, baseline),
-        "params": partial(params_report, sections),
-        "time": partial(time_report, sections),
-        "methods": partial(methods_report, sections, by or "method", reference),
-    }
-    if format == "html":
-        from dropedge_lab.report.page import as_html
-
-        reports = {each: layouts[each]() for each in {table, *tables_of(places, **given)}}
-        return as_html(reports, sections, curves, name)
-    laid_out = layouts[table]()
-    if table != "params" and format in ("text", "markdown"):
-        laid_out = replace(laid_out, notes=[*laid_out.notes, _TRACE])
-    renderers: dict[str, Callable[[Report], str]] = {
-        "text": partial(as_text, width=width),
-        "json": as_json,
-        "markdown": as_markdown,
-        "csv": as_csv,
-        "latex": as_latex,
-    }
-    return renderers[format](laid_out)
-
-
-def select(
-    records: Iterable[Record],
-    plans: Iterable[Plan] = (),
-    *,
-    dataset: str | Iterable[str] | None = None,
-    model: str | Iterable[str] | None = None,
-    baseline: str | None = None,
-) -> list[Section]:
-    """The sections of these data sets and models, and of the `baseline` model."""
-    rows = narrow(summarize(records, plans), dataset=dataset)
-    models = {row.model for row in narrow(rows, model=model)}
-    if baseline is not None:
-        models.add(check_choice("baseline", baseline, sorted({row.model for row in rows})))
-    return arrange(row for row in rows if row.model in models)
+    """One of `TABLES` in one of `FORMATS`. `options` are those of `Reporter`."""
+    reporter = Reporter(records, plans, **options)
+    return reporter.render(reporter.choose(table, format), format, width)
 
 
 def tables_of(places: Sequence[Place], **given: object) -> list[str]:
@@ -150,10 +198,12 @@ def choose_table(
         )
     check_choice("table", table, TABLES)
     for key, value in given.items():
+        fitting = [name for name, keys in TABLES.items() if key in keys]
         # The page holds every table.
-        if value is not None and key not in TABLES[table] and format != "html":
-            fitting = " or ".join(name for name, keys in TABLES.items() if key in keys)
-            raise InputError(f"table={table} takes no {key}; use {key}= with {fitting}.")
+        if value is not None and fitting and table not in fitting and format != "html":
+            raise InputError(
+                f"table={table} takes no {key}; use {key}= with {' or '.join(fitting)}."
+            )
     return table
 
 

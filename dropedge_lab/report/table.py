@@ -10,7 +10,7 @@ from rich.cells import cell_len
 
 from dropedge_lab.report.aggregate.rows import Row
 
-_SPARE_SPACE = re.compile(r" (?=[±→↑↓])|(?<=[±→]) |(?<=\d,) (?=[-+])")
+_SPARE_SPACE = re.compile(r" (?=[±→↑↓≈])|(?<=[±→]) |(?<=\d,) (?=[-+])")
 
 
 class Result(str):
@@ -137,12 +137,14 @@ class Table:
 class Report:
     """The tables of one `table=`, with the notes that they share.
 
-    data: the same results for JSON and CSV, with a dictionary for each row.
+    data:     the same results for JSON and CSV, with a dictionary for each row.
+    commands: those that the notes advise.
     """
 
     tables: Sequence[Table]
     notes: Sequence[str] = ()
     data: Sequence[dict[str, Any]] = field(default_factory=list)
+    commands: Sequence[str] = ()
 
 
 def is_bold(text: str) -> bool:

@@ -2,7 +2,6 @@
 
 import io
 import json
-from collections.abc import Callable
 from dataclasses import asdict
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from dropedge_lab.records import Experiment
-from dropedge_lab.report import report, summarize
+from dropedge_lab.report import Reporter, summarize
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,9 +18,9 @@ if TYPE_CHECKING:
 class ResultTable:
     """One table. `print` gives it as text, and a notebook draws it."""
 
-    def __init__(self, render: Callable[..., str]) -> None:
-        self._render = render
-        self._text = render(format="text")  # Now, so that a wrong argument is raised at once.
+    def __init__(self, reporter: Reporter, table: str | None) -> None:
+        self._render = partial(reporter.render, reporter.choose(table))
+        self._text = self._render("text")  # Now, so that a wrong argument is raised at once.
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -65,19 +64,19 @@ class Results:
     def table(self, table: str | None = None, **options: Any) -> ResultTable:
         """One of `methods`, `best`, `depth`, `params` and `time`; by default, what `report` shows.
 
-        options: those of `report`: `reference`, `by`, `baseline`, `dataset` and `model`.
+        options: those of `report`: `reference`, `by`, `baseline`, `margin`, `metric`, `dataset`
+                 and `model`.
         """
-        render = partial(report, *self._experiment, name=self.name, table=table, **options)
-        return ResultTable(render)
+        return ResultTable(Reporter(*self._experiment, name=self.name, **options), table)
 
     def plots(self, **options: Any) -> dict[str, "Figure"]:
         """Matplotlib figures that overlay the methods: score by `depth`, and `smoothing` by layer.
 
-        options: `dataset` and `model`, to keep only some.
+        options: `dataset` and `model`, to keep only some, and `metric`.
         """
         from dropedge_lab.figures.methods import method_plots
 
-        figures = method_plots(*self._experiment, **options)
+        figures = method_plots(Reporter(*self._experiment, **options).sections)
         for figure in figures.values():  # A notebook otherwise draws only pyplot's figures.
             vars(figure)["_repr_png_"] = partial(_png, figure)
         return figures

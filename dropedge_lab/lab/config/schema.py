@@ -9,7 +9,7 @@ from dropedge_lab.errors import InputError, check_choice, check_count, check_num
 # Groups whose file names a class or function; their keys are its arguments.
 COMPONENTS = ("dataset", "model", "sampler")
 # The options that say what a table compares.
-COMPARISONS = ("baseline", "reference", "by")
+COMPARISONS = ("baseline", "reference", "by", "margin")
 MAX_SEEDS = 10_000
 MAX_TRIALS = 100_000
 MAX_REPEATS = 1000
@@ -55,6 +55,7 @@ class Options:
     baseline: str | None
     reference: str | None
     by: str | None
+    margin: float
     format: str
     output: str | None
 
@@ -62,6 +63,7 @@ class Options:
         check_count("trials", self.trials, high=MAX_TRIALS)
         check_count("seeds", self.seeds, high=MAX_SEEDS)
         check_count("repeats", self.repeats, high=MAX_REPEATS)
+        check_number("margin", self.margin, high=100)
         check_choice("protocol", self.protocol, ("fair", "paper"))
         check_choice("search", self.search, ("random", "tpe", "guided"))
         for key in ("minutes", "trial_minutes"):

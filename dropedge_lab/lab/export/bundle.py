@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from dropedge_lab import __version__
 from dropedge_lab.errors import InputError
@@ -18,6 +18,7 @@ from dropedge_lab.lab.storage.snapshots import Snapshot, identities
 from dropedge_lab.lab.sweep.reports import report_files
 from dropedge_lab.predictions import as_file
 from dropedge_lab.records import Experiment, Plan, Record
+from dropedge_lab.report import Reporter
 from dropedge_lab.report.records_file import RECORDS_MEMBER, predictions_member, records_csv
 
 _Item = TypeVar("_Item", Record, Plan)
@@ -63,7 +64,7 @@ def bundle(
     recorded: Recorded,
     name: str,
     config_dirs: Sequence[Path] = (),
-    **comparisons: str | None,
+    **comparisons: Any,
 ) -> Bundle:
     records, plans = recorded.read(name)
     if not records:
@@ -90,8 +91,9 @@ def bundle(
     for record in clean:
         if predictions := record.predictions and record.predictions():
             result.files[predictions_member(record)] = as_file(predictions, exact=True)
-    given = {key: value and scrubber.text(value) for key, value in comparisons.items()}
-    for file, content in report_files(experiment, result.name, recorded.curves, **given):
+    given = {key: scrubber.value(value) for key, value in comparisons.items()}
+    reporter = Reporter(*experiment, name=result.name, curves=recorded.curves, **given)
+    for file, content in report_files(reporter):
         result.files[file if file == "report.html" else f"tables/{file}"] = content
     result.add("versions.txt", "\n".join(_versions(records, listings)))
     result.add("README.md", _readme(result, commands))
@@ -118,8 +120,8 @@ def _scrubber(
 
 def _scrubbed(item: _Item, scrubber: Scrubber, places: Mapping[str, str]) -> _Item:
     changes = {k: scrubber.value(getattr(item, k)) for k in _FREE_TEXT if hasattr(item, k)}
-    if isinstance(item, Record):
-        changes["command"] = scrubber.command(item.command, places)
+    # A sweep's own command also names its store and its cluster.
+    changes["command"] = scrubber.command(item.command, places) if isinstance(item, Record) else ""
     return replace(item, **changes)
 
 

@@ -66,7 +66,8 @@ def split_long(tags: Mapping[str, str]) -> dict[str, str]:
 def read_tags(run: RunSummary) -> ReadRun:
     """It raises ValueError or TypeError if they were edited."""
     plans = (json.loads(run.text(tag)) for tag in run.tags if tag.startswith(PLAN_TAG))
-    return ReadRun(run, _record(run), [Plan(**upgraded(each)) for each in plans])
+    command = {"command": run.text("command")}
+    return ReadRun(run, _record(run), [Plan(**upgraded(each) | command) for each in plans])
 
 
 def read_definitions(run: RunSummary) -> Iterator[Definition]:
@@ -90,6 +91,7 @@ def _record(run: RunSummary) -> Record | None:
         stage=tags["stage"],
         status=FAILED if run.status == "FAILED" else PRUNED if "pruned" in tags else FINISHED,
         reason=tags.get("reason", ""),
+        diverged="diverged" in tags,
         val_score=metrics.get("val_score"),
         test_score=metrics.get("test_score"),
         val_acc=metrics.get("val_acc"),

@@ -14,9 +14,9 @@ from dropedge_lab.lab.storage.database import StoreError
 from dropedge_lab.lab.storage.definition import digest
 from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep.study import Study
-from dropedge_lab.records import Curves, Experiment
+from dropedge_lab.records import Experiment
 from dropedge_lab.remarks import say
-from dropedge_lab.report import FORMATS, TABLES, choose_table, report, tables_of
+from dropedge_lab.report import FORMATS, Reporter, choose_table, report
 
 _LONGEST_FOLDER = 200
 
@@ -35,7 +35,7 @@ def planned_table(options: Options, studies: Iterable[Study], usual: str = "best
     ]
     given = comparisons(options)
     table = choose_table(options.table, plans, format=options.format, usual=usual, **given)
-    if any(value is not None for value in given.values()):
+    if (options.baseline, options.reference, options.by) != (None, None, None):
         report([], plans, table=table, format="html", **given)
     return table
 
@@ -45,11 +45,11 @@ def publish(sync: MlflowSync, sweep: str, experiment: Experiment, options: Optio
     name = sync.address.experiment
     folder = sync.store.folder / "reports" / _folder_name(name)
     folder.mkdir(parents=True, exist_ok=True)
-    files = partial(report_files, experiment, name, sync.curve)
+    reporter = partial(Reporter, *experiment, name=name, curves=sync.curve)
     try:
-        contents = dict(files(**comparisons(options)))
+        contents = dict(report_files(reporter(**comparisons(options))))
     except InputError:  # A plain grid that was cut short may not have reached the reference.
-        contents = dict(files(baseline=options.baseline))
+        contents = dict(report_files(reporter(baseline=options.baseline, margin=options.margin)))
     # In a folder of its own at first, since another sweep of this name may be ending too.
     with TemporaryDirectory(dir=folder, prefix=".partial-") as draft:
         for file, content in contents.items():
@@ -65,32 +65,26 @@ def publish(sync: MlflowSync, sweep: str, experiment: Experiment, options: Optio
     return folder
 
 
-def report_files(
-    experiment: Experiment, name: str, curves: Curves | None, **given: Any
-) -> Iterator[tuple[str, bytes]]:
-    """The page, each table in each format, and any plots. `given` is as from `comparisons`."""
+def report_files(reporter: Reporter) -> Iterator[tuple[str, bytes]]:
+    """The page, each table in each format, and any plots."""
 
-    def render(**choices: Any) -> bytes:
-        text = report(*experiment, curves=curves, name=name, **choices)
-        return text.encode(errors="backslashreplace")
+    def render(table: str, format: str) -> bytes:
+        return reporter.render(table, format).encode(errors="backslashreplace")
 
-    yield "report.html", render(format="html", **given)
-    tables = tables_of([*experiment.records, *experiment.plans], **given)
-    for table in tables:
-        own = {key: given.get(key) for key in TABLES[table]}
+    yield "report.html", render("best", "html")
+    for table in reporter.tables:
         for format in FORMATS.keys() - {"html"}:
-            yield table + FORMATS[format], render(table=table, format=format, **own)
-    if "methods" in tables:
-        yield from plot_files(experiment)
+            yield table + FORMATS[format], render(table, format)
+    if "methods" in reporter.tables:
+        yield from plot_files(reporter)
 
 
-def plot_files(experiment: Experiment, **filters: str | None) -> Iterator[tuple[str, bytes]]:
-    """The two plots that go with `table=methods`, as PDF. `filters` are `dataset` and `model`."""
+def plot_files(reporter: Reporter) -> Iterator[tuple[str, bytes]]:
+    """The two plots that go with `table=methods`, as PDF."""
     from dropedge_lab.figures.canvas import picture
     from dropedge_lab.figures.methods import method_plots
 
-    records, plans = experiment
-    for name, figure in method_plots(records, plans, **filters).items():
+    for name, figure in method_plots(reporter.sections).items():
         yield f"methods_{name}.pdf", picture(figure, "pdf")
 
 

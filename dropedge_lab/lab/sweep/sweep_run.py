@@ -23,7 +23,7 @@ _LONGEST_TABLE, _LONGEST_COMMAND, _MOST_NAMES = 4000, 1000, 8
 # The table so far is made again only after this many times as long as it took.
 _REST = 50
 _SECONDS_TO_SAY_STOPPED = 5
-_NOT_IN_SLOT = ("repeat", "repeats", "own_seeds", "dropped")
+_NOT_IN_SLOT = ("repeat", "repeats", "own_seeds", "dropped", "command")
 _STOPPED = "**Stopped.** Finished trainings are kept; run the same command to go on."
 
 

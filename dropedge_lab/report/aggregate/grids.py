@@ -62,12 +62,14 @@ def _rows(records: list[Record], plans: list[Plan]) -> Iterator[Row]:
         last = pool[-1]
         settings = own_settings(last)
         spots = [_spot(last, {name: settings.get(name) for name in shape}) for shape in shapes]
-        seeds = max((latest[spot].seeds for spot in spots if spot in latest), default=0)
+        asked = [latest[spot] for spot in spots if spot in latest]
+        seeds = max((plan.seeds for plan in asked), default=0)
+        command = max(asked, key=lambda plan: plan.time).command if asked else ""
         for spot in spots:
             unstarted.pop(spot, None)
         axes = {k: v for k, v in settings.items() if k in shared or (last.method, k) in varied}
         variants[last.method][frozen(axes)] = axes
-        yield _row(last, axes, data_hash=last.data_hash, **tally(pool, seeds))
+        yield _row(last, axes, data_hash=last.data_hash, command=command, **tally(pool, seeds))
     for plan in unstarted.values():
         # A plan that names no axes skips its depth on each of the backbone's lines.
         known = variants[plan.method] or variants[NO_METHOD]

@@ -8,9 +8,10 @@ from statistics import fmean, stdev
 from typing import Any, TypeVar
 
 from dropedge_lab.records import FAILED, FINISHED, NO_METHOD, Place, Record, sampler_of
-from dropedge_lab.report.aggregate.statistics import TOLERANCE, mean_interval
+from dropedge_lab.report.aggregate.statistics import TOLERANCE
 
 OK, PARTIAL, NOT_RUN, SKIPPED, DROPPED = "ok", "partial", "not run", "skipped", "dropped"
+UNSCORED = "no predictions"
 # Settings that a row shows by its position, or pools.
 PLACE_SETTINGS = frozenset(
     {"dataset", "split", "model", "depth", "method", "metric", "drop_rate", "seed"}
@@ -22,24 +23,29 @@ _Place = TypeVar("_Place", bound=Place)
 class Row(Place):
     """One arm of one cell.
 
-    status: `ok`, `partial` (some seeds are missing), `failed`, `not run`, `skipped`, or `dropped`
-            from a race.
+    status: `ok`, `partial` (some seeds are missing), `failed`, `not run`, `skipped`, `dropped`
+            from a race, or with `no predictions` to score in another metric.
     reason: what failed, if anything did, or why it was dropped.
-    runs:   one finished training for each seed, in order of seed.
+    runs:   one finished training for each seed, in order of seed. `failures` has the other seeds.
     search: the search trials that have ended.
     budget: if known, how many of them the winner was chosen from.
     parts:  if the search was repeated, a row for each. This row's winner is then the first one's,
             and its `drop_rate` is None unless they agree.
+    chosen_by: the metric of its validation scores, if its test scores are in another.
+    command: that of the sweep which asked for it, if it is known.
     """
 
     status: str
     reason: str = ""
     runs: tuple[Record, ...] = ()
+    failures: tuple[Record, ...] = ()
     drop_rate: float | None = None
     search: tuple[Record, ...] = ()
     budget: int = 0
     parts: tuple["Row", ...] = ()
     data_hash: str = ""
+    chosen_by: str = ""
+    command: str = ""
 
     # Rows key dictionaries by identity; the inherited comparison would fail on `axes`.
     __eq__ = object.__eq__
@@ -71,18 +77,15 @@ class Row(Place):
             return max(part.trials for part in self.parts)
         return min(len(self.search), self.budget) if self.budget else len(self.search)
 
-    @cached_property
-    def search_of_seed(self) -> dict[int, int]:
-        return {run.seed: run.repeat for run in self.runs}
+    @property
+    def has_run(self) -> bool:
+        """Whether it had its chance, even if it failed or lost a race."""
+        return self.status not in (NOT_RUN, SKIPPED)
 
     @property
     def searches(self) -> int:
         """How many searches have a winner among its runs."""
-        return len({*self.search_of_seed.values()}) if self.trials else 0
-
-    @cached_property
-    def val_scores(self) -> dict[int, float]:
-        return {run.seed: run.val_score for run in self.runs if run.val_score is not None}
+        return len({run.repeat for run in self.runs}) if self.trials else 0
 
     @cached_property
     def test_scores(self) -> dict[int, float]:
@@ -101,19 +104,19 @@ class Row(Place):
         return deviation(self.test_scores.values())
 
     @cached_property
-    def test_interval(self) -> tuple[float, float] | None:
-        ends = mean_interval(self.test_scores, self.overlap, self.search_of_seed)
-        return (max(ends[0], 0), min(ends[1], 1)) if ends else None
-
-    @cached_property
     def varies_split(self) -> bool:
         """Whether each seed has a split of its own."""
         return any(run.varied_split for run in self.runs)
 
-    @cached_property
-    def overlap(self) -> float:
-        """`paired_difference`'s `overlap`: 0 unless its runs took the given splits in turn."""
-        return mean(run.test_ratio for run in self.runs) or 0.0
+    @property
+    def splits(self) -> int:
+        """How many splits its runs had. Earlier releases gave a drawn split no index."""
+        drawn = {run.seed for run in self.runs if run.varied_split and run.split_index is None}
+        return len(drawn or {run.split_index for run in self.runs})
+
+    @property
+    def diverged(self) -> int:
+        return sum(run.diverged for run in self.runs)
 
     @property
     def collapsed(self) -> int:
@@ -155,7 +158,7 @@ def best_by_validation(rows: Iterable[Row]) -> Row:
 
 
 def tally(records: Iterable[Record], seeds: int) -> dict[str, Any]:
-    """The `runs`, `status` and `reason` of a row that wants `seeds` seeds of these trainings."""
+    """The state of a row that wants `seeds` seeds of these trainings."""
     by_seed: dict[int, Record] = {}
     for record in sorted(records, key=lambda each: (_is_scored(each), each.time, each.run_id)):
         by_seed[record.seed] = record
@@ -170,7 +173,7 @@ def tally(records: Iterable[Record], seeds: int) -> dict[str, Any]:
     if failures:
         cause = failures[0].reason or "no finite score"
         reason = f"{len(failures)} of {len(counted)} seeds failed: {cause}"
-    return {"runs": runs, "status": status, "reason": reason}
+    return {"runs": runs, "failures": tuple(failures), "status": status, "reason": reason}
 
 
 def position(place: Place) -> dict[str, Any]:

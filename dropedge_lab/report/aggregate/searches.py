@@ -90,6 +90,7 @@ def _row(plan: Plan, winner: str, trials: list[Record], reruns: list[Record]) ->
         search=tuple(trials),
         budget=plan.trials if plan.winner else 0,
         data_hash=sample.data_hash if sample else "",
+        command=plan.command,
     )
 
 
@@ -109,6 +110,7 @@ def _joined(parts: list[Row]) -> Row:
         reason=first.reason if len(statuses) == 1 and not runs else _first_reason(parts),
         drop_rate=first.drop_rate if len({run.drop_rate for run in runs}) == 1 else None,
         runs=runs,
+        failures=tuple(run for part in parts for run in part.failures),
         search=tuple(trial for part in parts for trial in part.search),
         time=max(part.time for part in parts),
         data_hash=max(part.data_hash for part in parts),

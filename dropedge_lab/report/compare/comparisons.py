@@ -1,63 +1,168 @@
-"""Pairs rows with a baseline model's, and gives the verdicts on methods."""
+"""The one path from rows to verdicts: which rows are paired, and which are judged together.
+
+An experiment is judged whole. A table only looks its rows up, so what it shows changes no verdict.
+"""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, TypeVar
 
-from dropedge_lab.records import NO_METHOD, PAPER
-from dropedge_lab.report.aggregate.rows import Row, best_by_validation, frozen
-from dropedge_lab.report.aggregate.statistics import verdicts
-from dropedge_lab.report.compare.sections import BEST, Line, Section
+from dropedge_lab.records import FAILED, PAPER, SINGLE
+from dropedge_lab.report.aggregate.rows import OK, UNSCORED, Row, best_by_validation
+from dropedge_lab.report.aggregate.selection import CONTROL
+from dropedge_lab.report.compare import gain
+from dropedge_lab.report.compare.gain import INCOMPLETE, MARGIN, Comparison, Runs
+from dropedge_lab.report.compare.sections import Section, labelled, setting_text
+from dropedge_lab.report.compare.sides import Side, choose_reference, nearest, sides_of
+
+_Key = TypeVar("_Key")
 
 
-def baseline_rows(sections: Iterable[Section], baseline: str) -> dict[Row, Row]:
-    """Map each row of the other models to the baseline's row that it is compared with.
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """A row against its reference, or several such pairs pooled.
 
-    The two rows have the same depth (or each its best), the same arm, and the same value on every
-    grid axis that both models have. A baseline that ran at one depth is used at every depth, and
-    one that lacks an arm stands in with its original.
-    If several rows match, validation chooses.
+    family: how many were tested together, this one included.
     """
-    found = {}
-    for section in sections:
-        own = section.with_lines(line for line in section.lines if line.model == baseline)
-        depths = own.depths
-        shared = _axes(own.rows)
-        for model, lines in groupby(section.lines, key=lambda line: line.model):
-            if model == baseline:
-                continue
-            other = section.with_lines(lines)
-            names = sorted(shared & _axes(other.rows) | {"setup"})
-            matches: dict[Hashable, list[Row]] = defaultdict(list)
-            for _, depth, row in own.shown():
-                matches[row.method, depth, _variant(row, names)].append(row)
-            for line, column, row in other.shown():
-                depth = depths[0] if len(depths) == 1 else column
-                alone = line.rows.get((NO_METHOD, column), row)
-                rows = matches[row.method, depth, _variant(row, names)]
-                if rows := rows or matches[NO_METHOD, depth, _variant(alone, names)]:
-                    alike = [each for each in rows if each.beside == alone.beside]
-                    found[row] = best_by_validation(alike or rows)
-    return found
+
+    name: str
+    pairs: Sequence[tuple[Row, Row]]
+    result: Comparison
+    family: int = 1
+
+    @property
+    def row(self) -> Row:
+        return self.pairs[0][0]
+
+    @property
+    def reference(self) -> Row:
+        return self.pairs[0][1]
+
+    @property
+    def is_fair(self) -> bool:
+        """Under `paper`, the model alone is not tuned as its method is."""
+        return all(a.protocol != PAPER or a.is_original == b.is_original for a, b in self.pairs)
+
+    @property
+    def verdict(self) -> str | None:
+        return self.result.verdict if self.is_fair or self.result.withheld == INCOMPLETE else None
 
 
-def judge(sections: Iterable[Section]) -> dict[Line, str]:
-    """Say whether each line's method helps at its best depth, Holm-corrected over all of them.
+def contrast(pairs: Sequence[tuple[Row, Row]], margin: float = MARGIN, name: str = "") -> Contrast:
+    """The gain of each first row over the second, as if nothing else were tested."""
+    return Contrast(name, pairs, gain.compare([(_runs(a), _runs(b)) for a, b in pairs], margin))
 
-    The paper's protocol supports no verdict, as it tunes the method and not the original arm.
+
+def judged(family: dict[_Key, Contrast]) -> dict[_Key, Contrast]:
+    """The same, with Holm's correction over those that can have a verdict."""
+    fair = {key: each.result for key, each in family.items() if each.is_fair}
+    size = sum(bool(each.estimate and not each.withheld) for each in fair.values())
+    results = zip(fair, gain.judge([*fair.values()]), strict=True)
+    return family | {key: replace(family[key], result=own, family=size) for key, own in results}
+
+
+def score_interval(row: Row) -> tuple[float, float] | None:
+    """The 95% interval of the row's mean test score."""
+    ends = gain.mean_interval(_runs(row).records)
+    return (max(ends[0], 0), min(ends[1], 1)) if ends else None
+
+
+class Comparisons:
+    """Every value of the setting `by` against the `reference`, in all of an experiment's sections.
+
+    There are three families for Holm's correction: `at_best`, `at_depth` and `pooled`.
     """
-    gains = {
-        line: gain
-        for section in sections
-        for line in section.lines
-        if section.protocol != PAPER and (gain := line.gain(BEST))
-    }
-    return dict(zip(gains, verdicts(list(gains.values())), strict=True))
+
+    def __init__(
+        self,
+        sections: Sequence[Section],
+        by: str = "method",
+        reference: object = None,
+        margin: float = MARGIN,
+    ) -> None:
+        self.sections, self.by, self.margin = sections, by, margin
+        self.sides = sides_of(sections, by)
+        self.reference: Any = choose_reference(self.sides, by, reference)
+        references = [side for side in self.sides if side.settings[by] == self.reference]
+        self._against = {
+            side: found
+            for side in self.sides
+            if side.settings[by] != self.reference and (found := nearest(side, references, by))
+        }
+
+    @cached_property
+    def at_best(self) -> dict[Row, Contrast]:
+        """Each side at its best by validation, of the depths that both ran."""
+        found = {}
+        for side in self._against:
+            ours, theirs = self._choices(side, side.rows)
+            found |= self._best(side, ours, theirs)
+        return judged(found)
+
+    @cached_property
+    def at_depth(self) -> dict[Row, Contrast]:
+        """Each row against the reference at its depth. One that is in `at_best` is as there."""
+        found = {}
+        for side in self._against:
+            for row in side.rows:
+                found |= self._best(side, *self._choices(side, [row], chosen=False))
+        found = judged(found)
+        best = self.at_best
+        return found | {r: best[r] for r in found if r in best and best[r].pairs == found[r].pairs}
+
+    @cached_property
+    def pooled(self) -> dict[Side, Contrast]:
+        """For each side, the mean gain of its value over all the cells of its protocol."""
+        pools: dict[tuple[str, str], list[Side]] = defaultdict(list)
+        for side, (other, *_) in self._against.items():
+            # A `setup` marks a search from before the data or the settings changed.
+            if "setup" not in side.settings:
+                own = {k: v for k, v in side.settings.items() if k not in other.settings}
+                name = labelled(setting_text(side.settings[self.by]), own)
+                pools[side.section.protocol, name].append(side)
+        found = judged(
+            {
+                key: contrast(pairs, self.margin, key[1])
+                for key, sides in pools.items()
+                if len(pairs := [*self._ended(sides)]) > 1
+            }
+        )
+        return {side: pool for key, pool in found.items() for side in pools[key]}
+
+    def _choices(
+        self, side: Side, rows: Iterable[Row], *, chosen: bool = True
+    ) -> tuple[list[Row], list[Row]]:
+        """Those of these rows, and of the reference's, that have a depth in common."""
+        ours = [row for row in rows if row.has_run]
+        theirs = [row for other in self._against[side] for row in other.rows if row.has_run]
+        depths = {row.depth for row in theirs}
+        shared = depths & {row.depth for row in ours}
+        # Another model that has one depth serves for all, unless that gives one side more choice.
+        serves = len(depths) == 1 and not (chosen and shared and self.reference != CONTROL)
+        if self.by == "depth" or (self.by == "model" and serves):
+            return ours, theirs
+        return [r for r in ours if r.depth in shared], [r for r in theirs if r.depth in shared]
+
+    def _best(self, side: Side, ours: list[Row], theirs: list[Row]) -> dict[Row, Contrast]:
+        if not (ours and theirs):
+            return {}
+        pair = row, _ = best_by_validation(ours), best_by_validation(theirs)
+        if not all((each.n or each.status == FAILED) and each.status != UNSCORED for each in pair):
+            return {}
+        return {row: contrast([pair], self.margin, side.section.name_of(row))}
+
+    def _ended(self, sides: Iterable[Side]) -> Iterator[tuple[Row, Row]]:
+        """The pairs with no seed still to come. One with a failure stays, to be counted."""
+        for each in (self.at_depth.get(row) for side in sides for row in side.rows):
+            if each and (each.verdict == INCOMPLETE or {r.status for r in each.pairs[0]} == {OK}):
+                yield each.pairs[0]
 
 
-def _axes(rows: Iterable[Row]) -> set[str]:
-    return {name for row in rows for name in row.axes}
-
-
-def _variant(row: Row, names: list[str]) -> Hashable:
-    return frozen([row.axes.get(name) for name in names])
+def _runs(row: Row) -> Runs:
+    records = [*row.runs, *row.failures]
+    if not (row.trials or row.budget):  # A recipe's runs are stored as a winner's are.
+        records = [replace(run, stage=SINGLE) for run in records]
+    # A search that failed, or lost a race, leaves a reason and no record of its reruns.
+    return Runs(records, missing=bool(row.reason))

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -16,7 +16,6 @@ from dropedge_lab.report.aggregate.rows import (
     frozen,
     original_of,
 )
-from dropedge_lab.report.aggregate.statistics import Difference, paired_difference
 from dropedge_lab.report.published import paper_order
 
 BEST = -1  # stands for "the best depth" where a depth is expected
@@ -62,19 +61,13 @@ class Line:
         """As in `gcn_b + DropEdge`, or `gcn_b` for the original arm."""
         return self.label if row.is_original else _with_method(self.label, self.method, self.own)
 
-    def gain(self, depth: int) -> Difference | None:
-        """The method's test score minus the original's, paired by seed."""
-        return self._gains.get(depth)
-
-    @cached_property
-    def _gains(self) -> dict[int, Difference | None]:
-        pairs = {depth: self.pair(depth) for _, depth in self.rows}
-        return {depth: difference(row, original) for depth, (original, row) in pairs.items()}
-
     def at_best_depth(self) -> "Line":
-        """Keep each arm at its own best depth by validation, so the choice favours neither."""
-        best = [best_by_validation(rows) for rows in (self.originals, self.treated) if rows]
-        return replace(self, rows={(row.method, BEST): row for row in best})
+        """Keep each arm at its own best depth by validation."""
+        arms = (self.originals, self.treated)
+        return self.with_best(best_by_validation(rows) for rows in arms if rows)
+
+    def with_best(self, rows: Iterable[Row]) -> "Line":
+        return replace(self, rows={(row.method, BEST): row for row in rows})
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +81,7 @@ class Section:
     split: str
     metric: str
     protocol: str
+    chosen_by: str
     lines: list[Line]
 
     @property
@@ -97,6 +91,14 @@ class Section:
     @property
     def depths(self) -> list[int]:
         return sorted({depth for line in self.lines for _, depth in line.rows})
+
+    def name_of(self, row: Row) -> str:
+        """As in `gcn_b + DropEdge at depth 4 on cora`."""
+        return f"{self._names[row]} at depth {row.depth} on {self.name}"
+
+    @cached_property
+    def _names(self) -> dict[Row, str]:
+        return {row: line.full_name(row) for line, _, row in self.shown()}
 
     def by_label(self) -> Iterator[tuple[str, "Section"]]:
         """Yield each label with its lines, which share an original arm."""
@@ -115,37 +117,26 @@ class Section:
     def at_best_depth(self) -> "Section":
         return self.with_lines(line.at_best_depth() for line in self.lines)
 
+    def with_models(self, models: Container[str]) -> "Section":
+        return self.with_lines(line for line in self.lines if line.model in models)
+
     def with_lines(self, lines: Iterable[Line]) -> "Section":
         return replace(self, lines=list(lines))
 
 
-def difference(
-    row: Row | None, reference: Row | None, *, validation: bool = False
-) -> Difference | None:
-    """`row`'s test (or validation) score minus `reference`'s, paired by seed; None with no pair."""
-    if row is None or reference is None:
-        return None
-    scores = [each.val_scores if validation else each.test_scores for each in (row, reference)]
-    return paired_difference(scores[0], scores[1], row.overlap, search_of_seed([row, reference]))
-
-
-def search_of_seed(rows: Iterable[Row]) -> dict[int, int] | None:
-    """Each seed's search, in the repeated row with the fewest searches, if there is one."""
-    repeated = [row for row in rows if row.searches > 1]
-    return min(repeated, key=lambda row: row.searches).search_of_seed if repeated else None
-
-
 def arrange(rows: Iterable[Row]) -> list[Section]:
     """Group rows into sections, in an order that does not depend on when they ran."""
-    keys: dict[tuple[str, str, str, str, str], list[Row]] = defaultdict(list)
+    keys: dict[tuple[str, ...], list[Row]] = defaultdict(list)
     for row in sorted(rows, key=_order):
-        keys[row.dataset, row.split, row.metric, row.protocol, row.data_hash].append(row)
-    versions = Counter(key[:-1] for key in keys)
+        key = row.dataset, row.split, row.metric, row.protocol, row.chosen_by, row.data_hash
+        keys[key].append(row)
+    versions, choices = Counter(key[:5] for key in keys), Counter(key[:4] for key in keys)
     sections = []
-    for (dataset, split, metric, protocol, data_hash), members in keys.items():
-        changed = versions[dataset, split, metric, protocol] > 1
-        name = f"{dataset} (data {data_hash[:8]})" if changed else dataset
-        sections.append(Section(name, split, metric, protocol, list(_lines(members))))
+    for place, members in keys.items():
+        name, split, metric, protocol, chosen_by, data_hash = place
+        name += f" (data {data_hash[:8]})" * (versions[place[:5]] > 1)
+        name += f" (chosen by {chosen_by or metric})" * (choices[place[:4]] > versions[place[:5]])
+        sections.append(Section(name, split, metric, protocol, chosen_by, list(_lines(members))))
     return sections
 
 

@@ -27,6 +27,7 @@ _SYMBOLS = {
     "→": r"$\to$",
     "↑": r"$^\uparrow$",
     "↓": r"$^\downarrow$",
+    "≈": r"$^\approx$",
     "†": r"$^\dagger$",
     "–": r"\textendash{}",
     "…": r"\ldots{}",
@@ -43,6 +44,7 @@ _ACCENTS = dict(
 
 def as_latex(report: Report) -> str:
     chunks = [r"% Needs \usepackage{booktabs}. Each cell's run ids: report table=params."]
+    chunks += [f"% To settle more: {printable(command)}" for command in report.commands]
     for table in report.tables:
         # LaTeX may put the tables on different pages, so each repeats the shared notes.
         parts = list(_parts(table.tightened()))

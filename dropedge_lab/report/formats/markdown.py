@@ -14,7 +14,10 @@ def as_markdown(report: Report, level: int = 3) -> str:
     """Write each table under a heading of this `level`, and then the shared notes."""
     tables = (table.with_text(escape, "**{}**") for table in report.tables)
     paragraphs = [text for table in tables for text in _paragraphs(table, level)]
-    return "\n\n".join([*paragraphs, *map(escape, report.notes)]) + "\n"
+    paragraphs += map(escape, report.notes)
+    if report.commands:
+        paragraphs += ["To settle more:", *(f"    {printable(c)}" for c in report.commands)]
+    return "\n\n".join(paragraphs) + "\n"
 
 
 def _paragraphs(table: Table, level: int) -> Iterator[str]:

@@ -12,6 +12,8 @@ def as_text(report: Report, width: int) -> str:
     paragraphs = [lines for table in report.tables for lines in _paragraphs(table, width)]
     has_bold = any(is_bold(text) for table in report.tables for row in table.rows for text in row)
     paragraphs.append(_notes([*report.notes, *["Asterisks stand for bold."] * has_bold], width))
+    if report.commands:
+        paragraphs.append(["To settle more:", *(f"  {printable(c)}" for c in report.commands)])
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"
 
 

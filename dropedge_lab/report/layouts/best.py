@@ -1,70 +1,77 @@
 """`table=best`: each backbone at its best depth, in the shape of Huang et al.'s Table 3."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
 
-from dropedge_lab.records import FAIR
 from dropedge_lab.report.aggregate.rows import Row
-from dropedge_lab.report.compare.comparisons import baseline_rows, judge
+from dropedge_lab.report.compare.comparisons import Comparisons, Contrast
 from dropedge_lab.report.compare.sections import BEST, Line, Section
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.baseline import baseline_table
-from dropedge_lab.report.layouts.flat import against_baseline, export
-from dropedge_lab.report.layouts.pooled import PooledGains
+from dropedge_lab.report.layouts.flat import against_baseline, flatten, rows_of
+from dropedge_lab.report.layouts.pooled import pooled_note, pools_in
+from dropedge_lab.report.layouts.verdicts import explained
 from dropedge_lab.report.published import published
 from dropedge_lab.report.table import Group, Report, Table
 
 
-def best_report(sections: list[Section], baseline: str | None) -> Report:
+def best_report(
+    sections: list[Section], methods: Comparisons, baseline: Comparisons | None
+) -> Report:
     """A table for each section, and one that sets comparable data sets side by side."""
-    chosen = [section.at_best_depth() for section in sections]
-    verdicts = judge(chosen)
-    against = baseline_rows(chosen, baseline) if baseline else {}
+    gains, gaps = methods.at_best, baseline.at_best if baseline else {}
+    chosen = [section.with_lines(_lines(section, gains)) for section in sections]
     tables = []
-    for section, whole in zip(chosen, sections, strict=True):
-        judged = {line.name: (line.gain(BEST), verdicts.get(line, "")) for line in section.lines}
-        notes = captions.borderline_notes(judged) + captions.problems(whole)
-        tables.append(replace(_table(section, verdicts), notes=notes))
-        if baseline:
-            tables.append(baseline_table(section, baseline, against))
-
     comparable: dict[Hashable, list[Section]] = defaultdict(list)
-    for section in chosen:
-        comparable[section.split, section.metric, section.protocol].append(section)
+    for section, whole in zip(chosen, sections, strict=True):
+        is_even = all(
+            {r.depth for r in line.originals if r.n} == {r.depth for r in line.treated if r.n}
+            for line in whole.lines
+            if line.originals and line.treated
+        )
+        notes = [captions.SHARED_DEPTHS_NOTE] * (not is_even) + captions.problems(whole)
+        tables.append(replace(_table(section, gains), notes=notes))
+        if baseline:
+            tables.append(baseline_table(whole, baseline.reference, gaps, best=True))
+        comparable[whole.split, whole.metric, whole.protocol].append(whole.at_best_depth())
     tables += [_side_by_side(several) for several in comparable.values() if len(several) > 1]
 
-    notes = captions.legend(chosen)
-    notes[1:1] = captions.verdict_notes(verdicts.values()) + _pooled(sections).notes()
-
-    def more(line: Line, row: Row) -> dict[str, Any]:
-        verdict = None if row.is_original else verdicts.get(line)
-        return {"verdict": verdict} | against_baseline(row, against.get(row))
-
-    return Report(tables, notes, export(chosen, more))
-
-
-def _pooled(sections: list[Section]) -> PooledGains:
-    """The gains under the fair protocol, at every depth and not just the best."""
-    pairs = defaultdict(list)
-    for line in (line for each in sections if each.protocol == FAIR for line in each.lines):
-        for row in line.treated:
-            original, _ = line.pair(row.depth)
-            pairs[cells.variant_name(line, row)].append((row, original))
-    return PooledGains(pairs)
+    rows = [*dict.fromkeys([*rows_of(chosen), *(row for row in rows_of(sections) if row in gaps)])]
+    data = [flatten(row, gains, against_baseline(gaps.get(row)), best=True) for row in rows]
+    pools = [pool for pool in pools_in(sections, methods) if pool.is_fair]
+    notes = captions.legend(chosen, has_gains=any(row in gains for row in rows))
+    notes[1:1] = map(pooled_note, pools)
+    shown = [own[row] for own in (gains, gaps) for row in rows if row in own]
+    return explained(Report(tables, notes, data), shown + pools)
 
 
-def _table(section: Section, verdicts: Mapping[Line, str]) -> Table:
+def _lines(section: Section, gains: Mapping[Row, Contrast]) -> Iterator[Line]:
+    """Each line as it is compared; then any row that validation prefers, which has no partner."""
+    for label, family in section.by_label():
+        compared = []
+        for line in family.lines:
+            pairs = (gains[row].pairs[0][::-1] for row in line.treated if row in gains)
+            pair = next(pairs, None)
+            compared.append(line.with_best(pair) if pair else line.at_best_depth())
+        yield from compared
+        shown = set(family.with_lines(compared).rows)
+        for line, _, row in family.at_best_depth().shown():
+            if row not in shown:
+                yield replace(line.with_best([row]), name=label if row.is_original else line.name)
+
+
+def _table(section: Section, gains: Mapping[Row, Contrast]) -> Table:
     n, rows = captions.seeds_stated(section), []
     for line in section.lines:
-        arms = line.pair(BEST)
+        arms = _, treated = line.pair(BEST)
+        gain = gains.get(treated) if treated else None
         rows.append(
             [
                 line.name,
                 *(cells.score(row, n, with_depth=True) for row in arms),
-                cells.gain_with_interval(line.gain(BEST), n),
-                verdicts.get(line, ""),
+                cells.gain_with_interval(gain, n),
+                cells.verdict(gain),
                 *map(_published, arms),
             ]
         )

@@ -1,7 +1,7 @@
 """Writes a table's title, caption and notes: what was measured, how, and what went wrong."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 from textwrap import shorten
 
@@ -11,17 +11,12 @@ from dropedge_lab.report.aggregate.rows import (
     NOT_RUN,
     PARTIAL,
     SKIPPED,
+    UNSCORED,
     Row,
     belongs_to_method,
     varying,
 )
-from dropedge_lab.report.aggregate.statistics import (
-    ALPHA,
-    MIN_PAIRS,
-    NO_EVIDENCE,
-    TOO_FEW,
-    Difference,
-)
+from dropedge_lab.report.compare.comparisons import Contrast
 from dropedge_lab.report.compare.sections import BEST, Section, arm_name
 from dropedge_lab.report.layouts.cells import COLLAPSED, NO_SUCH_DEPTH, treatment, usual_n
 from dropedge_lab.report.published import QUOTED, TABLE_4, published
@@ -29,6 +24,10 @@ from dropedge_lab.report.published import QUOTED, TABLE_4, published
 COLLAPSE_NOTE = (
     f"{COLLAPSED} The mean includes collapsed runs, which did no better than always predicting the"
     " commonest class."
+)
+SHARED_DEPTHS_NOTE = (
+    "The two sides of a comparison choose among the depths that both ran. What only one side ran is"
+    " shown, and not compared."
 )
 DEPTH_NOTE = "The number in parentheses is the depth, chosen by mean validation score."
 _METRICS = {"macro_f1": "macro-F1", "roc_auc": "ROC AUC", "average_precision": "average precision"}
@@ -48,11 +47,12 @@ def test_score(section: Section) -> str:
 
 
 def score_name(section: Section | Row, part: str) -> str:
-    return f"{part} {metric_name(section)} (%)"
+    return f"{part} {metric_name(section, part)} (%)"
 
 
-def metric_name(section: Section | Row) -> str:
-    return _METRICS.get(section.metric, section.metric)
+def metric_name(section: Section | Row, part: str = "test") -> str:
+    metric = section.metric if part == "test" else section.chosen_by or section.metric
+    return _METRICS.get(metric, metric)
 
 
 def method(*sections: Section, statistic: str = "Mean ± sd", rule: str = "") -> str:
@@ -70,6 +70,8 @@ def method(*sections: Section, statistic: str = "Mean ± sd", rule: str = "") ->
         counts = [row.trials for row in shown or sections[0].rows if row.trials]
         if not rule and len({row.method for section in sections for row in section.rows}) == 1:
             rule = f"no comparison with and without {treated}"
+        elif protocol == FAIR and shown and not counts:
+            rule = "every arm runs fixed settings"
         rule = rule or _PROTOCOLS[protocol].format(treated)
         budget = f"{_between(counts, 'trial')} per search" if counts else "no search"
         if any(row.searches > 1 for row in shown):
@@ -81,23 +83,9 @@ def method(*sections: Section, statistic: str = "Mean ± sd", rule: str = "") ->
     n = usual_n(shown)
     unless = "" if all(row.n == n for row in shown) else ", unless another n is shown"
     summary = f"{statistic} over" if any(row.n > 1 for row in shown) else "From"
+    if chosen := {metric_name(each, "validation") for each in sections if each.chosen_by}:
+        how += f" Every choice was made by validation {' or '.join(sorted(chosen))}."
     return f"{how} {summary} n={plural(n, 'seed')}{unless}.{_splits(shown)}{_classes(shown)}"
-
-
-def scope(rows: Iterable[Row]) -> str:
-    """A sentence on what intervals and verdicts are about; none if nothing was searched."""
-    counts = {row.searches for row in rows} - {0}
-    if counts == {1}:
-        return (
-            "There is one search in each arm, so an interval or a verdict holds for the chosen"
-            " settings only. Repeated searches (repeats=5) also cover the search's luck."
-        )
-    text = (
-        "Each arm was searched several times, so an interval or a verdict allows for the luck of"
-        " the search."
-    )
-    single = " Where an arm has one search, it holds for that arm's chosen settings only."
-    return text + single * (1 in counts) if counts else ""
 
 
 def _between(counts: Sequence[int], noun: str, nouns: str = "") -> str:
@@ -114,26 +102,23 @@ def _classes(rows: Sequence[Row]) -> str:
 
 
 def _splits(rows: Sequence[Row]) -> str:
-    """Sentences on the rows whose seeds ran on different splits."""
-    text = " Each seed has its own random split." * any(
-        r.varies_split and not r.overlap for r in rows
-    )
-    given = [row for row in rows if row.overlap]
-    if not given:
-        return text
-    graphs = sorted({row.dataset for row in given})
-    where = "The" if len(given) == len(rows) else f"On {in_words(graphs)}, the"
-    text += (
-        f" {where} seeds take the given splits in turn. These overlap, so intervals and tests have"
-        " Nadeau and Bengio's correction."
-    )
-    seen = [
-        run.test_seen or 0 for row in given if row.trials for run in row.runs if run.split_index
-    ]
-    if seen:
+    """Sentences on the rows whose runs had different splits."""
+    kinds: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        if row.splits > 1:
+            by_search = len({(run.repeat, run.split_index) for run in row.runs}) == row.searches
+            unit = "search" if by_search and row.runs[0].split_index is not None else "seed"
+            how = "its own random split" if row.varies_split else "the next of the given splits"
+            kinds[f"ach {unit} has {how}."].append(row)
+    text = ""
+    for kind, own in kinds.items():
+        graphs = in_words(sorted({row.dataset for row in own}))
+        text += f" E{kind}" if len(own) == len(rows) else f" On {graphs}, e{kind}"
+    seen = [run.test_seen for row in rows if row.trials for run in row.runs if run.split_index]
+    if any(seen):
         text += (
-            f" The search used split 0, where {fmean(seen):.0%} of the other splits' test nodes are"
-            " training or validation nodes."
+            f" The search used split 0, where {fmean(filter(None, seen)):.0%} of the other splits'"
+            " test nodes are training or validation nodes."
         )
     return text
 
@@ -149,6 +134,10 @@ def problems(section: Section) -> list[str]:
     dropped: dict[str, None] = {}
     for line, _, row in section.shown():
         name = f"{line.name_of(row)} depth {row.depth} {arm_name(row.method)}"
+        if row.diverged:
+            cells["diverged runs count with their best epoch before that"].append(name)
+        if row.status == UNSCORED:
+            cells["no stored predictions to score in this metric"].append(name)
         if row.status == DROPPED:
             dropped[f"{line.label} depth {row.depth} ({row.reason})"] = None
         elif row.reason:
@@ -157,7 +146,7 @@ def problems(section: Section) -> list[str]:
             cells["unfinished"].append(name)
         elif row.status == NOT_RUN:
             cells[NOT_RUN].append(name)
-    notes = [f"{why[0].upper()}{why[1:]} ({_first_few(names)})." for why, names in cells.items()]
+    notes = [f"{why[0].upper()}{why[1:]} ({first_few(names)})." for why, names in cells.items()]
     if dropped:
         notes.append(f"Dropped from the race, by validation score: {'; '.join(dropped)}.")
     if section.protocol == NO_SEARCH:
@@ -171,22 +160,17 @@ def problems(section: Section) -> list[str]:
     return notes
 
 
-def legend(sections: Sequence[Section]) -> list[str]:
+def legend(sections: Sequence[Section], *, has_gains: bool) -> list[str]:
     """Notes that explain the gain, the symbols and the published figures in these tables."""
-    shown = [entry for section in sections for entry in section.shown()]
-    gains = [gain for line, depth, _ in shown if (gain := line.gain(depth))]
-    notes = []
-    if gains:
-        treated = treatment(*sections)
-        notes.append(f"Gain: {treated} minus Original, in percentage points, paired by seed.")
-    if any(gain.n < MIN_PAIRS for gain in gains):
-        notes[-1] += f" With fewer than {MIN_PAIRS} pairs there are too few seeds for an interval."
-    if any(gain.n >= MIN_PAIRS and not gain.interval for gain in gains):
-        notes[-1] += " A gain that never varies has no interval."
-    if any(gain.n >= MIN_PAIRS for gain in gains) and (about := scope(row for _, _, row in shown)):
-        notes[-1] += f" {about}"
-    notes += symbols([row for _, _, row in shown])
-    return notes + _sources((row, depth == BEST) for _, depth, row in shown)
+    shown = [(row, depth == BEST) for section in sections for _, depth, row in section.shown()]
+    gain = f"Gain: {treatment(*sections)} minus Original, in percentage points."
+    return [gain] * has_gains + symbols([row for row, _ in shown]) + _sources(shown)
+
+
+def stand_ins(contrasts: Iterable[Contrast], model: str) -> list[str]:
+    """A note if another `model` lacked a method that it is compared under."""
+    lacks = any(each.row.method != each.reference.method for each in contrasts)
+    return [f"Where {model} did not run with a method, its Original score is used."] * lacks
 
 
 def symbols(rows: Sequence[Row]) -> list[str]:
@@ -200,39 +184,6 @@ def symbols(rows: Sequence[Row]) -> list[str]:
             why += ", or the method cannot work on this model or graph"
         notes.append(f"A dash ({NO_SUCH_DEPTH}): {why}.")
     return notes
-
-
-def verdict_notes(verdicts: Iterable[str]) -> list[str]:
-    """A note on how these verdicts were reached; none if no comparison had enough seeds."""
-    tested = sum(verdict != TOO_FEW for verdict in verdicts)
-    return [f"Verdict: a paired t-test of the gain {significance(tested)}."] if tested else []
-
-
-def significance(tested: int) -> str:
-    """The level of the tests, and the correction for making `tested` of them."""
-    correction = f", with Holm's correction for making {tested} comparisons at once"
-    return f"at the {ALPHA:.0%} level{correction * (tested > 1)}"
-
-
-def borderline_notes(judged: Mapping[str, tuple[Difference | None, str]]) -> list[str]:
-    """A note on the rows whose interval excludes zero although their verdict is `no evidence`.
-
-    `judged` holds each row's gain and verdict under the row's name.
-    """
-    names = [
-        name
-        for name, (gain, verdict) in judged.items()
-        if verdict == NO_EVIDENCE
-        and gain
-        and gain.interval
-        and gain.interval[0] * gain.interval[1] > 0
-    ]
-    note = (
-        f"For {_first_few(names)}, the interval excludes zero but the verdict is no evidence. An"
-        " interval treats its comparison as the only one. The verdict is stricter, because among"
-        " several comparisons one may stand out by chance."
-    )
-    return [note] if names else []
 
 
 def in_words(names: Sequence[str]) -> str:
@@ -304,7 +255,7 @@ def _other_differences(section: Section) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
-def _first_few(names: list[str]) -> str:
+def first_few(names: list[str]) -> str:
     more = f" and {len(names) - _MAX_NAMED} more" if len(names) > _MAX_NAMED else ""
     separator = "; " if any("," in name for name in names) else ", "
     return separator.join(names[:_MAX_NAMED]) + more

@@ -1,11 +1,11 @@
 """Formats the numbers in a table. Scores are in percent, and differences in percentage points."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from dropedge_lab.records import DROPEDGE
 from dropedge_lab.report.aggregate.rows import SKIPPED, Row
-from dropedge_lab.report.aggregate.statistics import Difference
+from dropedge_lab.report.compare.comparisons import Contrast
 from dropedge_lab.report.compare.sections import Line, Section, arm_name, labelled
 from dropedge_lab.report.published import Figure
 from dropedge_lab.report.table import Result
@@ -46,7 +46,13 @@ def score(row: Row | None, n: int, *, with_depth: bool = False) -> str:
     if row.test_mean is None:
         return absence(row)
     text = spread(row.test_mean, row.test_std, scale=100) + (COLLAPSED if row.collapsed else "")
-    return Result(text + (f" ({row.depth})" if with_depth else "") + count(row.n, n), row)
+    return Result(text + f" ({row.depth})" * with_depth + count(row.n, n) + mishaps([row]), row)
+
+
+def mishaps(rows: Sequence[Row]) -> str:
+    """As in `, 7 failed`, if any of these rows' runs failed or diverged."""
+    failed, diverged = sum(len(row.failures) for row in rows), sum(row.diverged for row in rows)
+    return f", {failed} failed" * bool(failed) + f", {diverged} diverged" * bool(diverged)
 
 
 def spread(mean: float, deviation: float | None, *, scale: float = 1, digits: int = 1) -> str:
@@ -62,20 +68,28 @@ def points(value: float) -> str:
     return f"{100 * value:+z.1f}"
 
 
-def gain(gap: Difference | None, n: int) -> str:
-    return points(gap.mean) + count(gap.n, n) if gap else ""
+def gain(each: Contrast | None, n: int) -> str:
+    if each is None or each.result.gain is None:
+        return ""
+    return points(each.result.gain) + count(each.result.n, n)
 
 
-def interval(gap: Difference | None) -> str:
-    if gap is None or gap.interval is None:
+def interval(each: Contrast | None) -> str:
+    if each is None or each.result.interval is None:
         return ""
     # An end that rounds to zero keeps its sign, which shows whether the interval includes zero.
-    low, high = gap.interval
+    low, high = each.result.interval
     return f"[{100 * low:+.1f}, {100 * high:+.1f}]"
 
 
-def gain_with_interval(gap: Difference | None, n: int) -> str:
-    return f"{points(gap.mean)} {interval(gap)}".rstrip() + count(gap.n, n) if gap else ""
+def gain_with_interval(each: Contrast | None, n: int) -> str:
+    if each is None or each.result.gain is None:
+        return ""
+    return f"{points(each.result.gain)} {interval(each)}".rstrip() + count(each.result.n, n)
+
+
+def verdict(each: Contrast | None) -> str:
+    return (each and each.verdict) or ""
 
 
 def figure(published: Figure | None, *, with_depth: bool = False) -> str:

@@ -1,31 +1,29 @@
 """Turns rows into dictionaries, for JSON and CSV. Scores are unrounded fractions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from dropedge_lab.report.aggregate.rows import Row, mean
-from dropedge_lab.report.aggregate.statistics import Difference
-from dropedge_lab.report.compare.sections import BEST, Line, Section, difference
+from dropedge_lab.report.compare.comparisons import Contrast
+from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.published import published
 
 
-def export(
-    sections: Sequence[Section], more: Callable[[Line, Row], dict[str, Any]] = lambda *_: {}
-) -> list[dict[str, Any]]:
-    """A dictionary for each row of the sections. `more` gives the table's own keys."""
-    items = []
-    for line, depth, row in (each for section in sections for each in section.shown()):
-        gain = None if row.is_original else line.gain(depth)
-        items.append(flatten(row, gain, more(line, row), best=depth == BEST))
-    return items
+def rows_of(sections: Iterable[Section]) -> list[Row]:
+    return [row for section in sections for row in section.rows]
 
 
 def flatten(
-    row: Row, gain: Difference | None, more: dict[str, Any], *, best: bool
+    row: Row, contrasts: Mapping[Row, Contrast], more: Mapping[str, Any], *, best: bool = False
 ) -> dict[str, Any]:
     """One row's dictionary, with the keys in `more`. `best` says that its depth was chosen."""
-    figure = published(row, best=best)
-    item = _summary(row) | paired("diff", gain) | more
+    figure, each = published(row, best=best), contrasts.get(row)
+    item = _summary(row) | paired("diff", each)
+    item["verdict"] = each and each.verdict
+    item["reference_depth"] = each and each.reference.depth
+    item["needed"] = each.result.needed if each and each.verdict else None
+    item["test_set_too_small"] = each.result.test_set_too_small if each and each.verdict else None
+    item |= more
     item["published"] = figure and figure.fraction
     item["published_source"] = figure and figure.source
     item["run_ids"] = [run.run_id for run in row.runs]
@@ -33,10 +31,10 @@ def flatten(
     return item | {name: value for name, value in axes.items() if name not in item}
 
 
-def against_baseline(row: Row, baseline_row: Row | None) -> dict[str, Any]:
+def against_baseline(each: Contrast | None) -> dict[str, Any]:
     names = ("model", "depth", "arm")
-    place = {f"baseline_{name}": getattr(baseline_row, name, None) for name in names}
-    return place | paired("baseline_diff", difference(row, baseline_row))
+    place = {f"baseline_{name}": each and getattr(each.reference, name) for name in names}
+    return place | paired("baseline_diff", each) | {"baseline_verdict": each and each.verdict}
 
 
 def settings(row: Row) -> dict[str, Any]:
@@ -51,7 +49,7 @@ def settings(row: Row) -> dict[str, Any]:
 def _winner(part: Row) -> dict[str, Any]:
     names = ("repeat", "drop_rate", "val_mean", "test_mean", "settings")
     found = {name: getattr(part, name) for name in names}
-    return found | {"seeds": list(part.test_scores), "command": part.runs[0].command}
+    return found | {"seeds": [run.seed for run in part.runs], "command": part.runs[0].command}
 
 
 def _summary(row: Row) -> dict[str, Any]:
@@ -60,6 +58,9 @@ def _summary(row: Row) -> dict[str, Any]:
     return {name: getattr(row, name) for name in names.split()} | {
         "beside": row.beside or None,
         "reason": row.reason or None,
+        "val_metric": row.chosen_by or row.metric,
+        "failed": len(row.failures),
+        "diverged": row.diverged,
         "collapsed": row.collapsed,
         "seconds_mean": mean(run.seconds for run in row.runs),
         "rewire_seconds_mean": mean(run.rewire_seconds for run in row.runs),
@@ -68,8 +69,9 @@ def _summary(row: Row) -> dict[str, Any]:
     }
 
 
-def paired(prefix: str, gap: Difference | None) -> dict[str, Any]:
+def paired(prefix: str, each: Contrast | None) -> dict[str, Any]:
+    gap = each.result if each and each.result.gain is not None else None
     low, high = gap.interval if gap and gap.interval else (None, None)
-    values = {"mean": gap and gap.mean, "low": low, "high": high}
+    values = {"mean": gap and gap.gain, "low": low, "high": high}
     values |= {"n": gap and gap.n, "p": gap and gap.p_value}
     return {f"{prefix}_{name}": value for name, value in values.items()}

@@ -2,33 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
 from dropedge_lab.records import FAIR, NO_METHOD, NO_SEARCH, PAPER
 from dropedge_lab.report.aggregate.rows import NOT_RUN, SKIPPED, Row, mean
-from dropedge_lab.report.aggregate.statistics import (
-    HELPS,
-    HURTS,
-    MIN_PAIRS,
-    TOO_FEW,
-    Difference,
-    verdicts,
-)
-from dropedge_lab.report.compare.contenders import (
-    Contender,
-    Ranking,
-    choose_reference,
-    rankings,
-)
-from dropedge_lab.report.compare.sections import Section, difference, labelled, setting_text
+from dropedge_lab.report.compare.comparisons import Comparisons
+from dropedge_lab.report.compare.contenders import Contender, Ranking, rankings
+from dropedge_lab.report.compare.gain import EQUIVALENT, HELPS, HURTS
+from dropedge_lab.report.compare.sections import Section, labelled, setting_text
 from dropedge_lab.report.layouts import captions, cells
-from dropedge_lab.report.layouts.flat import flatten
-from dropedge_lab.report.layouts.pooled import PooledGains
+from dropedge_lab.report.layouts.flat import flatten, paired
+from dropedge_lab.report.layouts.pooled import pooled_table, pools_in
+from dropedge_lab.report.layouts.verdicts import explained
 from dropedge_lab.report.table import Group, Report, Result, Table
 
-_MARKS = {HELPS: " ↑", HURTS: " ↓"}
+_MARKS = {HELPS: " ↑", HURTS: " ↓", EQUIVALENT: " ≈"}
 _NAMES = {"method": "Method", "model": "Model", "depth": "Depth", "sampler": "Sampler"}
 _RULES = {
     FAIR: "each row is tuned separately on each data set",
@@ -38,110 +28,92 @@ _RULES = {
 }
 
 
-@dataclass(frozen=True)
-class _Tests:
-    """Each row's difference from its reference, and the verdict on it."""
-
-    gains: Mapping[Row, Difference]
-    verdicts: Mapping[Row, str]
-
-
-def methods_report(sections: list[Section], by: str, reference: object) -> Report:
-    """A table for each protocol. Its rows are the values of `by`, tested against `reference`."""
-    found = rankings(sections, by)
-    reference = choose_reference(found, by, reference)
-    gains = {
-        row: gain
-        for ranking in found
-        for each in ranking.contenders
-        for section, row in each.rows.items()
-        if (gain := difference(row, ranking.reference_row(each, section, reference)))
-    }
-    tests = _Tests(gains, dict(zip(gains, verdicts(list(gains.values())), strict=True)))
-    tables, data = [], []
-    for _, same_protocol in groupby(found, key=lambda ranking: ranking.protocol):
-        members = list(same_protocol)
-        used = {
-            section for ranking in members for each in ranking.contenders for section in each.rows
-        }
-        tables.append(_table(members, [s for s in sections if s in used], by, reference, tests))
-        pooled = _pooled(members, by, reference)
-        tables += pooled.tables(_NAMES.get(by, by), f"{by}={setting_text(reference)}")
-        data += [item for ranking in members for item in _data(ranking, by, tests, pooled)]
-    notes = [_test_note(found, by, reference, tests), *captions.symbols(_rows(found))]
-    return Report(tables, notes, data)
+def methods_report(sections: list[Section], comparisons: Comparisons) -> Report:
+    """A table for each protocol. Its rows are the values of `by`, tested against the reference."""
+    found, by = rankings(sections, comparisons), comparisons.by
+    against = f"{by}={setting_text(comparisons.reference)}"
+    shown = [comparisons.at_best[row] for row in _rows(found) if row in comparisons.at_best]
+    if comparisons.reference is None:
+        names = ", ".join(dict.fromkeys(side.settings[by] for side in comparisons.sides))
+        notes = [f"Nothing is tested, as {by}=none did not run. Set reference= to one of {names}."]
+    elif any(each.verdict in _MARKS for each in shown):
+        notes = [f"Against {against}: ↑ helps, ↓ hurts, ≈ equivalent."]
+    else:
+        notes = [f"No row is shown to be better than, worse than or equivalent to {against}."]
+    notes += captions.stand_ins(shown, comparisons.reference) * (by == "model")
+    tables = []
+    for protocol, same_protocol in groupby(found, key=lambda ranking: ranking.protocol):
+        own = [section for section in sections if section.protocol == protocol]
+        tables.append(_table(list(same_protocol), own, comparisons))
+        if pools := pools_in(own, comparisons):
+            tables.append(pooled_table(pools, _NAMES.get(by, by), against))
+            shown += pools
+    data = [item for ranking in found for item in _data(ranking, comparisons)]
+    return explained(Report(tables, notes + captions.symbols(_rows(found)), data), shown)
 
 
-def _pooled(found: list[Ranking], by: str, reference: Any) -> PooledGains:
-    """Every depth counts here, against the reference at the same depth."""
-    pairs = defaultdict(list)
-    for ranking in found:
-        for each in ranking.contenders:
-            for section, rows in each.depths.items():
-                for row in rows:
-                    depth = None if by == "depth" else row.depth
-                    other = ranking.reference_row(each, section, reference, depth)
-                    pairs[_label(each)].append((row, other))
-    return PooledGains(pairs)
-
-
-def _label(contender: Contender) -> str:
-    return labelled(setting_text(contender.value), contender.own)
-
-
-def _table(
-    found: list[Ranking], sections: list[Section], by: str, reference: Any, tests: _Tests
-) -> Table:
-    rows = _rows(found)
+def _table(found: list[Ranking], kept: list[Section], comparisons: Comparisons) -> Table:
+    rows, by = _rows(found), comparisons.by
+    used = {section for ranking in found for each in ranking.contenders for section in each.rows}
+    models = {row.model for section in kept for row in section.rows}
+    sections = [section for section in comparisons.sections if section in used]
     shown = [_only(section, set(rows)) for section in sections]
     n = cells.usual_n(rows)
-    depths = sorted({row.depth for s in sections for row in s.rows if row.status != SKIPPED})
+    depths = sorted({row.depth for s in kept for row in s.rows if row.status != SKIPPED})
     with_depth = by != "depth" and len(depths) > 1
     caption = [_columns(sections), captions.method(*shown, rule=_RULES[sections[0].protocol])]
     if with_depth:
         caption.append(captions.DEPTH_NOTE)
     elif len(depths) == 1:
         caption.append(f"The depth is {depths[0]}.")
-    if tests.gains.keys() & rows:
-        caption.append(captions.scope(rows) or "A verdict holds for the chosen settings only.")
-    notes = [*_rank_notes(found, sections), *_reference_notes(found, reference, tests)]
+    notes = [*_rank_notes(found, sections), *_reference_notes(found, comparisons)]
     headers, problems = _headers(sections), defaultdict(list)
     for section, header in zip(sections, headers, strict=True):
-        for note in captions.problems(section):
+        for note in captions.problems(section.with_models(models)):
             problems[note].append(header)
     notes += [f"On {captions.in_words(where)}: {note}" for note, where in problems.items()]
-    if absent := sorted({r.model for s in sections for r in s.rows} - {r.model for r in rows}):
+    if absent := sorted(models - {row.model for row in rows}):
         notes.append(f"Left out, since no grid varied their {by}: {captions.in_words(absent)}.")
     return Table(
         f"Test scores by {by}",
         " ".join(caption),
         ["Method" if by == "model" else "Model", _NAMES.get(by, by), *headers, "Average rank"],
-        [Group(list(_ranking_rows(ranking, sections, n, with_depth, tests))) for ranking in found],
+        [Group([*_lines(each, sections, n, with_depth, comparisons)]) for each in found],
         labels=2,
         notes=notes,
     ).without_blanks()
 
 
-def _ranking_rows(
-    ranking: Ranking, sections: list[Section], n: int, with_depth: bool, tests: _Tests
+def _lines(
+    ranking: Ranking, sections: list[Section], n: int, with_depth: bool, comparisons: Comparisons
 ) -> Iterator[list[str]]:
-    bold = {section: _best(ranking.finished(section), max, digits=3) for section in sections}
+    bold = set()
+    for section in sections:
+        means = {row: row.test_mean or 0 for row in ranking.finished(section).values()}
+        bold |= _best(means, max, digits=3)
     averages = _average_ranks(ranking)
     leaders = _best(averages, min, digits=2)
+
+    def result(row: Row | None, absent: str) -> str:
+        text = cells.score(row, n, with_depth=with_depth) if row else absent
+        if row is None or not row.test_scores:
+            return text
+        mark = _MARKS.get(cells.verdict(comparisons.at_best.get(row)), "")
+        return Result(text + mark, row, bold=row in bold)
+
     for each in ranking.contenders:
-        scores = []
-        for section in sections:
-            row = each.rows.get(section)
-            text = cells.score(row, n, with_depth=with_depth) if row else NOT_RUN
-            if row and row.n:
-                mark = _MARKS.get(tests.verdicts.get(row, ""), "")
-                text = Result(text + mark, row, bold=each in bold[section])
-            scores.append(text)
         rank = Result(f"{averages[each]:.2f}", bold=each in leaders) if each in averages else ""
-        yield [_name(ranking), _label(each), *scores, rank]
+        scores = [result(each.rows.get(section), NOT_RUN) for section in sections]
+        yield [_name(ranking), each.label, *scores, rank]
+        others: dict[str, dict[Section, Row]] = defaultdict(dict)
+        for section, row in each.others:
+            beside = {"beside": row.beside} if row.beside else {}
+            others[labelled(each.label, {"depth": row.depth} | beside)][section] = row
+        for label, rows in others.items():
+            yield [_name(ranking), label, *(result(rows.get(s), "") for s in sections), ""]
 
 
-def _best(values: Mapping[Contender, float], pick: Any, digits: int) -> set[Contender]:
+def _best(values: Mapping[Any, float], pick: Any, digits: int) -> set[Any]:
     """Those that print the same as the best. One alone is not the best of anything."""
     rounded = {each: round(value, digits) for each, value in values.items()}
     return {
@@ -150,7 +122,7 @@ def _best(values: Mapping[Contender, float], pick: Any, digits: int) -> set[Cont
 
 
 def _average_ranks(ranking: Ranking) -> dict[Contender, float]:
-    ranks = list(ranking.ranks().values())
+    ranks = list(ranking.ranks.values())
     return {each: mean(own[each] for own in ranks) or 0 for each in (ranks[0] if ranks else ())}
 
 
@@ -191,7 +163,11 @@ def _rank_notes(found: list[Ranking], sections: list[Section]) -> Iterator[str]:
         )
     headers = dict(zip(sections, _headers(sections), strict=True))
     for ranking in found:
-        name, ranked = _name(ranking), ranking.ranks()
+        name, ranked = _name(ranking), ranking.ranks
+        for section in ranked:
+            rows = ranking.finished(section)
+            if any(row is not each.rows[section] for each, row in rows.items()):
+                yield f"On {headers[section]}, {name} is ranked at the depths that all its rows ran."
         if ranked and (others := [text for s, text in headers.items() if s not in ranked]):
             yield (
                 f"The ranks of {name} leave out {captions.in_words(others)}, where some rows lack a"
@@ -201,11 +177,13 @@ def _rank_notes(found: list[Ranking], sections: list[Section]) -> Iterator[str]:
             yield f"{name} has no ranks: on no data set do all its rows have a full result."
 
 
-def _reference_notes(found: list[Ranking], reference: Any, tests: _Tests) -> Iterator[str]:
-    untested = []
+def _reference_notes(found: list[Ranking], comparisons: Comparisons) -> Iterator[str]:
+    reference, untested = comparisons.reference, []
+    if any(each.others for ranking in found for each in ranking.contenders):
+        yield captions.SHARED_DEPTHS_NOTE
     for ranking in found if reference is not None else ():
-        others = [each for each in ranking.contenders if each.value != reference]
-        if any(row.n and row not in tests.gains for each in others for row in each.rows.values()):
+        others = [c for c in ranking.contenders if c.sides[0].settings[ranking.by] != reference]
+        if any(r.n and r not in comparisons.at_best for each in others for r in each.rows.values()):
             untested.append(_name(ranking))
         if len(ranking.contenders) - len(others) > 1:
             yield (
@@ -214,44 +192,31 @@ def _reference_notes(found: list[Ranking], reference: Any, tests: _Tests) -> Ite
             )
     if untested:
         yield (
-            f"Some cells of {captions.in_words(untested)} are not tested: {setting_text(reference)}"
-            " has no result on the same seeds."
+            f"Some cells of {captions.in_words(untested)} are not compared:"
+            f" {setting_text(reference)} has no result at the same depth and settings."
         )
 
 
-def _test_note(found: list[Ranking], by: str, reference: Any, tests: _Tests) -> str:
-    if reference is None:
-        values = dict.fromkeys(each.value for ranking in found for each in ranking.contenders)
-        names = ", ".join(values)
-        return f"Nothing is tested, as {by}=none did not run. Set reference= to one of {names}."
-    against = f"{by}={setting_text(reference)}"
-    tested = sum(verdict != TOO_FEW for verdict in tests.verdicts.values())
-    if not tested:
-        return f"Nothing is tested against {against}: that takes {MIN_PAIRS} seeds on both sides."
-    level = captions.significance(tested)
-    note = f"↑ better and ↓ worse than {against}, by a paired t-test {level}"
-    too_few = f" A cell with fewer than {MIN_PAIRS} pairs is not tested."
-    return f"{note}.{too_few * (tested < len(tests.verdicts))}"
-
-
-def _data(
-    ranking: Ranking, by: str, tests: _Tests, pooled: PooledGains
-) -> Iterator[dict[str, Any]]:
-    ranks, averages = ranking.ranks(), _average_ranks(ranking)
+def _data(ranking: Ranking, comparisons: Comparisons) -> Iterator[dict[str, Any]]:
+    averages = _average_ranks(ranking)
     for each in ranking.contenders:
-        for section, row in each.rows.items():
+        for section, row in [*each.rows.items(), *each.others]:
+            pool = comparisons.pooled.get(next(side for side in each.sides if row in side.rows))
+            ranked = each if row is each.rows[section] else None
             more = {
-                "verdict": tests.verdicts.get(row),
-                "rank": ranks.get(section, {}).get(each),
-                "average_rank": averages.get(each),
+                "rank": ranked and ranking.ranks.get(section, {}).get(ranked),
+                "average_rank": ranked and averages.get(ranked),
                 "test_scores": list(row.test_scores.values()),
-                **pooled.data(_label(each)),
+                **paired("pooled", pool),
+                "pooled_cells": pool and pool.result.cells,
+                "pooled_verdict": pool and pool.verdict,
             }
-            yield flatten(row, tests.gains.get(row), more, best=by != "depth")
+            yield flatten(row, comparisons.at_best, more, best=ranking.by != "depth")
 
 
 def _rows(found: Sequence[Ranking]) -> list[Row]:
-    return [row for ranking in found for each in ranking.contenders for row in each.rows.values()]
+    contenders = (each for ranking in found for each in ranking.contenders)
+    return [row for each in contenders for _, row in [*each.rows.items(), *each.others]]
 
 
 def _only(section: Section, rows: set[Row]) -> Section:

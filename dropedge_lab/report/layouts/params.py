@@ -1,16 +1,18 @@
 """`table=params`: each cell's settings, its run ids, and the command that repeats it."""
 
 from dropedge_lab.report.aggregate.rows import Row
+from dropedge_lab.report.compare.comparisons import Comparisons
 from dropedge_lab.report.compare.sections import Section, setting_text
 from dropedge_lab.report.layouts import captions, cells, flat
 from dropedge_lab.report.table import Group, Report, Table
 
 
-def params_report(sections: list[Section]) -> Report:
+def params_report(sections: list[Section], methods: Comparisons) -> Report:
     tables = []
     for section in sections:
         tables += [_table(family, label) for label, family in section.by_label()]
-    return Report(tables, data=flat.export(sections, lambda _, row: flat.settings(row)))
+    data = [flat.flatten(r, methods.at_depth, flat.settings(r)) for r in flat.rows_of(sections)]
+    return Report(tables, data=data)
 
 
 def _table(section: Section, label: str) -> Table:

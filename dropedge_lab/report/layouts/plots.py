@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dropedge_lab.records import NO_METHOD
 from dropedge_lab.report.aggregate.rows import Row
+from dropedge_lab.report.compare.comparisons import score_interval
 from dropedge_lab.report.compare.sections import Section, arm_name
 from dropedge_lab.report.layouts import captions, cells
 
@@ -38,7 +39,7 @@ def arms(family: Section) -> dict[str, list[Row]]:
     """The finished rows of lines that share an original arm, under each arm's name."""
     found: dict[str, list[Row]] = {}
     for line, _, row in family.shown():
-        if row.n:
+        if row.test_scores:
             found.setdefault(cells.variant_name(line, row), []).append(row)
     return dict(sorted(found.items(), key=lambda item: not item[1][0].is_original))
 
@@ -58,7 +59,9 @@ def depth_plots(section: Section) -> list[Plot]:
             name: [score_point(name, row) for row in rows] for name, rows in arms(family).items()
         }
         if series:
-            plots.append(Plot(label, "depth", captions.test_score(section), series))
+            plots.append(
+                Plot(label + _mishaps(family), "depth", captions.test_score(section), series)
+            )
     return plots
 
 
@@ -74,19 +77,38 @@ def smoothing_plots(section: Section) -> list[Plot]:
         if by_depth:
             depth = max(by_depth, key=lambda each: (len(by_depth[each]), each))
             plots.append(
-                Plot(f"{label}, depth {depth}", "layer", "cosine distance", by_depth[depth])
+                Plot(
+                    f"{label}, depth {depth}{_mishaps(family)}",
+                    "layer",
+                    "cosine distance",
+                    by_depth[depth],
+                )
             )
     return plots
 
 
 def score_point(name: str, row: Row) -> Point:
     scores = [100 * score for score in row.test_scores.values()]
-    interval = (100 * ends[0], 100 * ends[1]) if (ends := row.test_interval) else None
+    interval = (100 * ends[0], 100 * ends[1]) if (ends := score_interval(row)) else None
     about = f"{name}, depth {row.depth}: {fmean(scores):.1f}"
     if interval:
         about += f" [{interval[0]:.1f}, {interval[1]:.1f}]"
     about += f", n={row.n}" + (f", {row.collapsed} collapsed" if row.collapsed else "")
+    about += cells.mishaps([row])
     return Point(row.depth, fmean(scores), interval, about, row)
+
+
+def _mishaps(family: Section) -> str:
+    """For a title: the runs that failed, which no point holds, and those that diverged."""
+    found: dict[str, list[Row]] = {}
+    for line, _, row in family.shown():
+        if cells.mishaps([row]):
+            found.setdefault(cells.variant_name(line, row), []).append(row)
+    parts = [
+        f"{name} at depth {captions.in_words([str(r.depth) for r in rows])}{cells.mishaps(rows)}"
+        for name, rows in found.items()
+    ]
+    return f" ({captions.first_few(parts)})" if parts else ""
 
 
 def _layers(name: str, row: Row) -> list[Point]:

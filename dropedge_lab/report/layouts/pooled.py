@@ -1,65 +1,41 @@
 """Gains pooled over cells: a table after `table=methods`, and notes under `table=best`."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Sequence
 
-from dropedge_lab.report.aggregate.rows import Row
-from dropedge_lab.report.aggregate.statistics import verdicts
-from dropedge_lab.report.compare.pooling import pooled
-from dropedge_lab.report.layouts import captions, cells
-from dropedge_lab.report.layouts.flat import paired
+from dropedge_lab.report.compare.comparisons import Comparisons, Contrast
+from dropedge_lab.report.compare.sections import Section
+from dropedge_lab.report.layouts import cells
 from dropedge_lab.report.table import Group, Table
 
 
-class PooledGains:
-    """Each method's pooled gain, and the verdict on it.
+def pools_in(sections: Iterable[Section], comparisons: Comparisons) -> list[Contrast]:
+    """The pools that have a row in these sections."""
+    shown = {row for section in sections for row in section.rows}
+    return [*{pool: None for side, pool in comparisons.pooled.items() if side.rows[0] in shown}]
 
-    pairs: under each name, every row with the row that it is tested against.
-    """
 
-    def __init__(self, pairs: Mapping[str, Iterable[tuple[Row, Row | None]]]) -> None:
-        self._pooled = {name: found for name, own in pairs.items() if (found := pooled(own))}
-        words = verdicts([each.gain for each in self._pooled.values()])
-        self._verdicts = dict(zip(self._pooled, words, strict=True))
-
-    def tables(self, heading: str, reference: str) -> list[Table]:
-        """One table, or none if nothing has two finished cells."""
-        rows = [
-            [
-                name,
-                str(each.cells),
-                str(each.ahead),
-                str(each.gain.n),
-                cells.gain_with_interval(each.gain, each.gain.n),
-                self._verdicts[name],
-            ]
-            for name, each in self._pooled.items()
+def pooled_table(pools: Sequence[Contrast], heading: str, reference: str) -> Table:
+    rows = [
+        [
+            each.name,
+            str(each.result.cells),
+            *(str(n) if each.result.n else "" for n in (each.result.ahead, each.result.n)),
+            cells.gain_with_interval(each, each.result.n),
+            each.verdict or "",
         ]
-        caption = (
-            f"The mean gain over {reference}, in percentage points. Each finished cell counts"
-            " once, with the seeds that all have. It says nothing of cells that were not run."
-        )
-        table = Table(
-            "Gain pooled over cells",
-            caption,
-            [heading, "Cells", "Ahead in", "Seeds", "Gain [95% CI]", "Verdict"],
-            [Group(rows)],
-            notes=captions.verdict_notes(self._verdicts.values()),
-        )
-        return [table] if rows else []
+        for each in pools
+    ]
+    caption = (
+        f"The mean gain over {reference}, in percentage points. Each finished cell of the experiment"
+        " counts once, whether or not it is shown. It says nothing of cells that were not run."
+    )
+    header = [heading, "Cells", "Ahead in", "Seeds", "Gain [95% CI]", "Verdict"]
+    return Table("Gain pooled over cells", caption, header, [Group(rows)]).without_blanks()
 
-    def notes(self) -> list[str]:
-        return [
-            f"Pooled over all {each.cells} finished cells and {each.gain.n} seeds, the gain of"
-            f" {name} is {cells.gain_with_interval(each.gain, each.gain.n)}:"
-            f" {self._verdicts[name]}."
-            for name, each in self._pooled.items()
-        ]
 
-    def data(self, name: str) -> dict[str, Any]:
-        """The keys that JSON and CSV give each of this name's rows."""
-        each = self._pooled.get(name)
-        return paired("pooled", each.gain if each else None) | {
-            "pooled_cells": each and each.cells,
-            "pooled_verdict": self._verdicts.get(name),
-        }
+def pooled_note(pool: Contrast) -> str:
+    gain = cells.gain_with_interval(pool, pool.result.n) or "not known"
+    return (
+        f"Pooled over all {pool.result.cells} finished cells of the experiment, the gain of"
+        f" {pool.name} is {gain}: {pool.verdict}."
+    )

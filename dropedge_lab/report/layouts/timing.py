@@ -3,9 +3,10 @@
 from collections import defaultdict
 
 from dropedge_lab.report.aggregate.rows import SKIPPED, Row, deviation, mean
+from dropedge_lab.report.compare.comparisons import Comparisons
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions, cells
-from dropedge_lab.report.layouts.flat import export
+from dropedge_lab.report.layouts.flat import flatten, rows_of
 from dropedge_lab.report.published import published_seconds
 from dropedge_lab.report.table import Group, Report, Result, Table
 
@@ -16,8 +17,8 @@ _NOTE = (
 )
 
 
-def time_report(sections: list[Section]) -> Report:
-    figures = (published_seconds(row) for section in sections for row in section.rows)
+def time_report(sections: list[Section], methods: Comparisons) -> Report:
+    figures = (published_seconds(row) for row in rows_of(sections))
     notes = [
         f"Published: {source}, on other hardware, for 400 epochs, including the time to build a"
         " new graph."
@@ -25,7 +26,8 @@ def time_report(sections: list[Section]) -> Report:
     ]
     treated = cells.treatment(*sections, several="the method")
     tables = [_table(section) for section in sections]
-    return Report(tables, [_NOTE.format(treated), *notes], export(sections))
+    data = [flatten(row, methods.at_depth, {}) for row in rows_of(sections)]
+    return Report(tables, [_NOTE.format(treated), *notes], data)
 
 
 def _table(section: Section) -> Table:

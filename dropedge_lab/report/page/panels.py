@@ -98,7 +98,9 @@ def searches(sections: Sequence[Section]) -> list[Searches]:
 
 
 def _best_first(family: Section) -> list[tuple[Section, int]]:
-    rows = sorted((row for row in family.rows if row.n), key=lambda row: -(row.val_mean or 0))
+    rows = sorted(
+        (row for row in family.rows if row.test_scores), key=lambda row: -(row.val_mean or 0)
+    )
     return list(dict.fromkeys((family, row.depth) for row in rows))
 
 
