@@ -12,12 +12,12 @@ from pathlib import Path
 from statistics import fmean, median
 
 import pytest
+from dropedge_lab.report.compare.pooling import pooled
 
 from docs import refresh
 from dropedge_lab.report import report, summarize
 from dropedge_lab.report.aggregate.rows import best_by_validation
 from dropedge_lab.report.aggregate.statistics import TOLERANCE, verdicts
-from dropedge_lab.report.compare.pooling import pooled
 from dropedge_lab.report.compare.sections import difference
 from dropedge_lab.report.published import published
 from dropedge_lab.report.records_file import read_records

@@ -1,11 +1,16 @@
 import pytest
 from scipy import stats
 
+from dropedge_lab.figures import methods
 from dropedge_lab.figures.canvas import picture
-from dropedge_lab.figures.methods import method_plots
+from dropedge_lab.report import Reporter
 from tests.report.builders import method, methods_sweep, plan, split
 
 SCORES = [0.80, 0.83, 0.81]
+
+
+def method_plots(*experiment, **options):
+    return methods.method_plots(Reporter(*experiment, **options).sections)
 
 
 def test_a_panel_for_each_data_set_and_backbone_with_a_line_for_each_method():
@@ -37,3 +42,9 @@ def test_with_no_results_a_figure_says_so():
     for figure in method_plots([], [plan(protocol="fair", method="a")]).values():
         assert "No finished run" in figure.texts[-1].get_text()
         assert picture(figure, "pdf")
+
+
+def test_a_panel_names_the_runs_that_its_points_lack():
+    items = method("mine", [*SCORES, float("nan")], smoothing=[0.5])
+    for figure in method_plots(*split(items)).values():
+        assert "mine at depth 4, 1 failed" in figure.axes[0].get_title().replace("\n", " ")

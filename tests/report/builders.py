@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dropedge_lab.records import with_sampler
+from dropedge_lab.records import repeat_suffix, with_sampler
 from dropedge_lab.report import Plan, Record, report
 
 _clock = itertools.count(1)
@@ -100,6 +100,22 @@ def method(name, tests, *, smoothing=(), **place):
     return [replace(i, smoothing=[*smoothing]) if isinstance(i, Record) else i for i in items]
 
 
+def repeated(name, scores, **place):
+    """An arm that was searched several times. `scores` has a column for each search."""
+    scores = np.atleast_2d(scores)
+    items, repeats = [], scores.shape[1]
+    for repeat in range(repeats):
+        study = name + repeat_suffix(repeat)
+        for item in method(name, scores[:, repeat].tolist(), study=study, repeat=repeat, **place):
+            is_plan = isinstance(item, Plan)
+            seeds = list(range(repeat, scores.size, repeats))
+            change = (
+                {"repeats": repeats, "own_seeds": seeds} if is_plan else {"seed": seeds[item.seed]}
+            )
+            items.append(replace(item, **change))
+    return items
+
+
 def plain(name, tests, settings=(), **fields):
     """The runs of a named method in a plain grid."""
     settings = {"train.lr": 0.01, "method": name, **dict(settings)}
@@ -119,7 +135,7 @@ def methods_sweep(names=("none", "dropedge", "pairnorm", "mine", "dropedge+pairn
         level += rng.normal(0, 0.012) - 0.004 * depth / (1 + number)
         smoothing = 0.6 * np.exp(-np.arange(depth) / (2 + 5 * number))
         where = {"model": model, "depth": depth, "smoothing": smoothing.tolist(), **graph}
-        items += method(name, rng.normal(level, 0.004, 5).tolist(), val=level, **where)
+        items += repeated(name, rng.normal(level, 0.004, 5).tolist(), val=level, **where)
     return items
 
 

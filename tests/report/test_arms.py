@@ -9,11 +9,11 @@ from dropedge_lab.report import FORMATS, TABLES, best_run, choose_table, summari
 from dropedge_lab.report.aggregate.merging import merge
 from dropedge_lab.report.recommendation import recommend
 from dropedge_lab.report.records_file import read_records, records_csv
-from tests.report.builders import cell, method, plain, plan, rows, runs, show, split
+from tests.report.builders import cell, method, plain, plan, repeated, rows, runs, show, split
 from tests.report.test_formats import NAMES
 from tests.report.test_layouts import HIGH, LOW, cells_of
 from tests.report.test_page import page, part
-from tests.report.test_repeats import SCORES, repeated
+from tests.report.test_repeats import SCORES
 
 
 def three():
@@ -26,7 +26,8 @@ def gains(items):
 
 def test_each_method_has_its_gain_and_verdict_against_the_one_reference():
     assert gains(three()) == [("none", None), ("dropedge", 0), ("mine", 0.05)]
-    assert [row["verdict"] for row in rows(three(), "best")] == [None, "no evidence", "helps"]
+    items = repeated("none", LOW) + repeated("dropedge", LOW[::-1]) + repeated("mine", HIGH)
+    assert [row["verdict"] for row in rows(items, "best")] == [None, "no evidence", "helps"]
     assert cells_of(show(three(), table="depth"), "mine") == ["86.0 ± 1.0"]
     assert cells_of(show(three(), table="params"), "Arm") == ["Original", "DropEdge", "mine"]
 

@@ -6,6 +6,12 @@ from dropedge_lab.report import FORMATS, TABLES
 from tests.report.builders import cell, paper_sweep, plan, rows, run, runs, searched, show
 
 LOW, HIGH = [0.80, 0.81, 0.82], [0.85, 0.861, 0.869]
+MARGINAL = [0.816, 0.83, 0.847]  # Against LOW, p = 0.023.
+
+
+def recipes(*scores, **place):
+    """A cell that is not searched, so that its seeds can earn a verdict."""
+    return cell(*scores, trials=0, **place)
 
 
 def cells_of(text, label):
@@ -58,7 +64,9 @@ def test_several_data_sets_stand_side_by_side():
 
 
 def test_every_protocol_but_the_papers_gets_a_verdict():
-    items = cell(LOW, HIGH) + cell(HIGH, LOW, model="gcn") + cell(LOW, HIGH, protocol="paper")
+    items = (
+        recipes(LOW, HIGH) + recipes(HIGH, LOW, model="gcn") + recipes(LOW, HIGH, protocol="paper")
+    )
     items += runs(LOW) + runs(HIGH, drop_rate=0.5)
     found = {(r["protocol"], r["model"]): r["verdict"] for r in rows(items, "best") if r["verdict"]}
     assert found == {
@@ -70,28 +78,26 @@ def test_every_protocol_but_the_papers_gets_a_verdict():
 
 
 def test_verdicts_are_corrected_across_data_sets():
-    marginal = [0.816, 0.83, 0.847]  # p = 0.023
-    items = [i for name in ("a", "b", "c") for i in cell(LOW, marginal, dataset=name)]
-    assert rows(items, "best", dataset="a")[1]["verdict"] == "helps"
+    items = [i for name in ("a", "b", "c") for i in recipes(LOW, MARGINAL, dataset=name)]
+    assert rows(recipes(LOW, MARGINAL), "best")[1]["verdict"] == "helps"
     assert rows(items, "best")[1]["verdict"] == "no evidence"
 
 
 @pytest.mark.parametrize("format", ["text", "markdown", "latex", "html"])
 def test_an_interval_that_excludes_zero_beside_no_evidence_is_explained(format):
-    marginal = [0.816, 0.83, 0.847]  # p = 0.023
-    items = cell(LOW, marginal, model="up") + cell(marginal, LOW, model="down")
-    items += cell(LOW, HIGH, model="clear") + cell(LOW, LOW[::-1], model="unclear")
+    items = recipes(LOW, MARGINAL, model="up") + recipes(MARGINAL, LOW, model="down")
+    items += recipes(LOW, HIGH, model="clear") + recipes(LOW, LOW[::-1], model="unclear")
     text = " ".join(show(items, format=format).split())
-    assert "For down, up, the interval excludes zero but the verdict is no evidence." in text
+    assert "on cora, up + DropEdge at depth 4 on cora, the interval excludes zero" in text
     assert "correction for making 4 comparisons at once" in text
-    alone = " ".join(show(items, format=format, model="up").split())
-    assert "excludes zero" not in alone and "comparisons at once" not in alone
+    assert "excludes zero" not in show(items, format=format, model="clear")
 
 
 def test_a_note_parts_names_that_hold_commas_with_semicolons():
-    marginal = [0.816, 0.83, 0.847]
-    items = [i for name in ("a, deep", "b", "c") for i in cell(LOW, marginal, model=name)]
-    assert "For a, deep; b; c, the interval" in " ".join(show(items).split())
+    items = [i for name in ("a, deep", "b", "c") for i in recipes(LOW, MARGINAL, model=name)]
+    assert "For a, deep + DropEdge at depth 4 on cora; b + DropEdge" in " ".join(
+        show(items).split()
+    )
 
 
 @pytest.mark.parametrize("table", ["depth", "best"])

@@ -7,7 +7,17 @@ import pytest
 from scipy import stats
 
 from dropedge_lab.errors import InputError
-from tests.report.builders import cell, method, methods_sweep, plain, plan, rows, runs, show
+from tests.report.builders import (
+    cell,
+    method,
+    methods_sweep,
+    plain,
+    plan,
+    repeated,
+    rows,
+    runs,
+    show,
+)
 from tests.report.test_formats import NAMES, compile_latex
 from tests.report.test_layouts import HIGH, LOW
 
@@ -28,15 +38,14 @@ def prose(items, **options):
 
 def test_a_row_for_each_method_and_a_column_for_each_data_set():
     other = {"dataset": "mines", "split": "given", "metric": "roc_auc"}
-    items = method("none", LOW) + method("mine", HIGH)
-    items += method("none", HIGH, **other) + method("mine", LOW, **other)
+    items = repeated("none", LOW) + repeated("mine", HIGH)
+    items += repeated("none", HIGH, **other) + repeated("mine", LOW, **other)
     assert table(items) == [
         ["Model", "Method", "cora (accuracy)", "mines (ROC AUC)", "Average rank"],
         ["gcn_b", "none", "81.0 ± 1.0", "**86.0 ± 1.0**", "**1.50**"],
         ["gcn_b", "mine", "**86.0 ± 1.0 ↑**", "81.0 ± 1.0 ↓", "**1.50**"],
     ]
     assert "ROC AUC (%) on mines (given split)" in prose(items)
-    assert "holds for the chosen settings only" in prose(items)
     assert show(items) == show(items, table="methods")
 
 
@@ -53,8 +62,10 @@ def test_tests_and_ranks_agree_with_scipy():
         assert (row["diff_low"], row["diff_high"]) == pytest.approx(test.confidence_interval())
         rejecting &= test.pvalue < 0.05 / (len(tested) - index)
         direction = "helps" if test.statistic > 0 else "hurts"
-        assert row["verdict"] == (direction if rejecting else "no evidence")
-    assert {row["verdict"] for row in tested} == {"helps", "hurts", "no evidence"}
+        is_small = max(map(abs, test.confidence_interval(0.9))) < 0.01
+        expected = "equivalent" if is_small else direction if rejecting else "no evidence"
+        assert row["verdict"] == expected
+    assert {row["verdict"] for row in tested} == {"helps", "hurts", "equivalent", "no evidence"}
     own = [row for row in found if row["model"] == "gcnii"]
     means, ranks = (np.reshape([r[key] for r in own], (5, 3)) for key in ("test_mean", "rank"))
     assert ranks.tolist() == stats.rankdata(-means, axis=0).tolist()
@@ -67,9 +78,10 @@ def test_equal_scores_share_a_rank():
 
 
 def test_depth_is_chosen_by_validation_alone():
-    items = method("none", LOW) + method("mine", HIGH, val=0.7, depth=2)
+    items = method("none", LOW, depth=2) + method("none", LOW, depth=8)
+    items += method("mine", HIGH, val=0.7, depth=2)
     items += method("mine", MIDDLE, val=0.9, depth=8)
-    assert [row["depth"] for row in rows(items, "methods")] == [4, 8]
+    assert [row["depth"] for row in rows(items, "methods")] == [2, 8]
     assert table(items)[2][2].startswith("**83.2 ± 1.0 (8)")
 
 
@@ -99,7 +111,7 @@ def test_a_pair_that_makes_no_sense_is_a_dash_and_costs_no_ranks():
 
 
 def test_any_method_can_be_the_reference():
-    items = method("a", LOW) + method("b", HIGH)
+    items = repeated("a", LOW) + repeated("b", HIGH)
     assert "Set reference= to one of a, b." in prose(items)
     assert [row["verdict"] for row in rows(items, "methods", reference="b")] == ["hurts", None]
     with pytest.raises(InputError, match="reference must be one of a, b; got 'none'"):
@@ -196,7 +208,7 @@ def test_a_plain_grid_says_what_else_a_method_changed():
 
 
 def test_bold_and_marks_in_each_format():
-    items = method("none", LOW) + method("mine", HIGH)
+    items = repeated("none", LOW) + repeated("mine", HIGH)
     assert "*86.0 ± 1.0 ↑*" in show(items)
     assert r"mine & \textbf{86.0$\pm$1.0$^\uparrow$} & \textbf{1.00}" in show(items, format="latex")
     assert re.search(r'class="best"><a href="#cell-2">86.0 ± 1.0 ↑<', show(items, format="html"))

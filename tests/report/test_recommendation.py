@@ -5,7 +5,7 @@ import pytest
 
 from dropedge_lab.report import Record, best_run, summarize
 from dropedge_lab.report.recommendation import recommend
-from tests.report.builders import plan, searched, show, split
+from tests.report.builders import plan, repeated, show, split
 
 GRAPH, DROPPING = "The graph helped?", "DropEdge helped?"
 BASE = np.array([0.70, 0.76, 0.73, 0.79, 0.72])
@@ -15,7 +15,7 @@ NOISE = np.array([0.01, -0.01, 0.0, 0.02, -0.02])
 def arm(model, depth, name, vals, *, varied=False, **place):
     """An arm whose test scores rank the other way round from its validation scores."""
     tests = [1 - val for val in vals]
-    items = searched(tests, method=name, model=model, depth=depth, trials=8, **place)
+    items = repeated(name, tests, model=model, depth=depth, trials=8, **place)
     return [
         replace(item, val_score=vals[item.seed], varied_split=varied)
         if isinstance(item, Record) and item.stage == "confirm"
@@ -43,12 +43,12 @@ def test_it_names_the_best_by_validation_and_the_run_that_best_means():
     found = advice(items)
     assert (
         found.findings["Use"]
-        == "resgcn at depth 8, with method=dropedge at drop rate 0.5: validation accuracy 79.0%."
+        == "resgcn at depth 8, with method=dropedge at drop rate 0.5: validation accuracy 79.0%, the mean over 5 searches."
     )
     assert found.run is best_run(*split(items))
     assert found.run.seed == 3
     assert found.findings["Other depths"].startswith(
-        "Points against the recommended model: -4.0 at depth 2 (gcn_b)"
+        "Points against the recommended model: -4.0 at depth 2 (gcn_b,"
     )
     assert max(map(len, found.text(60).splitlines()[1:])) <= 60
 

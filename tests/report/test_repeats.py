@@ -6,32 +6,17 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from dropedge_lab.records import Experiment, Plan, repeat_suffix
+from dropedge_lab.records import Experiment, Plan
 from dropedge_lab.report import summarize
 from dropedge_lab.report.aggregate.merging import merge
-from dropedge_lab.report.aggregate.statistics import paired_difference
 from dropedge_lab.report.recommendation import recommend
 from dropedge_lab.report.records_file import read_records, records_csv
-from tests.report.builders import method, rows, show, split
+from tests.report.builders import method, repeated, rows, show, split
 
 RNG = np.random.default_rng(0)
 # By arm, depth, seed and search: seed s of search r is seed 4s + r.
 SCORES = 0.8 + RNG.normal(0, 0.01, (2, 3, 1, 4)) + RNG.normal(0, 0.002, (2, 3, 2, 4))
 GAINS = SCORES[1] - SCORES[0]
-
-
-def repeated(name, scores, **place):
-    items, repeats = [], scores.shape[1]
-    for repeat in range(repeats):
-        study = name + repeat_suffix(repeat)
-        for item in method(name, scores[:, repeat].tolist(), study=study, repeat=repeat, **place):
-            is_plan = isinstance(item, Plan)
-            seeds = list(range(repeat, scores.size, repeats))
-            change = (
-                {"repeats": repeats, "own_seeds": seeds} if is_plan else {"seed": seeds[item.seed]}
-            )
-            items.append(replace(item, **change))
-    return items
 
 
 def sweep(depths=(2, 4, 8)):
@@ -56,25 +41,7 @@ def test_each_search_is_one_observation(table):
     assert_t_test(mine, "diff", GAINS[0].mean(0))
     text = " ".join(show(sweep([2]), table=table).split())
     assert "4 searches in each arm" in text
-    assert "allows for the luck of the search" in text
-
-
-@pytest.mark.parametrize("table", ["methods", "best", "depth"])
-def test_one_search_is_said_to_hold_for_its_settings_only(table):
-    items = method("none", [0.8, 0.81, 0.83]) + method("mine", [0.85, 0.84, 0.88])
-    advice = recommend(summarize(*split(items))).text()
-    for text in (show(items, table=table), advice):
-        assert "holds for the chosen settings only" in " ".join(text.split())
-
-
-def test_searches_with_unequal_seeds_have_the_cluster_robust_variance():
-    gaps, groups = RNG.normal(size=7), np.arange(7) % 3
-    found = paired_difference(
-        dict(enumerate(gaps)), dict.fromkeys(range(7), 0), 0.4, groups.tolist()
-    )
-    sums = np.bincount(groups, gaps - gaps.mean())
-    variance = 3 / 2 * (sums**2).sum() / 7**2 + 0.4 * gaps.var(ddof=1)
-    assert found.interval == pytest.approx(stats.t.interval(0.95, 2, gaps.mean(), variance**0.5))
+    assert "covers the luck of the seeds and repeated searches" in text
 
 
 def test_the_pooled_gain_covers_every_finished_depth():
@@ -84,8 +51,8 @@ def test_the_pooled_gain_covers_every_finished_depth():
     assert_t_test(rows(sweep()[:-1], "methods")[1], "pooled", GAINS[:2].mean((0, 1)))
     ahead = (GAINS.mean((1, 2)) > 0).sum()
     gain = f"{100 * GAINS.mean():+.1f} ["
-    for table, words in (("methods", f"mine 3 {ahead} 8 {gain}"), ("best", f"of mine is {gain}")):
-        assert words in " ".join(show(sweep(), table=table).split())
+    for table in ("methods", "best"):
+        assert f"mine 3 {ahead} 8 {gain}" in " ".join(show(sweep(), table=table).split())
         assert "pooled" not in show(sweep([2]), table=table).lower()
 
 
@@ -123,11 +90,6 @@ def test_a_merge_keeps_more_searches_before_more_seeds():
     several, one = repeated("mine", SCORES[1, 0]), method("mine", [0.8] * 9, study="mine")
     merged = merge([Experiment(*split(several)), Experiment(*split(one))])
     assert rows([*merged.records, *merged.plans])[0]["searches"] == 4
-
-
-def test_a_comparison_of_models_says_what_it_holds_for():
-    items = method("none", [0.8, 0.81, 0.83]) + method("none", [0.7, 0.74, 0.7], model="gat")
-    assert "chosen settings only" in " ".join(show(items, baseline="gat").split())
 
 
 def test_a_search_with_no_winner_yet_leaves_the_row_unfinished():

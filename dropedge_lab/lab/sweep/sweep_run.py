@@ -41,6 +41,7 @@ class SweepRun:
     def __init__(self, sync: MlflowSync, studies: Sequence[Study], command: str) -> None:
         self._sync, self._studies, self._command = sync, studies, command
         self.key = sweep_key(study.key for study in studies)
+        self._margin = studies[0].cell.config.margin
         self.progress = Progress()
         self._tabled, self._table_due = -1, 0.0
 
@@ -84,7 +85,7 @@ class SweepRun:
             self._entry(
                 status="FAILED" if failed else "FINISHED",
                 tags={"progress": f"{self.progress.done}/{self.progress.total}", **_now()},
-                description={"state": ending, "table": _table(own)},
+                description={"state": ending, "table": _table(own, self._margin)},
             )
         )
         if runs is not None:
@@ -113,7 +114,8 @@ class SweepRun:
             state += "\n\nTraining now:\n" + "".join(f"\n    {name}" for name in names)
         description = {"state": state}
         if progress.done != self._tabled and (began := time.monotonic()) >= self._table_due:
-            description["table"] = _table(self.own(self._sync.results(self._sync.runs())))
+            so_far = self.own(self._sync.results(self._sync.runs()))
+            description["table"] = _table(so_far, self._margin)
             self._tabled, self._table_due = (
                 progress.done,
                 began + _REST * (time.monotonic() - began),
@@ -150,10 +152,10 @@ def _plan_tags(studies: Iterable[Study]) -> dict[str, str]:
     return tags
 
 
-def _table(experiment: Experiment) -> str:
+def _table(experiment: Experiment, margin: float) -> str:
     if not any(row.n for row in summarize(*experiment)):
         return "No winner has been rerun yet, so there is no table."
-    text = report(*experiment, format="markdown")
+    text = report(*experiment, format="markdown", margin=margin)
     if len(text) <= _LONGEST_TABLE:
         return text
     start = text[:_LONGEST_TABLE].rpartition("\n")[0]

@@ -19,7 +19,7 @@ def baseline_table(
     for line, _, row in section.shown():
         if each := contrasts.get(row):
             text = f"{cells.gain_with_interval(each, n)} {each.verdict or ''}".strip()
-            text += f" ({row.depth} against {each.reference.depth})" * best
+            text += f" (depth {row.depth} against {each.reference.depth})" * best
             own = gaps.setdefault((line.name_of(row), arm_name(row.method)), {})
             own[columns[0] if best else str(row.depth)] = text
     rows = [[*names, *(own.get(column, "") for column in columns)] for names, own in gaps.items()]

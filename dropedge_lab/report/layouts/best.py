@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 
+from dropedge_lab.records import FAIR
 from dropedge_lab.report.aggregate.rows import Row
 from dropedge_lab.report.compare.comparisons import Comparisons, Contrast
 from dropedge_lab.report.compare.sections import BEST, Line, Section
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.baseline import baseline_table
 from dropedge_lab.report.layouts.flat import against_baseline, flatten, rows_of
-from dropedge_lab.report.layouts.pooled import pooled_note, pools_in
+from dropedge_lab.report.layouts.pooled import pooled_table, pools_in
 from dropedge_lab.report.layouts.verdicts import explained
 from dropedge_lab.report.published import published
 from dropedge_lab.report.table import Group, Report, Table
@@ -39,9 +40,9 @@ def best_report(
 
     rows = [*dict.fromkeys([*rows_of(chosen), *(row for row in rows_of(sections) if row in gaps)])]
     data = [flatten(row, gains, against_baseline(gaps.get(row)), best=True) for row in rows]
-    pools = [pool for pool in pools_in(sections, methods) if pool.is_fair]
+    pools = pools_in((each for each in sections if each.protocol == FAIR), methods)
+    tables += [pooled_table(pools, "Method", "Original")] if pools else []
     notes = captions.legend(chosen, has_gains=any(row in gains for row in rows))
-    notes[1:1] = map(pooled_note, pools)
     shown = [own[row] for own in (gains, gaps) for row in rows if row in own]
     return explained(Report(tables, notes, data), shown + pools)
 

@@ -108,7 +108,8 @@ def _splits(rows: Sequence[Row]) -> str:
         if row.splits > 1:
             by_search = len({(run.repeat, run.split_index) for run in row.runs}) == row.searches
             unit = "search" if by_search and row.runs[0].split_index is not None else "seed"
-            how = "its own random split" if row.varies_split else "the next of the given splits"
+            is_given = row.split.startswith("given")
+            how = "the next of the given splits" if is_given else "its own random split"
             kinds[f"ach {unit} has {how}."].append(row)
     text = ""
     for kind, own in kinds.items():

@@ -167,7 +167,7 @@ def _rank_notes(found: list[Ranking], sections: list[Section]) -> Iterator[str]:
         for section in ranked:
             rows = ranking.finished(section)
             if any(row is not each.rows[section] for each, row in rows.items()):
-                yield f"On {headers[section]}, {name} is ranked at the depths that all its rows ran."
+                yield f"On {headers[section]}, {name} is ranked at the depths that all ran."
         if ranked and (others := [text for s, text in headers.items() if s not in ranked]):
             yield (
                 f"The ranks of {name} leave out {captions.in_words(others)}, where some rows lack a"

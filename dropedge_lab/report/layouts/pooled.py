@@ -1,4 +1,4 @@
-"""Gains pooled over cells: a table after `table=methods`, and notes under `table=best`."""
+"""Gains pooled over cells: a table that follows `table=methods` and `table=best`."""
 
 from collections.abc import Iterable, Sequence
 
@@ -26,16 +26,9 @@ def pooled_table(pools: Sequence[Contrast], heading: str, reference: str) -> Tab
         for each in pools
     ]
     caption = (
-        f"The mean gain over {reference}, in percentage points. Each finished cell of the experiment"
-        " counts once, whether or not it is shown. It says nothing of cells that were not run."
+        f"The mean gain over {reference}, in percentage points. Each finished cell of the"
+        " experiment counts once, shown or not. It says nothing of cells that were not run."
     )
+    caption += f" Protocol {pools[0].row.protocol}."
     header = [heading, "Cells", "Ahead in", "Seeds", "Gain [95% CI]", "Verdict"]
     return Table("Gain pooled over cells", caption, header, [Group(rows)]).without_blanks()
-
-
-def pooled_note(pool: Contrast) -> str:
-    gain = cells.gain_with_interval(pool, pool.result.n) or "not known"
-    return (
-        f"Pooled over all {pool.result.cells} finished cells of the experiment, the gain of"
-        f" {pool.name} is {gain}: {pool.verdict}."
-    )

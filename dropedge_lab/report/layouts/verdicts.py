@@ -24,7 +24,7 @@ def explained(report: Report, shown: Iterable[Contrast]) -> Report:
     advice = list(what_would_settle(contrasts))
     notes = [*_intervals(contrasts), *_tests(contrasts), *(text for text, _ in advice)]
     commands = dict.fromkeys(command for _, own in advice for command in own)
-    return replace(report, notes=[*notes, *report.notes], commands=list(commands))
+    return replace(report, notes=[*report.notes, *notes], commands=list(commands))
 
 
 def what_would_settle(contrasts: Sequence[Contrast]) -> Iterator[Advice]:
@@ -107,8 +107,10 @@ def _tests(contrasts: Sequence[Contrast]) -> Iterator[str]:
     tested = [c for c in contrasts if c.verdict not in (None, INCOMPLETE, ONE_SEARCH, TOO_FEW)]
     if not tested:
         return
-    margin, sizes = tested[0].result.margin, sorted({each.family for each in tested} - {0, 1})
-    holm = f", with Holm's correction for making {' or '.join(map(str, sizes))} comparisons at once"
+    margin = tested[0].result.margin
+    sizes = [str(size) for size in sorted({each.family for each in tested} - {0, 1})]
+    families = " (they form separate families)" * (len(sizes) > 1)
+    holm = f", with Holm's correction for making {in_words(sizes)} comparisons at once{families}"
     yield (
         f"Verdict: equivalent if the gain is shown to lie within ±{margin:g}"
         f" point{'s' * (margin != 1)}; otherwise helps or hurts at the {ALPHA:.0%}"
