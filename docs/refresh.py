@@ -15,10 +15,10 @@ import yaml
 from dropedge_lab.figures.canvas import save_picture
 from dropedge_lab.figures.methods import depth_figure
 from dropedge_lab.records import DROPEDGE, NO_METHOD, Experiment
-from dropedge_lab.report import Row, report, select, summarize
+from dropedge_lab.report import Reporter, Row, report
 from dropedge_lab.report.aggregate.rows import OK, best_by_validation
-from dropedge_lab.report.aggregate.statistics import verdicts
-from dropedge_lab.report.compare.sections import difference
+from dropedge_lab.report.compare.comparisons import Comparisons, score_interval
+from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts.cells import gain_with_interval
 from dropedge_lab.report.layouts.plots import Plot, score_point
 from dropedge_lab.report.papers import SWEEPS
@@ -69,12 +69,10 @@ def with_tables(page: str, experiments: Experiments) -> str:
     return _MARKED.sub(fill, page)
 
 
-def _tables(
-    experiments: Experiments, name: str, table: str, depth: str = "", start: str = ""
-) -> str:
-    """A report of these sweeps at one `depth` or all, from the first title with this `start`."""
+def _tables(experiments: Experiments, name: str, table: str, start: str = "") -> str:
+    """A report of these sweeps, from the first title with this `start`."""
     records, plans = (
-        [place for places in kind for place in places if not depth or place.depth == int(depth)]
+        [place for places in kind for place in places]
         for kind in zip(*(experiments[each] for each in name.split(",")), strict=True)
     )
     text = report(records, plans, table=table, format="markdown")
@@ -83,7 +81,8 @@ def _tables(
 
 def with_headline_table(readme: str, experiments: Experiments) -> str:
     """The README, with every 16-layer model on Cora and the 2-layer GCN set against GCN-16."""
-    rows = _on_cora(experiments)
+    sections = Reporter(*experiments["what_helps_depth"]).sections
+    rows = _on_cora(sections)
     alone = rows["gcn_b", 16, NO_METHOD]
     methods = [rows["gcn_b", 16, method] for method in _METHOD_NAMES]
     rivals = {
@@ -92,31 +91,37 @@ def with_headline_table(readme: str, experiments: Experiments) -> str:
     }
     rivals["GCN, 2 layers"] = rows["gcn_b", 2, NO_METHOD]
     rivals["GCNII, 16 layers"] = rows["gcnii", 16, NO_METHOD]
-    gains = [difference(row, alone) for row in rivals.values()]
+    gains = {
+        row: gain
+        for by, reference in (("depth", 16), ("model", "gcn_b"), ("method", NO_METHOD))
+        for row, gain in Comparisons(sections, by, reference).at_depth.items()
+        if gain.reference is alone
+    }
     lines = [
         ["Model", "Test accuracy (%)", "Gain", "Verdict"],
         [":---"] * 4,
         ["GCN, 16 layers", _score(alone), "", ""],
     ]
-    for (label, row), gain, verdict in zip(rivals.items(), gains, verdicts(gains), strict=True):
-        lines.append([label, _score(row), gain_with_interval(gain, alone.n), verdict])
+    for label, row in rivals.items():
+        gain = gains[row]
+        lines.append([label, _score(row), gain_with_interval(gain, alone.n), gain.verdict])
     table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
     return readme.replace(_README_TABLE.search(readme)[0], table)
 
 
 def _score(row: Row) -> str:
-    low, high = row.test_interval
+    low, high = score_interval(row)
     return f"{100 * row.test_mean:.1f} [{100 * low:.1f}, {100 * high:.1f}]"
 
 
-def _on_cora(experiments: Experiments) -> dict[tuple[str, int, str], Row]:
-    rows = summarize(*experiments["what_helps_depth"])
+def _on_cora(sections: list[Section]) -> dict[tuple[str, int, str], Row]:
+    rows = (row for section in sections for row in section.rows)
     return {(row.model, row.depth, row.method): row for row in rows if row.dataset == "cora"}
 
 
 def depth_plot(experiments: Experiments) -> Plot:
     """The GCN on Cora, alone and with each method that ran at several depths."""
-    rows, series = _on_cora(experiments), {}
+    rows, series = _on_cora(Reporter(*experiments["what_helps_depth"]).sections), {}
     names = {NO_METHOD: "GCN alone"} | {key: f"With {name}" for key, name in _METHOD_NAMES.items()}
     for method, name in names.items():
         own = [rows[key] for key in sorted(rows) if key[::2] == ("gcn_b", method)]
@@ -129,7 +134,7 @@ def candidates(experiments: Experiments) -> dict[str, dict[Row, str]]:
     """For each tuned recipe, every row of that backbone alone or with DropEdge, and its sweep."""
     found: dict[str, dict[Row, str]] = defaultdict(dict)
     for sweep in SWEEPS:
-        rows = (row for section in select(*experiments[sweep]) for row in section.rows)
+        rows = (row for section in Reporter(*experiments[sweep]).sections for row in section.rows)
         for row in (part for whole in rows for part in whole.parts or [whole]):
             is_plain = not row.settings.get("sampler.layerwise")
             is_backbone = row.model in _BACKBONES and row.method in (NO_METHOD, DROPEDGE)

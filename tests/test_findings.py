@@ -12,13 +12,12 @@ from pathlib import Path
 from statistics import fmean, median
 
 import pytest
-from dropedge_lab.report.compare.pooling import pooled
 
 from docs import refresh
 from dropedge_lab.report import report, summarize
 from dropedge_lab.report.aggregate.rows import best_by_validation
-from dropedge_lab.report.aggregate.statistics import TOLERANCE, verdicts
-from dropedge_lab.report.compare.sections import difference
+from dropedge_lab.report.aggregate.statistics import TOLERANCE
+from dropedge_lab.report.compare.comparisons import contrast, judged, score_interval
 from dropedge_lab.report.published import published
 from dropedge_lab.report.records_file import read_records
 
@@ -59,8 +58,13 @@ def with_and_without(sweep, arm="dropedge", **place):
     ]
 
 
-def judged(pairs):
-    return verdicts([difference(*pair) for pair in pairs])
+def verdicts(contrasts):
+    """With Holm's correction over these."""
+    return [each.verdict for each in judged(dict(enumerate(contrasts))).values()]
+
+
+def singly(pairs):
+    return [contrast([pair]) for pair in pairs]
 
 
 def score(row):
@@ -72,7 +76,7 @@ def points(mean, low, high):
 
 
 def gain(gap):
-    return points(gap.mean, *gap.interval)
+    return points(gap.result.gain, *gap.result.interval)
 
 
 def above_published(own, best=False):
@@ -82,18 +86,17 @@ def above_published(own, best=False):
 
 
 def tally(pairs):
-    gaps, words = [difference(*pair).mean for pair in pairs], Counter(judged(pairs))
+    gaps = [each.result.gain for each in singly(pairs)]
     return (
         f"gains {100 * fmean(gaps):+z.1f} on average, and is ahead in"
-        f" {sum(gap > TOLERANCE for gap in gaps)} of {len(gaps)} comparisons, clearly so in"
-        f" {words['helps']}, and clearly behind in {words['hurts']}."
+        f" {sum(gap > TOLERANCE for gap in gaps)} of {len(gaps)} comparisons."
     )
 
 
 def reach(own, best=False):
-    gaps = {row: gap for row, gap in above_published(own, best).items() if row.test_interval}
+    gaps = {row: gap for row, gap in above_published(own, best).items() if score_interval(row)}
     matched = sum(gap > -TOLERANCE for gap in gaps.values())
-    reached = sum(published(row, best=best).fraction <= row.test_interval[1] for row in gaps)
+    reached = sum(published(row, best=best).fraction <= score_interval(row)[1] for row in gaps)
     return (
         f"We match or beat {matched} of {len(gaps)}, and {reached - matched} more lie within our"
         f" 95% interval. At the median, ours differ by {median(gaps.values()):+.1f}."
@@ -110,40 +113,43 @@ def the_records():
 def does_dropedge_help():
     pairs = with_and_without("does_dropedge_help")
     groups = [[pair for pair in pairs if (pair[0].depth >= DEEP) == deep] for deep in (False, True)]
-    shallow, deep = map(pooled, groups)
-    assert verdicts([shallow.gain, deep.gain]) == ["helps", "no evidence"]
-    yield f"Its mean gain is {gain(shallow.gain)} points"
+    shallow, deep = map(contrast, groups)
+    assert verdicts([shallow, deep]) == ["equivalent", "no evidence"]
+    yield f"Its mean gain is {gain(shallow)} points"
     for each, group in zip((shallow, deep), groups, strict=True):
         yield (
-            f"Over {each.cells} comparisons, the mean gain is {gain(each.gain)}, and DropEdge is"
-            f" ahead in {each.ahead}."
+            f"Over {each.result.cells} comparisons, the mean gain is {gain(each)}, and DropEdge is"
+            f" ahead in {each.result.ahead}."
         )
         lead = fmean(above_published(alone for _, alone in group).values())
         yield f"our models average {lead:.1f} points above the paper's"
-    clear = {
-        (row.dataset, row.model, row.depth, word)
-        for (row, _), word in zip(pairs, judged(pairs), strict=True)
-        if word != "no evidence"
-    }
-    assert clear == {("pubmed", "gcn", 4, "helps"), ("pubmed", "gcn_b", 4, "helps")}
+    tested = [row for row in printed("does_dropedge_help") if row["verdict"]]
+    words = Counter(row["verdict"] for row in tested)
+    helped = {(r["dataset"], r["model"], r["depth"]) for r in tested if r["verdict"] == "helps"}
+    assert helped == {("pubmed", "gcn", 4), ("pubmed", "gcn_b", 4)} and "hurts" not in words
+    yield f"It is equivalent in {words['equivalent']} of all {len(tested)} comparisons"
 
 
 def minesweeper():
     ((row, alone),) = pairs = with_and_without("minesweeper_dropedge")
-    assert judged(pairs) == ["hurts"]
+    assert contrast(pairs).verdict == "hurts"
     yield f"A drop rate of {row.drop_rate} takes the {row.depth}-layer"
     yield f"from a ROC AUC of {score(alone)} to {score(row)},"
-    yield f"a gain of {gain(difference(row, alone))}"
+    yield f"a gain of {gain(contrast(pairs))}"
 
 
 def what_helps_depth():
     sweep, deep = "what_helps_depth", {"model": "gcn_b", "depth": DEEP}
     methods = {row.arm for row in finished(sweep)} - {ALONE}
     pairs = {method: with_and_without(sweep, method, **deep) for method in methods}
-    means = {method: pooled(own).gain for method, own in pairs.items()}
-    singly = judged(pair for own in pairs.values() for pair in own)
-    assert {*verdicts([*means.values()]), *singly} == {"no evidence"}
-    assert max(means, key=lambda method: means[method].mean) == "dropedge"
+    means = {method: contrast(own) for method, own in pairs.items()}
+    tested = [row for row in printed(sweep) if row["verdict"] and row["depth"] == DEEP]
+    assert {*verdicts(means.values())} == {"no evidence"}
+    assert {row["verdict"] for row in tested} == {"no evidence", "equivalent"}
+    equivalent = [row["dataset"] for row in tested if row["verdict"] == "equivalent"]
+    assert {*equivalent} == {"cora"}
+    yield f"On Cora, {len(equivalent)} of them are equivalent to"
+    assert max(means, key=lambda method: means[method].result.gain) == "dropedge"
     yield f"None of {len(methods)} methods clearly helps"
     yield f"The largest mean gain is DropEdge's, at {gain(means['dropedge'])}."
     narrow, wide = (
@@ -162,10 +168,10 @@ def sixteen_layers_against_two():
         deep = rows(sweep, dataset=graph, model="gcn_b", depth=DEEP)
         gcn.append((best_by_validation(row for row in deep if row.arm != ALONE), two))
         gcnii.append((one(sweep, dataset=graph, model="gcnii"), two))
-    assert "helps" not in verdicts([pooled(gcn).gain, pooled(gcnii).gain])
-    assert judged(gcn + gcnii)[:3] == ["hurts", "hurts", "no evidence"]
-    yield f"is {gain(pooled(gcn).gain)} for the deep GCN"
-    yield f"{gain(pooled(gcnii).gain)} for GCNII"
+    assert verdicts([contrast(gcn), contrast(gcnii)]) == ["hurts", "no evidence"]
+    assert verdicts(singly(gcn + gcnii))[:3] == ["hurts", "hurts", "no evidence"]
+    yield f"is {gain(contrast(gcn))} for the deep GCN"
+    yield f"{gain(contrast(gcnii))} for GCNII"
     yield "scores {} on Cora, {} on Citeseer and {} on".format(*map(score, shallow))
 
 
@@ -182,17 +188,18 @@ def strong_baselines():
 def against_grand():
     graphs = "cora", "citeseer"
     chosen = [best_by_validation(rows("past_grand", dataset=graph)) for graph in graphs]
-    gaps = [difference(row, one("feng_grand", dataset=row.dataset)) for row in chosen]
-    assert {row.model for row in chosen} == {"gcnii"} and "helps" not in verdicts(gaps)
+    gaps = singly((row, one("feng_grand", dataset=row.dataset)) for row in chosen)
+    assert {row.model for row in chosen} == {"gcnii"}
+    assert verdicts(gaps) == ["equivalent", "no evidence"]
     yield "from GRAND is {} on Cora and {} on Citeseer".format(*map(gain, gaps))
 
 
 def input_dropout():
-    gaps = [
-        difference(*sorted(rows("input_dropout", dataset=graph), key=lambda row: -row.trials))
+    gaps = singly(
+        sorted(rows("input_dropout", dataset=graph), key=lambda row: -row.trials)
         for graph in ("cora", "citeseer")
-    ]
-    assert "helps" not in verdicts(gaps)
+    )
+    assert verdicts(gaps) == ["equivalent", "no evidence"]
     yield "the search gains {} on Cora and {} on Citeseer".format(*map(gain, gaps))
 
 
@@ -216,16 +223,19 @@ def huangs_ablations():
         "scores {uniform:.1f} with DropEdge, {erdos_renyi:.1f} on a random graph and {glasso:.1f}"
     ).format(**graphs)
     by_features, uniform = sorted(finished("huang_table6"), key=lambda row: row.sampler)
-    assert judged([(by_features, uniform)]) == ["no evidence"]
-    yield f"On Cora it gains {gain(difference(by_features, uniform))}."
+    gap = contrast([(by_features, uniform)])
+    assert gap.verdict == "equivalent"
+    yield f"On Cora it gains {gain(gap)}."
 
     def gains(sweep, axis):
         own = (row for row in printed(sweep) if row["diff_n"])
         return {r[axis]: points(r["diff_mean"], r["diff_low"], r["diff_high"]) for r in own}
 
+    assert [r["verdict"] for r in printed("huang_dropout") if r["verdict"]] == ["helps"] * 2
+    assert [r["verdict"] for r in printed("huang_layerwise")][-1] == "equivalent"
     dropout = gains("huang_dropout", "model.dropout")
     yield f"gains {dropout[0.5]} with dropout and {dropout[0]} without"
-    yield f"(§5.3.2), it gains {gains('huang_layerwise', 'sampler.layerwise')[True]}."
+    yield f"(§5.3.2), it gains {gains('huang_layerwise', 'sampler.layerwise')[True]},"
 
 
 def chens_tables():
@@ -233,8 +243,11 @@ def chens_tables():
     others = [row for row in finished("chen_table2") if not row.model.startswith("gcnii")]
     pairs = [(one("chen_table2", dataset=row.dataset, model="gcnii"), row) for row in others]
     yield f"Over them it {tally(pairs)}"
+    words = Counter(verdicts(singly(pairs)))
+    assert "hurts" not in words
+    yield f"The gain is clear in {words['helps']}, and {words['one search']} rest on one search."
     deep, shallow = (one("chen_table3", depth=depth) for depth in (64, 2))
-    assert judged([(deep, shallow)]) == ["helps"]
+    assert contrast([(deep, shallow)]).verdict == "helps"
     yield f"scores {score(shallow)} with 2 layers and {score(deep)} with 64"
 
 

@@ -10,8 +10,7 @@ from dropedge_lab.report.formats.markdown import escape
 # Each sweep writes to an experiment of its own name, which is shown in these tables.
 OWN_SWEEPS = {
     "does_dropedge_help": ("methods", "depth"),
-    # Its arms run at different depths, so their best depths would not be like for like.
-    "what_helps_depth": ("depth",),
+    "what_helps_depth": ("methods", "depth"),
     "minesweeper_dropedge": ("best",),
     "feng_grand": ("best",),
     "luo_minesweeper": ("best",),

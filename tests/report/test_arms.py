@@ -174,7 +174,9 @@ def test_the_page_overlays_the_methods_under_their_names(name):
     for section in ("depth", "smoothing", "curves"):
         keys = part(root, section).all("span", **{"class": "key"})
         assert [key.text.strip() for key in keys] == ["Original", name]
-        assert len(part(root, section).all("figure")[0].all("polyline")) == 2
+        paths = part(root, section).all("figure")[0].all("path")
+        styles = " ".join(path.attributes.get("style", "") for path in paths)
+        assert "stroke: var(--c0)" in styles and "stroke: var(--c1)" in styles
     (chart,) = part(root, "smoothing").all("figure")
     assert chart.all("figcaption")[0].text == "gcn_b, depth 8"
     assert f"{name}, layer 3: 0.3" in chart.text

@@ -43,7 +43,8 @@ def test_it_names_the_best_by_validation_and_the_run_that_best_means():
     found = advice(items)
     assert (
         found.findings["Use"]
-        == "resgcn at depth 8, with method=dropedge at drop rate 0.5: validation accuracy 79.0%, the mean over 5 searches."
+        == "resgcn at depth 8, with method=dropedge at drop rate 0.5: validation accuracy"
+        " 79.0%, the mean over 5 searches."
     )
     assert found.run is best_run(*split(items))
     assert found.run.seed == 3

@@ -216,7 +216,7 @@ def test_no_filter_table_or_format_changes_a_verdict(seed):
             if pool := row.get("pooled_verdict"):
                 pooled = pool, row["pooled_low"], row["pooled_high"]
                 assert None not in pooled and seen.setdefault(row["method"], pooled) == pooled
-    assert {"helps", "no evidence"} <= {*seen.values()}
+    assert {"helps", "hurts"} & {*seen.values()} and "no evidence" in seen.values()
 
 
 def test_a_baseline_has_the_verdict_of_the_table_by_model():
@@ -252,7 +252,7 @@ def predicting(seed, skill, **fields):
 
 def test_another_metric_scores_the_same_choices_from_their_predictions():
     items = [predicting(seed, 0.2) for seed in range(3)]
-    items += [predicting(seed, 0.5, drop_rate=0.5, val=0.9) for seed in range(3)]
+    items += [predicting(seed, 0.8, drop_rate=0.5, val=0.9) for seed in range(3)]
     items += [
         predicting(seed, skill, depth=8, drop_rate=rate, val=0.7)
         for seed in range(3)

@@ -43,7 +43,10 @@ class Contrast:
     @property
     def is_fair(self) -> bool:
         """Under `paper`, the model alone is not tuned as its method is."""
-        return all(a.protocol != PAPER or a.is_original == b.is_original for a, b in self.pairs)
+        return not any(
+            a.protocol == PAPER and a.model == b.model and a.is_original != b.is_original
+            for a, b in self.pairs
+        )
 
     @property
     def verdict(self) -> str | None:
