@@ -69,7 +69,8 @@ def write_table(
     **filters: Any,
 ) -> None:
     """Write the table to `output`. In a folder, `table=methods` brings its two plots."""
-    reporter = Reporter(*experiment, curves=curves, name=name, **comparisons(options), **filters)
+    records, plans = experiment
+    reporter = Reporter(records, plans, curves=curves, name=name, **comparisons(options), **filters)
     output.write(reporter.render(table, output.format, output.width))
     if table == "methods" and output.path and output.is_folder:
         for file, content in plot_files(reporter):

@@ -66,8 +66,10 @@ def split_long(tags: Mapping[str, str]) -> dict[str, str]:
 def read_tags(run: RunSummary) -> ReadRun:
     """It raises ValueError or TypeError if they were edited."""
     plans = (json.loads(run.text(tag)) for tag in run.tags if tag.startswith(PLAN_TAG))
-    command = {"command": run.text("command")}
-    return ReadRun(run, _record(run), [Plan(**upgraded(each) | command) for each in plans])
+    command = run.text("command")
+    return ReadRun(
+        run, _record(run), [Plan(**upgraded(each | {"command": command})) for each in plans]
+    )
 
 
 def read_definitions(run: RunSummary) -> Iterator[Definition]:

@@ -105,7 +105,7 @@ class Row(Place):
 
     @cached_property
     def varies_split(self) -> bool:
-        """Whether each seed has a split of its own."""
+        """Whether its cell has several splits."""
         return any(run.varied_split for run in self.runs)
 
     @property

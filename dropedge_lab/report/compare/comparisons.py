@@ -98,16 +98,15 @@ class Comparisons:
     @cached_property
     def at_best(self) -> dict[Row, Contrast]:
         """Each side at its best by validation, of the depths that both ran."""
-        found = {}
+        found: dict[Row, Contrast] = {}
         for side in self._against:
-            ours, theirs = self._choices(side, side.rows)
-            found |= self._best(side, ours, theirs)
+            found |= self._best(side, *self._choices(side, side.rows))
         return judged(found)
 
     @cached_property
     def at_depth(self) -> dict[Row, Contrast]:
         """Each row against the reference at its depth. One that is in `at_best` is as there."""
-        found = {}
+        found: dict[Row, Contrast] = {}
         for side in self._against:
             for row in side.rows:
                 found |= self._best(side, *self._choices(side, [row], chosen=False))
