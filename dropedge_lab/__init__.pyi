@@ -19,6 +19,7 @@ from dropedge_lab.errors import InputError as InputError
 from dropedge_lab.errors import NotApplicableError as NotApplicableError
 from dropedge_lab.graph import Graph as Graph
 from dropedge_lab.graph import Split as Split
+from dropedge_lab.graph import directed as directed
 from dropedge_lab.graph import undirected as undirected
 from dropedge_lab.lab.api import results as results
 from dropedge_lab.lab.api import sweep as sweep

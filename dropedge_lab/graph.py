@@ -70,12 +70,12 @@ class Split:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph:
-    """A simple undirected graph with node features, labels and a split: what `fit` trains on.
+    """A simple graph with node features, labels and a split: what `fit` trains on.
 
     The loaders and `from_scipy`, `from_networkx` and `from_pyg` make one for you. It may share
     the arrays that you pass, and is checked and hashed only once, so do not change them in place.
 
-    adjacency:     N×N, symmetric, with positive weights and an empty diagonal; see `undirected`.
+    adjacency:     N×N positive weights with an empty diagonal, from `undirected` or `directed`.
     features:      N×F, dense or sparse.
     labels:        N class indices, −1 where unknown.
     split:         the `Split` into training, validation and test nodes.
@@ -89,6 +89,7 @@ class Graph:
     notes:         what the loader assumed or left out, in sentences. Those that begin with
                    “Warning” are signs that the source was misread.
     roles:         which column is the `id`, `label`, `split`, `source`, `target` and `weight`.
+    directed:      whether `adjacency[s, t]` is an arc from s to t. If not, it must be symmetric.
 
     >>> import numpy as np
     >>> import dropedge_lab as lab
@@ -109,6 +110,7 @@ class Graph:
     preprocessing: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     roles: Mapping[str, str | None] = field(default_factory=dict)
+    directed: bool = False
 
     def __post_init__(self) -> None:
         features = self.features
@@ -133,8 +135,8 @@ class Graph:
 
     @property
     def num_edges(self) -> int:
-        """The number of undirected edges, which is half the adjacency's entries."""
-        return int(self.adjacency.nnz // 2)
+        """The number of undirected edges or, if directed, of arcs."""
+        return int(self.adjacency.nnz if self.directed else self.adjacency.nnz // 2)
 
     @property
     def num_features(self) -> int:
@@ -157,6 +159,8 @@ class Graph:
         """A hash of everything that a result depends on. Names and ids are left out."""
         sizes = (self.num_nodes, self.num_features, self.num_classes, bool(self.inductive))
         digest = hashlib.sha256(repr(sizes).encode())
+        if self.directed:
+            digest.update(b"directed")
         parts = [self.labels, *(getattr(self.split, part) for part in SPLIT_PARTS)]
         for matrix in (self.adjacency, self.features):
             if isinstance(matrix, np.ndarray):
@@ -177,6 +181,13 @@ class Graph:
             )
         if not (self.split.train.size and self.split.val.size):
             raise InputError("Training needs at least one training node and one validation node.")
+
+    def as_undirected(self) -> "Graph":
+        """The graph that the same edges give when their direction is dropped."""
+        if not self.directed:
+            return self
+        adjacency, cleaning = _without_direction(self.adjacency, self.cleaning)
+        return replace(self, adjacency=adjacency, cleaning=cleaning, directed=False)
 
     def training_view(self) -> "Graph":
         """A copy with only the training labels or, if inductive, only the training nodes."""
@@ -207,11 +218,10 @@ class Graph:
         if not self.num_nodes:
             raise InputError("The graph has no nodes.")
         _check_weights(adjacency.data)
-        mirrored = adjacency.tocsc()
-        arrays = ((getattr(each, part) for each in (adjacency, mirrored)) for part in _CSR_PARTS)
-        if adjacency.diagonal().any() or not all(np.array_equal(*pair) for pair in arrays):
+        if adjacency.diagonal().any() or not (self.directed or _is_symmetric(adjacency)):
             raise InputError(
-                "The adjacency must be symmetric with no self-loops; build it with undirected()."
+                "The adjacency must be symmetric with no self-loops; build it with undirected(). "
+                "To keep direction, build it with directed() and pass directed=True."
             )
 
     def _check_nodes(self) -> None:
@@ -254,6 +264,25 @@ def undirected(
     >>> cleaning
     Cleaning(self_loops=1, duplicates=0, reversed=1)
     """
+    return _without_direction(*directed(num_nodes, source, target, weight))
+
+
+def directed(
+    num_nodes: int, source: ArrayLike, target: ArrayLike, weight: ArrayLike | None = None
+) -> tuple[sp.csr_array, Cleaning]:
+    """Like `undirected`, for `Graph(..., directed=True)`: entry [s, t] is the arc from s to t.
+
+    Repeated arcs merge, but an arc and its reverse stay apart.
+
+    >>> import dropedge_lab as lab
+    >>> adjacency, cleaning = lab.directed(3, source=[0, 1, 1, 1], target=[1, 0, 2, 2])
+    >>> adjacency.toarray()
+    array([[0., 1., 0.],
+           [1., 0., 1.],
+           [0., 0., 0.]], dtype=float32)
+    >>> cleaning
+    Cleaning(self_loops=0, duplicates=1, reversed=0)
+    """
     tails, heads = whole_numbers("Edge sources", source), whole_numbers("Edge targets", target)
     if any(ends.size and (ends.min() < 0 or ends.max() >= num_nodes) for ends in (tails, heads)):
         raise InputError(f"Edges must join nodes in 0…{num_nodes - 1}.")
@@ -267,12 +296,19 @@ def undirected(
 
     loops = tails == heads
     self_loops = np.unique(tails[loops]).size
-    directed, distinct = _heaviest(num_nodes, tails[~loops], heads[~loops], weights[~loops])
-    adjacency = _canonical_csr(directed.maximum(directed.T))
-    return adjacency, Cleaning(
-        self_loops=self_loops,
-        duplicates=tails.size - distinct - self_loops,
-        reversed=directed.nnz - adjacency.nnz // 2,
+    arcs, distinct = _heaviest(num_nodes, tails[~loops], heads[~loops], weights[~loops])
+    return arcs, Cleaning(self_loops=self_loops, duplicates=tails.size - distinct - self_loops)
+
+
+def _without_direction(arcs: sp.csr_array, cleaning: Cleaning) -> tuple[sp.csr_array, Cleaning]:
+    adjacency = _canonical_csr(arcs.maximum(arcs.T))
+    return adjacency, replace(cleaning, reversed=arcs.nnz - adjacency.nnz // 2)
+
+
+def _is_symmetric(matrix: sp.csr_array) -> bool:
+    mirrored = matrix.tocsc()
+    return all(
+        np.array_equal(getattr(matrix, part), getattr(mirrored, part)) for part in _CSR_PARTS
     )
 
 
