@@ -1,7 +1,7 @@
 """The graph, its features, labels and split: immutable, and checked when built."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -9,13 +9,18 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
+from dropedge_lab.arrays import as_array as as_array
+from dropedge_lab.arrays import whole_numbers as whole_numbers
 from dropedge_lab.errors import InputError
+from dropedge_lab.tasks import task_named
+from dropedge_lab.tasks.classes import Classes
+from dropedge_lab.tasks.task import MAX_CLASSES as MAX_CLASSES
+from dropedge_lab.tasks.task import UNLABELLED as UNLABELLED
+from dropedge_lab.tasks.task import Task
 
-UNLABELLED = -1
 SPLIT_PARTS = ("train", "val", "test")
-MAX_CLASSES = 100_000
 _CSR_PARTS = ("indptr", "indices", "data")
 
 
@@ -77,10 +82,11 @@ class Graph:
 
     adjacency:     N×N positive weights with an empty diagonal, from `undirected` or `directed`.
     features:      N×F, dense or sparse.
-    labels:        N class indices, −1 where unknown.
+    labels:        for `classes`, N class indices, −1 where unknown. For `multilabel`, N×L of 0 and
+                   1, a row of −1 where unknown. For `regression`, N numbers, NaN where unknown.
     split:         the `Split` into training, validation and test nodes.
     name:          the graph's name in tables and messages.
-    class_names:   a name for each class. Default: their numbers.
+    class_names:   a name for each class or label. Default: their numbers.
     inductive:     whether training sees only the subgraph of the training nodes.
     cleaning:      how many self-loops and repeated edges `undirected` removed.
     node_ids:      the source's own name for each node, if it has any; see `ids`.
@@ -89,6 +95,7 @@ class Graph:
     notes:         what the loader assumed or left out, in sentences. Those that begin with
                    “Warning” are signs that the source was misread.
     roles:         which column is the `id`, `label`, `split`, `source`, `target` and `weight`.
+    task:          `classes`, `multilabel` or `regression`. It is kept as a `Task`.
     directed:      whether `adjacency[s, t]` is an arc from s to t. If not, it must be symmetric.
 
     >>> import numpy as np
@@ -110,24 +117,28 @@ class Graph:
     preprocessing: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     roles: Mapping[str, str | None] = field(default_factory=dict)
+    task: Task = field(default_factory=Classes)
     directed: bool = False
 
     def __post_init__(self) -> None:
         features = self.features
-        labels = whole_numbers("Labels", self.labels)
+        task = self.task if isinstance(self.task, Task) else task_named(self.task)
         fields = {
             "adjacency": _canonical_csr(self.adjacency),
             "features": _canonical_csr(features)
             if sp.issparse(features)
             else np.ascontiguousarray(features, dtype=np.float32),
-            "labels": labels,
-            "class_names": _class_names(self.class_names, labels),
+            "labels": task.as_labels(self.labels),
+            "task": task,
             "node_ids": None if self.node_ids is None else as_text(self.node_ids),
         }
         for name, value in fields.items():
             object.__setattr__(self, name, value)
         self._check_edges()
         self._check_nodes()
+        task = task.fitted(tuple(map(str, self.class_names)), self.labels, self.split.train)
+        object.__setattr__(self, "task", task)
+        object.__setattr__(self, "class_names", task.names)
 
     @property
     def num_nodes(self) -> int:
@@ -145,6 +156,11 @@ class Graph:
     @property
     def num_classes(self) -> int:
         return len(self.class_names)
+
+    @property
+    def is_labelled(self) -> np.ndarray:
+        """Whether each node's label is known."""
+        return self.task.is_labelled(self.labels)
 
     @property
     def ids(self) -> np.ndarray:
@@ -174,7 +190,7 @@ class Graph:
 
     def check_trainable(self) -> None:
         """Raise InputError unless there are labels, a training node and a validation node."""
-        if not self.num_classes:
+        if not self.task.width:
             raise InputError(
                 f"{self.name} has edges but no labels, so it can be described but not trained on; "
                 "give labels (for dataset=csv, a node table as dataset.nodes)."
@@ -201,14 +217,15 @@ class Graph:
                 node_ids=None if self.node_ids is None else self.node_ids[train],
                 split=Split(np.arange(train.size), nothing, nothing, self.split.name),
             )
-        labels = np.full_like(self.labels, UNLABELLED)
+        labels = self.task.blank(self.labels)
         labels[train] = self.labels[train]
         return replace(self, labels=labels, split=Split(train, nothing, nothing, self.split.name))
 
     def __repr__(self) -> str:
         return (
             f"Graph({self.name!r}, nodes={self.num_nodes}, edges={self.num_edges}, "
-            f"features={self.num_features}, classes={self.num_classes}, split={self.split.name!r})"
+            f"features={self.num_features}, {self.task.name}={self.task.width}, "
+            f"split={self.split.name!r})"
         )
 
     def _check_edges(self) -> None:
@@ -226,20 +243,18 @@ class Graph:
 
     def _check_nodes(self) -> None:
         nodes, features = self.num_nodes, self.features
-        if features.ndim != 2 or features.shape[0] != nodes or self.labels.shape != (nodes,):
+        if features.ndim != 2 or features.shape[0] != nodes or len(self.labels) != nodes:
             raise InputError(
                 f"{nodes} nodes need one row of features and one label each; "
                 f"got shapes {features.shape} and {self.labels.shape}."
             )
         if not np.isfinite(features if isinstance(features, np.ndarray) else features.data).all():
             raise InputError("Features must be finite; fill or remove the missing values.")
-        if ((self.labels < UNLABELLED) | (self.labels >= self.num_classes)).any():
-            raise InputError(f"Labels must lie in 0…{self.num_classes - 1}, or be −1 if unknown.")
         for part in SPLIT_PARTS:
             members = getattr(self.split, part)
             if members.size and (members[0] < 0 or members[-1] >= nodes):
                 raise InputError(f"The {part} set names nodes outside 0…{nodes - 1}.")
-            if (self.labels[members] == UNLABELLED).any():
+            if not self.task.is_labelled(self.labels[members]).all():
                 raise InputError(f"The {part} set has unlabelled nodes; leave them out of it.")
 
 
@@ -329,51 +344,11 @@ def _heaviest(
     return _canonical_csr(merged), starts.size
 
 
-def as_array(where: str, given: ArrayLike, dtype: DTypeLike | None = None) -> np.ndarray:
-    """`np.asarray`, but ragged lists raise an InputError."""
-    try:
-        return np.asarray(given, dtype)
-    except ValueError as error:
-        raise InputError(
-            f"{where}: the rows differ in length; give each as many values."
-        ) from error
-
-
-def whole_numbers(name: str, values: ArrayLike) -> np.ndarray:
-    """`values` as a 1-D int64 array. Unlike a plain cast, it refuses 1.5 and NaN."""
-    given = as_array(name, values)
-    if given.ndim != 1:
-        raise InputError(f"{name} must be one-dimensional; got shape {given.shape}.")
-    if given.dtype.kind in "biu":
-        return given.astype(np.int64, copy=False)
-    if given.dtype.kind == "f":
-        with np.errstate(invalid="ignore"):
-            cast = given.astype(np.int64)
-        given = given[cast != given]
-        if not given.size:
-            return cast
-    example = f", such as {given[:1].tolist()[0]!r}" if given.size else ""
-    raise InputError(f"{name} must be whole numbers; got {given.dtype.name} values{example}.")
-
-
 def as_text(values: ArrayLike) -> np.ndarray:
     """`values` as NumPy's variable-width strings, which take a quarter of the room of Python's."""
     if isinstance(values, np.ndarray) and values.dtype.kind == "T":
         return values
     return np.asarray(values, dtype=np.dtypes.StringDType())
-
-
-def _class_names(given: Iterable[object], labels: np.ndarray) -> tuple[str, ...]:
-    names = tuple(map(str, given))
-    count = len(names) or int(labels.max(initial=UNLABELLED)) + 1
-    if count > MAX_CLASSES:
-        raise InputError(
-            f"The labels imply {count:,} classes, over the limit of {MAX_CLASSES:,}; "
-            "number the classes from 0."
-        )
-    if len(set(names)) < len(names):
-        raise InputError("Two classes have the same name; give each its own.")
-    return names or tuple(map(str, range(count)))
 
 
 def _check_weights(weights: np.ndarray) -> None:

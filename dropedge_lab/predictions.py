@@ -6,19 +6,27 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dropedge_lab.tasks import task_of
+from dropedge_lab.tasks.task import Task
+
 
 @dataclass(frozen=True, eq=False)
 class Predicted:
     """A model's answers for M nodes.
 
     nodes:  their indices in the graph, in order.
-    labels: their true classes.
-    scores: M×C log-probabilities.
+    labels: their true labels, as the graph has them.
+    scores: for `classes`, M×C log-probabilities. For `multilabel`, M×L log-odds. For `regression`,
+            M×1 numbers in the target's own units.
     """
 
     nodes: np.ndarray
     labels: np.ndarray
     scores: np.ndarray
+
+    @property
+    def task(self) -> Task:
+        return task_of(self.labels)
 
 
 class Predictions(NamedTuple):
@@ -46,8 +54,9 @@ def from_file(content: bytes) -> Predictions | None:
     from safetensors.numpy import load
 
     def part(name: str) -> Predicted:
-        nodes, labels = (arrays[f"{name}.{key}"].astype(np.int64) for key in ("nodes", "labels"))
-        return Predicted(nodes, labels, arrays[f"{name}.scores"].astype(np.float32))
+        nodes, labels, scores = (arrays[f"{name}.{key}"] for key in ("nodes", "labels", "scores"))
+        scores = scores.astype(np.promote_types(scores.dtype, np.float32))
+        return Predicted(nodes.astype(np.int64), task_of(labels).as_labels(labels), scores)
 
     try:
         arrays = load(content)
@@ -61,6 +70,8 @@ def read_file(path: Path) -> Predictions | None:
 
 
 def _narrowest(numbers: np.ndarray) -> np.ndarray:
+    if numbers.dtype.kind == "f":
+        return numbers
     return numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
 
 

@@ -1,0 +1,85 @@
+"""Each node has a number."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dropedge_lab.arrays import as_array
+from dropedge_lab.errors import InputError
+from dropedge_lab.tasks.task import Origin, Task
+
+# A float64 cannot hold the square of a much larger number.
+_LARGEST = 1e150
+
+
+@dataclass(frozen=True)
+class Regression(Task):
+    """The labels are N numbers, NaN where unknown. A model gives (label − mean) / scale.
+
+    mean, scale: the training labels' mean and standard deviation.
+    """
+
+    name = "regression"
+    metrics = ("r2", "rmse", "mae")
+    mean: float = 0.0
+    scale: float = 1.0
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def names_in(self, values: Sequence[str]) -> list[str]:
+        return []
+
+    def encode(self, codes: np.ndarray, values: Sequence[Any], origin: Origin) -> np.ndarray:
+        labels = np.array([*map(_number, values), math.nan])[codes]
+        for node in np.flatnonzero(abs(labels) > _LARGEST)[:1].tolist():
+            raise InputError(
+                f"{origin(node)}: regression needs a finite number, but found "
+                f"{str(values[codes[node]])[:40]!r}. Correct it or leave it empty, or name it in "
+                "dataset.unlabelled."
+            )
+        return np.asarray(labels)
+
+    def as_json(self) -> dict[str, Any]:
+        return super().as_json() | {"mean": self.mean, "scale": self.scale}
+
+    def restored(self, saved: Mapping[str, Any]) -> Self:
+        return replace(self, mean=saved["mean"], scale=saved["scale"])
+
+    def as_labels(self, given: ArrayLike) -> np.ndarray:
+        labels = as_array("Labels", given)
+        if labels.shape[1:] not in ((), (1,)) or labels.dtype.kind not in "biuf":
+            raise InputError(
+                "Regression needs one number for each node; "
+                f"got {labels.dtype.name} values of shape {labels.shape}."
+            )
+        labels = labels.astype(np.float64).reshape(-1)
+        for row in np.flatnonzero(abs(labels) > _LARGEST)[:1]:
+            raise InputError(f"Labels must be finite, or NaN if unknown; see row {row}.")
+        labels[np.isnan(labels)] = math.nan  # NaNs that differ in their bits would hash apart.
+        return labels
+
+    def fitted(self, names: Sequence[str], labels: np.ndarray, train: np.ndarray) -> Self:
+        if not train.size:
+            return self
+        known = labels[train]
+        return replace(self, mean=float(known.mean()), scale=float(known.std()) or 1.0)
+
+    def is_labelled(self, labels: np.ndarray) -> np.ndarray:
+        return np.asarray(~np.isnan(labels))
+
+    def blank(self, labels: np.ndarray) -> np.ndarray:
+        return np.full_like(labels, math.nan)
+
+
+def _number(value: Any) -> float:
+    """Infinite for what is no number. `float` alone would read the code 1_2 as twelve."""
+    try:
+        return math.inf if "_" in str(value) else float(value)
+    except ValueError:
+        return math.inf
