@@ -13,6 +13,7 @@ from dropedge_lab.datasets.reddit import load_reddit_dgl as load_reddit_dgl
 from dropedge_lab.datasets.sbm import make_sbm as make_sbm
 from dropedge_lab.datasets.small_cora import load_small_cora as load_small_cora
 from dropedge_lab.datasets.splits import random_split as random_split
+from dropedge_lab.datasets.splits import time_split as time_split
 from dropedge_lab.errors import DivergedError as DivergedError
 from dropedge_lab.errors import DropEdgeLabError as DropEdgeLabError
 from dropedge_lab.errors import InputError as InputError

@@ -40,6 +40,8 @@ class Split:
     train, val, test: node indices or a boolean mask, each kept as sorted indices.
     name: the split's name in tables. Results on splits of different names are never pooled.
     count: if it is one of several splits that come with the data, how many there are.
+    periods: in a `time_split`, each node's period, labelled or not: 0 for training, 1 for
+        validation, 2 for testing. Training and validation see no node of a later period.
 
     >>> import dropedge_lab as lab
     >>> split = lab.Split(train=[3, 0], val=[1], test=[False, False, True, False])
@@ -52,6 +54,7 @@ class Split:
     test: np.ndarray
     name: str = "given"
     count: int = 1
+    periods: np.ndarray | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         for part in SPLIT_PARTS:
@@ -178,6 +181,7 @@ class Graph:
         if self.directed:
             digest.update(b"directed")
         parts = [self.labels, *(getattr(self.split, part) for part in SPLIT_PARTS)]
+        parts += [] if self.split.periods is None else [self.split.periods]
         for matrix in (self.adjacency, self.features):
             if isinstance(matrix, np.ndarray):
                 parts.append(matrix)
@@ -205,21 +209,38 @@ class Graph:
         adjacency, cleaning = _without_direction(self.adjacency, self.cleaning)
         return replace(self, adjacency=adjacency, cleaning=cleaning, directed=False)
 
+    @property
+    def seen_in_training(self) -> np.ndarray | None:
+        """The nodes that training sees, or None if it sees the whole graph."""
+        if self.split.periods is not None:
+            return np.flatnonzero(self.split.periods == 0)
+        return self.split.train if self.inductive else None
+
     def training_view(self) -> "Graph":
-        """A copy with only the training labels or, if inductive, only the training nodes."""
-        train, nothing = self.split.train, np.empty(0, np.int64)
-        if self.inductive:
-            return replace(
-                self,
-                adjacency=self.adjacency[train][:, train],
-                features=self.features[train],
-                labels=self.labels[train],
-                node_ids=None if self.node_ids is None else self.node_ids[train],
-                split=Split(np.arange(train.size), nothing, nothing, self.split.name),
-            )
-        labels = self.task.blank(self.labels)
-        labels[train] = self.labels[train]
-        return replace(self, labels=labels, split=Split(train, nothing, nothing, self.split.name))
+        """A copy with only the training labels, and only the nodes that training sees."""
+        view = self if (seen := self.seen_in_training) is None else self._subgraph(seen)
+        train, nothing = view.split.train, np.empty(0, np.int64)
+        labels = view.task.blank(view.labels)
+        labels[train] = view.labels[train]
+        return replace(view, labels=labels, split=replace(view.split, val=nothing, test=nothing))
+
+    def validation_view(self) -> "Graph":
+        """The graph on which the epoch is chosen: itself, less the test period of a time split."""
+        periods = self.split.periods
+        return self if periods is None else self._subgraph(np.flatnonzero(periods <= 1))
+
+    def _subgraph(self, nodes: np.ndarray) -> "Graph":
+        """The graph among these sorted nodes, which keep their order."""
+        train, val, test = (np.isin(nodes, getattr(self.split, part)) for part in SPLIT_PARTS)
+        periods = None if self.split.periods is None else self.split.periods[nodes]
+        return replace(
+            self,
+            adjacency=self.adjacency[nodes][:, nodes],
+            features=self.features[nodes],
+            labels=self.labels[nodes],
+            node_ids=None if self.node_ids is None else self.node_ids[nodes],
+            split=Split(train, val, test, self.split.name, periods=periods),
+        )
 
     def __repr__(self) -> str:
         return (
@@ -256,6 +277,8 @@ class Graph:
                 raise InputError(f"The {part} set names nodes outside 0…{nodes - 1}.")
             if not self.task.is_labelled(self.labels[members]).all():
                 raise InputError(f"The {part} set has unlabelled nodes; leave them out of it.")
+        if self.split.periods is not None and self.split.periods.shape != (nodes,):
+            raise InputError(f"{nodes} nodes need one time each; got {self.split.periods.size}.")
 
 
 def undirected(

@@ -1,4 +1,4 @@
-"""A seeded, stratified split of any graph's labelled nodes."""
+"""Split any graph's labelled nodes: at random, stratified by class, or by time."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dropedge_lab.errors import InputError, check_count, check_number
-from dropedge_lab.graph import SPLIT_PARTS, UNLABELLED, Split, whole_numbers
+from dropedge_lab.graph import SPLIT_PARTS, UNLABELLED, Split, as_array, whole_numbers
 
 DEFAULT_FRACTIONS = (0.6, 0.2, 0.2)
 
@@ -31,6 +31,49 @@ def random_split(
     """
     train, val, test = _deal(whole_numbers("Labels", labels), _check_fractions(fractions), seed)
     return Split(train, val, test, name="random")
+
+
+def time_split(
+    times: ArrayLike,
+    labelled: ArrayLike | None = None,
+    *,
+    fractions: Sequence[float] = DEFAULT_FRACTIONS,
+) -> Split:
+    """Train on the earliest labelled nodes, validate on the next, and test on the latest.
+
+    Equal times stay in one set, so each cut falls at the change of time nearest to its share.
+    `fit` hides each period's nodes and edges from the periods before it.
+
+    times:     N numbers or NumPy dates.
+    labelled:  N booleans. Other nodes are in no set, but in the period of their time. Default: all.
+    fractions: the three shares. Any remainder below 1 is a gap before the test set.
+
+    >>> import dropedge_lab as lab
+    >>> split = lab.time_split([2024, 2019, 2021, 2019, 2020])
+    >>> split.train, split.val, split.test
+    (array([1, 3, 4]), array([2]), array([0]))
+    """
+    train, val, test = _check_fractions(fractions)
+    times = as_array("The times", times)
+    if times.ndim != 1 or times.dtype.kind not in "iufM" or not np.isfinite(times).all():
+        raise InputError("The times must be one finite number or NumPy date for each node.")
+    known = np.ones(times.size, bool) if labelled is None else np.asarray(labelled)
+    if known.dtype != bool or known.shape != times.shape:
+        raise InputError(f"`labelled` must be {times.size:,} booleans, one for each time.")
+    steps, sizes = np.unique(times[known], return_counts=True)
+    before = np.append(0, sizes.cumsum())
+    shares = np.array([train, train + val, 1 - test])
+    cuts = [int(np.abs(before - goal).argmin()) for goal in (shares * before[-1]).round(6)]
+    counts = cuts[0], cuts[1] - cuts[0], steps.size - cuts[2]
+    for part in (part for part, count in zip(SPLIT_PARTS, counts, strict=True) if count < 1):
+        raise InputError(
+            f"The split by time leaves the {part} set empty, since equal times stay together: "
+            f"{before[-1]:,} labelled nodes have {steps.size:,} different times, and "
+            f"{sizes.max(initial=0):,} share one. Change dataset.fractions, or give finer times."
+        )
+    periods = np.searchsorted(steps[[cuts[0] - 1, cuts[1] - 1]], times).astype(np.int8)
+    sets = periods == 0, periods == 1, times >= steps[cuts[2]]
+    return Split(known & sets[0], known & sets[1], known & sets[2], "time", periods=periods)
 
 
 def cut_validation(

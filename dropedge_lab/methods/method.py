@@ -180,6 +180,11 @@ class Method(torch.nn.Module):
 
     def on_graph(self, graph: Graph) -> None:
         """Called with the whole graph, before any training."""
+        if self.replaces_graph() and graph.split.periods is not None:
+            raise NotApplicableError(
+                f"{type(self).__name__} makes new edges from all the nodes, but a split by time "
+                "hides the later ones from training. Choose another method or split."
+            )
 
     def on_attach(self, graph: Graph) -> None:
         self.prepare(lent(graph, self.prepare))

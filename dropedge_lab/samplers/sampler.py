@@ -60,6 +60,7 @@ class Sampler(Method):
         pass
 
     def on_graph(self, graph: Graph) -> None:
+        super().on_graph(graph)
         self.check(lent(graph, self.check))
 
     def on_attach(self, graph: Graph) -> None:

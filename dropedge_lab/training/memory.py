@@ -44,17 +44,18 @@ def estimate_bytes(
     """The peak beyond the graph itself, from what one training pass on a small ring saves."""
     per_node, per_entry, draws = rehearsal.per_node, rehearsal.per_entry, rehearsal.products
     entries = graph.adjacency.nnz + graph.num_nodes
-    seen = graph.split.train.size / graph.num_nodes if graph.inductive else 1
+    nodes = graph.seen_in_training
+    seen, inductive = (1.0, False) if nodes is None else (nodes.size / graph.num_nodes, True)
     # The kernels remove dropped entries; other devices keep them as zeros.
     kept = min((1 - (m.dropped_share() or 0) for m in methods), default=1)
     kept = kept if device.type == "cpu" else 1
     draws = draws if any(m.draws_by_layer() for m in methods) else 1
-    matrices = 1.5 + seen**2 * (1.5 * graph.inductive + kept * draws)
+    matrices = 1.5 + seen**2 * (1.5 * inductive + kept * draws)
     per_entry = seen**2 * per_entry + matrices * _MATRIX_BYTES_PER_ENTRY
     per_node = seen * per_node + 4 * _LIVE_ACTIVATIONS * max(model.hidden, graph.num_classes)
     # Dense features are copied for Â·X or, in a model that cannot take sparse ones, made dense.
     if isinstance(graph.features, np.ndarray) or not model.sparse_input:
-        per_node += 4 * graph.num_features * (1 + seen * graph.inductive)
+        per_node += 4 * graph.num_features * (1 + seen * inductive)
     # The user's code gets its own features and edges.
     if model.runs_user_code and device.type == "cpu":
         per_node += 4 * graph.num_features * isinstance(graph.features, np.ndarray)

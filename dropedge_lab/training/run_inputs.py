@@ -17,9 +17,10 @@ from dropedge_lab.training.reach import Reach
 class RunInputs:
     """Each member is called for its value, which is the graph's whatever an earlier pass did.
 
-    seen: the graph that training sees. The model is prepared, and has its methods.
+    graph, seen: the graphs that validation and training see. The model is prepared, and has its
+                 methods.
 
-    features, reach:  the whole graph's features and Â, for evaluation.
+    features, reach:  all of `graph`'s features and Â, for evaluation.
     edges, undropped: the seen graph's edges, and its Â with all of them.
     """
 
@@ -31,7 +32,7 @@ class RunInputs:
         normalization: Normalization,
         device: torch.device,
     ) -> None:
-        is_lent, inductive = model.runs_user_code, graph.inductive
+        is_lent, inductive = model.runs_user_code, graph.seen_in_training is not None
         lends_edges = is_lent or any(is_user_code(type(each)) for each in methods_of(model))
         features = Pristine(lambda: input_features(graph, model, device), is_lent)
         edges = Pristine(lambda: input_edges(seen, device, lends_edges), lends_edges)

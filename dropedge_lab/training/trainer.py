@@ -51,11 +51,14 @@ class Trainer:
         chosen = model.normalization or NORMALIZATIONS[normalization]
         model.prepare(seen)
         model.to(device)
-        inputs = self._inputs = RunInputs(graph, seen, model, chosen, device)
+        validated = graph.validation_view()
+        inputs = self._inputs = RunInputs(validated, seen, model, chosen, device)
+        self._later = None if validated is graph else (graph, model, normalization, device)
         is_balanced, labels = settings.class_weight == "balanced", inputs.training_data()[2]
         self._weights = balanced(labels, graph.num_classes) if is_balanced else None
+        self._split = graph.split
         self._held_out = {
-            "val": labelled(graph, graph.split.val, device),
+            "val": labelled(validated, validated.split.val, device),
             "test": labelled(graph, graph.split.test, device),
         }
         for method in methods_of(model):
@@ -83,14 +86,18 @@ class Trainer:
     def test(self) -> tuple[Tensor, Predictions]:
         """The same on the test nodes, and the predictions of that very pass."""
         self._replay = None  # Training is over, and the recording holds an epoch's memory.
-        scores = self._scores(Adjacency.fixed(self._inputs.reach().whole))
+        early = self._scores(Adjacency.fixed(self._inputs.reach().whole))
+        # Under a split by time, only now does the model meet the test period.
+        late = class_scores(*self._later) if self._later else early
 
-        def predicted(nodes: Tensor, labels: Tensor) -> Predicted:
-            arrays = nodes, labels, scores.index_select(0, nodes).float().log_softmax(1)
-            return Predicted(*(each.cpu().numpy() for each in arrays))
+        def predicted(part: str, every_score: Tensor) -> Predicted:
+            rows, labels = self._held_out[part]
+            nodes = getattr(self._split, part).copy()
+            arrays = labels, every_score.index_select(0, rows).float().log_softmax(1)
+            return Predicted(nodes, *(each.cpu().numpy() for each in arrays))
 
-        parts = (predicted(*self._held_out[part]) for part in Predictions._fields)
-        return self._measures(scores, "test"), Predictions(*parts)
+        predictions = Predictions(predicted("val", early), predicted("test", late))
+        return self._measures(late, "test"), predictions
 
     @torch.no_grad()
     def _scores(self, adjacency: Adjacency) -> Tensor:

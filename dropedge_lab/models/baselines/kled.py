@@ -54,10 +54,11 @@ class KLED(Backbone):
         self.register_buffer("labels", torch.empty(0, dtype=torch.int64))
 
     def prepare(self, graph: Graph) -> None:
-        if graph.inductive:
+        if graph.seen_in_training is not None:
             raise InputError(
                 "KLED spreads labels within the graph that it was trained on, and an inductive "
-                "graph hides the other nodes from training. Choose a model that reads features."
+                "graph or a time split hides other nodes from training. Choose a model that reads "
+                "features."
             )
         self.labels = torch.tensor(graph.labels, device=self.labels.device)
 
