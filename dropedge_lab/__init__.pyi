@@ -39,6 +39,7 @@ from dropedge_lab.models.baselines.graphsage_sampled import SampledGraphSAGE as 
 from dropedge_lab.models.baselines.kled import KLED as KLED
 from dropedge_lab.models.classic import ClassicGNN as ClassicGNN
 from dropedge_lab.models.dagnn import DAGNN as DAGNN
+from dropedge_lab.models.dirgnn import DirGNN as DirGNN
 from dropedge_lab.models.gat import GAT as GAT
 from dropedge_lab.models.gcn import GCN as GCN
 from dropedge_lab.models.gcn import GCNb as GCNb

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from dropedge_lab.arrays import as_array as as_array
 from dropedge_lab.arrays import whole_numbers as whole_numbers
-from dropedge_lab.errors import InputError
+from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.tasks import task_named
 from dropedge_lab.tasks.classes import Classes
 from dropedge_lab.tasks.task import MAX_CLASSES as MAX_CLASSES
@@ -21,6 +21,7 @@ from dropedge_lab.tasks.task import UNLABELLED as UNLABELLED
 from dropedge_lab.tasks.task import Task
 
 SPLIT_PARTS = ("train", "val", "test")
+DIRECTIONS = ("undirected", "forward", "reverse")
 _CSR_PARTS = ("indptr", "indices", "data")
 
 
@@ -215,6 +216,17 @@ class Graph:
         if self.split.periods is not None:
             return np.flatnonzero(self.split.periods == 0)
         return self.split.train if self.inductive else None
+
+    def oriented(self, direction: str) -> "Graph":
+        """The graph `undirected`, as it is (`forward`), or with each arc turned (`reverse`)."""
+        if check_choice("direction", direction, DIRECTIONS) == "undirected":
+            return self.as_undirected()
+        if not self.directed:
+            raise InputError(
+                f"{self.name} is undirected, so a direction would have no effect. Read it with "
+                "dataset.directed=true (in Python, directed=True), or leave out direction."
+            )
+        return self if direction == "forward" else replace(self, adjacency=self.adjacency.T)
 
     def training_view(self) -> "Graph":
         """A copy with only the training labels, and only the nodes that training sees."""

@@ -1,10 +1,12 @@
 """Small seeded graphs, and the dense formulas that tests compare with."""
 
+from dataclasses import replace
+
 import numpy as np
 import scipy.sparse as sp
 import torch
 
-from dropedge_lab.graph import Graph, Split, undirected
+from dropedge_lab.graph import Graph, Split, directed, undirected
 
 CPU = torch.device("cpu")
 
@@ -26,8 +28,18 @@ def small_graph(seed=0, nodes=90, features=24, classes=3, *, weighted=False, spa
     return Graph(adjacency, x, labels, Split(train, val, test))
 
 
-def dense_normalized(a, name):
-    """Â of a dense, possibly unsymmetric A, in float64."""
+def directed_graph(seed=0, **options):
+    """`small_graph` with weighted arcs: some pairs of nodes have both, and most have one."""
+    graph, rng = small_graph(seed, **options), np.random.default_rng(seed)
+    source, target = graph.adjacency.tocoo().coords
+    kept = rng.random(source.size) < 0.5
+    weight = rng.uniform(0.2, 3, kept.sum())
+    adjacency, _ = directed(graph.num_nodes, source[kept], target[kept], weight)
+    return replace(graph, adjacency=adjacency, directed=True)
+
+
+def dense_normalized(a, name, directed=False):
+    """Â of a dense, possibly unsymmetric A, in float64. Row i is what node i receives."""
     eye = torch.eye(len(a), dtype=torch.float64)
     a = a.double()
 
@@ -35,7 +47,7 @@ def dense_normalized(a, name):
         return torch.diag(matrix.sum(1).pow(power).nan_to_num(posinf=0))
 
     def both_sides(matrix):
-        return degrees(matrix, -0.5) @ matrix @ degrees(matrix, -0.5)
+        return degrees(matrix, -0.5) @ matrix @ degrees(matrix.T if directed else matrix, -0.5)
 
     return {
         "aug_norm": both_sides(a + eye),

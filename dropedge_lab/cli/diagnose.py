@@ -41,6 +41,7 @@ _OF_A_TRAINING = (
     "train",
     "sampler",
     "normalization",
+    "direction",
     "metric",
 )
 _PICTURES = (".png", ".pdf")
@@ -117,6 +118,9 @@ def _is_option(key: str) -> bool:
 def _of_graph(graph: Graph, drop_rate: float, seed: int) -> dict[str, Any]:
     for note in graph.notes:
         say(note)
+    if graph.directed:
+        say("λ and the other figures of the graph need symmetry, so they ignore its direction.")
+        graph = graph.as_undirected()
     smoothing = Smoothing(graph)
     return {
         "dataset": graph.name,

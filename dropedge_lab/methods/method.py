@@ -130,7 +130,7 @@ class Method(torch.nn.Module):
         """Precompute from the training graph, once after `build`. Only training labels are set."""
 
     def rewire(self, graph: Graph, seed: int) -> sp.csr_array:
-        """Return the symmetric N×N adjacency that the whole run uses, evaluation included."""
+        """Return the whole run's adjacency, evaluation included; symmetric unless `directed`."""
         return graph.adjacency
 
     def keep(self, edges: Edges, generator: torch.Generator) -> Tensor | None:

@@ -2,8 +2,10 @@
 
 from torch import Tensor
 
-from dropedge_lab.errors import check_number
+from dropedge_lab.errors import NotApplicableError, check_number
 from dropedge_lab.methods.method import Layer, Method
+from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.dirgnn import DirGNN
 from dropedge_lab.ops.rescaling import scale_rows
 
 EPSILON = 1e-5
@@ -27,6 +29,12 @@ class NodeNorm(Method):
     def __init__(self, *, root: float = 2.0) -> None:
         super().__init__()
         self.root = check_number("method.root", root, 1)
+
+    def check(self, model: Backbone) -> None:
+        if isinstance(model, DirGNN) and model.unit_rows:
+            raise NotApplicableError(
+                "NodeNorm scales each row, and model.unit_rows would undo that. Turn it off."
+            )
 
     def hidden(self, h: Tensor, layer: Layer) -> Tensor:
         return scale_rows(h, 1, 0.5 / self.root, EPSILON, centre=True)

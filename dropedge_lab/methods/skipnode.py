@@ -41,7 +41,7 @@ class SkipNode(Method):
             )
 
     def prepare(self, graph: Graph) -> None:
-        neighbours = torch.tensor(graph.adjacency.indptr).diff()
+        neighbours = torch.tensor(graph.as_undirected().adjacency.indptr).diff()
         self.register_buffer("odds", neighbours + 1.0, persistent=False)
 
     def hidden(self, h: Tensor, layer: Layer) -> Tensor:

@@ -59,6 +59,9 @@ class Backbone(torch.nn.Module):
     # Whether it stores something about particular nodes, and so cannot predict on another graph.
     tied_to_graph: ClassVar[bool] = False
 
+    # The `direction` that it is trained with; see models/direction.py.
+    reads_direction = "undirected"
+
     # Two declarations that allow faster training. A subclass does not inherit them.
     # In evaluation, nodes exchange values only through products with Â, each of which is one hop.
     # Validation then computes only the rows that the validation nodes depend on.

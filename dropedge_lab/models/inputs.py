@@ -8,6 +8,7 @@ import torch
 
 from dropedge_lab.graph import Graph
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.direction import as_read
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.plain import Features
@@ -31,8 +32,8 @@ def input_features(graph: Graph, model: Backbone, device: torch.device) -> Featu
 def input_edges(graph: Graph, device: torch.device, is_lent: bool) -> Edges:
     """The edges on the device. If they are lent to the user's code, they share no memory."""
     if not is_lent:
-        return Edges(graph.adjacency, device)
-    edges = Edges(graph.adjacency.copy(), device)
+        return Edges(graph.adjacency, device, graph.directed)
+    edges = Edges(graph.adjacency.copy(), device, graph.directed)
     _ = edges.row  # It is made on first use, which would be too late for `Pristine` to watch it.
     return edges
 
@@ -41,7 +42,7 @@ def evaluation_inputs(
     graph: Graph, model: Backbone, normalization: str, device: torch.device
 ) -> tuple[Features, SparseMatrix]:
     """The features, and Â of the whole graph."""
-    edges = input_edges(graph, device, model.runs_user_code)
+    edges = input_edges(as_read(graph, model), device, model.runs_user_code)
     matrix = edges.normalized(model.normalization or NORMALIZATIONS[normalization])
     return input_features(graph, model, device), matrix
 

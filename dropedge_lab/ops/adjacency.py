@@ -41,7 +41,11 @@ class Adjacency:
 
     @classmethod
     def of(
-        cls, graph: Graph, normalization: str = "aug_norm", device: str | torch.device = "cpu"
+        cls,
+        graph: Graph,
+        normalization: str = "aug_norm",
+        device: str | torch.device = "cpu",
+        direction: str = "undirected",
     ) -> "Adjacency":
         """Â of the whole graph, on `device`. With D the degrees, `normalization` is one of:
 
@@ -50,9 +54,14 @@ class Adjacency:
         bingge:      I + (D+I)^-½ (A+I) (D+I)^-½
         aug_rwalk:   (D+I)⁻¹ (A+I)
         sym:         D^-½ A D^-½
+
+        `direction` is as in `fit`. With one, row i of A holds the arcs that reach node i, the left
+        D the in-degrees, and the right D the out-degrees.
         """
         chosen = NORMALIZATIONS[check_choice("normalization", normalization, NORMALIZATIONS)]
-        return cls.fixed(Edges(graph.adjacency, torch.device(device)).normalized(chosen))
+        graph = graph.oriented(direction)
+        edges = Edges(graph.adjacency, torch.device(device), graph.directed)
+        return cls.fixed(edges.normalized(chosen))
 
     def edge_index(self) -> Tensor:
         """This pass's kept edges as a 2×E tensor of int64: sources in row 0, and targets in row 1.

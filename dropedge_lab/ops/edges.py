@@ -7,6 +7,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
+from dropedge_lab.errors import NotApplicableError
 from dropedge_lab.ops.device import uses_kernels
 from dropedge_lab.ops.kernels import edges as kernels
 from dropedge_lab.ops.normalization import Normalization, Unnormalized
@@ -14,19 +15,22 @@ from dropedge_lab.ops.sparse import Csr, SparseMatrix
 
 
 class Edges:
-    """The 2E entries of a symmetric adjacency, row by row.
+    """The entries of an adjacency, row by row: two for each edge or, if `directed`, one an arc.
 
-    Through entry e, node `row[e]` receives from node `column[e]`. Entry `mirror[e]` is the same
-    edge in the other direction.
+    Through entry e, node `row[e]` receives from node `column[e]`, which is an arc's source.
     """
 
-    def __init__(self, adjacency: sp.csr_array, device: torch.device) -> None:
+    def __init__(
+        self, adjacency: sp.csr_array, device: torch.device, directed: bool = False
+    ) -> None:
+        adjacency = adjacency.T.tocsr() if directed else adjacency
         matrix = SparseMatrix.from_scipy(adjacency, device)
         assert matrix.order is not None
         self._adjacency, self._csr = adjacency, matrix.rows
+        self._turned, self._order = matrix.columns if directed else matrix.rows, matrix.order
         self.num_nodes: int = adjacency.shape[0]
-        self.device = device
-        self.column, self.weight, self.mirror = matrix.rows.indices, matrix.values, matrix.order
+        self.device, self.directed = device, directed
+        self.column, self.weight = matrix.rows.indices, matrix.values
 
     def __len__(self) -> int:
         return len(self.column)
@@ -35,18 +39,28 @@ class Edges:
     def row(self) -> Tensor:
         return self._csr.entry_rows().int()
 
+    @property
+    def mirror(self) -> Tensor:
+        """For each entry, the one that is the same edge in the other direction."""
+        if self.directed:
+            raise NotApplicableError(
+                "A method reads edges.mirror, but an arc need not have a reverse. Use it with a "
+                "model that reads the graph as undirected."
+            )
+        return self._order
+
     def normalized(self, normalization: Normalization, keep: Tensor | None = None) -> SparseMatrix:
-        """Â of the entries where `keep` is true, with the kept entries' row sums as degrees."""
+        """Â of the entries where `keep` is true, with the kept entries' sums as degrees."""
         if keep is None:
             keep = torch.ones(len(self), dtype=torch.bool, device=self.device)
         if isinstance(normalization, Unnormalized):
-            # A is symmetric, so its transpose has the same pattern.
-            return SparseMatrix(self._csr, self._csr, self.mirror).with_values(self.weight * keep)
+            return SparseMatrix(self._csr, self._turned, self._order).with_values(
+                self.weight * keep
+            )
         if not uses_kernels(self.weight):
             return self._normalized_in_place(normalization, keep)
-        both = kernels.renormalize(
-            self._csr.numpy(), self.mirror.numpy(), keep.contiguous().numpy(), *normalization
-        )
+        whole = self._csr.numpy(), self._turned.numpy(), self._order.numpy()
+        both = kernels.renormalize(*whole, keep.contiguous().numpy(), self.directed, *normalization)
         rows, columns = (Csr(*map(torch.from_numpy, parts)) for parts in both)
         return SparseMatrix(rows, columns)
 
@@ -54,9 +68,18 @@ class Edges:
         """Dropped entries stay as zeros, so no shape depends on the draw and a GPU never waits."""
         weight = self.weight * keep
         ones = weight.new_ones(self.num_nodes, 1)
-        degree = self._csr._replace(values=weight).times(ones)[:, 0] + normalization.loop
-        left = torch.where(degree > 0, degree ** (-0.5 if normalization.both_sides else -1.0), 0)
-        right = left if normalization.both_sides else ones[:, 0]
+
+        def row_factors(csr: Csr, values: Tensor) -> Tensor:
+            degree = csr._replace(values=values).times(ones)[:, 0] + normalization.loop
+            return torch.where(
+                degree > 0, degree ** (-0.5 if normalization.both_sides else -1.0), 0
+            )
+
+        left = right = row_factors(self._csr, weight)
+        if not normalization.both_sides:
+            right = ones[:, 0]
+        elif self.directed:
+            right = row_factors(self._turned, weight[self._order])
         values = left[self.row] * weight * right[self.column]
         diagonal = normalization.loop * left * right + normalization.identity
         pattern, source = self._with_diagonal

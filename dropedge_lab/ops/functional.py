@@ -87,6 +87,20 @@ def convolve(
     return propagate(matrix, _project(x, weight), 1.0, plus, bias, activation)
 
 
+def convolve_each(
+    terms: Sequence[tuple[float, SparseMatrix, Tensor]],
+    x: Features,
+    bias: Tensor | None,
+    activation: Activation,
+) -> Tensor:
+    """activation(Σ share · matrix · x · weight + bias), over the terms' (share, matrix, weight)."""
+    *earlier, (share, matrix, weight) = terms
+    if not earlier and share == 1 and not matrix.message_dropout:
+        return convolve(matrix, x, weight, None, bias, activation)
+    plus = convolve_each(earlier, x, None, NO_ACTIVATION) if earlier else None
+    return propagate(matrix, _project(x, weight), share, plus, bias, activation)
+
+
 def _project(x: Features, weight: Tensor) -> Tensor:
     if isinstance(x, Tensor) or not uses_kernels(weight):
         return linear(x, weight)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 class Normalization(NamedTuple):
     """Â = identity·I + S^-½ (A + loop·I) S^-½, or S⁻¹ on the left alone, with S = D + loop·I.
 
-    D holds A's row sums, and 1/0 is 0.
+    D holds A's row sums, and 1/0 is 0. Row i is what node i receives. On a directed graph the D on
+    the right holds the column sums, so a message is scaled by its sender's out-degree.
     """
 
     loop: float

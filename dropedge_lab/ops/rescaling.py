@@ -34,6 +34,11 @@ def scale_rows(h: Tensor, scale: float, power: float, epsilon: float, *, centre:
     return h * (scale * (epsilon + spread) ** -power)
 
 
+def unit_rows(h: Tensor) -> Tensor:
+    """Each row at length 1. A row of zeros stays."""
+    return scale_rows(h, h.shape[1] ** -0.5, 0.5, 1e-16, centre=False)
+
+
 class _PairNorm(Function):
     @staticmethod
     def forward(ctx: Any, h: Tensor, scale: float, epsilon: float, gate: Gate) -> Tensor:

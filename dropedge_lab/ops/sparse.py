@@ -124,6 +124,10 @@ class SparseMatrix:
         return self.columns.numpy()
 
     @cached_property
+    def transposed(self) -> "SparseMatrix":
+        return SparseMatrix(self.columns, self.rows, message_dropout=self.message_dropout)
+
+    @cached_property
     def without_other_rows(self) -> "SparseMatrix":
         """The `wanted` rows alone, for products with no gradient."""
         indptr = self.rows.indptr

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from dropedge_lab.graph import Graph, undirected
+from dropedge_lab.graph import Graph, directed, undirected
 from dropedge_lab.samplers.sampler import Sampler
 
 # Joined to the seed, so that the draws differ from those of a graph or split with the same seed.
@@ -14,7 +14,7 @@ class ErdosRenyi(Sampler):
     """Replaces the graph with a random one: a baseline that shows whether the real edges matter.
 
     One graph serves the whole run, evaluation included. It is drawn uniformly among those with N
-    nodes and round(E·(1−p)) edges.
+    nodes and round(E·(1−p)) edges, or arcs if the model reads direction.
 
     drop_rate: p. At 0 the real graph stays.
 
@@ -34,7 +34,8 @@ class ErdosRenyi(Sampler):
             return graph.adjacency
         nodes, count = graph.num_nodes, self.kept_count(graph.num_edges)
         rng = np.random.default_rng([seed, _SEED_SALT])
-        pairs = rng.choice(nodes * (nodes - 1) // 2, count, replace=False, shuffle=False)
+        build, entries_each = (directed, 1) if graph.directed else (undirected, 2)
+        pairs = rng.choice(nodes * (nodes - 1) // entries_each, count, replace=False, shuffle=False)
         # Number the pairs with the nodes on a ring: first those one step apart, then two, etc.
         steps, source = np.divmod(pairs, nodes)
-        return undirected(nodes, source, (source + steps + 1) % nodes)[0]
+        return build(nodes, source, (source + steps + 1) % nodes)[0]

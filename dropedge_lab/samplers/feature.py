@@ -49,13 +49,13 @@ class FeatureDropEdge(DropEdge):
         if not self.drop_rate:
             return
         super().prepare(graph, edges)
-        entries = graph.adjacency.tocoo()
+        entries = graph.as_undirected().adjacency.tocoo()
         upper = entries.row < entries.col
         distances = _distances(graph.features, entries.row[upper], entries.col[upper])
         sigma = self.sigma or _default_sigma(distances)
         # Logarithms, since the weight of a far pair underflows and would tie with a farther one.
         of_edge = torch.as_tensor(-0.5 * (distances / sigma) ** 2, device=edges.device)
-        self._log_weight = of_edge if self.symmetric else of_edge[edge_of_entry(edges)]
+        self._log_weight = of_edge if self.symmetric else of_edge[edge_of_entry(edges)[0]]
 
     def choose(self, total: int, generator: torch.Generator) -> Tensor:
         # Adding Gumbel noise and taking the largest is the same as drawing one after another.

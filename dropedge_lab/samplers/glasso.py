@@ -43,6 +43,11 @@ class Glasso(Sampler):
         super().__init__(drop_rate=drop_rate)
 
     def check(self, graph: Graph) -> None:  # type: ignore[override]
+        if self.drop_rate and graph.directed:
+            raise InputError(
+                "sampler=glasso learns an undirected graph, so the model would have no direction "
+                "to read. Use another sampler, or read the graph as undirected."
+            )
         if 0 < self.drop_rate < 1 and graph.num_nodes > MAX_NODES:
             raise InputError(
                 f"sampler=glasso takes at most {MAX_NODES:,} nodes, since its memory grows with "

@@ -15,7 +15,7 @@ class Sampler(Method):
 
     A subclass overrides `keep` to drop edges anew in each epoch, or `rewire` to replace the graph
     for the whole run. A graph of E undirected edges has 2E entries in its adjacency A, one
-    for each direction.
+    for each direction. For a model that reads direction, each arc is one entry.
 
     drop_rate: p, the share of edges to drop, from 0 to 1.
     layerwise: draw anew for each layer, and not once an epoch.

@@ -16,7 +16,8 @@ class DropEdge(Sampler):
     replacement, so an edge may stay in one direction only.
 
     drop_rate, layerwise: see `Sampler`.
-    symmetric: keep round(E·(1−p)) edges, each in both directions, as the theorems assume.
+    symmetric: keep round(E·(1−p)) edges, each in both directions, as the theorems assume. On a
+               directed graph, E counts the pairs of nodes, and a pair's arcs go together.
 
     >>> import dropedge_lab as lab
     >>> graph = lab.make_sbm(nodes=200, edges=500)
@@ -33,12 +34,12 @@ class DropEdge(Sampler):
 
     def prepare(self, graph: Graph, edges: Edges) -> None:  # type: ignore[override]
         if self.symmetric:
-            self._edge_of_entry = edge_of_entry(edges)
+            self._edge_of_entry, self._edge_count = edge_of_entry(edges)
 
     def keep(self, edges: Edges, generator: torch.Generator) -> Tensor | None:
         if not self.drop_rate:
             return None
-        total = len(edges) // 2 if self.symmetric else len(edges)
+        total = self._edge_count if self.symmetric else len(edges)
         kept = self.choose(total, generator)
         return kept[self._edge_of_entry] if self.symmetric else kept
 
@@ -47,8 +48,14 @@ class DropEdge(Sampler):
         return choose(total, self.kept_count(total), generator)
 
 
-def edge_of_entry(edges: Edges) -> Tensor:
-    """Each entry's undirected edge, numbered in the order of the entries above the diagonal."""
-    upper = edges.row < edges.column
+def edge_of_entry(edges: Edges) -> tuple[Tensor, int]:
+    """Each entry's undirected edge, numbered by its lower end and then its higher; and how many."""
+    row, column = edges.row, edges.column
+    if edges.directed:
+        pairs = row.minimum(column).long() * edges.num_nodes + row.maximum(column)
+        distinct, numbers = pairs.unique(return_inverse=True)
+        return numbers, len(distinct)
+    # The entries above the diagonal are in that order already, which saves the sort.
+    upper = row < column
     rank = upper.cumsum(0) - 1
-    return torch.where(upper, rank, rank[edges.mirror])
+    return torch.where(upper, rank, rank[edges.mirror]), len(edges) // 2

@@ -23,6 +23,8 @@ def uncovered(model: Backbone, normalization: str) -> list[str]:
         return [f"{type(model).__name__} is none of GCN, GCN-b, ResGCN and APPNP"]
     departures = {
         f"its normalization is {normalization}, not aug_norm": normalization != "aug_norm",
+        "it reads the arcs one way, so its Â is not symmetric": model.reads_direction
+        != "undirected",
         "it has batch norm": getattr(model, "batch_norm", False),
         "it has self weights": getattr(model, "self_weight", False),
         "its one skip spans the whole stack": getattr(model, "skip", "") == "stack",

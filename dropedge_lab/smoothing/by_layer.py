@@ -23,7 +23,8 @@ def smoothing_by_layer(
     their lengths, and NaN if a layer overflows. The list is empty if only the scores can be seen.
     """
     device = torch.device(device)
-    pattern = graph.adjacency.indptr, graph.adjacency.indices
+    adjacency = graph.as_undirected().adjacency
+    pattern = adjacency.indptr, adjacency.indices
     indptr, indices = (torch.as_tensor(part, dtype=torch.int32, device=device) for part in pattern)
     neighbours = Csr(indptr, indices, torch.ones(len(indices), device=device))
     distances: list[float] = []

@@ -103,6 +103,8 @@ def diagnose(
     else:
         layers = _with_bounds(layers, graph, model, smoothing)
         notes = _contraction_notes(layers)
+    if graph.directed:
+        notes.append("Smoothing is measured on the undirected graph, as the theorems need.")
     # A model that uses no edges cannot over-smooth, even if its nodes' outputs are alike.
     smoothed = smoothed_layers(layers) if graph.num_edges and type(model) is not MLP else []
     found = dict(findings(layers, smoothed, _scores(graph, scores), history))

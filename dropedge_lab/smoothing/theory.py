@@ -39,7 +39,8 @@ class Smoothing:
     in which a node's row depends only on its degree and its connected component. Each product
     multiplies H's distance to M, d_M(H), by at most λ. Everything is sparse, and in float64.
 
-    graph: the graph. Only its edges are used.
+    graph: the graph. Only its edges are used, and without their direction: the theorems need a
+           symmetric Â.
 
     >>> import dropedge_lab as lab
     >>> graph = lab.make_sbm(nodes=200, edges=500)
@@ -56,7 +57,7 @@ class Smoothing:
                 f"Smoothing takes a Graph; got {type(graph).__name__}. "
                 "Make one with from_pyg, from_networkx or from_scipy."
             )
-        self._adjacency = graph.adjacency.astype(np.float64)
+        self._adjacency = graph.as_undirected().adjacency.astype(np.float64)
 
     @property
     def components(self) -> int:

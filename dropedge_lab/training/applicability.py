@@ -11,6 +11,7 @@ from dropedge_lab.graph import Graph, Split
 from dropedge_lab.methods.attached import as_list
 from dropedge_lab.methods.method import Method
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.direction import visible
 from dropedge_lab.models.ring import RING_NODES, ring_adjacency
 from dropedge_lab.ops.device import plain_path
 from dropedge_lab.training.fit import seeded
@@ -30,6 +31,7 @@ def check_applicable(
 
     Other faults are left to `fit`, so that a sweep records them as failed runs.
     """
+    graph = graph and visible(graph, model)
     if not (methods := copy.deepcopy(as_list(methods))):
         return
     model = copy.deepcopy(model)

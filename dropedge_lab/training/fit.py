@@ -15,6 +15,7 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.methods.attached import as_list, attach
 from dropedge_lab.methods.method import Method
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.direction import set_direction, visible
 from dropedge_lab.models.user_code import lent
 from dropedge_lab.ops.device import resolve_device, tuned_cpu
 from dropedge_lab.ops.normalization import NORMALIZATIONS
@@ -102,6 +103,7 @@ def fit(
     sampler: Method | None = None,
     method: Method | Sequence[Method] | None = None,
     normalization: str = "aug_norm",
+    direction: str = "undirected",
     settings: TrainSettings = _DEFAULT_SETTINGS,
     seed: int = 0,
     device: str | torch.device = "auto",
@@ -120,6 +122,8 @@ def fit(
     sampler:       one more method, which goes last; usually a `Sampler`.
     normalization: how the adjacency becomes Â, unless the model has its own way: `aug_norm`,
                    `first_order`, `bingge`, `aug_rwalk` or `sym`. `Adjacency.of` defines them.
+    direction:     how the model reads a directed graph: as `undirected`, with messages going
+                   `forward` from each arc's source to its target, or in `reverse`.
     settings:      the learning rate, the number of epochs and the other `TrainSettings`. What
                    they leave unsaid is the model's default, as on the command line.
     seed:          seeds the initial weights, dropout and the sampler.
@@ -137,6 +141,8 @@ def fit(
     _check_arguments(graph, model, normalization, settings, seed)
     device, settings = resolve_device(device), settings.for_model(model)
     model, methods = copy.deepcopy(model), copy.deepcopy(as_list(method) + as_list(sampler))
+    set_direction(model, direction)
+    graph = visible(graph, model)
     for each in methods:
         each.on_model(model)
         each.on_graph(graph)
@@ -148,7 +154,7 @@ def fit(
             check_memory(TRAINING_COPIES * weight_bytes(graph, model), methods, device)
             rehearsal = rehearse(graph, model, methods, device)
         check_memory(estimate_bytes(graph, model, methods, device, rehearsal), methods, device)
-        graph, rewire_seconds = rewired(graph, methods, seed)
+        graph, rewire_seconds = rewired(graph, model, methods, seed)
         started = time.perf_counter()
         with seeded(seed, device):
             model.build(graph.num_features, graph.num_classes)
@@ -190,9 +196,11 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         yield
 
 
-def rewired(graph: Graph, methods: Sequence[Method], seed: int) -> tuple[Graph, float]:
-    """The graph that a run with these methods uses, and the seconds that making it took."""
-    seconds = 0.0
+def rewired(
+    graph: Graph, model: Backbone, methods: Sequence[Method], seed: int
+) -> tuple[Graph, float]:
+    """The graph that a run of this model and methods uses, and the seconds that making it took."""
+    graph, seconds = visible(graph, model), 0.0
     for method in methods:
         if method.replaces_graph():
             seen = lent(replace(graph, inductive=False).training_view(), method.rewire)

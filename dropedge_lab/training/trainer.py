@@ -9,6 +9,7 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.methods.attached import ATTRIBUTE, methods_of, training_losses
 from dropedge_lab.methods.method import DRAW_HOOKS
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.direction import as_read
 from dropedge_lab.models.inputs import (
     evaluation_inputs,
     for_validation,
@@ -46,6 +47,7 @@ class Trainer:
         seed: int,
         device: torch.device,
     ) -> None:
+        given, graph = graph, as_read(graph, model)
         seen, settings = graph.training_view(), settings.for_model(model)
         self.model, self._score = model, scorer(settings.metric, graph)
         chosen = model.normalization or NORMALIZATIONS[normalization]
@@ -53,7 +55,7 @@ class Trainer:
         model.to(device)
         validated = graph.validation_view()
         inputs = self._inputs = RunInputs(validated, seen, model, chosen, device)
-        self._later = None if validated is graph else (graph, model, normalization, device)
+        self._later = None if validated is graph else (given, model, normalization, device)
         is_balanced, labels = settings.class_weight == "balanced", inputs.training_data()[2]
         self._weights = balanced(labels, graph.num_classes) if is_balanced else None
         self._split = graph.split

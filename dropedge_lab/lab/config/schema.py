@@ -93,6 +93,7 @@ class Config(Options):
     depth: int
     drop_rate: float
     normalization: str
+    direction: str
     metric: str
     seed: int
     train: Train

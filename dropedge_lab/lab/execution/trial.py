@@ -49,6 +49,7 @@ class Trial:
     normalization: str
     train: "TrainSettings"
     seed: int
+    direction: str = "undirected"
     score_test: bool = True
     earlier: tuple[Progress, ...] = ()
     checkpoints: tuple[int, ...] = ()
@@ -60,14 +61,14 @@ class Trial:
 
     def check(self) -> None:
         """Raise what training would raise for a wrong setting, without any data."""
-        from dropedge_lab.models.backbone import Backbone
+        from dropedge_lab.graph import DIRECTIONS
         from dropedge_lab.ops.normalization import NORMALIZATIONS
 
         check_choice("normalization", self.normalization, NORMALIZATIONS)
+        check_choice("direction", self.direction, DIRECTIONS)
         check_count("seed", self.seed, low=0, high=2**31)
         check_count("depth", self.depth)
-        if not isinstance(self.build_model(), Backbone):
-            raise InputError(f"{self.model.target} must subclass dropedge_lab.Backbone.")
+        self.build_model()
         self.build_methods()
 
     def build_methods(self) -> list["Method"]:
@@ -81,8 +82,18 @@ class Trial:
 
     def build_model(self) -> "Backbone":
         """The model with its settings, and no layers yet."""
-        model: Backbone = self.model.build(depth=self.depth, drop_rate=self.arm.drop_rate)
+        from dropedge_lab.models.backbone import Backbone
+        from dropedge_lab.models.direction import set_direction
+
+        model = self.model.build(depth=self.depth, drop_rate=self.arm.drop_rate)
+        if not isinstance(model, Backbone):
+            raise InputError(f"{self.model.target} must subclass dropedge_lab.Backbone.")
+        set_direction(model, self.direction_in_effect)
         return model
+
+    @property
+    def direction_in_effect(self) -> str:
+        return "undirected" if "direction" in self.model.ignored else self.direction
 
     def settings(self) -> dict[str, Any]:
         """Flat and dotted, under the names that the command line takes."""
@@ -90,6 +101,7 @@ class Trial:
         settings = {
             "depth": self.depth,
             "normalization": self.normalization,
+            "direction": self.direction,
             "metric": train.pop("metric"),
             "seed": self.seed,
             **{f"train.{key}": value for key, value in train.items()},
@@ -146,6 +158,7 @@ def train(
             trial.build_model(),
             method=methods,
             normalization=trial.normalization,
+            direction=trial.direction_in_effect,
             settings=trial.train,
             seed=trial.seed,
             device=device,
@@ -155,7 +168,7 @@ def train(
         smoothing = []
         if trial.score_test:
             with suppress(Exception):  # It is only for a plot, and not worth a finished training.
-                seen, _ = rewired(graph, methods, trial.seed)
+                seen, _ = rewired(graph, result.model, methods, trial.seed)
                 smoothing = smoothing_by_layer(seen, result.model, trial.normalization, device)
     metrics = {key: value for key, value in vars(result).items() if _is_number(value)}
     return Outcome(

@@ -80,7 +80,7 @@ def predict(run: SavedRun, source: Cell) -> Prediction:
     graph = run.trained_graph(source) or _other_graph(run, source)
     is_own = graph.fingerprint == run.entry.tags["data_hash"]
     if not is_own:
-        _check_carries_over(run)
+        _check_carries_over(run, graph)
     device, trial = _as_in_training(run), run.trial
     model = run.model(graph)
     with tuned_cpu() if device.type == "cpu" else nullcontext(), seeded(trial.seed, device):
@@ -124,9 +124,15 @@ def _inherited_split(earlier: Graph | None, graph: Graph) -> Split:
     return Split(_NOBODY, _NOBODY, _NOBODY, "none")
 
 
-def _check_carries_over(run: SavedRun) -> None:
+def _check_carries_over(run: SavedRun, graph: Graph) -> None:
     trial = run.trial
     model = trial.build_model()
+    was_directed = run.entry.saved.get("directed", False)
+    if model.reads_direction != "undirected" and graph.directed != was_directed:
+        raise InputError(
+            f"Run {run.run_id} reads direction, and was trained with "
+            f"dataset.directed={str(was_directed).lower()}; read {graph.name} in the same way."
+        )
     if model.tied_to_graph:
         reason = f"{type(model).__name__} holds what it learnt about the nodes that it trained on"
     elif any(method.replaces_graph() for method in trial.build_methods()):

@@ -26,6 +26,7 @@ from dropedge_lab.lab.storage.experiments import read_or_recall
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.methods import attach
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.direction import as_read
 from dropedge_lab.remarks import say
 from dropedge_lab.report import best_run
 from dropedge_lab.training.fit import rewired
@@ -93,7 +94,7 @@ class SavedRun:
         model.is_from_0_2 = saved.get("is_from_0_2", False)
         model.build(saved["features"], saved["classes"])
         attach(model, trial.build_methods())
-        model.prepare(self.rewired(graph).training_view())
+        model.prepare(as_read(self.rewired(graph), model).training_view())
         try:
             model.load_state_dict(load_file(self.weights))
         except (OSError, SafetensorError) as error:
@@ -107,7 +108,8 @@ class SavedRun:
 
     def rewired(self, graph: Graph | None = None) -> Graph:
         """The graph as the model sees it: a few methods replace the edges, in evaluation too."""
-        return rewired(graph or self.graph, self.trial.build_methods(), self.trial.seed)[0]
+        model, methods = self.trial.build_model(), self.trial.build_methods()
+        return rewired(graph or self.graph, model, methods, self.trial.seed)[0]
 
     def _weights_gone(self) -> StoreError:
         return StoreError(

@@ -7,7 +7,6 @@ import uuid
 from contextlib import closing, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
-from dropedge_lab.datasets.summary import remarks
 from dropedge_lab.errors import DropEdgeLabError, InputError
 from dropedge_lab.lab.config.overrides import as_argument
 from dropedge_lab.lab.config.sources import gather
@@ -41,7 +40,7 @@ def train_once(cell: Cell) -> tuple[str, Job, Outcome]:
     if refusal := cell.refusal():
         raise refusal
     graph = cell.graph
-    for note in remarks(graph):
+    for note in cell.remarks():
         say(note)
     job = Job(key=uuid.uuid4().hex, cell=cell, trial=trial, point={}, stage=SINGLE)
 

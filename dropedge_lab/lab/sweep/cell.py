@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from dropedge_lab.datasets.assembly.notes import MisreadWarning
+from dropedge_lab.datasets.summary import remarks
 from dropedge_lab.errors import InputError, NotApplicableError
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.config.arm import OFFERED, arm_of
@@ -144,6 +145,7 @@ class Cell:
             arm=arm_of(self.composer, values, config),
             depth=config.depth,
             normalization=config.normalization,
+            direction=config.direction,
             train=TrainSettings(**asdict(config.train), metric=config.metric),
             seed=config.seed,
         )
@@ -170,16 +172,37 @@ class Cell:
         _check_applicable(trial)
 
     def refusal(self) -> InputError | None:
-        """Why its methods cannot work on this graph, if they cannot."""
+        """Why its direction or its methods cannot work on this graph, if they cannot."""
         self.graph.check_trainable()
         # At a drop rate of 0 there would be no sampler to ask.
-        rates = self.space.get("drop_rate")
-        trial = self.trial({"drop_rate": max(rates.values)} if rates else None)
+        rates, directions = self.space.get("drop_rate"), self.space.get("direction")
+        point = {"drop_rate": max(rates.values)} if rates else {}
+        points = [point | {"direction": d} for d in directions.values] if directions else [point]
         try:
-            _check_applicable(trial, self.graph)
+            for each in points:
+                _check_applicable(self.trial(each), self.graph)
         except InputError as error:
             return error
         return None
+
+    def remarks(self) -> list[str]:
+        """What to tell of its graph, and of a direction that is lost, before any training."""
+        graph, model = self.graph, f"model={self.names['model']}"
+        notes, reads_arcs = (
+            [*remarks(graph)],
+            self.trial().build_model().reads_direction != "undirected",
+        )
+        if reads_arcs and not graph.directed:
+            notes.append(
+                f"{model} reads direction, but {graph.name} is read as undirected. If its edges "
+                "have a direction, keep it with dataset.directed=true."
+            )
+        elif graph.directed and not (reads_arcs or "direction" in {*self.values, *self.space}):
+            notes.append(
+                f"{model} reads {graph.name} as undirected. To use its direction, set "
+                "direction=forward or reverse, or model=dirgnn."
+            )
+        return notes
 
     def place(self) -> dict[str, Any]:
         """Where the results of all its arms go in a table."""
@@ -224,9 +247,8 @@ class Cell:
 def _check_applicable(trial: Trial, graph: Graph | None = None) -> None:
     from dropedge_lab.training.applicability import check_applicable
 
-    if methods := trial.build_methods():
-        with redirect_stdout(sys.stderr):  # It runs the user's code, which may print.
-            check_applicable(trial.build_model(), methods, graph)
+    with redirect_stdout(sys.stderr):  # It runs the user's code, which may print.
+        check_applicable(trial.build_model(), trial.build_methods(), graph)
 
 
 def _sharing_arrays(graph: Graph, other: Graph) -> Graph:

@@ -152,6 +152,7 @@ def _saved(job: Job) -> dict[str, Any]:
         "features": cell.graph.num_features,
         "classes": cell.graph.num_classes,
         "class_names": cell.graph.class_names,
+        "directed": cell.graph.directed,
         "preprocessing": cell.graph.preprocessing,
     }
 

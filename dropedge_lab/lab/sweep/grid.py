@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any
 
-from dropedge_lab.datasets.summary import remarks
 from dropedge_lab.errors import DepthError, InputError, NotApplicableError, check_count
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.config.arm import check_all_read, in_sweep, usual_table
@@ -240,7 +239,7 @@ def _checked(cells: list[Cell]) -> list[Cell]:
     cells = cells + added
     if all(cell.skipped for cell in cells):
         raise refusals[-1][1]
-    for note in dict.fromkeys(n for cell in cells if not cell.skipped for n in remarks(cell.graph)):
+    for note in dict.fromkeys(n for cell in cells if not cell.skipped for n in cell.remarks()):
         say(note)
     for note in dict.fromkeys(str(e) for _, e in refusals if not isinstance(e, DepthError)):
         say(f"Skipping: {note}")

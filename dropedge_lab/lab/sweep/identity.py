@@ -22,6 +22,8 @@ def sweep_key(studies: Iterable[str]) -> str:
 def identifying_settings(cell: Cell, trial: Trial) -> dict[str, Any]:
     """The settings that tell a training from others. Runs pool in a table only if these agree."""
     settings = trial.settings() | cell.data_settings()
+    if not cell.graph.directed:  # It has no say there.
+        settings.pop("direction", None)
     return (
         settings
         | revised("training", ["training"], settings)

@@ -23,25 +23,43 @@ def choose(chosen: Any, count: Any, seed: Any) -> None:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def renormalize(
-    csr: Any, mirror: Any, keep: Any, loop: float, both_sides: bool, identity: float
+    csr: Any,
+    turned: Any,
+    order: Any,
+    keep: Any,
+    directed: bool,
+    loop: float,
+    both_sides: bool,
+    identity: float,
 ) -> Any:
-    """The kept entries of `csr`, normalised, and their transpose; see `Normalization`."""
-    indptr, _, weights = csr
-    nodes, kept, mirrored = len(indptr) - 1, 0, np.empty_like(keep)
+    """The kept entries of `csr`, normalised, and their transpose; see `Normalization`.
+
+    `turned` is the transpose of `csr`, and `order` gives each of its entries' place in `csr`.
+    """
+    kept, turned_keep = 0, np.empty_like(keep)
     for entry in range(len(keep)):
         kept += keep[entry]
-        mirrored[entry] = keep[np.uint32(mirror[entry])]
-    left, right = np.empty(nodes, np.float32), np.ones(nodes, np.float32)
-    for node in range(nodes):
-        degree = loop + _kept_weight(weights, keep, indptr[node], indptr[node + 1])
-        left[node] = 0 if degree == 0 else 1 / (np.sqrt(degree) if both_sides else degree)
-    if both_sides:
-        right = left
+        turned_keep[entry] = keep[np.uint32(order[entry])]
+    left = right = _row_factors(csr, keep, loop, both_sides)
+    if not both_sides:
+        right = np.ones_like(left)
+    elif directed:
+        right = _row_factors(turned, turned_keep, loop, both_sides)
     diagonal = (loop * left * right + identity).astype(np.float32)
     return (
         _compact(csr, keep, kept, left, right, diagonal),
-        _compact(csr, mirrored, kept, right, left, diagonal),
+        _compact(turned, turned_keep, kept, right, left, diagonal),
     )
+
+
+@njit(error_model="numpy")
+def _row_factors(csr: Any, keep: Any, loop: float, both_sides: bool) -> Any:
+    indptr, _, weights = csr
+    factors = np.empty(len(indptr) - 1, np.float32)
+    for node in range(len(factors)):
+        degree = loop + _kept_weight(weights, keep, indptr[node], indptr[node + 1])
+        factors[node] = 0 if degree == 0 else 1 / (np.sqrt(degree) if both_sides else degree)
+    return factors
 
 
 @njit(_nrt=False, fastmath={"reassoc"}, forceinline=True)
