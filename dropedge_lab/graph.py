@@ -98,7 +98,7 @@ class Graph:
                    loader, it encodes another graph in the same way.
     notes:         what the loader assumed or left out, in sentences. Those that begin with
                    “Warning” are signs that the source was misread.
-    roles:         which column is the `id`, `label`, `split`, `source`, `target` and `weight`.
+    roles:         which column is the `id`, `label`, `split`, `time`, `source`, `target`, `weight`.
     task:          `classes`, `multilabel` or `regression`. It is kept as a `Task`.
     directed:      whether `adjacency[s, t]` is an arc from s to t. If not, it must be symmetric.
 
@@ -207,7 +207,7 @@ class Graph:
         """The graph that the same edges give when their direction is dropped."""
         if not self.directed:
             return self
-        adjacency, cleaning = _without_direction(self.adjacency, self.cleaning)
+        adjacency, cleaning = without_direction(self.adjacency, self.cleaning)
         return replace(self, adjacency=adjacency, cleaning=cleaning, directed=False)
 
     @property
@@ -314,7 +314,7 @@ def undirected(
     >>> cleaning
     Cleaning(self_loops=1, duplicates=0, reversed=1)
     """
-    return _without_direction(*directed(num_nodes, source, target, weight))
+    return without_direction(*directed(num_nodes, source, target, weight))
 
 
 def directed(
@@ -350,7 +350,7 @@ def directed(
     return arcs, Cleaning(self_loops=self_loops, duplicates=tails.size - distinct - self_loops)
 
 
-def _without_direction(arcs: sp.csr_array, cleaning: Cleaning) -> tuple[sp.csr_array, Cleaning]:
+def without_direction(arcs: sp.csr_array, cleaning: Cleaning) -> tuple[sp.csr_array, Cleaning]:
     adjacency = _canonical_csr(arcs.maximum(arcs.T))
     return adjacency, replace(cleaning, reversed=arcs.nnz - adjacency.nnz // 2)
 

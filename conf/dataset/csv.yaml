@@ -28,6 +28,9 @@ decimal: null
 comments: null
 feature_rows: null
 
-split: null  # given or random
+task: null  # classes, multilabel or regression; null takes what the labels make plain
+directed: false  # true keeps each edge's direction
+time: null  # the node table's column with the times, for split=time
+split: null  # given, random or time
 split_seed: 0
 fractions: [0.6, 0.2, 0.2]

@@ -14,6 +14,9 @@ missing: refuse  # or fill empty features from the training nodes
 # An attribute of the edges
 weight: null
 
-split: null  # given or random
+task: null  # classes, multilabel or regression; null takes what the labels make plain
+directed: false  # true keeps each edge's direction
+time: null  # the nodes' attribute with the times, for split=time
+split: null  # given, random or time
 split_seed: 0
 fractions: [0.6, 0.2, 0.2]

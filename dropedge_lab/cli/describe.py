@@ -7,7 +7,8 @@ from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output
 from dropedge_lab.datasets.assembly.names import quoted_list
 from dropedge_lab.datasets.assembly.notes import WARNING
-from dropedge_lab.datasets.summary import Summary, roles_text, summarize
+from dropedge_lab.datasets.assembly.tasks import MULTILABEL
+from dropedge_lab.datasets.summary import Spread, Summary, roles_text, summarize
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.sweep.cell import Cell
 
@@ -28,7 +29,7 @@ def _rows(summary: Summary) -> list[tuple[str, str]]:
     rows = [
         ("dataset", summary.name),
         ("nodes", f"{summary.nodes:,} ({summary.isolated:,} isolated)"),
-        ("edges", f"{summary.edges:,} undirected"),
+        ("edges", _edges(summary)),
         (
             "cleaned",
             f"{cleaning.self_loops:,} self-loops removed; {cleaning.duplicates:,} duplicate and "
@@ -46,13 +47,23 @@ def _rows(summary: Summary) -> list[tuple[str, str]]:
     ]
     if roles := roles_text(summary.roles):
         rows.insert(1, ("roles", roles))
-    if summary.classes:
+    if summary.classes or summary.target:
         rows += _node_rows(summary)
     else:
         rows.append(("labels", "none: this graph can be described, but not trained on"))
     for note in summary.notes:
         rows.append(("warning" if note.startswith(WARNING) else "note", note.removeprefix(WARNING)))
     return rows
+
+
+def _edges(summary: Summary) -> str:
+    if not summary.directed:
+        given = f"; {summary.both_ways:,} were given both ways" if summary.both_ways else ""
+        return f"{summary.edges:,} undirected{given}"
+    both = 2 * summary.both_ways
+    return (
+        f"{summary.edges:,} directed; {both:,} ({both / max(summary.edges, 1):.1%}) run both ways"
+    )
 
 
 def _node_rows(summary: Summary) -> list[tuple[str, str]]:
@@ -63,14 +74,35 @@ def _node_rows(summary: Summary) -> list[tuple[str, str]]:
     rows += [("", f"{quoted_list(names)}: {treatment}") for treatment, names in treated.items()]
     sizes = f"{summary.train:,} train, {summary.val:,} val, {summary.test:,} test"
     rows.append(("split", f"{summary.split}: {sizes}"))
+    rows.append(("task", summary.task))
+    return rows + (
+        _target_rows(summary, summary.target) if summary.target else _class_rows(summary)
+    )
+
+
+def _target_rows(summary: Summary, target: Spread) -> list[tuple[str, str]]:
+    spread = ", ".join(f"{name} {value:,.6g}" for name, value in asdict(target).items())
+    rows = [("target", f"{spread} ({summary.unlabelled:,} nodes unlabelled)")]
+    if summary.edge_correlation is not None:
+        rows.append(
+            ("homophily", f"neighbours' targets correlate at {summary.edge_correlation:.2f}")
+        )
+    return rows
+
+
+def _class_rows(summary: Summary) -> list[tuple[str, str]]:
+    rows, labelled = [], max(summary.nodes - summary.unlabelled, 1)
+    title, count, alike = "classes", f"{summary.classes:,}", "of edges stay within a class"
+    if summary.task == MULTILABEL:
+        title, alike = "labels", "of two neighbours' labels are shared, on average"
+        count += f", {sum(summary.class_counts.values()) / labelled:.2f} to a node"
     if summary.edge_homophily is not None:
-        rows.append(("homophily", f"{summary.edge_homophily:.1%} of edges stay within a class"))
-    rows.append(("classes", f"{summary.classes:,} ({summary.unlabelled:,} nodes unlabelled)"))
+        rows.append(("homophily", f"{summary.edge_homophily:.1%} {alike}"))
+    rows.append((title, f"{count} ({summary.unlabelled:,} nodes unlabelled)"))
     largest = sorted(summary.class_counts.items(), key=lambda item: -item[1])
-    labelled = max(summary.nodes - summary.unlabelled, 1)
-    for name, count in largest[:_CLASSES_SHOWN]:
+    for name, size in largest[:_CLASSES_SHOWN]:
         shown = name if name.isprintable() else repr(name)
-        rows.append(("", f"{count:>7,}  {count / labelled:>6.1%}  {shown}"))
+        rows.append(("", f"{size:>7,}  {size / labelled:>6.1%}  {shown}"))
     if len(largest) > _CLASSES_SHOWN:
-        rows.append(("", f"and {len(largest) - _CLASSES_SHOWN:,} smaller classes"))
+        rows.append(("", f"and {len(largest) - _CLASSES_SHOWN:,} smaller {title}"))
     return rows

@@ -9,8 +9,10 @@ import numpy as np
 from dropedge_lab.datasets.assembly.archive import FileInMemory
 from dropedge_lab.datasets.assembly.npz_layouts import npz_source
 from dropedge_lab.datasets.assembly.source import assemble
+from dropedge_lab.datasets.assembly.tasks import CLASSES
 from dropedge_lab.datasets.fetch.sources import Collection
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
+from dropedge_lab.datasets.tabular.time_file import read_time_file
 from dropedge_lab.errors import check_choice, check_flag
 from dropedge_lab.graph import Graph
 
@@ -70,6 +72,8 @@ def load_benchmark(
     split_index: int = 0,
     split_seed: int = 0,
     fractions: Sequence[float] = DEFAULT_FRACTIONS,
+    time_file: str | Path | None = None,
+    time: str | None = None,
     data_dir: str | Path | None = None,
     download: bool = True,
 ) -> Graph:
@@ -82,9 +86,10 @@ def load_benchmark(
                  amazon_computers, amazon_photo, coauthor_cs or coauthor_physics, which have none.
     raw_features: keep the values in the Amazon and Coauthor graphs' files. By default each says
                  only whether a word occurs, as for Shchur et al. Other graphs' are always kept.
-    split:       `given` or `random`. Default: `given` if the graph has splits.
+    split:       `given`, `random` or `time`. Default: by `time_file`, or else `given` if any.
     split_index: which of the given splits to use.
     split_seed, fractions: the seed and the three shares of the random split.
+    time_file, time: see `load_planetoid`.
     data_dir:    the folder with `heterophilous/` or `gnn_benchmark/`. Default: $DROPEDGE_LAB_DATA,
                  else the user's cache.
     download:    whether a missing file may be downloaded.
@@ -103,10 +108,13 @@ def load_benchmark(
         (words,) = source.features
         occurs = (words.values > 0).astype(np.float32)
         source = replace(source, features=[replace(words, values=occurs)])
+    if time_file or time or split == "time":
+        source = replace(source, times=read_time_file(time_file, time, source.arcs.shape[0]))
     notes = [f"{name} is from {benchmark.credit}.", *benchmark.caveats, *source.notes]
     graph = assemble(
         replace(source, notes=notes),
         name,
+        task=CLASSES,
         split=split,
         split_index=split_index,
         split_seed=split_seed,

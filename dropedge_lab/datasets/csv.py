@@ -50,6 +50,9 @@ def load_csv(
     unlabelled: Names = None,
     missing: str = "refuse",
     unknown_nodes: str = "refuse",
+    task: str | None = None,
+    directed: bool = False,
+    time: str | None = None,
     split: str | None = None,
     split_seed: int = 0,
     fractions: Sequence[float] = DEFAULT_FRACTIONS,
@@ -65,7 +68,7 @@ def load_csv(
                     text, Parquet or Matrix Market.
     nodes:          the node table, in text or Parquet. Without it there are no labels or features.
     features:       more features: a .npy, a sparse .npz, or a JSON map from id to feature indices.
-    id, label:      the table's columns of ids and classes. A node with no label is one to predict.
+    id, label:      the table's columns of ids and labels. A node with no label is one to predict.
                     An id of `row` or `row1` is the row's number, from 0 or 1.
     columns:        its feature columns. Default: all the others.
     categorical:    columns to one-hot encode whatever they look like, such as postcodes.
@@ -81,8 +84,9 @@ def load_csv(
     unlabelled:     the labels, such as `unknown`, that mark a node to predict.
     missing:        `refuse` empty feature cells, or `fill` them from the training rows.
     unknown_nodes:  `refuse` edges to nodes that the table lacks, or `drop` them.
-    split:          `given` or `random`. Default: `given` if the node table has one.
-    split_seed, fractions, name, preprocessing: see `from_scipy`.
+    time:           the column of times, numbers or dates, which is then no feature.
+    split:          `given`, `random` or `time`. Default: by `time`, or else the table's own if any.
+    task, directed, split_seed, fractions, name, preprocessing: see `from_scipy`.
 
     >>> import tempfile
     >>> from pathlib import Path
@@ -112,8 +116,9 @@ def load_csv(
             columns,
             categorical,
             unlabelled,
-            split != "random",
-        ).checked(missing, preprocessing),
+        )
+        .for_split(split, time, fractions)
+        .checked(missing, preprocessing),
         feature_rows,
         check_flag("dataset.nodes_header", nodes_header),
         check_choice("dataset.unknown_nodes", unknown_nodes, ("refuse", "drop")) == "drop",
@@ -122,6 +127,8 @@ def load_csv(
     return assemble(
         remembered(paths, files, files.read),
         str(name or _graph_name(files.edges)),
+        task=task,
+        directed=directed,
         split=split,
         split_seed=split_seed,
         fractions=fractions,
@@ -161,7 +168,7 @@ class _Files:
             return read_parquet_nodes(path)
         check_is_table(path, self.dialect, notes)
         names, trained = self.node_columns, self.node_columns.trained or {}
-        given = [names.id, names.label, names.saved.get("id"), names.saved.get("label")]
+        given = [names.id, names.label, names.time, names.saved.get("id"), names.saved.get("label")]
         roles = [*filter(None, given), *ID_NAMES, *LABEL_NAMES]
         text = [*roles, *name_list(names.categorical, ())]
         text += [name for name, kind in trained.items() if kind == CATEGORY]

@@ -49,6 +49,9 @@ def load_file(
     weight: str | bool | None = None,
     unlabelled: Names = None,
     missing: str = "refuse",
+    task: str | None = None,
+    directed: bool = False,
+    time: str | None = None,
     split: str | None = None,
     split_seed: int = 0,
     fractions: Sequence[float] = DEFAULT_FRACTIONS,
@@ -57,20 +60,25 @@ def load_file(
 ) -> Graph:
     """Read a `Graph` from one file. The nodes' attributes are read as `load_csv` reads columns."""
     file = existing_file("dataset.path", path)
-    names = NodeColumns(
-        "id",
-        as_name(label),
-        as_name(split_column),
-        columns,
-        categorical,
-        unlabelled,
-        split != "random",
-    ).checked(missing, preprocessing)
+    names = (
+        NodeColumns(
+            "id",
+            as_name(label),
+            as_name(split_column),
+            columns,
+            categorical,
+            unlabelled,
+        )
+        .for_split(split, time, fractions)
+        .checked(missing, preprocessing)
+    )
     weights = EdgeColumns(weight=as_name(weight))
     source = remembered([file], (names, weights), lambda: _read(file, names, weights))
     return assemble(
         source,
         str(name or Path(file.name.removesuffix(".gz")).stem),
+        task=task,
+        directed=directed,
         split=split,
         split_seed=split_seed,
         fractions=fractions,
@@ -103,7 +111,8 @@ def _read(path: Path, names: NodeColumns, columns: EdgeColumns) -> Source:
             texts,
         )
     roles = {"source": "source", "target": "target", "weight": None if values is None else weight}
-    edges, keys = EdgeRows(file, ids, ends, weights, roles), attribute_names(records.values())
+    edges = EdgeRows(file, ids, ends, weights, roles, has_direction=graph.is_directed())
+    keys = attribute_names(records.values())
     has_table = len(keys) > 1 or names.label or names.trained is not None
     nodes = NodeTable(AttributeSheet(file, records, keys), names, notes) if has_table else None
     source = join(edges, nodes, notes)

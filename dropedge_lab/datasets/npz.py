@@ -6,6 +6,7 @@ from pathlib import Path
 from dropedge_lab.datasets.assembly.names import Names
 from dropedge_lab.datasets.assembly.npz_layouts import npz_source
 from dropedge_lab.datasets.assembly.source import Preprocessing, assemble
+from dropedge_lab.datasets.assembly.times import time_name
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
 from dropedge_lab.datasets.tabular.text_file import existing_file
 from dropedge_lab.graph import Graph
@@ -15,6 +16,9 @@ def load_npz(
     path: str | Path,
     *,
     unlabelled: Names = None,
+    task: str | None = None,
+    directed: bool = False,
+    time: str | None = None,
     split: str | None = None,
     split_index: int = 0,
     split_seed: int = 0,
@@ -24,12 +28,13 @@ def load_npz(
 ) -> Graph:
     """Read a `Graph` from a NumPy archive, with its features as they are. Nothing is unpickled.
 
-    path:        a .npz with `edges` (E×2), `node_features` (N×F) and `node_labels` (N), and
+    path:        a .npz with `edges` (E×2), `node_features` (N×F) and `node_labels` (N or N×L),
                  perhaps `train_masks`, `val_masks` and `test_masks` (K×N); or one in the layout of
                  gnn-benchmark, which docs/data.md describes.
-    split:       `given` or `random`. Default: `given` if the data has masks.
+    time:        the name of an array with each node's time.
+    split:       `given`, `random` or `time`. Default: by `time`, or else the data's masks if any.
     split_index: which of the data's K splits to use.
-    unlabelled, split_seed, fractions, name, preprocessing: see `from_scipy`.
+    unlabelled, task, directed, split_seed, fractions, name, preprocessing: see `from_scipy`.
 
     >>> import tempfile
     >>> import numpy as np
@@ -42,8 +47,10 @@ def load_npz(
     """
     file = existing_file("dataset.path", path)
     return assemble(
-        npz_source(file),
+        npz_source(file, time=None if preprocessing else time_name(time, split)),
         str(name or file.stem),
+        task=task,
+        directed=directed,
         split=split,
         split_index=split_index,
         split_seed=split_seed,

@@ -9,10 +9,10 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from dropedge_lab.datasets.assembly.arrays import array_source
-from dropedge_lab.datasets.assembly.classes import without
 from dropedge_lab.datasets.assembly.names import Names, quoted_list
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.source import Preprocessing, assemble
+from dropedge_lab.datasets.assembly.tasks import settled
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
 from dropedge_lab.datasets.tabular.header import as_name
 from dropedge_lab.datasets.tabular.networkx_graph import (
@@ -33,7 +33,10 @@ def from_scipy(
     *,
     ids: ArrayLike | None = None,
     unlabelled: Names = None,
-    split: Split | None = None,
+    task: str | None = None,
+    directed: bool = False,
+    time: ArrayLike | None = None,
+    split: Split | str | None = None,
     split_seed: int = 0,
     fractions: Sequence[float] = DEFAULT_FRACTIONS,
     name: str = "graph",
@@ -41,14 +44,18 @@ def from_scipy(
 ) -> Graph:
     """Make a `Graph` from an adjacency matrix and arrays.
 
-    adjacency:     N×N edge weights, sparse or dense. It is made symmetric, without self-loops.
+    adjacency:     N×N edge weights, sparse or dense. Self-loops are removed.
     features:      N×F, sparse or dense, used as they are. Default: four statistics of the degrees.
-    labels:        N numbers or names; None, NaN, "" or a negative number for a node to predict.
+    labels:        N classes, numbers or lists of names, or N×L of 0 and 1. None, NaN, "" or a
+                   negative class marks a node to predict.
     ids:           a name for each node. Default: its number.
     unlabelled:    other labels, such as `unknown`, that mark a node to predict.
-    split:         a `Split`. Default: a `random_split`.
+    task:          `classes`, `multilabel` or `regression`. Default: what the labels make plain.
+    directed:      whether to keep entry [s, t] as an arc from s to t, and not make it symmetric.
+    time:          N numbers or dates.
+    split:         a `Split`, `random` or `time`. Default: by `time` if given, else at random.
     split_seed:    the seed of a random split.
-    fractions:     the training, validation and test shares of a random split.
+    fractions:     the training, validation and test shares of a split at random or by time.
     name:          the graph's name in tables and messages.
     preprocessing: another graph's `preprocessing`, to predict with a model trained on it. The
                    features and classes are then encoded as there, and no split is made.
@@ -73,10 +80,14 @@ def from_scipy(
         labels=labels,
         ids=ids,
         masks=_masks(split, nodes),
+        times=time,
     )
     return assemble(
         source,
         name,
+        task=task,
+        directed=directed,
+        split="given" if isinstance(split, Split) else split,
         split_seed=split_seed,
         fractions=fractions,
         unlabelled=unlabelled,
@@ -92,7 +103,10 @@ def from_networkx(
     weight: Hashable | None = "weight",
     unlabelled: Names = None,
     missing: str = "refuse",
-    split: Split | None = None,
+    task: str | None = None,
+    directed: bool = False,
+    time: str | None = None,
+    split: Split | str | None = None,
     split_seed: int = 0,
     fractions: Sequence[float] = DEFAULT_FRACTIONS,
     name: str | None = None,
@@ -100,13 +114,14 @@ def from_networkx(
 ) -> Graph:
     """Make a `Graph` from a NetworkX graph, with its nodes in the same order.
 
-    graph:    any NetworkX graph. Its edges are made undirected.
-    label:    the node attribute with the classes; a node without it is one to predict.
+    graph:    any NetworkX graph.
+    label:    the node attribute with the labels; a node without it is one to predict.
     features: node attributes, encoded as `load_csv` encodes columns. Default: all the others.
     weight:   the edge attribute with the weights, 1 where it is absent; None ignores them.
-    split:    a `Split`. Default: the one in the attributes, if any, or else a `random_split`.
+    time:     the node attribute with the times.
+    split:    a `Split`, `random` or `time`. Default: by `time`, the attributes' own, or at random.
     missing: see `load_csv`.
-    unlabelled, split_seed, fractions, name, preprocessing: see `from_scipy`.
+    unlabelled, task, directed, split_seed, fractions, name, preprocessing: see `from_scipy`.
 
     >>> import networkx as nx
     >>> import dropedge_lab as lab
@@ -119,7 +134,8 @@ def from_networkx(
     name, records = str(name or graph.name or "graph"), dict(graph.nodes(data=True))
     keys = attribute_names(records.values())
     features = [features] if isinstance(features, str) else features
-    names = NodeColumns(features=features, splits=split is None).checked(missing, preprocessing)
+    names = NodeColumns(features=features).for_split(split, time, fractions)
+    names = names.checked(missing, preprocessing)
     wanted = names.trained if preprocessing else [] if label is None else [*(features or ()), label]
     for key in wanted or ():
         if key not in keys:
@@ -145,8 +161,9 @@ def from_networkx(
     )
     if preprocessing or label is not None:
         others = [key for key in keys if isinstance(key, str) and key != label]
-        labels = np.full(len(records), UNLABELLED) if source.labels is None else source.labels
-        labels = without(labels, source.class_names, unlabelled)[0]
+        labels = np.full(len(records), UNLABELLED)
+        if source.labels and not preprocessing:
+            labels = settled(source.labels, task, unlabelled, []).codes
         read = read_contents(AttributeSheet(name, records, others), names, (), labels, notes)
         notes += (
             f"The attribute {key!r} was left out: {why}." for key, why in read.left_out.items()
@@ -154,14 +171,18 @@ def from_networkx(
         source = replace(
             source,
             features=read.features,
-            masks=source.masks if split else read.masks,
+            masks=source.masks if isinstance(split, Split) else read.masks,
             left_out=read.left_out,
-            roles=roles | {"split": read.split},
+            roles=roles | {"split": read.split, "time": read.time},
+            times=read.times,
             fills=names.fills,
         )
     return assemble(
-        source,
+        replace(source, has_direction=graph.is_directed()),
         name,
+        task=task,
+        directed=directed,
+        split="given" if isinstance(split, Split) else split,
         split_seed=split_seed,
         fractions=fractions,
         unlabelled=unlabelled,
@@ -169,8 +190,8 @@ def from_networkx(
     )
 
 
-def _masks(split: Split | None, nodes: int) -> list[np.ndarray] | None:
-    if split is None:
+def _masks(split: Split | str | None, nodes: int) -> list[np.ndarray] | None:
+    if split is None or isinstance(split, str):
         return None
     if not isinstance(split, Split):
         raise InputError(f"split must be a Split(train, val, test), or None; got {split!r}.")

@@ -10,14 +10,16 @@ from dropedge_lab.datasets.assembly.arrays import array_source
 from dropedge_lab.datasets.assembly.limits import check_limit
 from dropedge_lab.datasets.assembly.names import quoted_list
 from dropedge_lab.datasets.assembly.source import Preprocessing, assemble
+from dropedge_lab.datasets.assembly.times import time_name
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
 from dropedge_lab.datasets.tabular.number_file import read_number_file
+from dropedge_lab.datasets.tabular.text_file import existing_file
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.graph import Graph, whole_numbers
 
 _CREDIT = "For an Open Graph Benchmark graph, cite Hu et al. 2020 and the source that they name."
 _SPLIT_FILES = ("train.csv.gz", "valid.csv.gz", "test.csv.gz")
-_SUPPORTED = "Use one graph with one class for each node, as in ogbn-arxiv or ogbn-products."
+_SUPPORTED = "Use one graph with labelled nodes, as in ogbn-arxiv or ogbn-products."
 # A file in raw/ that marks a kind of data set that cannot be read.
 _UNSUPPORTED = {
     "graph-label.csv.gz": "is a set of many graphs, with a label for each",
@@ -31,6 +33,9 @@ _UNSUPPORTED = {
 def load_ogb(
     root: str | Path,
     *,
+    task: str | None = None,
+    directed: bool = False,
+    time: str | None = None,
     split: str = "given",
     split_index: int = 0,
     split_seed: int = 0,
@@ -40,18 +45,19 @@ def load_ogb(
 ) -> Graph:
     """Read a `Graph` from an Open Graph Benchmark folder, such as ogbn-arxiv's.
 
-    Edges become undirected, and features are used as they are. Nothing is downloaded or written.
+    Features are used as they are. Nothing is downloaded or written.
 
     root:        the folder that holds `raw/` and `split/`.
-    split:       `given`, the folder's own, or `random`.
+    time:        the file in `raw/` with each node's time, such as `node_year`.
+    split:       `given`, the folder's own, `random` or `time`.
     split_index: which folder in `split/` to use, in alphabetical order. OGB's graphs have one.
     name:        the graph's name in tables. Default: the folder's.
-    split_seed, fractions, preprocessing: see `from_scipy`.
+    task, directed, split_seed, fractions, preprocessing: see `from_scipy`.
 
     >>> import dropedge_lab as lab
     >>> graph = lab.load_ogb("dataset/ogbn_arxiv")  # doctest: +SKIP
     """
-    is_given = check_choice("dataset.split", split, ("given", "random")) == "given"
+    is_given = check_choice("dataset.split", split, ("given", "random", "time")) == "given"
     folder = _folder(root)
     raw, notes = folder / "raw", [_CREDIT]
     for file, kind in _UNSUPPORTED.items():
@@ -67,6 +73,10 @@ def load_ogb(
         _check_rows(path, features, len(labels), "nodes")
     if (raw / "edge-feat.csv.gz").exists():
         notes.append("The edges' features are not used.")
+    time, times = None if preprocessing else time_name(time, split), None
+    if time:
+        path = existing_file("dataset.time", raw / f"{time}.csv.gz")
+        times = read_number_file(path, "nodes", keep_empty=True)
     source = array_source(
         str(folder),
         len(labels),
@@ -74,11 +84,15 @@ def load_ogb(
         features=features,
         labels=labels,
         masks=masks,
+        times=times,
         notes=notes,
+        roles={"time": time},
     )
     return assemble(
         source,
         str(name or folder.resolve().name),
+        task=task,
+        directed=directed,
         split=split,
         split_index=split_index,
         split_seed=split_seed,
@@ -119,8 +133,6 @@ def _labels(raw: Path, nodes: int | None) -> np.ndarray:
     if not path.exists():
         raise InputError(f"{raw.parent} has no raw/{path.name}, so no node labels. {_SUPPORTED}")
     labels = read_number_file(path, "nodes", keep_empty=True)
-    if (tasks := labels.shape[1]) > 1:
-        raise InputError(f"{raw.parent} has {tasks:,} labels for each node. {_SUPPORTED}")
     _check_rows(path, labels, nodes, "nodes")
     return labels
 

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -11,12 +12,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from dropedge_lab.datasets.fetch.planetoid_sources import LINQS_CORA, obtain_files
-from dropedge_lab.datasets.splits import random_split, unread_seed
-from dropedge_lab.errors import check_choice, check_count, check_flag
+from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS, random_split, unread_seed
+from dropedge_lab.errors import InputError, check_choice, check_count, check_flag
 from dropedge_lab.graph import UNLABELLED, Graph, Split, undirected
 
 NAMES = ("cora", "citeseer", "pubmed")
-SPLITS = ("full", "public", "random")
+SPLITS = ("full", "public", "random", "time")
 VALIDATION_NODES = 500
 TEST_NODES = 1000
 PUBLIC_NODES_PER_CLASS = 20
@@ -49,6 +50,9 @@ def load_planetoid(
     *,
     split: str = "full",
     split_seed: int = 0,
+    fractions: Sequence[float] = DEFAULT_FRACTIONS,
+    time_file: str | Path | None = None,
+    time: str | None = None,
     data_dir: str | Path | None = None,
     download: bool = True,
 ) -> Graph:
@@ -56,8 +60,12 @@ def load_planetoid(
 
     name:       cora, citeseer or pubmed.
     split:      `full` trains on all labelled nodes but 500 for validation and 1,000 for testing
-                (Huang et al.); `public` on 20 of each class (Chen et al.); `random` is 60/20/20.
+                (Huang et al.); `public` on 20 of each class (Chen et al.); `random` and `time`
+                take `fractions`.
     split_seed: the seed of the random split.
+    fractions:  the training, validation and test shares.
+    time_file:  for the split by time, a table of each node's number and then its time.
+    time:       its column of times, if it has more than those two.
     data_dir:   the folder with `planetoid/`. Default: $DROPEDGE_LAB_DATA, else the user's cache.
     download:   whether missing files may be downloaded.
 
@@ -72,22 +80,35 @@ def load_planetoid(
     is_linqs = files.keys() >= set(LINQS_CORA)
     citations = _read_linqs(files) if is_linqs else _read_planetoid(name, files)
     adjacency, cleaning = undirected(citations.labels.size, *citations.links.T)
-    parts = _split(citations, split, split_seed)
+    labels, notes = citations.labels, list[str]()
+    if split == "time":
+        # Only here, since they import pandas.
+        from dropedge_lab.datasets.assembly.times import split_by_time
+        from dropedge_lab.datasets.tabular.time_file import read_time_file
+
+        times = read_time_file(time_file, time, labels.size)
+        parts = split_by_time(times, labels != UNLABELLED, fractions, notes)
+    elif split == "random":
+        parts = random_split(labels, fractions=fractions, seed=split_seed)
+    elif time_file or time or not np.array_equal(fractions, DEFAULT_FRACTIONS):
+        raise InputError(
+            f"The {split} split is fixed; times and fractions need dataset.split=time or random."
+        )
+    else:
+        parts = _fixed_split(citations, split)
     return Graph(
         adjacency=adjacency,
         features=_row_normalised(citations.words),
-        labels=citations.labels,
+        labels=labels,
         split=parts,
         name=name,
         class_names=CORA_CLASSES if name == "cora" else (),
         cleaning=cleaning,
-        notes=tuple(unread_seed(parts, split_seed)),
+        notes=(*notes, *unread_seed(parts, split_seed)),
     )
 
 
-def _split(citations: _Citations, name: str, seed: int) -> Split:
-    if name == "random":
-        return random_split(citations.labels, seed=seed)
+def _fixed_split(citations: _Citations, name: str) -> Split:
     if name == "full":
         size = citations.test.min() - VALIDATION_NODES
     else:

@@ -21,6 +21,7 @@ from dropedge_lab.datasets.assembly.arrays import array_source
 from dropedge_lab.datasets.assembly.names import Names
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.source import Preprocessing, assemble
+from dropedge_lab.datasets.assembly.times import time_name
 from dropedge_lab.datasets.fetch.folders import data_folders
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
 from dropedge_lab.datasets.tabular.roles.ends import is_off
@@ -34,6 +35,9 @@ def from_pyg(
     *,
     weight: str | bool | None = None,
     unlabelled: Names = None,
+    task: str | None = None,
+    directed: bool = False,
+    time: str | None = None,
     split: str | None = None,
     split_index: int = 0,
     split_seed: int = 0,
@@ -43,12 +47,13 @@ def from_pyg(
 ) -> Graph:
     """Make a `Graph` from a PyTorch Geometric `Data`.
 
-    data: a homogeneous `Data` with `edge_index` (2×E) and, optionally, `x` (N×F), `y` (N), and
+    data: a homogeneous `Data` with `edge_index` (2×E) and, optionally, `x` (N×F), `y` (N or N×L),
           `train_mask`, `val_mask` and `test_mask` (N, or N×K).
     weight: the edge attribute with the weights; False ignores them. Default: `edge_weight`,
           `weight`, or an `edge_attr` of one positive float for each edge.
+    time: the attribute with each node's time.
     split, split_index: see `load_npz`.
-    unlabelled, split_seed, fractions, name, preprocessing: see `from_scipy`.
+    unlabelled, task, directed, split_seed, fractions, name, preprocessing: see `from_scipy`.
 
     >>> from torch_geometric.datasets import KarateClub
     >>> import dropedge_lab as lab
@@ -70,9 +75,13 @@ def from_pyg(
         given = [arrays.get(part, np.zeros_like(arrays[TRAIN])) for part in range(3)]
     elif masks:
         notes.append("The data lacks a train_mask or a test_mask, so no mask was used.")
-    elif getattr(data, "train_idx", None) is not None and split != "random":
+    elif getattr(data, "train_idx", None) is not None and split in (None, "given"):
         notes.warn("train_idx was not used; give the split as train_mask, val_mask and test_mask.")
     labels = _array(getattr(data, "y", None))
+    time = None if preprocessing else time_name(time, split)
+    if time and getattr(data, time, None) is None:
+        raise InputError(f"{name} has no attribute {time!r} for dataset.time.")
+    uses_masks = given and (split == "given" or not (split or time))
     source = array_source(
         name,
         int(data.num_nodes),
@@ -81,16 +90,20 @@ def from_pyg(
         features=_array(getattr(data, "x", None)),
         labels=labels,
         masks=given,
+        times=_array(getattr(data, time)) if time else None,
         notes=notes,
         roles={
             "label": None if labels is None else "y",
-            "split": ", ".join(masks.values()) if given and split != "random" else None,
+            "split": ", ".join(masks.values()) if uses_masks else None,
+            "time": time,
             "weight": chosen,
         },
     )
     return assemble(
         source,
         name,
+        task=task,
+        directed=directed,
         split=split,
         split_index=split_index,
         split_seed=split_seed,
@@ -133,7 +146,8 @@ def _mask_keys(data: Any) -> dict[int, str]:
 def to_pyg(graph: Graph) -> Any:
     """Convert a `Graph` to a PyTorch Geometric `Data`.
 
-    It has a dense `x`, each edge in both directions, `edge_weight`, `y` and the three masks.
+    It has a dense `x`, each arc or both directions of each edge, `edge_weight`, `y` and the three
+    masks. Unless it holds classes, `y` is float32. The masks of a split by time hide no node.
 
     graph: the graph. If it has no labels, the `Data` has no `y`.
 
@@ -142,7 +156,7 @@ def to_pyg(graph: Graph) -> Any:
     >>> data.x.shape, data.edge_index.shape
     (torch.Size([200, 64]), torch.Size([2, 1000]))
     """
-    entries, features = graph.adjacency.tocoo(), graph.features
+    entries, features, y = graph.adjacency.tocoo(), graph.features, torch.tensor(graph.labels)
     masks = {
         f"{part}_mask": torch.tensor(
             np.isin(np.arange(graph.num_nodes), getattr(graph.split, part))
@@ -153,7 +167,7 @@ def to_pyg(graph: Graph) -> Any:
         x=torch.tensor(features if isinstance(features, np.ndarray) else features.toarray()),
         edge_index=torch.tensor(np.stack(entries.coords), dtype=torch.int64),
         edge_weight=torch.tensor(entries.data),
-        y=torch.tensor(graph.labels) if graph.num_classes else None,
+        y=(y if y.dtype == torch.int64 else y.float()) if graph.task.width else None,
         **masks,
     )
 
@@ -166,6 +180,9 @@ def load_pyg(
     args: Mapping[str, Any] | None = None,
     weight: str | bool | None = None,
     unlabelled: Names = None,
+    task: str | None = None,
+    directed: bool = False,
+    time: str | None = None,
     split: str | None = None,
     split_index: int = 0,
     split_seed: int = 0,
@@ -193,6 +210,9 @@ def load_pyg(
     title = f"{kind.__name__}-{name}" if name and "name" in takes else name or kind.__name__
     return from_pyg(
         _only_graph(kind if download else _offline(kind), arguments, title),
+        task=task,
+        directed=directed,
+        time=time,
         split=split,
         split_index=split_index,
         split_seed=split_seed,
@@ -266,7 +286,7 @@ def _only_graph(kind: type, arguments: dict[str, Any], title: str) -> Any:
             f"{arguments.get('root', 'dataset.root')}."
         ) from error
     if data is None:
-        raise InputError(f"{title} has {count:,} graphs; node classification here takes one.")
+        raise InputError(f"{title} has {count:,} graphs; a task on nodes takes one.")
     return data
 
 

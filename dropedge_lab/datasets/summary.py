@@ -1,15 +1,19 @@
 """Summary statistics of a graph, computed in time linear in its size."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from dropedge_lab.datasets.assembly.features import treatment
-from dropedge_lab.graph import UNLABELLED, Cleaning, Graph
+from dropedge_lab.datasets.assembly.tasks import CLASSES, MULTILABEL, REGRESSION
+from dropedge_lab.graph import Cleaning, Graph
 
-_ROLES = {role: role for role in ("id", "label", "split", "source", "target")} | {
+_Ends = tuple[np.ndarray, ...]
+_ROLES = {role: role for role in ("id", "label", "split", "time", "source", "target")} | {
     "weight": "edge weight"
 }
 
@@ -25,13 +29,28 @@ class Degrees:
 
 
 @dataclass(frozen=True)
+class Spread:
+    """Statistics of the known values of a numeric target."""
+
+    min: float
+    median: float
+    mean: float
+    max: float
+    std: float
+
+
+@dataclass(frozen=True)
 class Summary:
     """A graph's statistics, as plain Python values so that `dataclasses.asdict` gives JSON.
 
-    edges:          undirected edges.
+    edges:          undirected edges or, if `directed`, arcs. The other figures ignore direction.
+    both_ways:      the pairs of nodes for which the source has an edge each way.
     components:     connected components, each isolated node being one.
-    majority_share: the largest class's share of the labelled nodes; None without labels.
-    edge_homophily: of the edges with two labelled ends, the share within one class; None if none.
+    class_counts:   the nodes that have each class or label.
+    majority_share: the commonest one's share of the labelled nodes; None without any.
+    edge_homophily: of the edges with two labelled ends, the share within one class; for several
+                    labels, the mean share of the two ends' labels that both have.
+    target, edge_correlation: in regression, its spread, and its correlation across the edges.
     columns:        what was done with each column or file of features.
     roles:          the column that has each role, or None.
     """
@@ -50,22 +69,29 @@ class Summary:
     test: int
     unlabelled: int
     degree: Degrees
-    class_counts: dict[str, int]
-    majority_share: float | None
-    edge_homophily: float | None
     cleaning: Cleaning
     columns: dict[str, str]
     roles: dict[str, str | None]
     notes: list[str]
+    task: str
+    directed: bool
+    both_ways: int
+    class_counts: dict[str, int] = field(default_factory=dict)
+    majority_share: float | None = None
+    edge_homophily: float | None = None
+    target: Spread | None = None
+    edge_correlation: float | None = None
 
 
 def summarize(graph: Graph) -> Summary:
-    """Sizes, degrees, components, class balance, homophily and what was cleaned."""
-    degrees = np.diff(graph.adjacency.indptr)
+    """Sizes, degrees, components, the labels' balance and homophily, and what was cleaned."""
+    simple, known = graph.as_undirected(), graph.is_labelled
+    degrees = np.diff(simple.adjacency.indptr)
     # On a symmetric matrix, strong components are the same, and SciPy needs no transpose for them.
-    components, membership = connected_components(graph.adjacency, connection="strong")
-    known = graph.labels[graph.labels != UNLABELLED]
-    counts = np.bincount(known, minlength=graph.num_classes)
+    components, membership = connected_components(simple.adjacency, connection="strong")
+    among_known = simple.adjacency if known.all() else simple.adjacency[known][:, known]
+    ends = sp.triu(among_known, format="coo").coords
+    figures = _FIGURES[graph.task.name](graph, graph.labels[known], ends) if known.any() else {}
     return Summary(
         name=graph.name,
         split=graph.split.name,
@@ -79,17 +105,18 @@ def summarize(graph: Graph) -> Summary:
         train=graph.split.train.size,
         val=graph.split.val.size,
         test=graph.split.test.size,
-        unlabelled=graph.num_nodes - known.size,
+        unlabelled=int((~known).sum()),
         degree=Degrees(
             int(degrees.min()), float(np.median(degrees)), float(degrees.mean()), int(degrees.max())
         ),
-        class_counts=dict(zip(graph.class_names, counts.tolist(), strict=True)),
-        majority_share=float(counts.max() / known.size) if known.size else None,
-        edge_homophily=_edge_homophily(graph, degrees),
         cleaning=graph.cleaning,
         columns=_columns(graph),
         roles={role: graph.roles.get(role) for role in _ROLES},
         notes=list(graph.notes),
+        task=graph.task.name,
+        directed=graph.directed,
+        both_ways=simple.cleaning.reversed,
+        **figures,
     )
 
 
@@ -100,9 +127,9 @@ def roles_text(roles: Mapping[str, str | None]) -> str:
 
 
 def remarks(graph: Graph) -> list[str]:
-    """What a command says before it uses a graph: its roles in one line, and its notes."""
+    """What a command says before it uses a graph: its roles and task in one line, and its notes."""
     roles = roles_text(graph.roles)
-    return [f"{graph.name}: {roles}."] * bool(roles) + [*graph.notes]
+    return [f"{graph.name}: {roles}; the task is {graph.task.name}."] * bool(roles) + [*graph.notes]
 
 
 def _columns(graph: Graph) -> dict[str, str]:
@@ -111,8 +138,33 @@ def _columns(graph: Graph) -> dict[str, str]:
     return used | {name: f"left out: {reason}" for name, reason in left_out.items()}
 
 
-def _edge_homophily(graph: Graph, degrees: np.ndarray) -> float | None:
-    labels = graph.labels.astype(np.int32)
-    tails, heads = np.repeat(labels, degrees), labels[graph.adjacency.indices]
-    known = (tails != UNLABELLED) & (heads != UNLABELLED)
-    return float((tails == heads)[known].mean()) if known.any() else None
+# Each task's figures, from the known labels and the two ends of the edges among their nodes.
+
+
+def _of_classes(graph: Graph, labels: np.ndarray, ends: _Ends) -> dict[str, Any]:
+    counts = np.bincount(labels, minlength=graph.num_classes)
+    return _shares(graph, counts, len(labels), labels[ends[0]] == labels[ends[1]])
+
+
+def _of_several_labels(graph: Graph, labels: np.ndarray, ends: _Ends) -> dict[str, Any]:
+    tails, heads = (np.packbits(labels, axis=1)[end] for end in ends)
+    both, either = (np.bitwise_count(bits).sum(1) for bits in (tails & heads, tails | heads))
+    return _shares(graph, labels.sum(0), len(labels), both[either > 0] / either[either > 0])
+
+
+def _shares(graph: Graph, counts: np.ndarray, nodes: int, alike: np.ndarray) -> dict[str, Any]:
+    return {
+        "class_counts": dict(zip(graph.class_names, counts.tolist(), strict=True)),
+        "majority_share": float(counts.max() / nodes),
+        "edge_homophily": float(alike.mean()) if alike.size else None,
+    }
+
+
+def _of_numbers(graph: Graph, labels: np.ndarray, ends: _Ends) -> dict[str, Any]:
+    spread = Spread(*(float(each(labels)) for each in (np.min, np.median, np.mean, np.max, np.std)))
+    tails, heads = labels[np.concatenate(ends)], labels[np.concatenate(ends[::-1])]
+    correlation = float(np.corrcoef(tails, heads)[0, 1]) if tails.size and np.ptp(tails) else None
+    return {"target": spread, "edge_correlation": correlation}
+
+
+_FIGURES = {CLASSES: _of_classes, MULTILABEL: _of_several_labels, REGRESSION: _of_numbers}

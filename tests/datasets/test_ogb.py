@@ -9,7 +9,7 @@ from tests.datasets.stand_ins import OGB, write_ogb
 
 UNREAD = {"raw/edge": "never read"}
 REFUSED = {
-    "has 2 labels for each node": {"raw/node-label": "0,1\n" * 6, **UNREAD},
+    "row 0.*must each be 0 or 1": {"raw/node-label": "0,2\n" * 6},
     "is a set of 2 graphs": {"raw/num-node-list": "3\n3\n", **UNREAD},
     "is a set of many graphs": {"raw/graph-label": "1\n"},
     "has several types of node": {"raw/triplet-type-list": "author,writes,paper\n"},

@@ -54,7 +54,7 @@ def test_a_tidy_graph_has_its_roles_in_one_line_and_no_notes(load):
     (line,) = remarks(load(PAIRS.assign(weight=2), TABLE.assign(split=SETS), name="g"))
     assert line == (
         "g: 'id' is the id, 'label' is the label, 'split' is the split, 'source' is the source, "
-        "'target' is the target, 'weight' is the edge weight."
+        "'target' is the target, 'weight' is the edge weight; the task is classes."
     )
 
 
@@ -201,10 +201,6 @@ def test_two_kinds_of_node_with_one_numbering_are_pointed_out(load, header):
         (["0", "1", "null"], "dataset.unlabelled='.null.'"),
         (["Fraud", "fraud", "ok"], "differ only in spelling"),
         (["high risk", "high_risk", "ok"], "differ only in spelling"),
-        (["art", "law", "art|law"], "several labels"),
-        (["art", "law", "art law"], "several labels"),
-        (["['a']", "['a', 'b']", "['c']"], "several labels"),
-        (["0.5", "1.37", "2"], "measurements"),
     ],
 )
 def test_a_sign_of_misread_labels_gets_a_warning_from_files_and_arrays(load, classes, message):

@@ -20,10 +20,11 @@ def test_a_small_graph_as_json():
         "degree": {"min": 0, "median": 1, "mean": 10 / 7, "max": 3},
         "class_counts": {"a": 2, "b": 4, "c": 0},
         "majority_share": 4 / 6,
-        "roles": dict.fromkeys(["id", "label", "split", "source", "target", "weight"]),
+        "roles": dict.fromkeys(["id", "label", "split", "time", "source", "target", "weight"]),
         "edge_homophily": 0.5,
         "cleaning": {"self_loops": 1, "duplicates": 1, "reversed": 1},
-        **{"columns": {}, "notes": []},
+        **{"columns": {}, "notes": [], "task": "classes", "directed": False, "both_ways": 1},
+        **{"target": None, "edge_correlation": None},
     }
 
 

@@ -1,6 +1,7 @@
 """Check a graph that is given as arrays. Errors name the array and the row."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,18 @@ import pandas as pd
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
+from dropedge_lab.arrays import as_array, whole_numbers
 from dropedge_lab.datasets.assembly.classes import merged
+from dropedge_lab.datasets.assembly.column import Column
 from dropedge_lab.datasets.assembly.features import LARGEST, MATRIX, Feature, Matrix, first_unusable
 from dropedge_lab.datasets.assembly.limits import check_limit
 from dropedge_lab.datasets.assembly.names import distinct, quoted
 from dropedge_lab.datasets.assembly.source import Source
+from dropedge_lab.datasets.assembly.tasks import CLASSES, MULTILABEL, joined
+from dropedge_lab.datasets.assembly.times import read_times
 from dropedge_lab.errors import InputError
-from dropedge_lab.graph import SPLIT_PARTS, UNLABELLED, as_array, as_text, undirected, whole_numbers
+from dropedge_lab.graph import SPLIT_PARTS, as_text, directed
+from dropedge_lab.tasks.task import UNLABELLED, Origin
 
 
 def array_source(
@@ -28,6 +34,7 @@ def array_source(
     class_names: ArrayLike | None = None,
     ids: ArrayLike | None = None,
     masks: Sequence[ArrayLike] | None = None,
+    times: ArrayLike | None = None,
     notes: Sequence[str] = (),
     roles: Mapping[str, str | None] | None = None,
 ) -> Source:
@@ -60,17 +67,26 @@ def array_source(
     given = []
     if features is not None:
         given = [Feature("features", MATRIX, checked_matrix(f"{where}: features", features, nodes))]
-    codes, names = (None, []) if labels is None else _classes(where, labels, class_names, nodes)
+    roles = roles or {}
+
+    def origin(role: str) -> Origin:
+        title = f"{role} {quoted(roles[role])}" if roles.get(role) else f"{role}s"
+        return lambda row: f"{where}, {title}, row {row} (from 0)"
+
     return Source(
         where,
-        *undirected(nodes, tails, heads, weights),
+        *directed(nodes, tails, heads, weights),
         ids=None if ids is None else _ids(where, ids, nodes),
-        labels=codes,
-        class_names=names,
+        labels=None
+        if labels is None
+        else _labels(where, labels, class_names, nodes, origin("label")),
         features=[feature for feature in given if feature.values.shape[1]],
         masks=None if masks is None else _masks(where, masks, nodes),
         notes=notes,
-        roles=roles or {},
+        roles=roles,
+        times=None
+        if times is None
+        else read_times(_column(where, "time", times, nodes, origin("time"))),
     )
 
 
@@ -116,29 +132,66 @@ def _one_per_node(where: str, what: str, given: ArrayLike, nodes: int) -> np.nda
     return values.reshape(nodes)
 
 
-def _classes(
-    where: str, given: ArrayLike, names: ArrayLike | None, nodes: int
-) -> tuple[np.ndarray, list[str]]:
-    """Each node's class index, −1 if it has none, and the names of the classes."""
-    labels = _one_per_node(where, "label", given, nodes)
-    missing = pd.isna(labels)
-    kind = pd.api.types.infer_dtype(labels[~missing]) if labels.dtype.kind != "T" else "string"
+def _column(where: str, what: str, given: ArrayLike, nodes: int, origin: Origin) -> Column:
+    cells = _one_per_node(where, what, given, nodes)
+    missing = pd.isna(cells)
+    kind = pd.api.types.infer_dtype(cells[~missing]) if cells.dtype.kind != "T" else "string"
     if kind not in ("integer", "floating", "mixed-integer-float"):
-        return merged(*distinct(np.where(missing, "", as_text(labels)).astype(object)))
-    numbers = np.full(nodes, UNLABELLED)
-    present = labels[~missing].astype(np.int64 if kind == "integer" else np.float64)
-    numbers[~missing] = whole_numbers(f"{where}: the labels", present)
-    known = numbers >= 0
-    if names is None:
-        classes, numbers[known] = np.unique(numbers[known], return_inverse=True)
-        return np.where(known, numbers, UNLABELLED), list(map(str, classes))
-    texts = as_text(names).ravel().tolist()
+        return Column(
+            *merged(*distinct(np.where(missing, "", as_text(cells)).astype(object))), origin
+        )
+    codes = np.full(nodes, UNLABELLED)
+    present = cells[~missing].astype(np.int64 if kind == "integer" else np.float64)
+    numbers, codes[~missing] = np.unique(present, return_inverse=True)
+    values = [str(int(each) if each % 1 == 0 else each) for each in numbers.tolist()]
+    return Column(codes, values, origin, is_array=True)
+
+
+def _labels(where: str, given: Any, names: ArrayLike | None, nodes: int, origin: Origin) -> Column:
+    texts = [] if names is None else as_text(names).ravel().tolist()
+    if isinstance(given, list | tuple) and any(map(_is_names, given)):
+        given = [str(sorted(map(str, each))) if _is_names(each) else each for each in given]
+        return replace(_column(where, "label", given, nodes, origin), task=MULTILABEL)
+    if sp.issparse(given):
+        given = given.toarray()
+    rows = as_array(f"{where}: the labels", given, object if isinstance(given, list) else None)
+    if rows.ndim == 2 and rows.shape[0] == nodes and rows.shape[1] > 1:
+        return _label_matrix(where, np.asarray(given), texts, origin)
+    column = _column(where, "label", given, nodes, origin)
+    if not (texts and column.is_array):
+        return column
+    numbers = whole_numbers(f"{where}: the labels", np.append(column.numbers(), -1))[column.codes]
     for row in np.flatnonzero(numbers >= len(texts))[:1]:
         raise InputError(
             f"{where}: row {row} has label {numbers[row]}, but there are {len(texts)} class names; "
             "give one for each class, from 0."
         )
-    return np.where(known, numbers, UNLABELLED), texts
+    return Column(np.maximum(numbers, UNLABELLED), texts, origin, task=CLASSES)
+
+
+def _is_names(label: object) -> bool:
+    """Whether one node's label is several: a set, or a list of text."""
+    is_list = isinstance(label, list | tuple) and all(isinstance(each, str) for each in label)
+    return is_list or isinstance(label, set | frozenset)
+
+
+def _label_matrix(where: str, given: np.ndarray, names: list[str], origin: Origin) -> Column:
+    """N×L of 0 and 1 as a column of lists. A row of −1 or NaN has no labels known."""
+    matrix = np.asarray(_numbers(f"{where}: a matrix of labels", given))
+    unknown = (np.isnan(matrix) | (matrix == UNLABELLED)).all(1)
+    for row in np.flatnonzero(~unknown & ((matrix != 0) & (matrix != 1)).any(1))[:1]:
+        raise InputError(
+            f"{origin(row)}: several labels must each be 0 or 1, or all −1 or NaN if unknown. "
+            "Regression takes one number for each node."
+        )
+    names = names or [*map(str, range(matrix.shape[1]))]
+    if len(names) != matrix.shape[1]:
+        raise InputError(f"{where}: {matrix.shape[1]:,} labels need one class name each.")
+    codes = np.full(len(matrix), UNLABELLED)
+    rows, codes[~unknown] = np.unique(matrix[~unknown] == 1, axis=0, return_inverse=True)
+    if (rows.sum(1) == 1).all():  # One-hot classes.
+        return Column(np.where(unknown, UNLABELLED, matrix.argmax(1)), names, origin, task=CLASSES)
+    return Column(codes, joined(rows, names), origin, task=MULTILABEL, names=names)
 
 
 def _ids(where: str, given: ArrayLike, nodes: int) -> np.ndarray:

@@ -1,16 +1,16 @@
 """Signs of a misreading in a graph from any source. Each gives a sentence with the likely cause."""
 
-import math
 import re
 import shlex
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
-from dropedge_lab.datasets.assembly.names import as_number, likeness, quoted, quoted_list
+from dropedge_lab.datasets.assembly.names import as_number, likeness, quoted_list
 from dropedge_lab.graph import UNLABELLED, Cleaning
 
 NO_LABEL = re.compile(
@@ -55,6 +55,19 @@ def edge_warnings(
         )
 
 
+def direction_warnings(arcs: sp.csr_array, both_ways: int) -> Iterator[str]:
+    """Signs that the edges have no direction to keep. `both_ways` counts pairs of nodes."""
+    if 2 * both_ways == arcs.nnz > 0:
+        yield "every edge is given both ways, so dataset.directed=true has no direction to keep."
+    # Arcs have no cycle exactly when some order of the nodes makes them all run forward.
+    elif arcs.nnz and connected_components(arcs, connection="strong")[0] == arcs.shape[0]:
+        yield (
+            "every edge runs from an earlier node to a later one, in some order of the nodes. If "
+            "this is an undirected list with each edge stored once, its direction only gives that "
+            "order away; leave out dataset.directed=true."
+        )
+
+
 def class_warnings(
     labels: np.ndarray, names: Sequence[str], masks: np.ndarray | None
 ) -> Iterator[str]:
@@ -81,15 +94,9 @@ def class_warnings(
     for alike in _lookalikes(names)[:3]:
         shown = quoted_list(alike)
         yield f"the classes {shown} differ only in spelling; if they are one, merge them."
-    if joined := _joined_label(names):
+    if 2 * np.count_nonzero(sizes == 1) > len(names) > 2:
         yield (
-            f"the label {quoted(joined)} looks like several labels, but is taken as one class; "
-            "a node can have only one (see dataset.label)."
-        )
-    elif _is_measurement(names, sizes) or 2 * np.count_nonzero(sizes == 1) > len(names) > 2:
-        yield (
-            f"the labels look like measurements or names, but each of their {len(names):,} values "
-            "is taken as a class; choose other labels (see dataset.label), or bin them."
+            f"most of the {len(names):,} classes have one node, as names would; see dataset.label."
         )
 
 
@@ -100,25 +107,3 @@ def _lookalikes(names: Sequence[str]) -> list[list[str]]:
         bare = re.sub(r"(?<=[^\W\d])[\s_-]+|\.$|['\"]", "", "".join(letters))
         groups[likeness(bare)].append(name)
     return [group for group in groups.values() if len(group) > 1]
-
-
-def _joined_label(names: Sequence[str]) -> str | None:
-    """A class such as `art;law`, with a part that is also in another class."""
-    whole = {*names}
-    parts = [{part.strip(" []{}()'\"") for part in re.split("[;,|]", name)} for name in names]
-    uses = Counter(part for each in parts for part in each)
-    for name, each in zip(names, parts, strict=True):
-        words = re.split(r"\s*[\s+&/]\s*", name)
-        if (len(each) > 1 and any(uses[part] > 1 for part in each)) or (
-            len(words) > 1 and whole.issuperset(words)
-        ):
-            return name
-    return None
-
-
-def _is_measurement(names: Sequence[str], sizes: np.ndarray) -> bool:
-    """Whether the classes are numbers, and either fractions or too many to have several nodes."""
-    numbers = [as_number(name) for name in names if not NO_LABEL.fullmatch(name)]
-    if len(numbers) <= 2 or not all(map(math.isfinite, numbers)):
-        return False
-    return any(number % 1 for number in numbers) or (len(names) > 20 and np.median(sizes) < 5)

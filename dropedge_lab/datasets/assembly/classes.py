@@ -1,9 +1,8 @@
 """Turn labels into classes: merge the spellings of a number, and drop the marks for no label."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
+from dropedge_lab.datasets.assembly.column import Column
 from dropedge_lab.datasets.assembly.names import Names, as_integer, distinct, name_list
 
 
@@ -21,11 +20,8 @@ def _is_integer_or_word(name: str) -> bool:
     return not name.replace(".", "", 1).isdigit() or "." not in name
 
 
-def without(labels: np.ndarray, names: Sequence[str], marks: Names) -> tuple[np.ndarray, list[str]]:
-    """Unlabel the nodes whose class is one of `marks`, in any letter case."""
-    gone = {as_integer(mark).casefold() for mark in name_list(marks, names)}
-    kept = [name for name in names if as_integer(name).casefold() not in gone]
-    if len(kept) == len(names):
-        return labels, kept
-    number = {name: code for code, name in enumerate(kept)}
-    return np.array([*(number.get(name, -1) for name in names), -1])[labels], kept
+def without(column: Column, marks: Names) -> Column:
+    """Unlabel the nodes whose label is one of `marks`, in any letter case."""
+    if not (gone := {as_integer(mark).casefold() for mark in name_list(marks, column.values)}):
+        return column
+    return column.keeping([as_integer(name).casefold() not in gone for name in column.values])

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from dropedge_lab.datasets.assembly.names import quoted, quoted_list, renumbered
+from dropedge_lab.datasets.assembly.names import natural_order, quoted, quoted_list, renumbered
 from dropedge_lab.errors import InputError
 
 Matrix: TypeAlias = np.ndarray | sp.sparray
@@ -38,8 +38,20 @@ class Feature:
     categories: Sequence[str] = ()
 
 
-def structure(adjacency: sp.csr_array) -> Feature:
-    """Features for a graph with none: log(1 + degree), and its neighbours' mean, min and max."""
+def structure(adjacency: sp.csr_array, periods: np.ndarray | None = None) -> Feature:
+    """Features for a graph with none: log(1 + degree), and its neighbours' mean, min and max.
+
+    periods: those of a split by time. Each node's values are then as its own period ends.
+    """
+    values = _degree_statistics(adjacency)
+    if periods is not None:
+        for last in (1, 0):
+            nodes = np.flatnonzero(periods <= last)
+            values[nodes] = _degree_statistics(adjacency[nodes][:, nodes])
+    return Feature("degrees", STRUCTURE, values)
+
+
+def _degree_statistics(adjacency: sp.csr_array) -> np.ndarray:
     degrees = np.diff(adjacency.indptr)
     own, linked = np.log1p(degrees), degrees > 0
     theirs, starts = own[adjacency.indices], adjacency.indptr[:-1][linked]
@@ -48,7 +60,19 @@ def structure(adjacency: sp.csr_array) -> Feature:
     for column, reduction in enumerate((np.add, np.minimum, np.maximum), start=1):
         values[linked, column] = reduction.reduceat(theirs, starts)
     values[linked, 1] /= degrees[linked]
-    return Feature("degrees", STRUCTURE, values.round(9))  # Rounded, so equal means are equal.
+    return values.round(9)  # Rounded, so equal means are equal.
+
+
+def as_known_to(feature: Feature, nodes: np.ndarray) -> Feature:
+    """The feature without the categories, or the highest indices, that only other nodes have."""
+    values = feature.values
+    if feature.kind == INDICES:
+        return replace(feature, values=values[:, : values[nodes].indices.max(initial=0) + 1])
+    if feature.kind != CATEGORY:
+        return feature
+    names = np.array(feature.categories, object)[np.setdiff1d(values[nodes], [-1])]
+    known = names[natural_order(names)].tolist()
+    return replace(feature, values=renumbered(values, feature.categories, known), categories=known)
 
 
 def first_unusable(values: Matrix) -> tuple[int, int] | None:

@@ -16,13 +16,16 @@ from dropedge_lab.graph import SPLIT_PARTS, whole_numbers
 _CSR_PARTS = ("data", "indices", "indptr")
 
 
-def npz_source(file: File, *, bare: bool = False) -> Source:
-    """Read either layout. `bare` leaves out the edges' weights and the nodes' names."""
+def npz_source(file: File, *, bare: bool = False, time: str | None = None) -> Source:
+    """Read either layout. `bare` leaves out the edges' weights and the nodes' names.
+
+    time: the array with the nodes' times.
+    """
     archive = _Archive(file)
     if "edges" in archive.headers:
-        return _from_edges(archive)
+        return _from_edges(archive, time)
     if "adj_indptr" in archive.headers:
-        return _from_csr_parts(archive, bare)
+        return _from_csr_parts(archive, bare, time)
     raise InputError(
         f"{file} has {quoted_list(list(archive.headers)) or 'no arrays'}; it needs edges, "
         "node_features and node_labels, or adj_data, adj_indices, adj_indptr, adj_shape and "
@@ -67,7 +70,7 @@ class _Archive:
         return matrix
 
 
-def _from_edges(archive: _Archive) -> Source:
+def _from_edges(archive: _Archive, time: str | None) -> Source:
     path, shape = archive.path, archive.shape("edges")
     if len(shape) != 2 or 2 not in shape:
         raise InputError(f"{path}: edges must have shape (E, 2); got {shape}.")
@@ -84,10 +87,12 @@ def _from_edges(archive: _Archive) -> Source:
         features=archive.optional("node_features"),
         labels=archive.optional("node_labels"),
         masks=list(map(archive.array, masks)) if archive.headers.keys() & masks else None,
+        times=archive.array(time) if time else None,
+        roles={"time": time},
     )
 
 
-def _from_csr_parts(archive: _Archive, bare: bool) -> Source:
+def _from_csr_parts(archive: _Archive, bare: bool, time: str | None) -> Source:
     check_limit(archive.path, "edges", math.prod(archive.shape("adj_indices")))
     entries = archive.sparse("adj").tocoo()
     if entries.ndim != 2 or entries.shape[0] != entries.shape[1]:
@@ -102,5 +107,7 @@ def _from_csr_parts(archive: _Archive, bare: bool) -> Source:
         labels=archive.optional("labels"),
         class_names=archive.names("class_names"),
         ids=None if bare else archive.names("node_names"),
+        times=archive.array(time) if time else None,
         notes=archive.notes,
+        roles={"time": time},
     )

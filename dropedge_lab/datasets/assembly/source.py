@@ -2,33 +2,39 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from dropedge_lab.datasets.assembly.checks import class_warnings, edge_warnings
-from dropedge_lab.datasets.assembly.classes import without
+from dropedge_lab.datasets.assembly.checks import class_warnings, direction_warnings, edge_warnings
+from dropedge_lab.datasets.assembly.column import Column
 from dropedge_lab.datasets.assembly.features import (
     COLUMN_KINDS,
     STRUCTURE,
     Feature,
+    as_known_to,
     encode,
     fit_encoding,
     structure,
 )
-from dropedge_lab.datasets.assembly.limits import check_limit
-from dropedge_lab.datasets.assembly.names import Names, quoted, quoted_list, renumbered
+from dropedge_lab.datasets.assembly.names import Names
 from dropedge_lab.datasets.assembly.notes import WARNING, MisreadWarning
+from dropedge_lab.datasets.assembly.targets import check_varies, encoded, task_for
+from dropedge_lab.datasets.assembly.tasks import settled
+from dropedge_lab.datasets.assembly.times import split_by_time
 from dropedge_lab.datasets.splits import (
     DEFAULT_FRACTIONS,
     cut_validation,
     random_split,
     unread_seed,
 )
-from dropedge_lab.errors import InputError, check_choice, check_count
-from dropedge_lab.graph import SPLIT_PARTS, UNLABELLED, Cleaning, Graph, Split
+from dropedge_lab.errors import InputError, check_choice, check_count, check_flag
+from dropedge_lab.graph import SPLIT_PARTS, Cleaning, Graph, Split, without_direction
+from dropedge_lab.tasks import task_from
+from dropedge_lab.tasks.task import UNLABELLED, Task
 
 Preprocessing = Mapping[str, Any]
 _VERSION = 1
@@ -39,31 +45,41 @@ class Source:
     """A graph as it was read: nothing in it depends on the split.
 
     origin:   where the labels are, for messages.
-    labels:   indices into `class_names`; None if there are only edges.
+    arcs:     the edges as they are listed, from source to target.
+    labels:   None if there are only edges.
     masks:    the source's own splits, K×3×N.
     left_out: why each column that is not a feature was not used.
     roles:    see `Graph`.
     fills:    whether the features may have empty cells, to be filled.
+    times:    from `read_times`, if the user named any.
+    has_direction: False if the source declares its edges undirected.
     """
 
     origin: str
-    adjacency: sp.csr_array
+    arcs: sp.csr_array
     cleaning: Cleaning
     ids: np.ndarray | None = None
-    labels: np.ndarray | None = None
-    class_names: Sequence[str] = ()
+    labels: Column | None = None
     features: Sequence[Feature] = ()
     masks: np.ndarray | None = None
     left_out: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
     roles: Mapping[str, str | None] = field(default_factory=dict)
     fills: bool = False
+    times: Column | None = None
+    has_direction: bool = True
+
+    @cached_property
+    def undirected(self) -> tuple[sp.csr_array, Cleaning]:
+        return without_direction(self.arcs, self.cleaning)
 
 
 def assemble(
     source: Source,
     name: str,
     *,
+    task: str | None = None,
+    directed: bool = False,
     split: str | None = None,
     split_index: int = 0,
     split_seed: int = 0,
@@ -71,69 +87,77 @@ def assemble(
     unlabelled: Names = None,
     preprocessing: Preprocessing | None = None,
 ) -> Graph:
-    """Split the nodes, fit the features' encoding on the training rows, and build the `Graph`.
+    """Split the nodes, fit the encodings on the training rows, and build the `Graph`.
 
-    Given a saved `preprocessing`, apply that instead, and make no split.
+    Given a saved `preprocessing`, apply that instead, task and direction too, and make no split.
     """
-    nodes, notes, features = source.adjacency.shape[0], list(source.notes), list(source.features)
-    labels = np.full(nodes, UNLABELLED) if source.labels is None else source.labels
-    labels, classes = without(labels, source.class_names, unlabelled)
-    notes += (WARNING + t for t in edge_warnings(source.adjacency, source.cleaning, source.ids))
+    nodes, notes, features = source.arcs.shape[0], list(source.notes), list(source.features)
+    encodings = _encodings(preprocessing) if preprocessing else []
+    preprocessing = preprocessing or {}
+    directed = check_flag("dataset.directed", directed) or preprocessing.get("directed", False)
+    adjacency, cleaning = _edges(source, directed, notes)
+    column = source.labels or Column(np.full(nodes, UNLABELLED), (), str)
     nobody = np.empty(0, np.int64)
     parts = Split(nobody, nobody, nobody, name="none")
-    if preprocessing:
-        if any(encoding["kind"] == STRUCTURE for encoding in _encodings(preprocessing)):
-            features = [structure(source.adjacency)]
-        labels = renumbered(labels, classes, preprocessing["class_names"])
-        known = renumbered(np.arange(len(classes)), classes, preprocessing["class_names"])
-        if unseen := [name for name, code in zip(classes, known, strict=True) if code < 0]:
-            notes.append(
-                f"Classes that training never saw count as unlabelled: {quoted_list(unseen)}."
-            )
-    elif source.labels is not None:
-        _check_classes(source.origin, labels, classes)
-        if unlabelled is not None and len(classes) == len(source.class_names):
-            notes.append(f"{WARNING}no node's label is dataset.unlabelled={unlabelled}.")
-        notes += (WARNING + text for text in class_warnings(labels, classes, source.masks))
-        if _uses_given_split(source, split):
-            parts = _given_split(source, labels, split_index, notes)
-            if parts.val.size:
-                notes += unread_seed(parts, split_seed)
-            else:
-                parts = cut_validation(parts, labels, fractions, split_seed)
-                notes.append(
-                    f"The given split has no validation set, so {parts.val.size:,} of its training "
-                    "nodes became one. Its test set is kept."
-                )
-        else:
-            check_count("With a random split, dataset.split_index", split_index, 0, 0)
-            parts = random_split(labels, fractions=fractions, seed=split_seed)
-        features = features or [structure(source.adjacency)]
+    if preprocessing or source.labels is None:
+        if any(encoding["kind"] == STRUCTURE for encoding in encodings):
+            features = [structure(source.undirected[0])]
+        chosen = task_from(preprocessing)
+        labels = encoded(settled(column, chosen.name, unlabelled, []), chosen, notes)
+    else:
+        column = settled(column, task, unlabelled, notes)
+        chosen = task_for(column)
+        labels = encoded(column, chosen, notes)
+        check_varies(source.origin, column, chosen, labels)
+        strata = chosen.strata(labels)
+        notes += (WARNING + text for text in class_warnings(strata, chosen.names, source.masks))
+        parts = _split(source, strata, split, split_index, split_seed, fractions, notes)
+        fitted = features = features or [structure(source.undirected[0], parts.periods)]
+        if parts.periods is not None:
+            chosen, labels, parts = _without_later_names(source.origin, column, parts, notes)
+            fitted = [as_known_to(each, np.flatnonzero(parts.periods == 0)) for each in features]
+        encodings = [fit_encoding(each, parts.train, fills=source.fills) for each in fitted]
         preprocessing = {
             "version": _VERSION,
-            "class_names": classes,
-            "features": [fit_encoding(each, parts.train, fills=source.fills) for each in features],
+            **chosen.fitted(chosen.names, labels, parts.train).as_json(),
+            "directed": directed,
+            "features": encodings,
             "left_out": dict(source.left_out),
             "roles": dict(source.roles),
         }
-    preprocessing = preprocessing or {}
-    matrix = encode(features, preprocessing.get("features", []), nodes, notes)
+    matrix = encode(features, encodings, nodes, notes)
     for note in notes:
         if note.startswith(WARNING):
             warnings.warn(note.removeprefix(WARNING), MisreadWarning, stacklevel=3)
     return Graph(
-        source.adjacency,
+        adjacency,
         matrix,
         labels,
         parts,
         name=name,
-        class_names=tuple(preprocessing.get("class_names", ())),
-        cleaning=source.cleaning,
+        class_names=chosen.names,
+        cleaning=cleaning,
         node_ids=source.ids,
         preprocessing=preprocessing,
         notes=tuple(notes),
         roles=source.roles,
+        directed=directed,
+        task=chosen,
     )
+
+
+def _edges(source: Source, directed: bool, notes: list[str]) -> tuple[sp.csr_array, Cleaning]:
+    adjacency, cleaning = source.undirected
+    notes += (WARNING + text for text in edge_warnings(adjacency, cleaning, source.ids))
+    if not directed:
+        return adjacency, cleaning
+    if not source.has_direction:
+        raise InputError(
+            f"{source.origin}: the edges are declared undirected, so dataset.directed=true has no "
+            "direction to keep; leave it out, or give a directed graph."
+        )
+    notes += (WARNING + text for text in direction_warnings(source.arcs, cleaning.reversed))
+    return source.arcs, source.cleaning
 
 
 def _encodings(preprocessing: Preprocessing) -> Sequence[Mapping[str, Any]]:
@@ -151,34 +175,61 @@ def trained_columns(preprocessing: Preprocessing) -> dict[str, str]:
     return {each["name"]: each["kind"] for each in encodings if each["kind"] in COLUMN_KINDS}
 
 
-def _check_classes(origin: str, labels: np.ndarray, classes: Sequence[str]) -> None:
-    fix = "the labels must be classes, not names or measurements; see dataset.label"
-    check_limit(origin, "classes", len(classes), fix)
-    sizes = np.bincount(labels[labels != UNLABELLED])
-    present = np.flatnonzero(sizes)
-    if present.size < 2:
-        found = f"only one class, {quoted(classes[present[0]])}" if present.size else ""
-        raise InputError(
-            f"{origin} has {found or 'no labels'}; label nodes of at least two classes, "
-            "or choose other labels (for dataset=csv, with dataset.label)."
-        )
-    if present.size > 3 and sizes.max() == 1:
-        raise InputError(
-            f"{origin} has {present.size:,} different labels for {sizes.sum():,} nodes, such as "
-            f"{quoted(classes[present[0]])}; {fix}."
-        )
-
-
-def _uses_given_split(source: Source, split: str | None) -> bool:
-    if split is None:
-        return source.masks is not None
-    given = check_choice("dataset.split", split, ("given", "random")) == "given"
-    if given and source.masks is None:
+def _split(
+    source: Source,
+    strata: np.ndarray,
+    name: str | None,
+    index: int,
+    seed: int,
+    fractions: Sequence[float],
+    notes: list[str],
+) -> Split:
+    own = "time" if source.times is not None else "random" if source.masks is None else "given"
+    name = check_choice("dataset.split", own if name is None else name, ("given", "random", "time"))
+    if name == "random":
+        check_count("With a random split, dataset.split_index", index, 0, 0)
+        return random_split(strata, fractions=fractions, seed=seed)
+    if name == "time":
+        if source.times is None:
+            raise InputError(f"{source.origin}: a split by time needs dataset.time.")
+        check_count("With a split by time, dataset.split_index", index, 0, 0)
+        split = split_by_time(source.times, strata != UNLABELLED, fractions, notes)
+    elif source.masks is None:
         raise InputError(
             f"{source.origin} comes with no split; set dataset.split=random or, for a node table, "
             "dataset.split_column."
         )
-    return given
+    else:
+        split = _given_split(source, strata, index, notes)
+    if split.val.size:
+        notes += unread_seed(split, seed)
+        return split
+    split = cut_validation(split, strata, fractions, seed)
+    notes.append(
+        f"The given split has no validation set, so {split.val.size:,} of its training nodes "
+        "became one. Its test set is kept."
+    )
+    return split
+
+
+def _without_later_names(
+    origin: str, column: Column, split: Split, notes: list[str]
+) -> tuple[Task, np.ndarray, Split]:
+    """The task, labels and split when only the training nodes may name a class or a label."""
+    task = task_for(column, split.train)
+    labels = encoded(column, task, notes)
+    trained = task.blank(labels)
+    trained[split.train] = labels[split.train]
+    check_varies(f"In its training period, {origin}", column, task, trained)
+    known = task.is_labelled(labels)
+    val, test = (nodes[known[nodes]] for nodes in (split.val, split.test))
+    if val.size + test.size < split.val.size + split.test.size:
+        notes.append(
+            f"{WARNING}the scores leave out {split.val.size - val.size:,} validation and "
+            f"{split.test.size - test.size:,} test nodes, whose class first appears after the "
+            "training period, so that no model could give it."
+        )
+    return task, labels, replace(split, val=val, test=test)
 
 
 def _given_split(source: Source, labels: np.ndarray, index: int, notes: list[str]) -> Split:

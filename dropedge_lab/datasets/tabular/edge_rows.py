@@ -18,6 +18,7 @@ class EdgeRows:
     ends:  E×2 indices into `names`.
     roles: the columns that are the `source`, the `target` and the `weight`.
     rows:  each edge's row in the file. Default: they count from 1.
+    has_direction: False if the file declares its edges undirected.
     """
 
     file: str
@@ -26,6 +27,7 @@ class EdgeRows:
     weights: np.ndarray | None
     roles: dict[str, str | None]
     rows: np.ndarray | None = None
+    has_direction: bool = True
 
     def row(self, index: int) -> int:
         return index + 1 if self.rows is None else int(self.rows[index])

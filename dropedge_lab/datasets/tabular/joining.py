@@ -1,5 +1,7 @@
 """Join edges to a node table, and make a `Source` of them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -10,7 +12,7 @@ from dropedge_lab.datasets.assembly.source import Source
 from dropedge_lab.datasets.tabular.edge_rows import EdgeRows
 from dropedge_lab.datasets.tabular.node_table import NodeTable
 from dropedge_lab.errors import InputError
-from dropedge_lab.graph import as_text, undirected
+from dropedge_lab.graph import as_text, directed
 
 
 def join(edges: EdgeRows, nodes: NodeTable | None, notes: Notes, *, drops: bool = False) -> Source:
@@ -37,23 +39,30 @@ def join(edges: EdgeRows, nodes: NodeTable | None, notes: Notes, *, drops: bool 
             f"{edges.file}: {zeros:,} rows have weight 0, and make no edge; dataset.weight=false "
             "keeps them."
         )
-    adjacency, cleaning = undirected(len(ids), ends[:, 0], ends[:, 1], weights)
-    if nodes is None:
-        return Source(edges.file, adjacency, cleaning, ids, notes=notes, roles=edges.roles)
-    contents, label = nodes.contents(), nodes.label
-    return Source(
-        nodes.sheet.name + (f" (label {quoted(label)})" if label else ""),
-        adjacency,
+    arcs, cleaning = directed(len(ids), ends[:, 0], ends[:, 1], weights)
+    source = Source(
+        edges.file,
+        arcs,
         cleaning,
         ids,
-        nodes.labels[nodes.order],
-        nodes.class_names,
-        contents.features,
-        contents.masks,
-        contents.left_out,
-        notes,
-        {"id": nodes.id.title, "label": label, "split": contents.split, **edges.roles},
-        nodes.names.fills,
+        notes=notes,
+        roles=edges.roles,
+        has_direction=edges.has_direction,
+    )
+    if nodes is None:
+        return source
+    contents, label = nodes.contents(), nodes.label
+    roles = {"id": nodes.id.title, "label": label, "split": contents.split, "time": contents.time}
+    return replace(
+        source,
+        origin=nodes.sheet.name + (f" (label {quoted(label)})" if label else ""),
+        labels=nodes.labels.reordered(nodes.order),
+        features=contents.features,
+        masks=contents.masks,
+        left_out=contents.left_out,
+        roles={**roles, **edges.roles},
+        fills=nodes.names.fills,
+        times=contents.times,
     )
 
 

@@ -44,7 +44,8 @@ def read_matrix_market(
             lambda at, text: InputError(f"{path}, entry {(ends[at] + 1).tolist()}: {text}"),
         )
     roles = {"source": "row", "target": "column", "weight": None if weights is None else "value"}
-    return EdgeRows(str(path), _ids(path, size, nodes, notes), ends, weights, roles)
+    ids = _ids(path, size, nodes, notes)
+    return EdgeRows(str(path), ids, ends, weights, roles, has_direction=symmetry == "general")
 
 
 def _ids(path: Path, size: int, nodes: IdChoice | None, notes: Notes) -> np.ndarray:

@@ -6,17 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dropedge_lab.datasets.assembly.classes import merged, without
+from dropedge_lab.datasets.assembly.column import Column
 from dropedge_lab.datasets.assembly.features import Feature
 from dropedge_lab.datasets.assembly.limits import check_limit
 from dropedge_lab.datasets.assembly.names import (
     as_integer,
-    distinct,
     likeness,
     natural_order,
     quoted,
     quoted_list,
 )
 from dropedge_lab.datasets.assembly.notes import Notes
+from dropedge_lab.datasets.assembly.times import read_times
+from dropedge_lab.datasets.splits import time_split
 from dropedge_lab.datasets.tabular.columns import FREE_TEXT, SHORTENED, read_column
 from dropedge_lab.datasets.tabular.edge_rows import EdgeRows
 from dropedge_lab.datasets.tabular.roles.ids import IdChoice
@@ -27,7 +29,7 @@ from dropedge_lab.datasets.tabular.roles.nodes import (
     label_column,
 )
 from dropedge_lab.datasets.tabular.roles.split import GivenSplit, find_split
-from dropedge_lab.datasets.tabular.sheet import Sheet
+from dropedge_lab.datasets.tabular.sheet import Sheet, SomeRows
 from dropedge_lab.graph import UNLABELLED, as_text
 
 
@@ -37,30 +39,44 @@ class Contents:
 
     masks: its own split, 1×3×N.
     split: the columns that hold that split.
+    times: read from the column `time`.
     """
 
     features: list[Feature]
     left_out: dict[str, str]
     masks: np.ndarray | None
     split: str | None
+    times: Column | None
+    time: str | None
 
 
 def read_contents(
     sheet: Sheet, names: NodeColumns, taken: Collection[int], labels: np.ndarray, notes: Notes
 ) -> Contents:
-    """Read the split and the features, in the order of the rows. `taken` has the id and label."""
-    header, split = sheet.header, GivenSplit()
+    """Read the split, times and features, in the rows' order. `taken` has the id and label."""
+    header, split, early, times, time = sheet.header, GivenSplit(), sheet, None, None
+    if names.time and names.trained is None:
+        place = header.find("dataset.time", names.time)
+        times, time, taken = read_times(sheet.column(place)), header.title(place), [*taken, place]
+        if names.periods is not None and (known := labels != UNLABELLED).any():
+            # What a column holds is judged by the training period alone.
+            rows = np.flatnonzero(
+                time_split(times.codes, known, fractions=names.periods).periods == 0
+            )
+            early, labels = SomeRows(sheet, rows), labels[rows]
     if names.trained is None:
         others = {*taken, *asked_features(sheet, names)}
         free = [place for place in range(len(header.cells)) if place not in others]
         split = find_split(sheet, names.split, free, notes, wanted=names.splits)
     roles = [*taken, *split.places]
-    kinds, reasons = feature_columns(sheet, names, roles, split.left_out, labels, notes)
+    kinds, reasons = feature_columns(early, names, roles, split.left_out, labels, notes)
     features, one_hot = [], 0
     for name, (place, kind) in zip(
         names.trained or map(header.title, kinds), kinds.items(), strict=True
     ):
-        read = read_column(name, sheet, place, kind=kind, fills=names.fills)
+        read = read_column(name, early, place, kind=kind, fills=names.fills)
+        if early is not sheet and not isinstance(read, str):
+            read = read_column(name, sheet, place, kind=read.kind, fills=names.fills)
         if isinstance(read, str):
             reasons[place] = read
             continue
@@ -76,7 +92,8 @@ def read_contents(
         if lost := [name for name, why in left_out.items() if why == reason]:
             notes.append(f"{sheet.name}: left out as {reason}: {quoted_list(lost)}; {fix}.")
     masks = None if split.masks is None else split.masks[None]
-    return Contents(features, left_out, masks, ", ".join(map(header.title, split.places)) or None)
+    titles = ", ".join(map(header.title, split.places)) or None
+    return Contents(features, left_out, masks, titles, times, time)
 
 
 class NodeTable:
@@ -96,12 +113,13 @@ class NodeTable:
 
     def _read_rows(self) -> None:
         sheet, names, label = self.sheet, self.names, self._label
-        self.labels, self.class_names = np.full(len(sheet.rows), UNLABELLED), list[str]()
+        self.labels = Column(np.full(len(sheet.rows), UNLABELLED), (), str)
         if label is not None:
-            self.labels, self.class_names = distinct(sheet.text(label))
+            self.labels = sheet.column(label)
         if names.trained is None:  # A saved model's classes are matched by name.
-            self.labels, self.class_names = merged(self.labels, self.class_names)
-        self._known_labels = without(self.labels, self.class_names, names.unlabelled)[0]
+            codes, values = merged(self.labels.codes, list(self.labels.values))
+            self.labels = replace(self.labels, codes=codes, values=values)
+        self._known_labels = without(self.labels, names.unlabelled).codes
         taken = {*asked_features(sheet, names), *([] if label is None else [label])}
         self.id = IdChoice(sheet, names.id, names.saved.get("id"), taken)
 
@@ -153,6 +171,7 @@ class NodeTable:
             read,
             features=[replace(each, values=each.values[self.order]) for each in read.features],
             masks=None if read.masks is None else read.masks[..., self.order],
+            times=None if read.times is None else read.times.reordered(self.order),
         )
 
     def advice(self, missing: str, names: np.ndarray) -> str:

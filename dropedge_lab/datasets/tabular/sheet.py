@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from dropedge_lab.datasets.assembly.checks import is_blank
+from dropedge_lab.datasets.assembly.column import Column
 from dropedge_lab.datasets.assembly.limits import check_limit
-from dropedge_lab.datasets.assembly.names import plain
+from dropedge_lab.datasets.assembly.names import distinct, plain, quoted
 from dropedge_lab.datasets.tabular.header import Header
-from dropedge_lab.datasets.tabular.numerals import digit_pattern, plain_numbers
+from dropedge_lab.datasets.tabular.numerals import digit_pattern, plain_numbers, read_numbers
 from dropedge_lab.datasets.tabular.text_file import Dialect, TextFile
 from dropedge_lab.errors import InputError
+from dropedge_lab.tasks.task import Origin
 
 
 class Sheet:
@@ -39,8 +41,25 @@ class Sheet:
         cells = self.columns[place]
         return cells if cells.dtype == object else self._as_text(place)
 
+    def locator(self) -> Origin:
+        """Names the row at an index. It holds no cells, so it may outlive the sheet."""
+        rows = self.rows
+        return lambda index: f"row {rows[index]}"
+
     def error(self, index: int, message: str) -> InputError:
-        return InputError(f"{self.name}, row {self.rows[index]}: {message}")
+        return InputError(f"{self.name}, {self.locator()(index)}: {message}")
+
+    def column(self, place: int) -> Column:
+        """A column of labels or times."""
+        start = f"{self.name}, column {quoted(self.header.title(place))}"
+        row, table = self.locator(), self.table
+
+        def parse(column: Column) -> np.ndarray:
+            return read_numbers(
+                column.values, table, lambda at, why: InputError(f"{column.origin_of(at)}: {why}")
+            )
+
+        return Column(*distinct(self.text(place)), lambda index: f"{start}, {row(index)}", parse)
 
     def drop_remarks(self, ends: np.ndarray) -> list[int]:
         """Drop rows of units and footers, and return their numbers.
@@ -68,6 +87,21 @@ class Sheet:
 
     def _as_text(self, place: int) -> np.ndarray:
         raise NotImplementedError
+
+
+class SomeRows(Sheet):
+    """The rows of another sheet at these indices."""
+
+    def __init__(self, whole: Sheet, indices: np.ndarray) -> None:
+        self.name, self.header, self.table = whole.name, whole.header, whole.table
+        self.columns, self.rows = [cells[indices] for cells in whole.columns], whole.rows[indices]
+        self._whole, self._indices = whole, indices
+
+    def error(self, index: int, message: str) -> InputError:
+        return self._whole.error(self._indices[index], message)
+
+    def _as_text(self, place: int) -> np.ndarray:
+        return np.asarray(self._whole.text(place)[self._indices])
 
 
 class TextSheet(Sheet):
@@ -162,8 +196,8 @@ class ValueSheet(Sheet):
         self._values = [values for _, values in columns]
         self.columns = [_cells(values) for values in self._values]
 
-    def error(self, index: int, message: str) -> InputError:
-        return InputError(f"{self.name}, {self._where(index)}: {message}")
+    def locator(self) -> Origin:
+        return self._where
 
     def _as_text(self, place: int) -> np.ndarray:
         values = self._values[place]

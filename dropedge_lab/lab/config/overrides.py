@@ -17,10 +17,10 @@ from dropedge_lab.errors import InputError
 MAX_AXIS = 10_000
 
 # Paths, URIs and names, which Hydra's grammar would refuse or read as sweeps.
-_DATASET_PATHS = "edges nodes features path root"
+_DATASET_PATHS = "edges nodes features path root time_file"
 _DATASET_TEXT = (
     "name id label columns categorical source target weight split_column separator decimal "
-    "unlabelled"
+    "unlabelled task time"
 )
 PATHS = frozenset(["data_dir", *(f"dataset.{key}" for key in _DATASET_PATHS.split())])
 LITERAL = PATHS | frozenset(

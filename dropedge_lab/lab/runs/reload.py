@@ -149,6 +149,9 @@ def load_run(composer: Composer, run: str, given: Mapping[str, Any]) -> SavedRun
             raise InputError(f"{key}={name} only narrows run=best; this run's is {own}.")
     cell = Cell(composer, {**entry.saved["settings"], **values})
     _check_classes(cell, run, entry)
+    if "dataset.task" not in cell.values and composer.takes(cell.values, "dataset.task"):
+        # It was saved when every label was a class, even one that now makes another task plain.
+        cell = Cell(composer, {**cell.values, "dataset.task": "classes"})
     return SavedRun(run, cell, entry, store.folder / entry.tags["weights"])
 
 

@@ -85,4 +85,7 @@ def _is_default(cell: Cell, key: str, value: Any) -> bool:
         return key in SETTINGS and attrgetter(key)(cell.composer.config({})) == value
     trial, argument = cell.trial(), key.rpartition(".")[2]
     owners = {"dataset": [cell.dataset], "model": [trial.model]}.get(group, [*trial.arm.methods])
-    return any((argument, value) in parameters(each.target).items() for each in owners)
+    spellings = [value, tuple(value)] if isinstance(value, list) else [value]
+    return any(
+        (argument, v) in parameters(each.target).items() for each in owners for v in spellings
+    )

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from dropedge_lab.datasets.assembly.features import CATEGORY
 from dropedge_lab.datasets.assembly.names import Names, as_number, name_list, quoted, quoted_list
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.source import Preprocessing, trained_columns
+from dropedge_lab.datasets.assembly.times import time_name
 from dropedge_lab.datasets.tabular.roles.ids import is_named_like_an_id
 from dropedge_lab.datasets.tabular.sheet import Sheet
 from dropedge_lab.errors import InputError, check_choice
@@ -30,6 +31,7 @@ class NodeColumns:
     saved:   that model's roles.
     splits:  whether the table's own split is wanted.
     fills:   whether empty feature cells are filled.
+    periods: the `fractions` of a split by time, if that is wanted.
     """
 
     id: str | None = None
@@ -42,6 +44,15 @@ class NodeColumns:
     fills: bool = False
     trained: Mapping[str, str] | None = None
     saved: Mapping[str, str | None] = field(default_factory=dict)
+    time: str | None = None
+    periods: Sequence[float] | None = None
+
+    def for_split(self, split: object, time: object, fractions: Sequence[float]) -> "NodeColumns":
+        """These settings, and what follows from a loader's `split`, `time` and `fractions`."""
+        name = time_name(time, split)
+        by_time = name is not None and split in (None, "time")
+        splits = not by_time and split in (None, "given")
+        return replace(self, time=name, splits=splits, periods=fractions if by_time else None)
 
     def checked(self, missing: str, preprocessing: Preprocessing | None) -> "NodeColumns":
         """These settings, and what follows from a loader's `missing` and `preprocessing`."""
@@ -68,7 +79,7 @@ def label_column(sheet: Sheet, names: NodeColumns, notes: Notes) -> int | None:
     if not usual:
         raise header.error(
             f"the header has {quoted_list(header.cells)}, and no column 'label'; name the column "
-            "of classes in dataset.label"
+            "of labels in dataset.label"
             + (
                 " or, if that row is a node, set dataset.nodes_header=false."
                 if sheet.table
@@ -124,7 +135,7 @@ def feature_columns(
 ) -> tuple[dict[int, str | None], dict[int, str]]:
     """The columns to read as features with their kinds, and why each other one is left out.
 
-    roles:  the id, the label and the split.
+    roles:  the id, the label, the split and the time.
     splits: the columns that hold a split which is not used.
     """
     titles, asked = sheet.header.cells, asked_features(sheet, names)
@@ -132,8 +143,8 @@ def feature_columns(
         return asked, {}
     for place in asked.keys() & {*roles}:
         raise InputError(
-            f"Column {quoted(titles[place])} of {sheet.name} is the id, label or split, so it "
-            "cannot be a feature; take it out of dataset.columns and dataset.categorical."
+            f"Column {quoted(titles[place])} of {sheet.name} is the id, label, split or time, so "
+            "it cannot be a feature; take it out of dataset.columns and dataset.categorical."
         )
     others = [at for at in range(len(titles)) if at not in roles and at not in asked]
     left_out = {}
@@ -193,6 +204,9 @@ def _copies(sheet: Sheet, places: list[int], labels: np.ndarray) -> list[int]:
             each = _by_class(cells[rows], classes)
             if each is not None and len(each) == len(found) and len({*each.values()}) > 1:
                 values[place] = [each[code] for code in range(len(found))]
+    # Among measurements, a few repeated rows would make a copy of every column.
+    if len(values) == len(places) and 2 * len(found) > len(rows) > _GLANCE:
+        return []
     return [*values] if len({*zip(*values.values(), strict=True)}) == len(found) else []
 
 

@@ -1,0 +1,128 @@
+"""Which task a column of labels is for: the user's, or the one that its values make plain."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+
+from dropedge_lab.datasets.assembly.checks import NO_LABEL
+from dropedge_lab.datasets.assembly.classes import without
+from dropedge_lab.datasets.assembly.column import Column
+from dropedge_lab.datasets.assembly.names import Names, quoted
+from dropedge_lab.datasets.assembly.notes import WARNING
+from dropedge_lab.errors import InputError
+from dropedge_lab.tasks import task_named
+
+CLASSES, MULTILABEL, REGRESSION = "classes", "multilabel", "regression"
+_READ_AS = {MULTILABEL: "several for each node (multilabel)", REGRESSION: "numbers (regression)"}
+_LIST = re.compile(r"\[.*\]|\{.*\}")
+
+
+def settled(column: Column, task: str | None, unlabelled: Names, notes: list[str]) -> Column:
+    """The column with its `task` chosen, and without the values that mark a node to predict."""
+    known = without(column, unlabelled)
+    if unlabelled is not None and len(known.values) == len(column.values):
+        notes.append(f"{WARNING}no node's label is dataset.unlabelled={unlabelled}.")
+    if task is None and (task := known.task or _plain_task(known)) != CLASSES:
+        notes.append(f"The labels were read as {_READ_AS[task]}; dataset.task overrules that.")
+    if column.names and task != MULTILABEL:
+        raise InputError(
+            f"{column.origin(0)}: each node has several labels, so dataset.task={task} does not "
+            "fit; leave it out."
+        )
+    column = replace(known, task=task_named(task).name)
+    if task == MULTILABEL:
+        return _as_lists(column)
+    return (
+        column.keeping(~(column.numbers() < 0)) if task == CLASSES and column.is_array else column
+    )
+
+
+def joined(rows: np.ndarray, names: Sequence[str]) -> list[str]:
+    """Rows of booleans as lists of the labels' names, such as `0;3`."""
+    return [";".join(compress(names, row)) for row in rows.tolist()]
+
+
+def _plain_task(column: Column) -> str:
+    values, counts = column.values, column.counts()
+    are_lists = any(";" in value or "|" in value for value in values) or _are_bracketed(values)
+    if len(values) <= 2:
+        return MULTILABEL if are_lists else CLASSES
+    numbers = column.numbers()
+    # A leading zero makes a code of a number, as in a postcode.
+    is_number = np.isfinite(numbers) & [not re.match(r"0\d", value) for value in values]
+    is_numeric = (
+        2 * counts[is_number].sum() > counts[[not NO_LABEL.fullmatch(v) for v in values]].sum()
+    )
+    has_fractions = is_numeric and bool((numbers[is_number] % 1).any())
+    if are_lists and not has_fractions:
+        return MULTILABEL
+    whole, parts = {*values}, [{*map(str.strip, value.split(","))} for value in values]
+    uses = Counter(part for each in parts for part in each)
+    for code, each in enumerate(parts):
+        if len(each) > 1 and each <= whole and not is_number[code]:
+            return MULTILABEL
+        if has_fractions:
+            if len(each) > 1 and uses.keys() <= whole:
+                raise _unclear(column, code, REGRESSION, MULTILABEL)
+        elif not is_number[code] and (
+            (len(each) > 1 and any(uses[part] > 1 for part in each))
+            or (len(words := re.split(r"\s*[\s+&/]\s*", values[code])) > 1 and whole >= {*words})
+        ):
+            raise _unclear(column, code, CLASSES, MULTILABEL)
+    if has_fractions:
+        return REGRESSION
+    if is_numeric and not _are_class_codes(column, numbers, is_number):
+        raise _unclear(
+            column, int(np.where(is_number, numbers, -np.inf).argmax()), CLASSES, REGRESSION
+        )
+    return CLASSES
+
+
+def _are_class_codes(column: Column, numbers: np.ndarray, is_number: np.ndarray) -> bool:
+    """Whether the whole numbers are only two or count from 0, but for marks such as −1."""
+    is_mark = np.array([bool(NO_LABEL.fullmatch(value)) for value in column.values])
+    codes = np.unique(numbers[is_number & ~is_mark])
+    if column.is_array and np.count_nonzero(codes < 0) == 1:
+        codes = codes[1:]
+    return codes.size <= 2 or np.array_equal(codes, np.arange(codes.size))
+
+
+def _unclear(column: Column, code: int, *tasks: str) -> InputError:
+    meanings = {
+        CLASSES: "each value is a class",
+        MULTILABEL: "it lists several labels (joined by ; or | or a comma)",
+        REGRESSION: "it is a number to predict",
+    }
+    options = ", or ".join(f"dataset.task={task} if {meanings[task]}" for task in tasks)
+    return InputError(
+        f"{column.origin_of(code)}: {len(column.values):,} values such as "
+        f"{quoted(column.values[code])} do not tell the task; set {options}. To predict something "
+        "else, set dataset.label."
+    )
+
+
+def _are_bracketed(values: Sequence[str]) -> bool:
+    lists = [value for value in values if not NO_LABEL.fullmatch(value)]
+    return all(map(_LIST.fullmatch, lists)) and any("," in value for value in lists)
+
+
+def _as_lists(column: Column) -> Column:
+    """Respell `['a', 'b']` as `a;b`, and rows such as `1,0,1` as `0;2`."""
+    if column.names:
+        return column
+    values = [
+        ";".join(part.strip(" '\"") for part in value[1:-1].split(","))
+        if _LIST.fullmatch(value)
+        else value
+        for value in column.values
+    ]
+    rows = [re.split(r"\s*[;|,]\s*", value) for value in values]
+    widths = {*map(len, rows)}
+    if len(widths) == 1 and widths != {1} and all({*row} <= {"0", "1"} for row in rows):
+        names = [*map(str, range(*widths))]
+        return replace(column, values=joined(np.array(rows) == "1", names), names=names)
+    return replace(column, values=values)
