@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import dropedge_lab as lab
+from dropedge_lab.datasets.fetch.folders import data_folders
 
 REDDIT = {"nodes": 232_965, "edges": 11_606_919, "features": 602, "classes": 41, "inductive": True}
 
@@ -22,6 +23,12 @@ pubmed = partial(lab.load_planetoid, "pubmed")
 minesweeper = partial(lab.load_benchmark, "minesweeper")
 tolokers = partial(lab.load_benchmark, "tolokers")
 reddit_size = partial(lab.make_sbm, **REDDIT)
+
+
+def chameleon_directed() -> lab.Graph:
+    path = data_folders(None, "heterophilous")[0] / "chameleon_directed.npz"
+    return lab.load_npz(path, directed=True)
+
 
 CITATION = {
     "Cora GCN-b-2": Case(cora, lab.GCNb(depth=2)),
@@ -45,6 +52,12 @@ ON_A_CPU = CITATION | {
     ),
     "tolokers GCN-b-4": Case(tolokers, lab.GCNb(depth=4)),
     "tolokers GAT-2": Case(tolokers, lab.GAT(depth=2)),
+}
+# Timed only on request: their file is not downloaded, and DGL has no such layer.
+_published = partial(lab.DirGNN, depth=5, dropout=0.0, unit_rows=True)
+DIRECTED = {
+    "chameleon Dir-GNN-5": Case(chameleon_directed, _published(alpha=0.5)),
+    "chameleon Dir-GNN-5, one way": Case(chameleon_directed, _published(alpha=1.0)),
 }
 CASES = ON_A_CPU | {"Reddit's size GCN-b-4": Case(reddit_size, lab.GCNb(depth=4))}
 # The cases of the README's figure: each kind of layer, on sparse and on dense graphs.

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 import dropedge_lab as lab
-from benchmarks.cases import HEADLINE, ON_A_CPU, Case
+from benchmarks.cases import DIRECTED, HEADLINE, ON_A_CPU, Case
 from benchmarks.dgl_process import DglProcess
 from benchmarks.peer import pyg_epoch, pyg_scores
 from benchmarks.timing import (
@@ -77,6 +77,8 @@ def time_case(
     pyg_layouts, dgl_layouts = ["list", "csr", "cached"], ["scaled", "weighted"]
     if isinstance(model, lab.GAT):  # It has no normalisation, and in PyG no product with CSR.
         pyg_layouts, dgl_layouts = ["list"], ["scaled"]
+    if isinstance(model, lab.DirGNN):
+        pyg_layouts.append("sorted")
     torch.manual_seed(0)
     sides = {"Ours": {"": our_epoch(graph, case.model, DROP_RATE, CPU)}}
     sides["PyG"] = best_forms(partial(pyg_form, graph, model), pyg_layouts, *given)
@@ -97,7 +99,7 @@ def run(names: Sequence[str], dgl: DglProcess | None, budget: float, compiled: b
     print_header(title, "Ours", *peers, "Lead")
     leads, forms = {}, []
     for name in names:
-        best = time_case(ON_A_CPU[name], dgl, budget, compiled)
+        best = time_case((ON_A_CPU | DIRECTED)[name], dgl, budget, compiled)
         leads[name] = min(best[peer][0] for peer in peers) / best["Ours"][0]
         print_row([name, *(took for took, _ in best.values()), leads[name]])
         forms.append(f"{name}: " + "; ".join(f"{peer} {best[peer][1]}" for peer in peers))
@@ -112,10 +114,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dgl", metavar="PYTHON", help="the Python of an environment with DGL")
     parser.add_argument("--threads", type=int, nargs="+", default=[1])
-    parser.add_argument("--cases", nargs="+", choices=cases, default=cases, metavar="CASE")
+    known = [*cases, *DIRECTED]
+    parser.add_argument("--cases", nargs="+", choices=known, default=cases, metavar="CASE")
     parser.add_argument("--seconds", type=float, default=8, help="to spend on each case, at least")
     parser.add_argument("--compile", action="store_true", help="also try PyG under torch.compile")
     options = parser.parse_args(arguments)
+    if options.dgl and DIRECTED.keys() & options.cases:
+        parser.error("DGL has no Dir-GNN layer; time those cases without --dgl")
     print_hardware(CPU)
     with closing(DglProcess(options.dgl)) if options.dgl else nullcontext() as dgl:
         print(dgl.version if dgl else "No --dgl was given, so the lead is over PyG alone.")

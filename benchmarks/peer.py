@@ -3,6 +3,7 @@
 import copy
 import warnings
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import Any
 
 import scipy.sparse as sp
@@ -125,6 +126,53 @@ class Gat(nn.Module):
             yield from ((theirs.att_dst, layer.receiver), (theirs.att_src, layer.sender))
 
 
+class PreparedConv(pyg.GCNConv):
+    """Holds its own edges: `DirGNNConv` passes on no weights, and its flip would unsort them."""
+
+    edges: tuple[Tensor, ...]
+
+    def forward(self, x: Tensor, _: Tensor) -> Tensor:
+        return super().forward(x, *self.edges)
+
+
+def reversed_edges(index: Tensor, *weight: Tensor) -> tuple[Tensor, ...]:
+    if index.is_sparse_csr:
+        return (index.t().to_sparse_csr(),)
+    if not isinstance(index, EdgeIndex):
+        return index.flip([0]), *weight
+    turned, order = index.flip([0]).sort_by("col")
+    return turned.fill_cache_(), weight[0][order]
+
+
+class DirGnn(nn.Module):
+    """With jumping knowledge and unit rows."""
+
+    def __init__(self, ours: lab.DirGNN, features: int, classes: int) -> None:
+        super().__init__()
+        widths = [features] + [ours.hidden] * (ours.depth - 1)
+        convs = (PreparedConv(width, ours.hidden, normalize=False) for width in widths)
+        self.layers = nn.ModuleList(pyg.DirGNNConv(c, ours.alpha, root_weight=False) for c in convs)
+        self.rate, self.output = ours.dropout, nn.Linear(ours.hidden, classes)
+
+    def forward(self, x: Tensor, *edges: Tensor) -> Tensor:
+        outputs, turned, unread = [], reversed_edges(*edges), torch.empty(2, 0)
+        for layer in self.layers:
+            layer.conv_in.edges, layer.conv_out.edges = edges, turned
+            x = F.normalize(F.dropout(layer(x, unread).relu_(), self.rate, self.training))
+            outputs.append(x)
+        # The maximum. PyG's JumpingKnowledge, `amax` and `maximum` all have slower gradients.
+        return self.output(reduce(lambda best, h: best + (h - best).relu_(), outputs))
+
+    def paired_weights(self, ours: lab.DirGNN) -> Pairs:
+        for theirs, layer in zip(self.layers, ours.layers, strict=True):
+            sides = (theirs.conv_out, layer.from_targets), (theirs.conv_in, layer.from_sources)
+            for conv, weight in sides:
+                yield conv.bias, layer.bias
+                if weight is not None:
+                    yield conv.lin.weight, weight.T
+        yield from paired_linear_weights(self.output, ours.output)
+
+
 def paired_layers(theirs: nn.Module, ours: nn.Module) -> Iterator[tuple[nn.Module, nn.Module]]:
     return zip([*theirs.layers, theirs.output], [*ours.layers, ours.output], strict=True)
 
@@ -147,33 +195,36 @@ PEERS = {
     lab.APPNP: Appnp,
     lab.GCNII: Gcnii,
     lab.GAT: Gat,
+    lab.DirGNN: DirGnn,
 }
 
 
 class Inputs:
-    """A graph as PyG takes it, in one of four layouts.
+    """A graph as PyG takes it, in one of five layouts.
 
     list:   an edge list without the dropped edges.
     static: the same with a fixed number of edges, as a CUDA graph needs.
     csr:    a CSR matrix, built anew for each draw.
     cached: an `EdgeIndex`, whose CSR and CSC are built once. Dropped edges get a weight of zero.
+    sorted: an `EdgeIndex` of the kept edges, built anew for each draw. Only without self-loops.
     """
 
     def __init__(
         self, graph: lab.Graph, ours: lab.Backbone, layout: str, sparse: bool, device: torch.device
     ) -> None:
-        entries, features = graph.adjacency.tocoo(), graph.features
+        entries, features = graph.adjacency.T.tocsr().tocoo(), graph.features
         self.layout, self.nodes = layout, graph.num_nodes
         self.mean, self.attends = isinstance(ours, lab.GraphSAGE), isinstance(ours, lab.GAT)
+        self.directed = isinstance(ours, lab.DirGNN)
         # Sorted by receiver, which is the order that a CSR matrix needs.
         self.index = torch.stack([torch.as_tensor(entries.col), torch.as_tensor(entries.row)])
         self.index = self.index.long().to(device)
-        self.loops = torch.arange(0 if self.mean else self.nodes, device=device).repeat(2, 1)
+        loops = 0 if self.mean or self.directed else self.nodes
+        self.loops = torch.arange(loops, device=device).repeat(2, 1)
         if layout == "cached":
             self.index = sort_edge_index(torch.cat([self.index, self.loops], 1), sort_by_row=False)
             self.is_loop = self.index[0] == self.index[1]
-            size = self.nodes, self.nodes
-            self.pattern = EdgeIndex(self.index, sparse_size=size, sort_order="col").fill_cache_()
+            self.pattern = self._compressed(self.index)
         x = torch.as_tensor(features.toarray() if sp.issparse(features) else features)
         self.x = (x.to_sparse_csr() if sparse else x).to(device)
         parts = graph.labels, graph.split.train, graph.split.val
@@ -195,11 +246,18 @@ class Inputs:
         weight = self._weights(index, torch.ones(index.shape[1], device=device))
         if self.layout == "csr":
             return (to_torch_csr_tensor(index.flip(0), weight, self.nodes),)
-        return index, weight
+        return self._compressed(index) if self.layout == "sorted" else index, weight
+
+    def _compressed(self, index: Tensor) -> EdgeIndex:
+        size = self.nodes, self.nodes
+        return EdgeIndex(index, sparse_size=size, sort_order="col").fill_cache_()
 
     def _weights(self, index: Tensor, kept: Tensor) -> Tensor:
         if self.mean:
             return kept / scatter(kept, index[1], dim_size=self.nodes).clamp(min=1)[index[1]]
+        if self.directed:
+            sent, received = (scatter(kept, ends, dim_size=self.nodes)[ends] for ends in index)
+            return kept * (sent * received).clamp(min=1).rsqrt()
         return gcn_norm(index, kept, self.nodes, add_self_loops=False)[1]
 
 
@@ -215,7 +273,7 @@ def pyg_model(graph: lab.Graph, ours: lab.Backbone, layout: str) -> nn.Module:
         for theirs, weight in model.paired_weights(ours):
             theirs.data.copy_(weight.data.reshape(theirs.shape))
     for layer in model.modules():
-        if layout == "cached" and isinstance(layer, pyg.MessagePassing):
+        if layout in ("cached", "sorted") and isinstance(layer, pyg.MessagePassing):
             layer.propagate = cached_product
     return model
 

@@ -16,7 +16,7 @@ from benchmarks.cases import Case
 from benchmarks.dgl_process import DglProcess
 from benchmarks.peer import pyg_epoch, pyg_scores
 from dropedge_lab.training.trainer import class_scores
-from tests.graphs import CPU, assert_close, small_graph
+from tests.graphs import CPU, assert_close, directed_graph, small_graph
 
 GRAPH = small_graph(sparse=True)
 TINY = Case(partial(lab.make_sbm, nodes=200, edges=500, features=8), lab.GCNb(depth=2, hidden=8))
@@ -40,6 +40,17 @@ def test_each_layout_of_pyg_gives_our_scores_with_our_weights(kind):
     for layout in ["list", "static"] + ["csr", "cached"] * (kind is not lab.GAT):
         scores = pyg_scores(GRAPH, ours, layout=layout, sparse=layout == "list")
         assert_close(scores, class_scores(GRAPH, ours, "aug_norm", CPU))
+
+
+@pytest.mark.parametrize("layout", ["list", "csr", "cached", "sorted"])
+def test_pygs_dirgnn_gives_our_scores_and_learns(layout):
+    graph, ours = directed_graph(sparse=True), built(lab.DirGNN, alpha=0.3, unit_rows=True)
+    graph.adjacency.data[:] = 1
+    scores = pyg_scores(graph, ours, layout=layout, sparse=True)
+    assert_close(scores, class_scores(graph, ours, "aug_norm", CPU))
+    step = pyg_epoch(graph, ours, 0.5, CPU, layout=layout)
+    first, *_, last = (step()[1] for _ in range(10))
+    assert last < first
 
 
 @pytest.mark.slow

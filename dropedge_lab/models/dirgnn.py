@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from functools import partial, reduce
 from typing import Any
 
-import torch
 from torch import Tensor, nn
 
 from dropedge_lab.errors import check_flag, check_number
@@ -105,4 +104,6 @@ class DirGNN(Backbone):
             outputs.append(x)
         if isinstance(self.output, DirectedConv):
             return observed(self.output(x, adjacency, NO_ACTIVATION), self.output.main_weight)
-        return observed(self.output(reduce(torch.maximum, outputs)), self.output)
+        # The gradient of `torch.maximum` would take over a third of the epoch.
+        highest = reduce(lambda best, h: best + (h - best).relu_(), outputs)
+        return observed(self.output(highest), self.output)
