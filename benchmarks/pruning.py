@@ -22,7 +22,6 @@ from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.execution.pruning import PruningCallback, checkpoints, progress
 from dropedge_lab.lab.execution.trial import attempt
 from dropedge_lab.lab.sweep.sweeper import plan
-from dropedge_lab.training.metrics import majority_score
 
 CELLS = (("gcn_b", 4, 32), ("appnp", 8, 32), ("gcn_b", 16, 32))
 EPOCHS, SEEDS, ORDERS = 400, 5, 100
@@ -72,7 +71,7 @@ def measure(trainings, model, depth, trials):
     jobs = jobs_of(model, depth, trials)
     graph = jobs[0].cell.graph
     curves = {job.number: curve_of(trainings, job.trial, graph) for job in jobs}
-    chance = majority_score("accuracy", graph)
+    chance = graph.task.trivial_score("accuracy", graph.labels[graph.split.val])
     best, cut = winner(curves), pruned(curves, range(trials), chance)
 
     def confirmed(number):

@@ -12,7 +12,7 @@ import torch
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.execution.trial import Outcome, Trial, attempt
 from dropedge_lab.lab.storage.definition import digest
-from dropedge_lab.training.metrics import SCORERS, accuracy
+from dropedge_lab.tasks.classes import Classes
 
 _HALVINGS = 20
 
@@ -50,19 +50,20 @@ class Trainings:
 
 
 def _train(trial: Trial, graph: Graph) -> dict[str, object]:
-    epochs = []
+    epochs, score = [], Classes.score
 
-    def watched(scores: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-        epochs.append(scores)
-        return accuracy(scores, labels)
+    def watched(task: Classes, metric: str, scores: torch.Tensor, labels: torch.Tensor) -> object:
+        if metric == "accuracy" and scores.stride(0):  # Not the trivial predictor's one row.
+            epochs.append(scores)
+        return score(task, metric, scores, labels)
 
     started = time.process_time()
-    with patch.dict(SCORERS, accuracy=watched):
+    with patch.object(Classes, "score", watched):
         outcome = attempt(replace(trial, score_test=False), graph, "cpu")
     seconds = time.process_time() - started
     kept = {name: getattr(outcome, name) for name in ("metrics", "curves", "pruned", "reason")}
     labels = torch.as_tensor(graph.labels[graph.split.val])
-    del epochs[len(outcome.curves.get("val_score", [])) :]  # `fit` scores a constant answer too.
+    del epochs[len(outcome.curves.get("val_score", [])) :]  # An epoch that diverged is not kept.
     halves = _halves(torch.stack(epochs), labels) if epochs else []
     return {"outcome": kept, "seconds": seconds, "halves": halves}
 

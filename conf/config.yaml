@@ -17,7 +17,7 @@ depth: 2  # layers: a number, shallow (4) or deep (32)
 drop_rate: 0.0  # the share of edges dropped: a number, light (0.2) or heavy (0.8)
 normalization: aug_norm  # how to normalise the adjacency; or first_order, bingge, aug_rwalk, sym
 direction: undirected  # how a model reads a directed graph; or forward, along the arcs, or reverse
-metric: accuracy  # the score that counts; or macro_f1, roc_auc, average_precision
+metric: null  # by the task: accuracy, average_precision or r2; or macro_f1, micro_f1, roc_auc, rmse, mae
 seed: 0  # fixes the initial weights, the dropout and the dropped edges
 train:
   lr: 0.01  # Adam's learning rate

@@ -28,6 +28,17 @@ def small_graph(seed=0, nodes=90, features=24, classes=3, *, weighted=False, spa
     return Graph(adjacency, x, labels, Split(train, val, test))
 
 
+def with_task(graph, task):
+    """The graph, with labels for that task which follow from its three classes."""
+    classes = graph.labels
+    labels = {
+        "classes": classes,
+        "multilabel": np.stack([classes == 0, classes != 1, classes == 1, classes > 0], 1),
+        "regression": 5000 - 300.0 * classes + np.random.default_rng(0).normal(0, 30, len(classes)),
+    }
+    return replace(graph, labels=labels[task], task=task, class_names=())
+
+
 def directed_graph(seed=0, **options):
     """`small_graph` with weighted arcs: some pairs of nodes have both, and most have one."""
     graph, rng = small_graph(seed, **options), np.random.default_rng(seed)

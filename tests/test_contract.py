@@ -18,8 +18,9 @@ from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.device import plain_path
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
+from dropedge_lab.tasks import TASKS
 from dropedge_lab.training.applicability import check_applicable
-from tests.graphs import CPU, assert_close, small_graph
+from tests.graphs import CPU, assert_close, small_graph, with_task
 
 CONF = Path(__file__).parents[1] / "conf"
 MODELS, SAMPLERS = (
@@ -203,6 +204,48 @@ def test_a_method_stays_finite_with_no_edges_left(model, method):
     result = run(model, DropEdge(drop_rate=1), method=method, epochs=2)
     assert not result.diverged
     assert np.isfinite([(epoch.train_loss, epoch.val_loss) for epoch in result.history]).all()
+
+
+OTHER_TASKS = {name: with_task(GRAPH, name) for name in TASKS if name != "classes"}
+
+
+def assert_learns(graph, model, method=None):
+    """It makes up half of what the trivial predictor lacks."""
+    trivial = graph.task.trivial_score(graph.task.metric(None), graph.labels[graph.split.val])
+    enough = (1 + trivial) / 2
+    result = fit(
+        graph,
+        model,
+        method=method,
+        settings=TrainSettings(lr=0.02, epochs=200),
+        on_epoch=lambda epoch: epoch.val_score > enough,
+    )
+    assert result.val_score > enough
+
+
+@pytest.mark.parametrize(("name", "task"), [*product(MODELS, OTHER_TASKS)])
+def test_a_model_learns_every_task_or_refuses_it(name, task):
+    model = small_model(name, dropout=0.1, input_dropout=0.1)
+    if name == "kled":
+        with pytest.raises(NotApplicableError, match=f"only for classes, but the task is {task}"):
+            fit(OTHER_TASKS[task], model)
+    else:
+        assert_learns(OTHER_TASKS[task], model)
+
+
+@pytest.mark.parametrize("task", OTHER_TASKS)
+@pytest.mark.parametrize(
+    ("model", "group", "name"),
+    [(model, "method", name) for model, name in product(("gcn_b", "appnp"), METHODS)]
+    + [("gcn_b", "sampler", name) for name in SAMPLERS],
+)
+def test_a_method_serves_every_task(model, group, name, task):
+    method = configured(group, name, **{"drop_rate": 0.2} if group == "sampler" else {})[0]
+    model = small_model(model, depth=3, dropout=0.1)
+    if method.replaces_graph():  # Its edges may hold nothing to learn from.
+        assert not run(model, method, OTHER_TASKS[task]).diverged
+    else:
+        assert_learns(OTHER_TASKS[task], model, method)
 
 
 @pytest.mark.slow

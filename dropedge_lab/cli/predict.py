@@ -1,4 +1,4 @@
-"""`dropedge-lab predict`: every node's class and probabilities, from a saved run."""
+"""`dropedge-lab predict`: every node's prediction and probabilities, from a saved run."""
 
 import os
 import re
@@ -17,7 +17,6 @@ from dropedge_lab.cli.settings import AS_TYPED, read_settings
 from dropedge_lab.datasets.fetch.folders import FOLDER_NAMES, data_folders
 from dropedge_lab.datasets.summary import remarks
 from dropedge_lab.errors import InputError, check_flag
-from dropedge_lab.graph import UNLABELLED
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.runs.prediction import Prediction, is_reader, predict, source_of
 from dropedge_lab.lab.runs.reload import BEST, SavedRun, load_run
@@ -25,6 +24,7 @@ from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.imbalance import collapse_warning
 from dropedge_lab.remarks import say
 from dropedge_lab.report.table import printable
+from dropedge_lab.tasks.metrics import METRICS
 
 _SETTINGS = (
     "run output format spreadsheet dataset model method name store tracking_uri data_dir "
@@ -89,20 +89,15 @@ def _check_replaceable(path: Path, saved: SavedRun, source: Cell) -> None:
 def _remarks(saved: SavedRun, prediction: Prediction) -> Iterator[str]:
     graph = prediction.graph
     yield f"Run {saved.run_id}: {saved.entry.name}."
-    if warning := collapse_warning(saved.trial.train, saved.entry.metrics):
+    if warning := collapse_warning(saved.cell, saved.entry.metrics):
         yield warning
     if prediction.is_own:
-        text = f"{graph.num_nodes:,} nodes."
-        if graph.split.test.size:
-            now, then = prediction.accuracy(graph.split.test), saved.entry.metrics["test_acc"]
-            same = abs(now - then) < 0.5 / graph.split.test.size
-            why = f"but {then:.2%} was recorded, on another device or version"
-            text += f" Test accuracy {now:.2%}, {'as recorded' if same else why}."
-        yield text
+        tested = f" {_test_score(saved, prediction)}" if graph.split.test.size else ""
+        yield f"{graph.num_nodes:,} nodes.{tested}"
         yield from _by_class(prediction)
         return
     split = "Earlier nodes keep their split" if graph.split.train.size else "split is left empty"
-    unlabelled = np.count_nonzero(graph.labels == UNLABELLED)
+    unlabelled = np.count_nonzero(~graph.is_labelled)
     yield (
         f"{graph.num_nodes:,} nodes, {unlabelled:,} unlabelled, of a graph that differs from the "
         f"one it was trained on. {split}."
@@ -111,12 +106,22 @@ def _remarks(saved: SavedRun, prediction: Prediction) -> Iterator[str]:
     yield from _by_class(prediction)
 
 
+def _test_score(saved: SavedRun, prediction: Prediction) -> str:
+    """The accuracy or, if the task has none, the run's score, beside what was recorded."""
+    recorded = saved.entry.metrics
+    name, key = ("accuracy", "acc") if "test_acc" in recorded else (saved.cell.metric, "score")
+    scores = prediction.test_score(name), recorded[f"test_{key}"]
+    now, then = (METRICS[name].text(score, 2) for score in scores)
+    why = "as recorded" if now == then else f"but {then} was recorded, on another device or version"
+    return f"Test {METRICS[name].title} {now}, {why}."
+
+
 def _by_class(prediction: Prediction) -> Iterator[str]:
     """Each class's precision and recall on the test nodes, the rarest first."""
     graph = prediction.graph
-    if not graph.split.test.size:
+    if not (graph.split.test.size and graph.class_names):
         return
-    members, answers, hits = prediction.counts(graph.split.test)
+    members, answers, hits = prediction.test_counts()
     order = [code for code in np.argsort(members, kind="stable") if members[code] or answers[code]]
     rows = [["class", "test nodes", "precision", "recall"]]
     for code in order[:_CLASSES_SHOWN]:
@@ -129,7 +134,7 @@ def _by_class(prediction: Prediction) -> Iterator[str]:
 
 def _treat_formulas(table: pd.DataFrame, *, escape: bool) -> None:
     """Warn of text that a spreadsheet would run. `escape` quotes it instead, which changes ids."""
-    for column in ("id", "prediction"):
+    for column in table[["id", "prediction"]].select_dtypes(exclude="number"):
         risky = np.array([bool(_FORMULA.match(text)) for text in table[column]])
         if escape:
             table.loc[risky, column] = "'" + table.loc[risky, column]

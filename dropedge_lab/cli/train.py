@@ -11,6 +11,7 @@ from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.ignored import note_ignored, without_ignored
 from dropedge_lab.lab.sweep.imbalance import collapse_warning
 from dropedge_lab.remarks import say
+from dropedge_lab.tasks.metrics import METRICS
 
 _SWEEP_ONLY = "trials seeds repeats protocol search prune vary_split minutes cluster table"
 
@@ -35,15 +36,16 @@ def run(call: Call) -> int:
         return 0
 
     run_id, job, outcome = train_once(cell)
-    metrics, metric = outcome.metrics, job.trial.train.metric
+    metrics, metric = outcome.metrics, cell.metric
     if outcome.diverged:
         say("The loss became non-finite; these are the scores of the best epoch before that.")
-    if warning := collapse_warning(job.trial.train, metrics):
+    if warning := collapse_warning(cell, metrics):
         say(warning)
     rows = [("run", job.name), ("run id", run_id)]
     for name, key in ({"accuracy": "acc"} | {metric: "score"}).items():
         scores = [(part, metrics.get(f"{part}_{key}")) for part in ("val", "test")]
-        rows += [(f"{part} {name}", f"{score:.2%}") for part, score in scores if score is not None]
+        text = METRICS[name].text
+        rows += [(f"{part} {name}", text(score, 2)) for part, score in scores if score is not None]
     rows.append(("best epoch", f"{metrics['best_epoch']} of {metrics['epochs']}"))
     rows.append(("seconds", f"{metrics['seconds']:.1f}"))
     data = {"run_id": run_id, "metric": metric, "test_acc": None, "test_score": None, **metrics}

@@ -101,6 +101,7 @@ def training_losses(
                 adjacency=adjacency,
                 nodes=nodes,
                 labels=labels,
+                task=model.task,
                 again=partial(again, count),
                 _hidden=latest.read_hidden,
             )

@@ -5,14 +5,14 @@ from torch import Tensor
 
 from dropedge_lab.errors import check_count, check_number
 from dropedge_lab.methods.method import Method, Pass
-from dropedge_lab.models.consistency import consistency_penalty
 
 
 class Consistency(Method):
     """Consistency: several random passes should agree on every node, labelled or not.
 
     Pass s gives the probabilities Pˢ, and Q is their mean to the power 1/T, renormalised, with no
-    gradient. The loss is the passes' mean loss, plus λ times the mean of ‖Pˢᵢ − Qᵢ‖².
+    gradient. The loss is the passes' mean loss, plus λ times the mean of ‖Pˢᵢ − Qᵢ‖². Of several
+    labels, each counts as two classes. In regression Pˢ is the number, and Q their plain mean.
 
     passes:      S, the number of passes in an epoch. Each has its own dropout and edges.
     strength:    λ, the weight of the penalty.
@@ -33,5 +33,6 @@ class Consistency(Method):
 
     def loss(self, run: Pass) -> Tensor:
         runs = [run, *(run.again() for _ in range(self.passes - 1))]
-        penalty = consistency_penalty([each.scores for each in runs], self.temperature)
+        scores = torch.stack([each.scores for each in runs])
+        penalty = run.task.disagreement(scores, self.temperature)
         return torch.stack([each.loss for each in runs]).mean() + self.strength * penalty

@@ -18,6 +18,7 @@ from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.plain import Activation, Features
 from dropedge_lab.ops.sparse import SparseMatrix
+from dropedge_lab.tasks.task import Task
 
 NO_HIDDEN_LAYER = (
     "has no hidden layer that a method can see. Give it more layers; in a backbone of your own, "
@@ -53,7 +54,8 @@ class Pass:
     loss:          the model's loss, after the methods that come before this one.
     scores:        the N×C class scores (logits).
     x, adjacency:  what the model was given: the features, and Â with this pass's edges.
-    nodes, labels: the training nodes, and their labels.
+    nodes, labels: the training nodes, and their labels as `task.loss` takes them.
+    task:          the graph's `Task`.
     again:         call it for another pass, which draws its own edges and dropout.
     """
 
@@ -63,6 +65,7 @@ class Pass:
     adjacency: Adjacency
     nodes: Tensor
     labels: Tensor
+    task: Task
     again: Callable[[], "Pass"]
     _hidden: Callable[[], Sequence[Tensor]]
 

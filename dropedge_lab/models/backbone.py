@@ -6,11 +6,14 @@ from typing import Any, ClassVar, NamedTuple
 import torch
 from torch import Tensor
 
-from dropedge_lab.errors import DepthError, check_count, check_number
+from dropedge_lab.errors import DepthError, NotApplicableError, check_count, check_number
 from dropedge_lab.graph import Graph
 from dropedge_lab.models.user_code import is_user_code
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.normalization import Normalization
+from dropedge_lab.tasks import TASKS
+from dropedge_lab.tasks.classes import Classes
+from dropedge_lab.tasks.task import Task
 
 MAX_DEPTH = 4096
 MAX_HIDDEN = 65_536
@@ -29,7 +32,8 @@ class Backbone(torch.nn.Module):
 
     The constructor only stores settings. A subclass makes its layers in `build`, which `fit` calls
     on a copy and under the run's seed, and defines `forward(x, adjacency)`, which takes the N×F
-    features and the normalised adjacency Â, and returns N×C class scores (logits).
+    features and the normalised adjacency Â, and returns N×C class scores (logits). For several
+    labels C is their number, and in regression it is 1.
 
     In the models' equations, Hₗ is layer l's output, Wₗ and bₗ are its weights and bias, σ is ReLU,
     and A and D are the adjacency and degree matrices.
@@ -58,6 +62,9 @@ class Backbone(torch.nn.Module):
     normalization: ClassVar[Normalization | None] = None
     # Whether it stores something about particular nodes, and so cannot predict on another graph.
     tied_to_graph: ClassVar[bool] = False
+    # The names of the tasks that it can learn, and the one that it was built for.
+    tasks: ClassVar[tuple[str, ...]] = tuple(TASKS)
+    task: Task = Classes()
 
     # The `direction` that it is trained with; see models/direction.py.
     reads_direction = "undirected"
@@ -99,6 +106,19 @@ class Backbone(torch.nn.Module):
         """Make the layers, for this many input features and classes."""
         raise NotImplementedError
 
+    def build_for(self, features: int, task: Task) -> None:
+        """`build`, with the output that the task needs."""
+        self.check_task(task)
+        self.task = task
+        self.build(features, task.width)
+
+    def check_task(self, task: Task) -> None:
+        if task.name not in self.tasks:
+            raise NotApplicableError(
+                f"{type(self).__name__} is defined only for {' and '.join(self.tasks)}, but the "
+                f"task is {task.name}. Choose another model."
+            )
+
     def prepare(self, graph: Graph) -> None:
         """Precompute from the training graph, once after `build`. Only training labels are set."""
 
@@ -106,7 +126,7 @@ class Backbone(torch.nn.Module):
         self, x: Any, adjacency: Adjacency, nodes: Tensor, labels: Tensor
     ) -> Iterator[Tensor]:
         """Yield one epoch's losses on the training nodes. The optimiser steps after each."""
-        yield torch.nn.functional.cross_entropy(self(x, adjacency).index_select(0, nodes), labels)
+        yield self.task.loss(self(x, adjacency).index_select(0, nodes), labels)
 
     def weight_decay(self, name: str, default: float) -> float:
         """The weight decay of the parameter with this name. `default` is the run's."""

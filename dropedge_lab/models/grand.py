@@ -4,11 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from dropedge_lab.errors import check_count, check_flag, check_number
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.models.consistency import consistency_penalty
 from dropedge_lab.models.hooks import between_layers, is_hooked, observed
 from dropedge_lab.models.layers import Linear
 from dropedge_lab.ops import functional
@@ -25,7 +23,7 @@ class GRAND(Backbone):
 
     Each pass zeroes rows of X at the rate δ, and gives the mean of ÂᵏX over k = 0…depth to a
     two-layer perceptron. Evaluation multiplies X by 1 − δ instead. The loss is that of
-    `Consistency`: the passes' mean cross-entropy, plus λ times their disagreement on all nodes.
+    `Consistency`: the passes' mean loss, plus λ times their disagreement on all nodes.
 
     depth:         K, the number of propagation steps.
     hidden, dropout, input_dropout: see `MLP`. Input dropout comes after the propagation.
@@ -89,8 +87,9 @@ class GRAND(Backbone):
         self, x: Features, adjacency: Adjacency, nodes: Tensor, labels: Tensor
     ) -> Iterator[Tensor]:
         scores = [self(x, adjacency) for _ in range(self.passes)]
-        supervised = torch.stack([cross_entropy(s.index_select(0, nodes), labels) for s in scores])
-        yield supervised.mean() + self.strength * consistency_penalty(scores, self.temperature)
+        supervised = torch.stack([self.task.loss(s.index_select(0, nodes), labels) for s in scores])
+        penalty = self.task.disagreement(torch.stack(scores), self.temperature)
+        yield supervised.mean() + self.strength * penalty
 
     def relative_cost(self) -> float:
         return self.depth * self.passes

@@ -43,8 +43,8 @@ class PyGModel(Backbone):
 
     The module gets the kept edges with no self-loops, and the graph's own weights if `forward` has
     an `edge_weight` or an `edge_attr`. It normalises them itself, so `normalization` has no effect.
-    It may return logits, log-probabilities or probabilities. Once trained, it is this backbone's
-    `network`.
+    It returns logits or, for classes only, log-probabilities or probabilities. Once trained, it is
+    this backbone's `network`.
 
     class_name: a class, or its name: `GIN` from torch_geometric.nn, or your own `mygnn.Net`. It is
                 given those of `in_channels`, `out_channels`, `hidden_channels`, `num_layers` and
@@ -141,7 +141,7 @@ class PyGModel(Backbone):
             scores: Tensor = call(self.network, x, edges.first)
         edges.check_renewed()
         self._check(scores, len(x))
-        if _are_probabilities(scores.detach()):
+        if self.task.takes_softmax and _are_probabilities(scores.detach()):
             return scores.clamp_min(torch.finfo(scores.dtype).tiny).log()
         return scores
 

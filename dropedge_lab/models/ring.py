@@ -50,5 +50,6 @@ def labelled_features(
     ring: Graph, model: Backbone, device: torch.device
 ) -> tuple[Features, Tensor, Tensor]:
     """What a training pass takes beside Â: the features, the nodes and their labels."""
-    nodes, labels = (torch.tensor(v, device=device) for v in (ring.split.train, ring.labels))
+    parts = ring.split.train, ring.task.targets(ring.labels)
+    nodes, labels = (torch.tensor(v, device=device) for v in parts)
     return input_features(ring, model, device), nodes, labels

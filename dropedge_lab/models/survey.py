@@ -33,7 +33,7 @@ class Survey(NamedTuple):
 
 def survey(model: Backbone, graph: Graph) -> Survey:
     """Run a copy of `model`, which is built but not prepared, on a ring of the graph's nodes."""
-    ring, model, lineage = ring_of(graph), copy.deepcopy(model), Lineage(graph.num_classes)
+    ring, model, lineage = ring_of(graph), copy.deepcopy(model), Lineage(graph.task.width)
     calls: list[tuple[Tensor, object]] = []
     # For release 0.2's rule: the last call gave the scores if no weights or product followed it.
     begun: list[nn.Module] = []
@@ -61,7 +61,7 @@ def survey(model: Backbone, graph: Graph) -> Survey:
                 module.register_forward_pre_hook(lambda module, _: begun.append(module))
         with hooked(visitor=visit), lineage:
             scores = model.cpu().eval()(x, Adjacency(draw))
-    check_scores(model, scores, graph.num_classes)
+    check_scores(model, scores, graph.task.width)
     ends = {call for call in range(len(calls)) if lineage.gives_scores(call, scores)}
     if model.is_from_0_2 and calls:
         is_last = steps_by_last_call == len(begun) + draw.count

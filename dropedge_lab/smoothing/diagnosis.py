@@ -5,10 +5,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.graph import Graph
@@ -28,6 +26,7 @@ from dropedge_lab.smoothing.verdict import (
     layer_span,
     smoothed_layers,
 )
+from dropedge_lab.tasks.metrics import METRICS
 
 _UNSEEN = (
     "This model's layers cannot all be seen, so nothing is known of over-smoothing. Use the edges "
@@ -136,13 +135,15 @@ def _contraction_notes(layers: list[MeasuredLayer]) -> list[str]:
 
 
 def _scores(graph: Graph, scores: Tensor) -> Scores:
-    train, val = graph.split.train, graph.split.val
-    correct = scores.argmax(1).numpy() == graph.labels
-    shares = np.unique(graph.labels[train], return_counts=True)[1] / train.size
+    task, train, val = graph.task, graph.split.train, graph.split.val
+    metric, labels, known = task.metric(None), torch.tensor(graph.labels), graph.labels[train]
+    targets = torch.tensor(task.targets(known))
+    guesses = torch.tensor(task.guess(known)).to(scores).expand(train.size, -1)
     return Scores(
-        train_loss=cross_entropy(scores[train], torch.as_tensor(graph.labels[train])).item(),
-        train_acc=float(correct[train].mean()),
-        val_acc=float(correct[val].mean()),
-        guess_loss=float(-shares @ np.log(shares)),
-        guess_acc=float(shares.max()),
+        metric=METRICS[metric].title,
+        train_loss=task.loss(scores[train], targets).item(),
+        train_score=task.score(metric, scores[train], labels[train]).item(),
+        val_score=task.score(metric, scores[val], labels[val]).item(),
+        guess_loss=task.loss(guesses, targets).item(),
+        guess_score=task.trivial_score(metric, known),
     )

@@ -5,7 +5,6 @@ from functools import partial
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from dropedge_lab.graph import Graph
 from dropedge_lab.models.backbone import Backbone
@@ -51,7 +50,8 @@ def measure_layers(
         scores = observe(model, Pristine(inputs, model.runs_user_code), recorder.see)
         if scores.requires_grad:
             train = graph.split.train
-            cross_entropy(scores[train], torch.as_tensor(graph.labels[train])).backward()
+            targets = torch.tensor(graph.task.targets(graph.labels[train]))
+            graph.task.loss(scores[train], targets).backward()
     layers = [MeasuredLayer(layer=number, **row) for number, row in enumerate(recorder.rows, 1)]
     return layers, scores.detach()
 

@@ -17,7 +17,7 @@ SMOOTH_DISTANCE = 1e-2
 VANISHED_GRADIENT = 1e-6
 GOOD_FIT, POOR_FIT = 0.5, 0.2
 LOSS_RISE = 1.25
-ACCURACY_GAP = 0.3
+SCORE_GAP = 0.3
 _LAST_EPOCHS = 10
 
 
@@ -32,13 +32,17 @@ class Losses(Protocol):
 
 @dataclass(frozen=True)
 class Scores:
-    """A model's losses and accuracies, beside those of guessing by the training class shares."""
+    """A model's losses and scores, beside those of the trivial predictor on the training nodes.
 
+    metric: the title of the task's default metric, which is 1 at best.
+    """
+
+    metric: str
     train_loss: float
-    train_acc: float
-    val_acc: float
+    train_score: float
+    val_score: float
     guess_loss: float
-    guess_acc: float
+    guess_score: float
 
     @property
     def fit(self) -> float:
@@ -46,10 +50,10 @@ class Scores:
 
         It is the share of guessing's errors, or of its loss if more, that the model removes.
         """
-        if self.guess_acc == 1:
-            return self.train_acc
-        accuracy = (self.train_acc - self.guess_acc) / (1 - self.guess_acc)
-        return max(accuracy, 1 - self.train_loss / self.guess_loss, 0)
+        if self.guess_score == 1:
+            return self.train_score
+        removed = (self.train_score - self.guess_score) / (1 - self.guess_score)
+        return max(removed, 1 - self.train_loss / self.guess_loss, 0)
 
 
 class Finding(NamedTuple):
@@ -85,8 +89,8 @@ def findings(
     if not math.isfinite(scores.train_loss):
         return [Finding(DIVERGED, "The training loss is not finite.")]
     fit = (
-        f"The fit is {scores.fit:.0%}: training accuracy {scores.train_acc:.1%} and loss "
-        f"{scores.train_loss:.2f}, against {scores.guess_acc:.1%} and {scores.guess_loss:.2f} "
+        f"The fit is {scores.fit:.0%}: training {scores.metric} {scores.train_score:.1%} and loss "
+        f"{scores.train_loss:.2f}, against {scores.guess_score:z.1%} and {scores.guess_loss:.2f} "
         "by guessing"
     )
     found = []
@@ -96,7 +100,7 @@ def findings(
         found.append(Finding(UNDER_FITTED, f"{fit} (threshold: {POOR_FIT:.0%})."))
     else:
         found += _over_fitted(scores, history)
-    fine = f"{fit}. Validation accuracy is {scores.val_acc:.1%}."
+    fine = f"{fit}. Validation {scores.metric} is {scores.val_score:.1%}."
     return found or [Finding(HEALTHY, fine)]
 
 
@@ -137,10 +141,11 @@ def _over_fitted(scores: Scores, history: Sequence[Losses]) -> list[Finding]:
                 f"training loss fell from {best.train_loss:.2f} to {train_loss:.2f} "
                 f"(threshold: a rise of {LOSS_RISE - 1:.0%})."
             )
-    if scores.train_acc - scores.val_acc > ACCURACY_GAP:
+    if scores.train_score - scores.val_score > SCORE_GAP:
         evidence.append(
-            f"Accuracy is {scores.train_acc:.1%} in training and {scores.val_acc:.1%} in "
-            f"validation (threshold: {100 * ACCURACY_GAP:.0f} points apart)."
+            f"{scores.metric[0].upper()}{scores.metric[1:]} is {scores.train_score:.1%} in "
+            f"training and {scores.val_score:.1%} in validation "
+            f"(threshold: {100 * SCORE_GAP:.0f} points apart)."
         )
     return [Finding(OVER_FITTED, " ".join(evidence))] if evidence else []
 

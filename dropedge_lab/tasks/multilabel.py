@@ -1,8 +1,9 @@
 """Each node has any number of labels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from itertools import compress
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,12 @@ from dropedge_lab.arrays import as_array
 from dropedge_lab.errors import InputError
 from dropedge_lab.tasks.task import UNLABELLED, Origin, Task, names_or_numbers
 
+if TYPE_CHECKING:
+    from torch import Tensor
+
 SEPARATORS = ";|,"
+# A probability stays this far from 0 and 1, so that its log-odds are finite.
+_LEAST = 1e-7
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,7 @@ class Multilabel(Task):
 
     name = "multilabel"
     metrics = ("average_precision", "roc_auc", "macro_f1", "micro_f1")
+    weighed_losses: ClassVar[Mapping[str, str]] = {"binary_cross_entropy_with_logits": "pos_weight"}
 
     def names_in(self, values: Sequence[str]) -> list[str]:
         names = {name for parts in _parts(values) for name in parts}
@@ -59,6 +66,54 @@ class Multilabel(Task):
 
     def is_labelled(self, labels: np.ndarray) -> np.ndarray:
         return np.asarray(labels[:, 0] != UNLABELLED)
+
+    def check(self, metric: str, train: np.ndarray, val: np.ndarray) -> None:
+        for part, labels in (("training", train), ("validation", val)):
+            if (labels == labels[0]).all():
+                raise InputError(f"Every {part} node has the same labels; some must differ.")
+
+    def targets(self, labels: np.ndarray) -> np.ndarray:
+        return labels.astype(np.float32)
+
+    def loss(
+        self, scores: "Tensor", targets: "Tensor", weights: "Tensor | None" = None
+    ) -> "Tensor":
+        from torch.nn.functional import binary_cross_entropy_with_logits
+
+        return binary_cross_entropy_with_logits(scores, targets, pos_weight=weights)
+
+    def balanced(self, targets: "Tensor") -> "Tensor":
+        """The nodes with a label weigh as much as those without. If either are none, 1."""
+        having, lacking = targets.sum(0), (targets == 0).sum(0)
+        return (lacking / having).where(having * lacking > 0, 1)
+
+    def disagreement(self, passes: "Tensor", temperature: float) -> "Tensor":
+        """As for classes, with each label as two of them, and the mean over the labels."""
+        probabilities = passes.sigmoid()
+        target = (probabilities.detach().mean(0).logit(_LEAST) / temperature).sigmoid()
+        return 2 * (probabilities - target).square().mean()
+
+    def score(self, metric: str, scores: "Tensor", labels: "Tensor") -> "Tensor":
+        from dropedge_lab.tasks.scorers import OF_ANSWERS, OF_RANKINGS
+
+        answered, actual = self.answers(scores, labels)
+        if metric in OF_ANSWERS:
+            return OF_ANSWERS[metric](answered, actual)
+        return OF_RANKINGS[metric](scores, actual).nanmean()
+
+    def guess(self, labels: np.ndarray) -> np.ndarray:
+        shares = labels.mean(0).clip(_LEAST, 1 - _LEAST)
+        return np.asarray(np.log(shares / (1 - shares)))
+
+    def predicted(self, scores: "Tensor") -> "Tensor":
+        return scores.float()
+
+    def answers(self, scores: "Tensor", labels: "Tensor") -> tuple["Tensor", "Tensor"]:
+        return scores > 0, labels == 1
+
+    def columns(self, scores: "Tensor") -> dict[str, np.ndarray]:
+        given = [SEPARATORS[0].join(compress(self.names, row)) for row in (scores > 0).tolist()]
+        return {"prediction": np.array(given, object), **self._probabilities(scores.sigmoid())}
 
 
 def _parts(values: Sequence[str]) -> list[list[str]]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike
 from dropedge_lab.arrays import as_array
 from dropedge_lab.errors import InputError
 from dropedge_lab.tasks.task import Origin, Task
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 # A float64 cannot hold the square of a much larger number.
 _LARGEST = 1e150
@@ -75,6 +78,45 @@ class Regression(Task):
 
     def blank(self, labels: np.ndarray) -> np.ndarray:
         return np.full_like(labels, math.nan)
+
+    def check(self, metric: str, train: np.ndarray, val: np.ndarray) -> None:
+        if train.min() == train.max():
+            raise InputError(f"Every training node's target is {train[0]:g}; some must differ.")
+        if metric == "r2" and val.min() == val.max():
+            raise InputError("metric=r2 needs two values among the validation nodes; try rmse.")
+
+    def targets(self, labels: np.ndarray) -> np.ndarray:
+        return ((labels[:, None] - self.mean) / self.scale).astype(np.float32)
+
+    def loss(
+        self, scores: "Tensor", targets: "Tensor", weights: "Tensor | None" = None
+    ) -> "Tensor":
+        return (scores - targets).square().mean()
+
+    def disagreement(self, passes: "Tensor", temperature: float) -> "Tensor":
+        """The variance of the passes. A number cannot be sharpened, so T has no effect."""
+        return (passes - passes.detach().mean(0)).square().mean()
+
+    def score(self, metric: str, scores: "Tensor", labels: "Tensor") -> "Tensor":
+        errors = self.predicted(scores)[:, 0] - labels
+        if metric == "mae":
+            return errors.abs().mean()
+        if metric == "rmse":
+            return errors.square().mean().sqrt()
+        unexplained = errors.square().mean() / (labels - labels.mean()).square().mean()
+        return (-unexplained + 1).where(labels.min() < labels.max(), math.nan)
+
+    def guess(self, labels: np.ndarray) -> np.ndarray:
+        return np.array([(labels.mean() - self.mean) / self.scale])
+
+    def predicted(self, scores: "Tensor") -> "Tensor":
+        return scores.double() * self.scale + self.mean
+
+    def answers(self, scores: "Tensor", labels: "Tensor") -> tuple["Tensor", "Tensor"]:
+        return scores[:, :0].bool(), scores[:, :0].bool()
+
+    def columns(self, scores: "Tensor") -> dict[str, np.ndarray]:
+        return {"prediction": self.predicted(scores)[:, 0].numpy()}
 
 
 def _number(value: Any) -> float:

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.tasks.metrics import METRICS
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 UNLABELLED = -1
 MAX_CLASSES = 100_000
@@ -21,12 +24,19 @@ Origin = Callable[[int], str]
 class Task:
     """What is predicted of each node. `graph.task` is one, and so is a built model's `task`.
 
+    `labels` are as a graph has them, `targets` as a loss takes them, and `scores` are a model's
+    output, with a row for each node.
+
     names: of the classes or labels, if it has any.
     """
 
     name: ClassVar[str]
     # Those that fit it, its default first.
     metrics: ClassVar[tuple[str, ...]]
+    # Whether a node's scores compete, so that a model may end in a softmax.
+    takes_softmax: ClassVar[bool] = False
+    # PyTorch's losses that `balanced` weights are for, and the argument that takes them.
+    weighed_losses: ClassVar[Mapping[str, str]] = {}
     names: tuple[str, ...] = ()
 
     @property
@@ -85,6 +95,62 @@ class Task:
     def strata(self, labels: np.ndarray) -> np.ndarray:
         """The groups that a random split divides evenly, numbered from 0; −1 for no label."""
         return np.where(self.is_labelled(labels), 0, UNLABELLED)
+
+    # Training.
+
+    def check(self, metric: str, train: np.ndarray, val: np.ndarray) -> None:
+        """Raise InputError if these labels leave nothing to learn, or nothing to score."""
+        raise NotImplementedError
+
+    def targets(self, labels: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def loss(
+        self, scores: "Tensor", targets: "Tensor", weights: "Tensor | None" = None
+    ) -> "Tensor":
+        """The mean loss of some nodes."""
+        raise NotImplementedError
+
+    def balanced(self, targets: "Tensor") -> "Tensor":
+        """The `weights` with which rare answers count as much as common ones."""
+        raise InputError(f"The task, {self.name}, has no classes; set train.class_weight=none.")
+
+    def disagreement(self, passes: "Tensor", temperature: float) -> "Tensor":
+        """The consistency penalty (Feng et al. 2020) of S passes' scores, S×N×width."""
+        raise NotImplementedError
+
+    # Scoring and predicting.
+
+    def score(self, metric: str, scores: "Tensor", labels: "Tensor") -> "Tensor":
+        """A float64 on the scores' device; NaN where the metric has no value."""
+        raise NotImplementedError
+
+    def guess(self, labels: np.ndarray) -> np.ndarray:
+        """The trivial predictor: the one row of scores with the least loss on these labels."""
+        raise NotImplementedError
+
+    def trivial_score(self, metric: str, labels: np.ndarray) -> float:
+        import torch
+
+        scores = torch.tensor(self.guess(labels)).expand(len(labels), -1)
+        return self.score(metric, scores, torch.tensor(labels)).item()
+
+    def predicted(self, scores: "Tensor") -> "Tensor":
+        """The scores as `Predicted` keeps them."""
+        raise NotImplementedError
+
+    def answers(self, scores: "Tensor", labels: "Tensor") -> tuple["Tensor", "Tensor"]:
+        """Whether each node is given each of `names`, and whether it has it."""
+        raise NotImplementedError
+
+    def columns(self, scores: "Tensor") -> dict[str, np.ndarray]:
+        """What `predict` writes: `prediction`, and any probabilities."""
+        raise NotImplementedError
+
+    def _probabilities(self, shares: "Tensor") -> dict[str, np.ndarray]:
+        return {
+            f"prob_{name}": each for name, each in zip(self.names, shares.numpy().T, strict=True)
+        }
 
 
 def names_or_numbers(names: Sequence[str], count: int) -> tuple[str, ...]:

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-import numpy as np
 import torch
 
 from dropedge_lab.errors import DivergedError, InputError, check_choice, check_count
@@ -21,10 +21,10 @@ from dropedge_lab.ops.device import resolve_device, tuned_cpu
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.warmup import load_kernels
 from dropedge_lab.predictions import Predictions
+from dropedge_lab.tasks.metrics import METRICS
 from dropedge_lab.training.memory import TRAINING_COPIES, check_memory, estimate_bytes, weight_bytes
-from dropedge_lab.training.metrics import majority_score
 from dropedge_lab.training.rehearsal import rehearse
-from dropedge_lab.training.settings import RANKING_METRICS, TrainSettings
+from dropedge_lab.training.settings import TrainSettings
 from dropedge_lab.training.trainer import Trainer
 
 _DEFAULT_SETTINGS = TrainSettings()
@@ -36,9 +36,10 @@ class Epoch:
 
     index:      the epoch's number, from 0.
     train_loss: the training loss, with dropout and the sampler's dropped edges in effect.
-    val_loss:   the cross-entropy on the validation nodes, with any class weights.
-    val_score:  the validation score by `TrainSettings.metric`, from 0 to 1.
-    val_acc:    the validation accuracy, whatever the metric.
+    val_loss:   the task's loss on the validation nodes, with any class weights.
+    val_score:  the validation score by `TrainSettings.metric`: a fraction, or an error in the
+                target's units.
+    val_acc:    the validation accuracy, whatever the metric; None unless the task is `classes`.
 
     >>> import dropedge_lab as lab
     >>> graph = lab.make_sbm(nodes=200, edges=500)
@@ -51,7 +52,7 @@ class Epoch:
     train_loss: float
     val_loss: float
     val_score: float
-    val_acc: float
+    val_acc: float | None = None
 
 
 @dataclass(frozen=True)
@@ -62,15 +63,16 @@ class Result:
     val_acc, val_score, val_loss: those of the best epoch; see `Epoch`.
     test_acc, test_score: the same on the test nodes; None if there are none, or none was scored.
     majority_val_acc: the accuracy of always answering the validation set's commonest class.
-    majority_val_score: that answer's score by the metric.
+    majority_val_score: that answer's score by the metric; in regression, the mean's.
     best_epoch:       the best epoch's index, from 0.
     epochs:           the number of epochs that were trained.
     seconds:          the time to build, train and score the model.
     rewire_seconds:   the time to make the sampler's own graph, which `seconds` leaves out.
     diverged:         whether training ended because the loss stopped being finite.
     history:          an `Epoch` for each epoch.
-    predictions:      for `val` and `test`, the `nodes`, their `labels` and log-probabilities as
-                      `scores`; None if the test nodes were not scored.
+    predictions:      for `val` and `test`, the `nodes`, their `labels`, and as `scores` the
+                      classes' log-probabilities, the labels' log-odds, or numbers in the target's
+                      units; None if the test nodes were not scored.
 
     >>> import dropedge_lab as lab
     >>> graph = lab.make_sbm(nodes=200, edges=500)
@@ -80,12 +82,12 @@ class Result:
     """
 
     model: Backbone = field(repr=False)
-    val_acc: float
+    val_acc: float | None
     val_score: float
     val_loss: float
     test_acc: float | None
     test_score: float | None
-    majority_val_acc: float
+    majority_val_acc: float | None
     best_epoch: int
     epochs: int
     seconds: float
@@ -157,15 +159,16 @@ def fit(
         graph, rewire_seconds = rewired(graph, model, methods, seed)
         started = time.perf_counter()
         with seeded(seed, device):
-            model.build(graph.num_features, graph.num_classes)
+            model.build_for(graph.num_features, graph.task)
             attach(model, methods, rehearsal.survey)
             trainer = Trainer(graph, model, normalization, settings, seed, device)
             best, history, diverged = _train(trainer, settings, on_epoch)
             test_score = test_acc = predictions = None
             if score_test and graph.split.test.size:
                 measures, predictions = trainer.test()
-                _, test_score, test_acc = measures.tolist()
+                _, test_score, test_acc = [*measures.tolist(), None][:3]
         seconds = time.perf_counter() - started
+    trivial = partial(graph.task.trivial_score, labels=graph.labels[graph.split.val])
     return Result(
         model=model,
         val_acc=best.val_acc,
@@ -173,8 +176,8 @@ def fit(
         val_loss=best.val_loss,
         test_acc=test_acc,
         test_score=test_score,
-        majority_val_acc=majority_score("accuracy", graph),
-        majority_val_score=majority_score(settings.metric, graph),
+        majority_val_acc=None if best.val_acc is None else trivial("accuracy"),
+        majority_val_score=trivial(trainer.metric),
         best_epoch=best.index,
         epochs=len(history),
         seconds=seconds,
@@ -216,9 +219,10 @@ def _train(
     trainer: Trainer, settings: TrainSettings, on_epoch: Callable[[Epoch], bool | None] | None
 ) -> tuple[Epoch, list[Epoch], bool]:
     """Train, and restore the best epoch's weights. Returns (best, history, diverged)."""
+    sign = METRICS[trainer.metric].sign
 
     def merit(epoch: Epoch) -> tuple[float, float]:
-        return (epoch.val_score if settings.select_by == "val_score" else 0), -epoch.val_loss
+        return (sign * epoch.val_score if settings.select_by == "val_score" else 0), -epoch.val_loss
 
     live = list(trainer.model.state_dict().values())
     kept = [tensor.clone() for tensor in live]
@@ -233,8 +237,8 @@ def _train(
         if math.isfinite(epoch.val_loss) and (best is None or merit(epoch) > merit(best)):
             best, improved = epoch, index
             _copy(kept, live)
-        is_record = epoch.val_loss <= lowest or epoch.val_score >= highest
-        lowest, highest = min(lowest, epoch.val_loss), max(highest, epoch.val_score)
+        is_record = epoch.val_loss <= lowest or sign * epoch.val_score >= highest
+        lowest, highest = min(lowest, epoch.val_loss), max(highest, sign * epoch.val_score)
         if is_record and settings.patience_by == "either":
             improved = index
         if (on_epoch and on_epoch(epoch)) or index - improved == settings.patience:
@@ -261,6 +265,5 @@ def _check_arguments(
     check_choice("normalization", normalization, NORMALIZATIONS)
     check_count("seed", seed, 0, 2**32 - 1)
     graph.check_trainable()
-    ranks = settings.metric in RANKING_METRICS
-    if ranks and np.unique(graph.labels[graph.split.val]).size < 2:
-        raise InputError(f"metric={settings.metric} needs two classes among the validation nodes.")
+    train, val = graph.labels[graph.split.train], graph.labels[graph.split.val]
+    graph.task.check(graph.task.metric(settings.metric), train, val)

@@ -52,7 +52,7 @@ def estimate_bytes(
     draws = draws if any(m.draws_by_layer() for m in methods) else 1
     matrices = 1.5 + seen**2 * (1.5 * inductive + kept * draws)
     per_entry = seen**2 * per_entry + matrices * _MATRIX_BYTES_PER_ENTRY
-    per_node = seen * per_node + 4 * _LIVE_ACTIVATIONS * max(model.hidden, graph.num_classes)
+    per_node = seen * per_node + 4 * _LIVE_ACTIVATIONS * max(model.hidden, graph.task.width)
     # Dense features are copied for Â·X or, in a model that cannot take sparse ones, made dense.
     if isinstance(graph.features, np.ndarray) or not model.sparse_input:
         per_node += 4 * graph.num_features * (1 + seen * inductive)
@@ -75,5 +75,5 @@ def weight_bytes(graph: Graph, model: Backbone) -> int:
     """The size of an unbuilt model's weights, found without allocating them."""
     outline = copy.deepcopy(model)
     with torch.device("meta"):
-        outline.build(graph.num_features, graph.num_classes)
+        outline.build_for(graph.num_features, graph.task)
     return sum(weight.nbytes for weight in outline.parameters())

@@ -20,6 +20,7 @@ from dropedge_lab.ops.adjacency import Adjacency, CountedDraws
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.training.edge_use import check_edge_use
+from dropedge_lab.training.task_use import check_task_use
 
 
 class Rehearsal(NamedTuple):
@@ -43,7 +44,7 @@ def rehearse(
     Raises unless it gives each node a score for each class, and every method has an effect.
     """
     ring, model = ring_of(graph), copy.deepcopy(model)
-    model.build(graph.num_features, graph.num_classes)
+    model.build_for(graph.num_features, graph.task)
     found = survey(model, graph) if needs_survey(methods) else None
     attach(model, methods, found)
     model.prepare(ring)
@@ -51,8 +52,9 @@ def rehearse(
     # The pass may fill a cache in the user's model, and the check of the edges needs none.
     unused = copy.deepcopy(model) if methods and type(model).runs_user_code else model
     data = labelled_features(ring, model, device)
-    draw = CountedDraws(Edges(ring.adjacency, device).normalized(NORMALIZATIONS["aug_rwalk"]))
-    saved = {}
+    matrix = Edges(ring.adjacency, device).normalized(NORMALIZATIONS["aug_rwalk"])
+    check_task_use(model, data, Adjacency(CountedDraws(matrix)))
+    draw, saved = CountedDraws(matrix), {}
 
     def note(tensor: Tensor) -> Tensor:
         if tensor is not data[0] and tensor.layout == torch.strided:
@@ -68,11 +70,11 @@ def rehearse(
     products = draw.count
     if has_pass_hooks or any(method.draws_by_layer() for method in methods):
         _run_backward(model, methods, output, draw)
-    if not (found or are_scores(output, graph.num_classes)):
+    if not (found or are_scores(output, graph.task.width)):
         # In training mode, a model may return something else for its own `losses`.
         with torch.no_grad():
             output = model.eval()(input_features(ring, model, device), Adjacency(draw))
-        check_scores(model, output, graph.num_classes)
+        check_scores(model, output, graph.task.width)
     check_edge_use(unused, ring, device, products)
 
     def bytes_per(rows: int) -> float:

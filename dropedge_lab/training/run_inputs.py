@@ -62,4 +62,6 @@ class RunInputs:
 
 
 def labelled(graph: Graph, nodes: np.ndarray, device: torch.device) -> tuple[Tensor, Tensor]:
-    return torch.tensor(nodes, device=device), torch.tensor(graph.labels[nodes], device=device)
+    """The nodes, and their labels as a loss takes them."""
+    targets = graph.task.targets(graph.labels[nodes])
+    return torch.tensor(nodes, device=device), torch.tensor(targets, device=device)

@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from dropedge_lab.errors import check_choice, check_count, check_number
+from dropedge_lab.tasks.metrics import METRICS
 
 if TYPE_CHECKING:  # Commands that train nothing read this file, and must not wait for PyTorch.
     from dropedge_lab.models.backbone import Backbone
 
-RANKING_METRICS = ("roc_auc", "average_precision")
-METRICS = ("accuracy", "macro_f1", *RANKING_METRICS)
 MAX_EPOCHS = 1_000_000
 _LEFT_OUT: Any = None
 
@@ -28,7 +27,9 @@ class TrainSettings:
     patience_by:  what restarts the wait: a newly `kept` epoch, or `either` a validation loss or a
                   validation score that is at least as good as any before it.
     select_by:    keep the epoch with the best `val_score` (ties by loss), or the lowest `val_loss`.
-    metric:       what the score is: `accuracy`, `macro_f1`, `roc_auc` or `average_precision`.
+    metric:       what the score is. For classes, `accuracy`; for those or several labels,
+                  `average_precision`, `roc_auc`, `macro_f1` or `micro_f1`; in regression, `r2`,
+                  `rmse` or `mae`. None is the first of these that fits.
     class_weight: `none`, or `balanced` to give each class the same weight in the loss.
 
     >>> import dropedge_lab as lab
@@ -43,7 +44,7 @@ class TrainSettings:
     patience: int | None = None
     patience_by: str = "kept"
     select_by: str = "val_score"
-    metric: str = "accuracy"
+    metric: str | None = None
     class_weight: str = "none"
 
     def __post_init__(self) -> None:
@@ -57,7 +58,8 @@ class TrainSettings:
             check_count("train.patience", self.patience)
         check_choice("train.patience_by", self.patience_by, ("kept", "either"))
         check_choice("train.select_by", self.select_by, ("val_score", "val_loss"))
-        check_choice("metric", self.metric, METRICS)
+        if self.metric is not None:
+            check_choice("metric", self.metric, METRICS)
         check_choice("train.class_weight", self.class_weight, ("none", "balanced"))
 
     def for_model(self, model: "Backbone") -> "TrainSettings":

@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from dropedge_lab.graph import Graph
 from dropedge_lab.methods.attached import ATTRIBUTE, methods_of, training_losses
@@ -17,9 +16,8 @@ from dropedge_lab.models.inputs import (
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.predictions import Predicted, Predictions
-from dropedge_lab.training.class_weights import balanced, weighted
+from dropedge_lab.training.class_weights import weighted
 from dropedge_lab.training.draws import Draws
-from dropedge_lab.training.metrics import accuracy, scorer
 from dropedge_lab.training.optimizer import Adam
 from dropedge_lab.training.replay import Replay, is_replayable
 from dropedge_lab.training.run_inputs import RunInputs, labelled
@@ -33,6 +31,11 @@ def class_scores(graph: Graph, model: Backbone, normalization: str, device: torc
     with torch.no_grad():
         scores: Tensor = model.to(device).eval()(features, adjacency)
     return scores
+
+
+def _held_out(graph: Graph, nodes: np.ndarray, device: torch.device) -> tuple[Tensor, ...]:
+    """The nodes, their targets for the loss, and their labels for the score."""
+    return *labelled(graph, nodes, device), torch.tensor(graph.labels[nodes], device=device)
 
 
 class Trainer:
@@ -49,7 +52,8 @@ class Trainer:
     ) -> None:
         given, graph = graph, as_read(graph, model)
         seen, settings = graph.training_view(), settings.for_model(model)
-        self.model, self._score = model, scorer(settings.metric, graph)
+        self.model, self._task = model, graph.task
+        self.metric = graph.task.metric(settings.metric)
         chosen = model.normalization or NORMALIZATIONS[normalization]
         model.prepare(seen)
         model.to(device)
@@ -57,11 +61,11 @@ class Trainer:
         inputs = self._inputs = RunInputs(validated, seen, model, chosen, device)
         self._later = None if validated is graph else (given, model, normalization, device)
         is_balanced, labels = settings.class_weight == "balanced", inputs.training_data()[2]
-        self._weights = balanced(labels, graph.num_classes) if is_balanced else None
+        self._weights = graph.task.balanced(labels) if is_balanced else None
         self._split = graph.split
         self._held_out = {
-            "val": labelled(validated, validated.split.val, device),
-            "test": labelled(graph, graph.split.test, device),
+            "val": _held_out(validated, validated.split.val, device),
+            "test": _held_out(graph, graph.split.test, device),
         }
         for method in methods_of(model):
             method.on_edges(seen, inputs.edges())
@@ -76,13 +80,13 @@ class Trainer:
         self._replay = Replay(generator) if replayed else None
 
     def epoch(self) -> Tensor:
-        """Train, then validate: (train loss, validation loss, score, accuracy) on the device."""
+        """Train, then validate: the training loss and `validate`'s measures, on the device."""
         if self._replay and self._inputs.were_changed:
             self._replay = None  # A recording would never restore them.
         return self._replay.run(self._epoch) if self._replay else self._epoch()
 
     def validate(self) -> Tensor:
-        """(loss, score, accuracy) on the validation nodes."""
+        """The validation loss and score and, if the task has one, the accuracy."""
         return self._measures(self._scores(self._inputs.reach().adjacency()), "val")
 
     def test(self) -> tuple[Tensor, Predictions]:
@@ -93,9 +97,9 @@ class Trainer:
         late = class_scores(*self._later) if self._later else early
 
         def predicted(part: str, every_score: Tensor) -> Predicted:
-            rows, labels = self._held_out[part]
+            rows, _, labels = self._held_out[part]
             nodes = getattr(self._split, part).copy()
-            arrays = labels, every_score.index_select(0, rows).float().log_softmax(1)
+            arrays = labels, self._task.predicted(every_score.index_select(0, rows))
             return Predicted(nodes, *(each.cpu().numpy() for each in arrays))
 
         predictions = Predictions(predicted("val", early), predicted("test", late))
@@ -107,11 +111,12 @@ class Trainer:
         return scores
 
     def _measures(self, every_score: Tensor, part: str) -> Tensor:
-        nodes, labels = self._held_out[part]
+        task, (nodes, targets, labels) = self._task, self._held_out[part]
         scores = every_score.index_select(0, nodes)
-        loss, correct = cross_entropy(scores, labels, self._weights), accuracy(scores, labels)
-        score = correct if self._score is accuracy else self._score(scores, labels)
-        return torch.stack([loss.double(), score, correct])
+        loss = task.loss(scores, targets, self._weights)
+        metrics = [self.metric, "accuracy"] if "accuracy" in task.metrics else [self.metric]
+        found = {metric: task.score(metric, scores, labels) for metric in {*metrics}}
+        return torch.stack([loss.double(), *(found[metric] for metric in metrics)])
 
     def _epoch(self) -> Tensor:
         return torch.cat([self._train_once()[None].double(), self.validate()])
@@ -120,7 +125,7 @@ class Trainer:
         self.model.train()
         losses = []
         steps = training_losses(self.model, self._inputs.training_data, self._sample)
-        for loss in steps if self._weights is None else weighted(steps, self._weights):
+        for loss in steps if self._weights is None else weighted(steps, self._weights, self._task):
             if loss.requires_grad:
                 loss.backward()
                 self._optimizer.step()

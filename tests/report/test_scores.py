@@ -5,7 +5,7 @@ from sklearn import metrics
 
 from dropedge_lab.predictions import Predicted
 from dropedge_lab.report.compare.scores import METRICS, score
-from dropedge_lab.training.metrics import SCORERS
+from dropedge_lab.tasks.classes import Classes
 
 
 def answers(classes, present, nodes=40):
@@ -28,8 +28,13 @@ def scikit_learn(metric, predicted, weights):
     return np.mean([measure(labels == c, scores[:, c], sample_weight=weights) for c in classes])
 
 
+def as_in_training(metric, predicted):
+    task = predicted.task.fitted((), predicted.labels, predicted.nodes)
+    return task.score(metric, torch.tensor(predicted.scores), torch.tensor(predicted.labels))
+
+
 def test_every_metric_of_training_can_score_stored_runs():
-    assert METRICS.keys() == SCORERS.keys()
+    assert METRICS.keys() == {*Classes.metrics} - {"micro_f1"}
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -38,7 +43,7 @@ def test_a_score_and_its_derivatives_are_those_of_scikit_learn(metric, classes, 
     predicted, weights = answers(classes, present), np.ones(40)
     value, influence = score(metric, predicted)
     assert value == pytest.approx(scikit_learn(metric, predicted, weights))
-    trained = SCORERS[metric](torch.tensor(predicted.scores), torch.tensor(predicted.labels))
+    trained = as_in_training(metric, predicted)
     assert value == pytest.approx(trained.item())
     for step in np.random.default_rng(0).normal(scale=1e-6, size=(3, 40)):
         moved = scikit_learn(metric, predicted, weights + step) - value
@@ -50,6 +55,6 @@ def test_a_score_and_its_derivatives_are_those_of_scikit_learn(metric, classes, 
 def test_nodes_of_one_class_score_as_in_training(metric, classes):
     predicted = answers(classes, [0])
     value, influence = score(metric, predicted)
-    trained = SCORERS[metric](torch.tensor(predicted.scores), torch.tensor(predicted.labels))
+    trained = as_in_training(metric, predicted)
     assert value == pytest.approx(trained.item(), nan_ok=True)
     assert np.isfinite(influence).all()

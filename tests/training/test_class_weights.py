@@ -8,12 +8,14 @@ from sklearn.utils.class_weight import compute_sample_weight
 from torch.nn.functional import cross_entropy, nll_loss
 
 import dropedge_lab as lab
-from dropedge_lab.training.class_weights import balanced, weighted
+from dropedge_lab.tasks.classes import Classes
+from dropedge_lab.training.class_weights import weighted
 from dropedge_lab.training.trainer import class_scores
 from tests.graphs import CPU, small_graph
 from tests.test_contract import METHODS, MODELS, configured, small_model
 
 LABELS = torch.tensor([0] * 17 + [1] * 2 + [3])
+TASK = Classes(tuple("abcd"))
 BALANCED = lab.TrainSettings(epochs=1, class_weight="balanced")
 
 
@@ -35,14 +37,14 @@ def expected_loss(scores, labels, weights):
 def test_any_way_to_write_the_loss_is_scikit_learns_in_batches_of_any_size(loss, batch):
     scores = torch.randn(20, 4)
     steps = map(loss, scores.split(batch), LABELS.split(batch))
-    found = torch.stack([*weighted(steps, balanced(LABELS, 4))]).mean().item()
+    found = torch.stack([*weighted(steps, TASK.balanced(LABELS), TASK)]).mean().item()
     weights = compute_sample_weight("balanced", LABELS)
     assert found == pytest.approx(expected_loss(scores, LABELS, weights), rel=1e-5)
 
 
 def test_a_loss_that_cannot_be_weighted_is_refused():
     with pytest.raises(lab.InputError, match="cross_entropy or nll_loss"):
-        next(weighted(map(torch.sum, [torch.ones(2, 4)]), balanced(LABELS, 4)))
+        next(weighted(map(torch.sum, [torch.ones(2, 4)]), TASK.balanced(LABELS), TASK))
 
 
 @pytest.fixture(scope="module")

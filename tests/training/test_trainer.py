@@ -9,10 +9,11 @@ from dropedge_lab.methods import attach
 from dropedge_lab.ops.device import plain_path
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
+from dropedge_lab.tasks import TASKS
+from dropedge_lab.tasks.classes import Classes
 from dropedge_lab.training.reach import Reach
-from dropedge_lab.training.settings import METRICS
 from dropedge_lab.training.trainer import Trainer
-from tests.graphs import CPU, assert_close, dense_features, small_graph
+from tests.graphs import CPU, assert_close, dense_features, small_graph, with_task
 from tests.portable import NoWaiting
 
 MODELS = {
@@ -27,18 +28,18 @@ MODELS = {
     "gat": lambda: lab.GAT(depth=2),
     "graphsage": lambda: lab.GraphSAGE(depth=2),
 }
-CASES = [(name, "accuracy") for name in MODELS] + [("gcn_b", metric) for metric in METRICS[1:]]
+CASES = [(name, "accuracy") for name in MODELS]
+CASES += [("gcn_b", metric) for metric in Classes.metrics[1:]]
+CASES += [("regression", "r2"), ("regression", "mae"), ("multilabel", "average_precision")]
 
 
 def warm_trainer(name, metric, device):
-    graph, model, settings = (
-        small_graph(sparse=True),
-        MODELS[name](),
-        lab.TrainSettings(
-            metric=metric, class_weight="none" if metric == "accuracy" else "balanced"
-        ),
-    )
-    model.build(graph.num_features, graph.num_classes)
+    """`name` is a model's, or a task's for GCN-b."""
+    task, name = (name, "gcn_b") if name in TASKS else ("classes", name)
+    graph, model = with_task(small_graph(sparse=True), task), MODELS[name]()
+    is_weighed = metric != "accuracy" and graph.task.weighed_losses
+    settings = lab.TrainSettings(metric=metric, class_weight="balanced" if is_weighed else "none")
+    model.build_for(graph.num_features, graph.task)
     attach(model, lab.DropEdge(drop_rate=0.5))
     trainer = Trainer(graph, model, "aug_norm", settings, 0, torch.device(device))
     trainer.epoch()

@@ -94,7 +94,7 @@ class Config(Options):
     drop_rate: float
     normalization: str
     direction: str
-    metric: str
+    metric: str | None
     seed: int
     train: Train
     space: dict[str, Any]

@@ -21,13 +21,14 @@ from dropedge_lab.errors import (
 )
 from dropedge_lab.lab.config.component import Component, running
 from dropedge_lab.lab.execution.pruning import Progress, PruningCallback
+from dropedge_lab.tasks.metrics import METRICS
 
 if TYPE_CHECKING:
     from dropedge_lab.graph import Graph, Split
     from dropedge_lab.lab.config.arm import Arm
     from dropedge_lab.methods.method import Method
     from dropedge_lab.models.backbone import Backbone
-    from dropedge_lab.training.fit import Result
+    from dropedge_lab.training.fit import Epoch, Result
     from dropedge_lab.training.settings import TrainSettings
 
 _NO_MEMORY = re.compile("^OutOfMemoryError|can't allocate memory|CUDA error: out of memory")
@@ -184,16 +185,23 @@ def train(
 def attempt(trial: Trial, graph: "Graph", device: str) -> Outcome:
     """Train, and turn any failure into an outcome, so that the sweep goes on."""
     try:
-        from dropedge_lab.training.metrics import majority_score
-
-        if not trial.earlier:
-            return train(trial, graph, device)
-        chance = majority_score(trial.train.metric, trial.on(graph))
-        pruner = PruningCallback(trial.earlier, trial.train.epochs, trial.checkpoints, chance)
-        outcome = train(trial, graph, device, pruner)
-        return replace(outcome, pruned=pruner.pruned)
+        return (_train_or_prune if trial.earlier else train)(trial, graph, device)
     except (Exception, SystemExit) as error:
         return failure(error)
+
+
+def _train_or_prune(trial: Trial, graph: "Graph", device: str) -> Outcome:
+    """The pruner is told merits, in which the `earlier` trials' progress is too."""
+    seen, metric = trial.on(graph), graph.task.metric(trial.train.metric)
+    merit = METRICS[metric].merit
+    trivial = seen.task.trivial_score(metric, seen.labels[seen.split.val])
+    chance = merit(trivial, trivial)
+    pruner = PruningCallback(trial.earlier, trial.train.epochs, trial.checkpoints, chance)
+
+    def is_hopeless(epoch: "Epoch") -> bool:
+        return pruner(replace(epoch, val_score=merit(epoch.val_score, trivial)))
+
+    return replace(train(trial, graph, device, is_hopeless), pruned=pruner.pruned)
 
 
 def failure(error: BaseException) -> Outcome:
@@ -210,18 +218,19 @@ def failure(error: BaseException) -> Outcome:
     )
 
 
-def _files(result: "Result", metric: str) -> dict[str, bytes]:
+def _files(result: "Result", metric: str | None) -> dict[str, bytes]:
     from safetensors.torch import save
 
     from dropedge_lab.predictions import as_file
-    from dropedge_lab.training.settings import RANKING_METRICS
 
     # Copies, since safetensors refuses tensors that share memory, as tied weights do.
     state = result.model.state_dict()
     files = {"weights": save({name: v.cpu().contiguous().clone() for name, v in state.items()})}
     if predictions := result.predictions:
-        # A metric that ranks the nodes needs every digit. With two classes, one is often wanted.
-        exact = metric in RANKING_METRICS or predictions.test.scores.shape[1] == 2
+        # A number needs every digit, as does a metric that ranks the nodes. With two classes or
+        # several labels, such a metric is often wanted.
+        task = result.model.task
+        exact = METRICS[task.metric(metric)].ranks or task.width == 2 or not task.takes_softmax
         files["predictions"] = as_file(predictions, exact=exact)
     return files
 

@@ -1,4 +1,4 @@
-"""A saved run's class for every node, of its own graph or of another with the same features."""
+"""A saved run's answer for every node, of its own graph or of another with the same features."""
 
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -18,6 +18,8 @@ from dropedge_lab.lab.runs.reload import SavedRun
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.ops.device import tuned_cpu
 from dropedge_lab.resources import usable_cores
+from dropedge_lab.tasks import task_from
+from dropedge_lab.tasks.task import Task
 from dropedge_lab.training.fit import seeded
 from dropedge_lab.training.trainer import class_scores
 
@@ -26,39 +28,39 @@ _NOBODY = np.empty(0, np.int64)
 
 @dataclass(frozen=True)
 class Prediction:
-    """The predicted class and the class probabilities of every node of a graph.
+    """A model's scores for every node of a graph.
 
-    graph:         its split is the run's, or empty where that says nothing of these nodes.
-    is_own:        it is the graph that the run was trained on.
-    probabilities: N×C. `classes` is from the scores, which tie less often.
+    graph:  its split is the run's, or empty where that says nothing of these nodes.
+    is_own: it is the graph that the run was trained on.
+    task:   the run's, with the scale that it was trained in.
     """
 
     graph: Graph
     is_own: bool
-    classes: np.ndarray
-    probabilities: np.ndarray
+    task: Task
+    scores: torch.Tensor
 
-    def accuracy(self, nodes: np.ndarray) -> float:
-        return float(np.mean(self.classes[nodes] == self.graph.labels[nodes]))
+    def test_score(self, metric: str) -> float:
+        """Only of the run's own graph."""
+        return self.graph.task.score(metric, *self._tested()).item()
 
-    def counts(self, nodes: np.ndarray) -> list[np.ndarray]:
-        """For each class, how many of `nodes` have it, are given it, and are rightly given it."""
-        actual, given = self.graph.labels[nodes], self.classes[nodes]
-        groups = actual, given, actual[actual == given]
-        return [np.bincount(each, minlength=self.graph.num_classes) for each in groups]
+    def test_counts(self) -> list[np.ndarray]:
+        """For each class or label, the test nodes that have it, are given it, and both."""
+        given, actual = self.task.answers(*self._tested())
+        return [each.sum(0).numpy() for each in (actual, given, actual & given)]
+
+    def _tested(self) -> tuple[torch.Tensor, torch.Tensor]:
+        nodes = self.graph.split.test
+        return self.scores[nodes], torch.tensor(self.graph.labels[nodes])
 
     def table(self) -> pd.DataFrame:
         graph = self.graph
         split = np.full(graph.num_nodes, "", object)
         for part in SPLIT_PARTS:
             split[getattr(graph.split, part)] = part
-        named = {
-            "id": graph.ids.astype(object),
-            "prediction": np.array(graph.class_names, object)[self.classes],
-            "split": split,
-        }
-        shares = pd.DataFrame(self.probabilities, columns=[f"prob_{n}" for n in graph.class_names])
-        return pd.concat([pd.DataFrame(named), shares], axis=1)
+        table = pd.DataFrame({"id": graph.ids.astype(object), **self.task.columns(self.scores)})
+        table.insert(2, "split", split)
+        return table
 
 
 def is_reader(composer: Composer, name: str) -> bool:
@@ -85,13 +87,13 @@ def predict(run: SavedRun, source: Cell) -> Prediction:
     model = run.model(graph)
     with tuned_cpu() if device.type == "cpu" else nullcontext(), seeded(trial.seed, device):
         scores = class_scores(run.rewired(graph), model, trial.normalization, device).cpu()
-    probabilities = scores.softmax(1).numpy()
-    for node in np.flatnonzero(np.isnan(probabilities).any(1))[:1]:
+    # Minus infinity for some of the classes is a probability of 0.
+    for node in np.flatnonzero(~scores.amax(1).isfinite().numpy())[:1]:
         raise InputError(
             f"The scores of node {graph.ids[node]!r} overflow; check that its features and its "
             "neighbours' are in the units that the model was trained on."
         )
-    return Prediction(graph, is_own, scores.argmax(1).numpy(), probabilities)
+    return Prediction(graph, is_own, model.task, scores)
 
 
 def _other_graph(run: SavedRun, source: Cell) -> Graph:
@@ -103,7 +105,13 @@ def _other_graph(run: SavedRun, source: Cell) -> Graph:
             f"dataset={run.cell.names['dataset']} did for run {run.run_id}; train on the new graph."
         )
     graph = source.read(preprocessing=preprocessing) if preprocessing else source.graph
-    if (graph.num_features, [*graph.class_names]) != (saved["features"], saved["class_names"]):
+    task = task_from(saved)
+    if graph.task.name != task.name:
+        raise InputError(
+            f"The task of run {run.run_id} is {task.name}, and that of {graph.name} is "
+            f"{graph.task.name}; train on the new graph."
+        )
+    if (graph.num_features, graph.class_names) != (saved["features"], task.names):
         raise InputError(
             f"Run {run.run_id} takes {saved['features']:,} features and has {saved['classes']:,} "
             f"classes, which are not those of {graph.name}; train on the new graph."
@@ -118,7 +126,8 @@ def _inherited_split(earlier: Graph | None, graph: Graph) -> Split:
         places = pd.Index(graph.ids.astype(object)).get_indexer(earlier.ids.astype(object))
         parts = [getattr(earlier.split, part) for part in SPLIT_PARTS]
         members = np.concatenate(parts)
-        if places.min() >= 0 and (graph.labels[places] == earlier.labels)[members].all():
+        is_alike = np.array_equal(graph.labels[places[members]], earlier.labels[members])
+        if places.min() >= 0 and is_alike:
             train, val, test = (places[part] for part in parts)
             return Split(train, val, test, earlier.split.name)
     return Split(_NOBODY, _NOBODY, _NOBODY, "none")

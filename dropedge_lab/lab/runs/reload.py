@@ -29,6 +29,7 @@ from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.direction import as_read
 from dropedge_lab.remarks import say
 from dropedge_lab.report import best_run
+from dropedge_lab.tasks import task_from
 from dropedge_lab.training.fit import rewired
 
 BEST = "best"
@@ -92,7 +93,7 @@ class SavedRun:
         trial, saved = self.trial, self.entry.saved
         model = trial.build_model()
         model.is_from_0_2 = saved.get("is_from_0_2", False)
-        model.build(saved["features"], saved["classes"])
+        model.build_for(saved["features"], task_from(saved))
         attach(model, trial.build_methods())
         model.prepare(as_read(self.rewired(graph), model).training_view())
         try:

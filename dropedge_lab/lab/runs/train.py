@@ -23,6 +23,7 @@ from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.entries import Job, training_entry
 from dropedge_lab.records import SINGLE
 from dropedge_lab.remarks import say
+from dropedge_lab.tasks.metrics import METRICS
 
 if TYPE_CHECKING:
     from dropedge_lab.graph import Graph
@@ -33,13 +34,12 @@ _CLEAR_LINE_AND_SHOW_CURSOR = "\r\x1b[2K\x1b[?25h"
 def train_once(cell: Cell) -> tuple[str, Job, Outcome]:
     """Train and record; return MLflow's run id too. A failure is recorded, then raised."""
     cell.check()
-    trial = cell.trial()
     (slot,) = slots(cell.config.device, 1, cell.config.threads)
     destination = Destination.of(cell.config)
     check_writable("store", destination.store.folder)
     if refusal := cell.refusal():
         raise refusal
-    graph = cell.graph
+    graph, trial = cell.graph, cell.training()
     for note in cell.remarks():
         say(note)
     job = Job(key=uuid.uuid4().hex, cell=cell, trial=trial, point={}, stage=SINGLE)
@@ -79,12 +79,13 @@ def _train_within(minutes: float | None, trial: Trial, graph: "Graph", slot: Slo
 def _train_with_progress(trial: Trial, graph: "Graph", device: str) -> Outcome:
     with Bar("epochs") as bar, redirect_stdout(sys.stderr):
         ends: list[float] = []
+        metric = METRICS[graph.task.metric(trial.train.metric)]
 
         def show(epoch: Any) -> None:
             ends.append(time.monotonic())
             done, total = len(ends), trial.train.epochs
             left = (ends[-1] - ends[0]) / (done - 1) * (total - done) if done > 1 else None
-            bar.update(done, total, left, f"val {epoch.val_score:.1%}")
+            bar.update(done, total, left, f"val {metric.text(epoch.val_score)}")
 
         try:
             return train(trial, graph, device, show)

@@ -11,8 +11,10 @@ from typing import Any
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.entry import Entry
 from dropedge_lab.lab.storage.run_tags import REPLACED_TAG, as_unicode
+from dropedge_lab.tasks.metrics import METRICS
 
 HOST = "127.0.0.1"
+METRICS_TAG = "metrics"
 _DESCRIPTION_TAG = "mlflow.note.content"
 _VIEW = "results"
 _VIEW_TAG = f"mlflow.sharedViewState.{_VIEW}"
@@ -22,7 +24,7 @@ _PLACE = ("dataset", "model", "method", "depth", "drop_rate", "seed")
 
 def experiment_tags() -> dict[str, str]:
     """The tags of a new experiment."""
-    return {"mlflow.experimentKind": "custom_model_development", _VIEW_TAG: _view([])}
+    return {"mlflow.experimentKind": "custom_model_development", _VIEW_TAG: _view([], [])}
 
 
 def featuring(experiment: Any, run_id: str, entry: Entry) -> dict[str, str]:
@@ -33,7 +35,8 @@ def featuring(experiment: Any, run_id: str, entry: Entry) -> dict[str, str]:
         sections["state"] = f"[The latest sweep]({page}) · {state.splitlines()[0]}"
     if table := sections.get("table"):  # This page draws a table with no space between its cells.
         sections["table"] = re.sub(r"(?<!--) \| ", "&emsp; | ", table)
-    view = {} if entry.axes is None else {_VIEW_TAG: _view(entry.axes)}
+    metrics = entry.tags.get(METRICS_TAG, "").split()
+    view = {} if entry.axes is None else {_VIEW_TAG: _view(entry.axes, metrics)}
     return view | described(experiment.tags, sections)
 
 
@@ -71,7 +74,7 @@ def dashboard_command(destination: Destination, port: int) -> tuple[list[str], d
     return command, environment
 
 
-def _view(axes: Sequence[str]) -> str:
+def _view(axes: Sequence[str], metrics: Sequence[str]) -> str:
     """A saved view: by itself, MLflow's table of runs shows no score and no setting."""
     columns = {
         "metrics": ("val_score", "test_score"),
@@ -83,7 +86,7 @@ def _view(axes: Sequence[str]) -> str:
             f"{kind}.`{name}`" for kind, names in columns.items() for name in names
         ],
         "orderByKey": "metrics.`val_score`",
-        "orderByAsc": False,
+        "orderByAsc": {METRICS[name].higher_is_better for name in metrics} == {False},
     }
     created = int(time.time() * 1000)
     return json.dumps({"name": "Results", "createdAt": created, "state": json.dumps(state)})

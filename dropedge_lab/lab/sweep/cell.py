@@ -88,6 +88,11 @@ class Cell:
             self.graphs[key] = _sharing_arrays(graph, first) if first else graph
         return self.graphs[key]
 
+    @property
+    def metric(self) -> str:
+        """The one that is set or, from the data, the task's own."""
+        return self.config.metric or self.graph.task.metric(None)
+
     def read(self, **more: Any) -> Graph:
         config = self.config
         # Commands print the graph's notes, which say the same.
@@ -134,7 +139,13 @@ class Cell:
             split = {"dataset.split_seed": first + (repeat if self.tuned else 1 + seed)}
         return replace(self, values={**self.values, **split}, first_graph=self.graph)
 
+    def training(self, point: Mapping[str, Any] | None = None) -> Trial:
+        """The trial as it is run and recorded, which names its metric."""
+        trial = self.trial(point)
+        return replace(trial, train=replace(trial.train, metric=self.metric))
+
     def trial(self, point: Mapping[str, Any] | None = None) -> Trial:
+        """The trial as far as the settings tell, without any data."""
         from dropedge_lab.training.settings import TrainSettings
 
         point = self._stand_ins | dict(point or {})
@@ -172,13 +183,15 @@ class Cell:
         _check_applicable(trial)
 
     def refusal(self) -> InputError | None:
-        """Why its direction or its methods cannot work on this graph, if they cannot."""
+        """Why its model, direction or methods cannot work on this graph, if they cannot."""
         self.graph.check_trainable()
+        self.graph.task.metric(self.config.metric)
         # At a drop rate of 0 there would be no sampler to ask.
         rates, directions = self.space.get("drop_rate"), self.space.get("direction")
         point = {"drop_rate": max(rates.values)} if rates else {}
         points = [point | {"direction": d} for d in directions.values] if directions else [point]
         try:
+            self.trial().build_model().check_task(self.graph.task)
             for each in points:
                 _check_applicable(self.trial(each), self.graph)
         except InputError as error:
@@ -211,7 +224,7 @@ class Cell:
             "split": self.graph.split.name,
             "model": self.names["model"],
             "depth": self.config.depth,
-            "metric": self.config.metric,
+            "metric": self.metric,
         }
 
     def arm_place(self) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.lab.sweep.sweep_run import Progress, SweepRun
 from dropedge_lab.remarks import say
 from dropedge_lab.report.compare.sections import labelled
+from dropedge_lab.tasks.metrics import METRICS
 
 # A training's recorded time leaves out its setting up, and a winner tends to stop later than most.
 _OVERHEAD = 1.15
@@ -170,7 +171,8 @@ class Driver:
                 self._reasons.add(outcome.reason)
                 say(f"{job.name} failed: {outcome.reason}")
         else:
-            self._note = f"{job.name}: val {outcome.metrics['val_score']:.1%}"
+            score = METRICS[job.cell.metric].text(outcome.metrics["val_score"])
+            self._note = f"{job.name}: val {score}"
 
     def _seconds(self, count: Callable[[Study], float]) -> float | None:
         """The time that the running jobs and `count` more of each study will take."""

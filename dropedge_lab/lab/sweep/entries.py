@@ -123,7 +123,7 @@ def training_entry(
     # A transient failure leaves the job's key free for the next try.
     key = uuid.uuid4().hex if outcome.transient else job.key
     curves = {
-        f"curve/{name.replace('score', trial.train.metric)}": _curve(values, job.stage == SEARCH)
+        f"curve/{name.replace('score', cell.metric)}": _curve(values, job.stage == SEARCH)
         for name, values in outcome.curves.items()
     }
     return Entry(
@@ -150,8 +150,8 @@ def _saved(job: Job) -> dict[str, Any]:
         "settings": cell.data_source() | settings,
         "config_dirs": [str(folder) for folder in cell.composer.config_dirs],
         "features": cell.graph.num_features,
-        "classes": cell.graph.num_classes,
-        "class_names": cell.graph.class_names,
+        "classes": cell.graph.task.width,
+        **cell.graph.task.as_json(),
         "directed": cell.graph.directed,
         "preprocessing": cell.graph.preprocessing,
     }

@@ -34,7 +34,7 @@ def identifying_settings(cell: Cell, trial: Trial) -> dict[str, Any]:
 
 def define(cell: Cell, protocol: str) -> Definition:
     """The study that this cell asks for."""
-    trial, config = cell.trial(), cell.config
+    trial, config = cell.training(), cell.config
     search = config.search if cell.space else "random"
     settings = identifying_settings(cell, trial) | cell.place()
     settings |= {

@@ -1,27 +1,32 @@
 """What to tell a user whose score looks good only because one class is common."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
 
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.report.aggregate.rows import has_collapsed
 from dropedge_lab.report.recommendation import IMBALANCED
-
-if TYPE_CHECKING:
-    from dropedge_lab.training.settings import TrainSettings
+from dropedge_lab.tasks.metrics import METRICS
 
 
-def collapse_warning(settings: "TrainSettings", metrics: Mapping[str, float]) -> str:
+def collapse_warning(cell: Cell, metrics: Mapping[str, float]) -> str:
     """A warning for a run that the tables would mark as collapsed, or an empty string."""
-    if not has_collapsed(metrics.get("val_score"), metrics.get("majority_val_score")):
+    score, trivial = metrics.get("val_score"), metrics.get("majority_val_score")
+    if score is None or trivial is None:
         return ""
-    share = metrics["majority_val_acc"]
-    remedies = _remedies(settings.metric, settings.class_weight) if share >= IMBALANCED else ""
+    merit = partial(METRICS[cell.metric].merit, trivial=trivial)
+    if not has_collapsed(merit(score), merit(trivial)):
+        return ""
+    share, class_weight = metrics.get("majority_val_acc", 0), cell.config.train.class_weight
+    answer = "giving every node the same answer"
+    if share:
+        answer = "always answering the majority class"
+        answer += f", which has {share:.1%} of the validation nodes"
+    remedies = _remedies(cell.metric, class_weight) if share >= IMBALANCED else ""
     return (
-        "Warning: this run is no better than always answering the majority class, which has "
-        f"{share:.1%} of the validation nodes. Try "
+        f"Warning: this run is no better than {answer}. Try "
         f"{remedies or 'another model, depth or train.lr, and check the features with describe'}."
     )
 
@@ -30,7 +35,7 @@ def metric_warnings(cells: Iterable[Cell]) -> list[str]:
     """A warning for each graph that would be tuned by accuracy, although one class dominates it."""
     warnings = {}
     for cell in cells:
-        if cell.skipped or cell.config.metric != "accuracy":
+        if cell.skipped or cell.metric != "accuracy":
             continue
         graph = cell.graph
         share = np.bincount(graph.labels[graph.split.train]).max() / graph.split.train.size

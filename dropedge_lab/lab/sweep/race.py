@@ -7,11 +7,14 @@ cheap, and only it and the best model that reads edges can say whether the graph
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from operator import itemgetter
+from typing import Any
 
 from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.report.aggregate.selection import CONTROL
 from dropedge_lab.report.aggregate.statistics import standard_error
+from dropedge_lab.tasks.metrics import METRICS
 
 # What more trials may yet add to a score after the first. It shrinks as they are done.
 _TUNING_GAIN = 0.10
@@ -31,7 +34,7 @@ class Race:
         fields: dict[object, dict[int, list[Study]]] = defaultdict(lambda: defaultdict(list))
         for study in studies:
             if study.trials and not study.cell.skipped and study.cell.names["model"] != CONTROL:
-                field = study.cell.graph.fingerprint, study.cell.config.metric
+                field = study.cell.graph.fingerprint, study.cell.metric
                 fields[field][id(study.cell.shared)].append(study)
         self._fields = [list(cells.values()) for cells in fields.values()]
         self._held: set[Study] = set()
@@ -69,14 +72,15 @@ class Race:
             if self._waits and len(arrived) < len(racing):
                 self._held.update(s for s in everyone if s.next_trial >= min(stage, s.trials))
                 return
-            leader = max(_best(arms, stage) for arms in racing)
+            ahead = [study for arms in racing for study in arms]
+            leader = _best(ahead, stage)
             for arms in arrived:
                 has_more = any(study.trials > stage for study in arms)
                 hope = max(_TUNING_GAIN / stage * has_more, _SEED_GAIN)
                 # One with no score stays: if all its trials fail, the table must say that.
-                if 0 < (own := _best(arms, stage)) < _less_noise(leader, nodes) - hope:
+                if 0 < _best(arms, stage) < _less_noise(leader, nodes) - hope:
                     for study in arms:
-                        study.drop(f"{own:.1%} against {leader:.1%}")
+                        study.drop(f"{_shown(arms, stage)} against {_shown(ahead, stage)}")
                         yield study
 
 
@@ -85,9 +89,19 @@ def _has_done(study: Study, trials: int) -> bool:
 
 
 def _best(studies: list[Study], trials: float = math.inf) -> float:
-    """The best validation score among the first trials of these studies, or 0."""
+    """The best merit among the first trials of these studies, or 0."""
+    return max((summary["score"] for summary in _scored(studies, trials)), default=0)
+
+
+def _shown(studies: list[Study], trials: int) -> str:
+    """That trial's score. A summary that lacks it is of a metric which is its own merit."""
+    best = max(_scored(studies, trials), key=itemgetter("score"))
+    return METRICS[studies[0].cell.metric].text(best.get("val_score", best["score"]))
+
+
+def _scored(studies: list[Study], trials: float) -> Iterator[Mapping[str, Any]]:
     ended = (each for s in studies for number, each in s.searched.items() if number < trials)
-    return max((summary["score"] or 0 for summary in ended), default=0)
+    return (summary for summary in ended if summary["score"] is not None)
 
 
 def _less_noise(score: float, nodes: int) -> float:

@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -29,6 +30,7 @@ from dropedge_lab.records import (
     Record,
     repeat_suffix,
 )
+from dropedge_lab.tasks.metrics import METRICS
 
 _UNSEARCHED = "fixed"
 # Which of a study's trainings one is: a trial's number, or a rerun's winner, method and seed.
@@ -207,8 +209,14 @@ class Study:
         return self._rerun(record.winner, point, record.method, record.seed)
 
     def summary(self, job: Job, outcome: Outcome) -> dict[str, Any]:
-        """What a later command needs of a training. The test score is not part of it."""
-        scores, ends = outcome.curves.get("val_score", []), job.trial.checkpoints
+        """What a later command needs of a training. The test score is not part of it.
+
+        Its `score` and `progress` are merits, so no search or race needs to know the metric.
+        """
+        score, ends = outcome.metrics.get("val_score"), job.trial.checkpoints
+        trivial = outcome.metrics.get("majority_val_score", 0)
+        merit = partial(METRICS[job.cell.metric].merit, trivial=trivial)
+        scores = [*map(merit, outcome.curves.get("val_score", []))]
         judged = self._prunes and job.number is not None
         return {
             "number": job.number,
@@ -219,7 +227,8 @@ class Study:
             "point": {key: job.point[key] for key in job.cell.space},
             "progress": progress(scores, ends, pruned=outcome.pruned) if judged else [],
             "pruned": outcome.pruned,
-            "score": outcome.metrics.get("val_score"),
+            "score": None if score is None else merit(score),
+            "val_score": score,
             "loss": outcome.metrics.get("val_loss"),
             "seconds": outcome.metrics.get("seconds"),
         }
@@ -284,7 +293,7 @@ class Study:
     def _trial(self, number: int, point: Mapping[str, Any]) -> Job:
         # No rerun has this seed, so the luck that made a trial win is not counted again.
         seed = self.cell.config.seed + MAX_SEEDS + self.repeat
-        trial = self.cell.trial(point)
+        trial = self.cell.training(point)
         ends = checkpoints(trial.train.epochs, often=self._guided)
         earlier = self._earlier_progress(number)
         return self._job(
@@ -302,7 +311,7 @@ class Study:
         return self._job(
             (winner, method, seed),
             cell=cell.on_split(self.repeat, seed),
-            trial=cell.trial(values),
+            trial=cell.training(values),
             point=values,
             stage=SINGLE if self.protocol == NO_SEARCH else CONFIRM,
             winner=winner,

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from dropedge_lab.lab.progress import duration
+from dropedge_lab.lab.storage.dashboard import METRICS_TAG
 from dropedge_lab.lab.storage.definition import digest
 from dropedge_lab.lab.storage.entry import Entry
 from dropedge_lab.lab.storage.run_tags import DEFINITION_TAG, PLAN_TAG, RunSummary
@@ -99,8 +100,10 @@ class SweepRun:
         # With these, a sweep finds its studies again even if the ledger is lost.
         defined = (study.definition for study in self._studies)
         definitions = {DEFINITION_TAG + each.key: json.dumps(asdict(each)) for each in defined}
+        metrics = " ".join(sorted({study.cell.metric for study in self._studies}))
+        about = {"command": self._command, METRICS_TAG: metrics}
         entry = self._entry(
-            tags={"command": self._command, **_plan_tags(self._studies), **definitions},
+            tags={**about, **_plan_tags(self._studies), **definitions},
             description={"state": "**Starting.**", "table": "", "command": f"    {command}"},
         )
         return replace(entry, axes=sorted({k for s in self._studies for k in s.cell.axes}))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from dropedge_lab.errors import check_count, check_number
 from dropedge_lab.models.backbone import TrainingDefaults
@@ -88,7 +87,7 @@ class ASGCN(MiniBatch):
         messages = functional.linear(h, self.output.weight)
         estimate = functional.propagate(block.matrix, messages)
         variance = self._variance(block, messages, estimate)
-        return cross_entropy(estimate + self.output.bias, labels) + self.variance_weight * variance
+        return self.task.loss(estimate + self.output.bias, labels) + self.variance_weight * variance
 
     def _variance(self, block: _AdaptiveBlock, messages: Tensor, estimate: Tensor) -> Tensor:
         """The mean variance of `estimate`'s entries. It and its gradient are unbiased.

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from dropedge_lab.errors import check_count
 from dropedge_lab.models.backbone import Backbone, TrainingDefaults
@@ -56,7 +55,7 @@ class DCNN(Backbone):
         places = torch.arange(len(nodes), device=nodes.device)
         for batch, batch_labels in batches(places, labels, self.batch_size):
             scores = self._scores(hop.index_select(0, batch) for hop in hops)
-            yield cross_entropy(scores, batch_labels)
+            yield self.task.loss(scores, batch_labels)
 
     def _hops(self, x: Tensor, adjacency: Adjacency) -> Iterator[Tensor]:
         yield x

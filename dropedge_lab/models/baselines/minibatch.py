@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
 from dropedge_lab.errors import check_count
 from dropedge_lab.models.gcn import GCNb
@@ -79,7 +78,7 @@ class MiniBatch(GCNb):
 
     def batch_loss(self, block: SampledBlock, h: Features, labels: Tensor) -> Tensor:
         """The loss, given the output layer's block and the rows of its sources."""
-        return cross_entropy(_convolve(self.output, block, h), labels)
+        return self.task.loss(_convolve(self.output, block, h), labels)
 
 
 def _convolve(layer: GraphConv, block: SampledBlock, h: Features) -> Tensor:

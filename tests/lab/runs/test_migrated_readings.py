@@ -41,7 +41,7 @@ def check_predicts_alike(run, *unset):
     assert before.trained_graph(before.cell) is None
     found = predict(after, after.cell)
     assert found.is_own
-    assert np.array_equal(found.probabilities, predict(run, run.cell).probabilities)
+    assert np.array_equal(found.scores, predict(run, run.cell).scores)
 
 
 @pytest.mark.parametrize("case", GUESSES)

@@ -35,13 +35,15 @@ def test_the_recorded_scores_come_back(store, settings):
     found, recorded = predict(run, run.cell), run.entry.metrics
     labels, val, test = found.graph.labels, found.graph.split.val, found.graph.split.test
     assert found.is_own
-    assert found.accuracy(test) == recorded["test_acc"]
-    loss = log_loss(labels[val], found.probabilities[val])
+    assert found.test_score("accuracy") == recorded["test_acc"]
+    loss = log_loss(labels[val], found.scores.softmax(1).numpy()[val])
     assert loss == pytest.approx(recorded["val_loss"], rel=1e-4)
     scores = {
         "accuracy": recorded["test_acc"],
-        "macro_f1": f1_score(labels[test], found.classes[test], average="macro"),
-        "roc_auc": roc_auc_score(labels[test], found.probabilities[test], multi_class="ovr"),
+        "macro_f1": f1_score(labels[test], found.scores[test].argmax(1), average="macro"),
+        "roc_auc": roc_auc_score(
+            labels[test], found.scores.softmax(1).numpy()[test], multi_class="ovr"
+        ),
     }
     assert scores[run.trial.train.metric] == pytest.approx(recorded["test_score"])
 
@@ -65,5 +67,5 @@ def test_a_new_graph_is_refused_where_it_makes_no_sense(store, settings, change,
 def test_a_users_own_loader_can_give_a_larger_graph(store):
     run = saved(store, "dataset=toy")
     found = predict(run, source_of(run, {"dataset.size": 120}))
-    assert (found.is_own, found.probabilities.shape) == (False, (120, 3))
+    assert (found.is_own, found.scores.shape) == (False, (120, 3))
     assert np.array_equal(found.graph.split.test, run.graph.split.test)
