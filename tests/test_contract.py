@@ -241,8 +241,12 @@ def test_a_model_learns_every_task_or_refuses_it(name, task):
 )
 def test_a_method_serves_every_task(model, group, name, task):
     method = configured(group, name, **{"drop_rate": 0.2} if group == "sampler" else {})[0]
+    is_refused = (model, name, task) == ("appnp", "nodenorm", "regression")
     model = small_model(model, depth=3, dropout=0.1)
-    if method.replaces_graph():  # Its edges may hold nothing to learn from.
+    if is_refused:
+        with pytest.raises(NotApplicableError, match="has only one"):
+            check_applicable(model, [method], OTHER_TASKS[task])
+    elif method.replaces_graph():  # Its edges may hold nothing to learn from.
         assert not run(model, method, OTHER_TASKS[task]).diverged
     else:
         assert_learns(OTHER_TASKS[task], model, method)

@@ -207,6 +207,15 @@ def overrides(method: Method, *hooks: str) -> bool:
     return any(getattr(type(method), hook) is not getattr(Method, hook) for hook in hooks)
 
 
+def check_rows(name: str, layers: Sequence[Layer]) -> None:
+    """Refuse to rescale each row by its own size where that would leave nothing of it."""
+    if any(layer.width == 1 for layer in layers):
+        raise NotApplicableError(
+            f"{name} rescales each node's features, but a layer of this model has only one, as "
+            "where APPNP propagates a number. Choose another model or method."
+        )
+
+
 def checked(method: Method, hook: str, result: Any, like: Tensor | SparseMatrix) -> Any:
     """A hook's result, which must be of the kind and shape that the hook was given."""
     kind = Tensor if isinstance(like, Tensor) else SparseMatrix

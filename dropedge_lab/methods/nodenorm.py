@@ -1,9 +1,11 @@
 """NodeNorm (Zhou et al. 2021)."""
 
+from collections.abc import Sequence
+
 from torch import Tensor
 
 from dropedge_lab.errors import NotApplicableError, check_number
-from dropedge_lab.methods.method import Layer, Method
+from dropedge_lab.methods.method import Layer, Method, check_rows
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.dirgnn import DirGNN
 from dropedge_lab.ops.rescaling import scale_rows
@@ -35,6 +37,9 @@ class NodeNorm(Method):
             raise NotApplicableError(
                 "NodeNorm scales each row, and model.unit_rows would undo that. Turn it off."
             )
+
+    def build(self, layers: Sequence[Layer]) -> None:
+        check_rows("NodeNorm", layers)
 
     def hidden(self, h: Tensor, layer: Layer) -> Tensor:
         return scale_rows(h, 1, 0.5 / self.root, EPSILON, centre=True)

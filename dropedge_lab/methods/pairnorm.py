@@ -1,9 +1,11 @@
 """PairNorm (Zhao and Akoglu 2020)."""
 
+from collections.abc import Sequence
+
 from torch import Tensor
 
 from dropedge_lab.errors import check_flag, check_number
-from dropedge_lab.methods.method import Layer, Method
+from dropedge_lab.methods.method import Layer, Method, check_rows
 from dropedge_lab.ops.plain import Activation
 from dropedge_lab.ops.rescaling import pair_norm, scale_rows
 
@@ -29,6 +31,10 @@ class PairNorm(Method):
         super().__init__()
         self.scale = check_number("method.scale", scale)
         self.individually = check_flag("method.individually", individually)
+
+    def build(self, layers: Sequence[Layer]) -> None:
+        if self.individually:
+            check_rows("PairNorm-SI", layers)
 
     def hidden_activated(self, h: Tensor, layer: Layer, activation: Activation) -> Tensor:
         if self.individually:

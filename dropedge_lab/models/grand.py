@@ -67,7 +67,9 @@ class GRAND(Backbone):
         vars(self)["sparse_input"] = self.weights_first
 
     def build(self, features: int, classes: int) -> None:
-        self.first, self.output = _linear(features, self.hidden), _linear(self.hidden, classes)
+        # Only a softmax cancels the negative mean of the authors' weights.
+        output = _linear if self.task.takes_softmax else Linear
+        self.first, self.output = _linear(features, self.hidden), output(self.hidden, classes)
         self.input_norm = nn.BatchNorm1d(features) if self.batch_norm else None
         self.hidden_norm = nn.BatchNorm1d(self.hidden) if self.batch_norm else None
 
