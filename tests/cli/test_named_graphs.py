@@ -31,7 +31,7 @@ def test_each_name_loads_its_graph_with_its_own_metric():
 )
 def test_a_sweep_uses_each_graphs_metric_unless_one_is_given(words, metrics, tmp_path):
     sweep = planned(tmp_path, "dataset=minesweeper,actor,toy", *words)
-    found = {study.cell.names["dataset"]: study.cell.config.metric for study in sweep.studies}
+    found = {study.cell.names["dataset"]: study.cell.metric for study in sweep.studies}
     assert [found[name] for name in ("minesweeper", "actor", "toy")] == metrics
 
 
@@ -46,10 +46,7 @@ def test_a_users_recipe_and_data_set_win(tmp_path):
     assert composer.config({"recipe": "mine"}).metric == "macro_f1"
     for name in ("actor", "tolokers"):
         config = composer.config({"dataset": name})
-        assert (config.dataset, config.metric) == (
-            {"_target_": "dropedge_lab.make_sbm"},
-            "accuracy",
-        )
+        assert (config.dataset, config.metric) == ({"_target_": "dropedge_lab.make_sbm"}, None)
 
 
 def test_describe_gives_the_credit_and_the_warning(cli):

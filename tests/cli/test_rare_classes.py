@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.imbalance import collapse_warning, metric_warnings
-from dropedge_lab.training.settings import TrainSettings
 from tests.lab.harness import COMPOSER
 
 FLAG = "no better than always answering the majority class, which has 90.0%"
@@ -29,10 +29,10 @@ def test_accuracy_is_called_the_wrong_metric_only_where_it_is(data):
 
 
 def test_a_run_is_judged_by_its_own_metric():
-    settings = TrainSettings(metric="average_precision", class_weight="balanced")
+    cell = Cell(Composer.create([]), {"metric": "average_precision"})
     metrics = {"val_acc": 0.7, "majority_val_acc": 0.9, "majority_val_score": 0.1}
-    assert not collapse_warning(settings, metrics | {"val_score": 0.4})
-    assert "Try another model" in collapse_warning(settings, metrics | {"val_score": 0.1})
+    assert not collapse_warning(cell, metrics | {"val_score": 0.4})
+    assert "Try train.class_weight" in collapse_warning(cell, metrics | {"val_score": 0.1})
 
 
 @pytest.mark.slow

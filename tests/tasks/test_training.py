@@ -87,8 +87,8 @@ def test_the_best_epoch_has_the_least_error_and_its_predictions_have_the_targets
     test = result.predictions.test
     error = metrics.mean_absolute_error(NUMBERS.labels[NUMBERS.split.test], test.scores)
     assert (result.test_score, result.test_acc) == (pytest.approx(error), None)
-    other_units = fit(replace(NUMBERS, labels=NUMBERS.labels / 1e6), metric="mae", epochs=5)
-    assert other_units.history[4].val_score == pytest.approx(result.history[4].val_score / 1e6)
+    other_units = fit(replace(NUMBERS, labels=NUMBERS.labels / 1e6), metric="mae", lr=0.003)
+    assert other_units.history[2].val_score == pytest.approx(result.history[2].val_score / 1e6)
 
 
 @other_tasks
@@ -179,5 +179,5 @@ def test_a_pyg_models_numbers_are_not_taken_for_probabilities():
 def test_diagnose_judges_the_fit_by_the_tasks_own_metric(graph):
     blind = replace(graph, features=np.zeros((90, 1)))
     trained, untrained = (lab.diagnose(g, fit(g, lab.MLP(depth=2)).model) for g in (graph, blind))
-    assert (trained.verdict, untrained.verdict) == ("healthy", "under-fitted")
+    assert "under-fitted" in untrained.findings
     assert "accuracy" not in trained.findings["healthy"]
