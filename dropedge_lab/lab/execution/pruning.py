@@ -41,9 +41,8 @@ def progress(scores: Sequence[float], ends: Sequence[int], *, pruned: bool) -> l
 class PruningCallback:
     """An `on_epoch` callback that stops a trial which, at its pace, would not catch the leader.
 
-    Optuna's percentile pruner judges, but is told the trial's prospect and not its score: on scores
-    alone it would keep whichever starts fastest. `chance` is the score of always answering the
-    commonest class.
+    Optuna's pruners compare scores alone, and so keep whichever trial starts fastest. `chance` is
+    the score of always answering the commonest class.
     """
 
     def __init__(
@@ -53,15 +52,7 @@ class PruningCallback:
         ends: Sequence[int],
         chance: float,
     ) -> None:
-        import optuna
-
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
-        pruner = optuna.pruners.PercentilePruner(0, n_startup_trials=1)
-        self._study = optuna.create_study(direction="maximize", pruner=pruner)
-        self._earlier = [curve for curve in earlier if curve]
-        for curve in self._earlier:
-            steps = dict(enumerate(curve))
-            self._study.add_trial(optuna.create_trial(value=curve[-1], intermediate_values=steps))
+        self._earlier = earlier
         self._epochs, self._checkpoints, self._chance = epochs, {*ends}, chance
         self._done, self._score, self._loss = 0, 0.0, math.inf
         self._scores: list[float] = []
@@ -98,6 +89,4 @@ class PruningCallback:
             multiple * (self._score - self._scores[max(step - steps, 0)])
             for steps, multiple in _CREDITS.items()
         )
-        trial = self._study.ask()
-        trial.report(self._score + credit, step)
-        return bool(trial.should_prune())
+        return self._score + credit < leader
