@@ -2,6 +2,7 @@ description: Each backbone with and without DropEdge, shallow and deep, by repea
 extends: backbones_fair
 settings:
   search: guided
+  prune: true  # As recorded in docs/results.csv.
   trials: 9  # The fewest with which a search varies the drop rate alone twice.
   train.patience: 100
 # As a method, DropEdge starts its search at rate 0.5, and not at the lowest.

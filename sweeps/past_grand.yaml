@@ -2,6 +2,7 @@ description: Can a backbone with DropEdge and a consistency loss beat GRAND on t
 settings:
   dataset.split: public
   search: guided
+  prune: true  # As recorded in docs/results.csv.
   trials: 9
   repeats: 5
   method: dropedge+consistency

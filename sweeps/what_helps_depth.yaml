@@ -1,6 +1,8 @@
 description: Every shipped method on a 16-layer GCN, beside a 2-layer GCN and GCNII
 extends: methods
 settings:
+  search: guided
+  prune: true  # As recorded in docs/results.csv.
   trials: 9  # The fewest with which a search varies a method's own settings twice.
   model.hidden: 64  # GCNII's width.
 grid:

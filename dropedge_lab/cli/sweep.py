@@ -175,11 +175,7 @@ def _forecast(sweep: "Sweep", seconds: float | None) -> str:
     options, count = sweep.options, len(sweep.slots)
     text = f"About {duration(seconds)} on {count} worker{'s' * (count > 1)}"
     text += " like this machine's." if options.cluster else "."
-    if (
-        options.prune
-        or options.search == "guided"
-        or any(cell.config.train.patience for cell in sweep.cells)
-    ):
+    if options.prune or any(cell.config.train.patience for cell in sweep.cells):
         text += " Trainings that stop early make it less."
     if options.minutes and seconds > 60 * options.minutes:
         text += f" minutes={options.minutes:g} will cut it short."

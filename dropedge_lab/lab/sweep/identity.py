@@ -12,6 +12,7 @@ from dropedge_lab.lab.config.user_code import locate
 from dropedge_lab.lab.execution.trial import Trial
 from dropedge_lab.lab.storage.definition import SPLIT_SETTINGS, Definition, digest
 from dropedge_lab.lab.sweep.cell import Cell
+from dropedge_lab.lab.sweep.defaults import hidden_defaults
 from dropedge_lab.lab.sweep.revisions import parts_of, revised
 
 
@@ -39,14 +40,15 @@ def define(cell: Cell, protocol: str) -> Definition:
         "data": cell.graph.fingerprint,
         "protocol": protocol,
         "search": search,
-        "prune": bool(cell.space) and (config.prune or search == "guided"),
+        "prune": bool(cell.space) and config.prune,
         "vary_split": cell.varies_split,
         # By name alone, so that a class can move to another file.
         "model_class": locate(trial.model.target).__name__,
         "method_classes": [locate(each.target).__name__ for each in trial.arm.methods],
     }
     if cell.tuned:
-        settings |= revised("search", ["search"], settings)
+        hidden = hidden_defaults(cell) if search == "guided" else {}
+        settings |= revised("search", ["search"], settings | {"hidden_defaults": hidden})
     left_out = {*SPLIT_SETTINGS, *(cell.space or ["seed"])}
     fixed = {key: value for key, value in settings.items() if key not in left_out}
     space = {key: asdict(dimension) for key, dimension in cell.space.items()}

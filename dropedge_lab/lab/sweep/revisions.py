@@ -47,6 +47,12 @@ REVISIONS = (
         lambda settings: settings["vary_split"],
     ),
     Revision(
+        "search",
+        4,
+        "a guided search starts from the defaults of the model's own class",
+        lambda settings: bool(settings["hidden_defaults"]),
+    ),
+    Revision(
         "PyGModel",
         2,
         "edge_attr gets the weights, and no pass sees what another changed in place",

@@ -15,6 +15,7 @@ from dropedge_lab.lab.storage.definition import Definition, digest
 from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.sweep.catalogue import Catalogue
 from dropedge_lab.lab.sweep.cell import Cell
+from dropedge_lab.lab.sweep.defaults import hidden_defaults
 from dropedge_lab.lab.sweep.entries import Job
 from dropedge_lab.lab.sweep.guided import GuidedSearch
 from dropedge_lab.lab.sweep.search import Search
@@ -278,7 +279,7 @@ class Study:
         seed = (cell.config.seed, self.definition.generation, place, *filter(None, [self.repeat]))
         if search != "guided" or cell.skipped:
             return Search(cell.space, seed, search, cell.shared.space)
-        defaults, nodes = cell.trial().settings(), cell.graph.split.val.size
+        defaults, nodes = cell.trial().settings() | hidden_defaults(cell), cell.graph.split.val.size
         return GuidedSearch(cell.space, seed, cell.shared.space, defaults, nodes)
 
     def _trial(self, number: int, point: Mapping[str, Any]) -> Job:

@@ -8,6 +8,7 @@ import pytest
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.overrides import Choice, Interval
 from dropedge_lab.lab.config.shipped import shipped
+from dropedge_lab.lab.config.user_code import fresh_user_code
 from dropedge_lab.lab.execution.trial import Outcome, attempt
 from dropedge_lab.lab.sweep.guided import GuidedSearch
 from dropedge_lab.lab.sweep.search import Search
@@ -109,7 +110,7 @@ def test_every_arm_starts_alike_and_a_users_method_fares_as_a_shipped_one(tmp_pa
 @pytest.mark.slow
 def test_real_sweeps_agree_however_they_were_run(store):
     words = ["train.lr=interval(0.0001,0.3)", "model.dropout=choice(0.1,0.5,0.9)", "seeds=2"]
-    words += ["search=guided", "train.epochs=40", "threads=null"]
+    words += ["search=guided", "prune=true", "train.epochs=40", "threads=null"]
     alone = planned(store, *words, "trials=12", "workers=1").run()
     assert any(record.status == "pruned" for record in alone.records)
     other = store.with_name("other")
@@ -121,3 +122,63 @@ def test_real_sweeps_agree_however_they_were_run(store):
         return sorted(map(repr, scores(row.search))), scores(row.runs)
 
     assert result(alone) == result(shared)
+
+
+@pytest.mark.parametrize("search", ["random", "tpe", "guided"])
+@pytest.mark.parametrize("prune", [False, True])
+def test_only_the_setting_decides_whether_a_search_prunes(store, search, prune):
+    words = ["train.lr=interval(0.001,0.1)", f"search={search}", f"prune={prune}"]
+    (study,) = planned(store, *words).studies
+    job = study.next_job()
+    outcome = Outcome({"val_score": 1, "val_loss": 1, "seconds": 1}, {"val_score": [1] * 4})
+    study.finish(job, study.summary(job, outcome))
+    assert bool(study.next_job().trial.earlier) == prune
+
+
+OWN_MODELS = """
+import torch
+from dropedge_lab import GCNb
+
+class Net(torch.nn.Module):
+    def __init__(self, in_channels, out_channels, steps=3, mode="sum", act=torch.relu):
+        super().__init__()
+        self.linear = torch.nn.Linear(in_channels, out_channels)
+
+    def forward(self, x, edge_index):
+        return self.linear(x)
+
+class Mine(GCNb):
+    def __init__(self, *, steps=3, sizes=(4, 2), **others):
+        super().__init__(**others)
+"""
+PYG = "{_target_: dropedge_lab.PyGModel, class_name: starting.Net, hidden: 64, args: %s}"
+
+
+@pytest.mark.parametrize(
+    ("model", "space", "start", "is_revised"),
+    [
+        (PYG % "null", "args.steps=int(interval(1,9)) args.mode=choice(max,sum)", [3, "sum"], True),
+        (PYG % "{steps: 5}", "args.steps=choice(1,3,5)", [5], True),
+        (PYG % "null", "args.steps=choice(3,1) args.act=choice(tanh,elu)", [3, "tanh"], False),
+        (
+            PYG.replace("starting.Net", "GAT") % "null",
+            "args.heads=choice(4,1,2) args.act=choice(elu,relu)",
+            [1, "relu"],
+            True,
+        ),
+        ("{_target_: starting.Mine}", "steps=choice(1,3,5)", [3], False),
+        ("{_target_: starting.Mine}", "sizes=choice([8],[4,2])", [[4, 2]], True),
+    ],
+)
+def test_a_users_model_starts_at_its_own_defaults(tmp_path, model, space, start, is_revised):
+    pytest.importorskip("torch_geometric")
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/mine.yaml").write_text(f"# @package _global_\nmodel: {model}\n")
+    (tmp_path / "starting.py").write_text(OWN_MODELS)
+    searched = [f"model.{word}" for word in space.split()]
+    words = ["dataset=toy", "model=mine", "search=guided", f"store={tmp_path}", *searched]
+    with fresh_user_code():
+        (study,) = plan(Composer.create([str(tmp_path), USER]), attempt, None, words).studies
+        point = study.next_job().point
+    assert [point[word.partition("=")[0]] for word in searched] == start
+    assert ("search_revision" in study.definition.settings) == is_revised

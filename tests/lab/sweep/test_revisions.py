@@ -37,7 +37,9 @@ TRAININGS = [
     "drop_rate=0.5 sampler.layerwise=true sampler.symmetric=true",
     "train.class_weight=balanced metric=macro_f1",
 ]
-SEARCHES = ["search=random", "search=random prune=true", "search=guided"]
+SEARCHES = [
+    f"search={name}{prune}" for name in ("random", "guided") for prune in ("", " prune=true")
+]
 
 
 def training(case, store):
