@@ -1,106 +1,90 @@
-"""What `prune=true` saves and loses, in three cells of the `backbones` sweep on Cora.
+"""What `prune=true` saves and loses, in the cells of `benchmarks.search`.
 
-    python -m benchmarks.pruning curves.jsonl
+    python -m benchmarks.pruning trainings.jsonl
 
-Each trial is trained once, in full, and kept in that file. Pruning only cuts a training short, so
-replaying the curves through the pruner gives what a pruned search on one worker would do. Where
-it picks another winner, both winners are rerun over seeds.
+Each trial is trained once, in full, and kept in that file, which the two benchmarks share. Pruning
+only cuts a training short, so its curve can be replayed through the pruner. A guided search keeps
+the trials that it chose unpruned. Random searches are drawn from one pool, in many orders.
 """
 
 import argparse
 import random
 from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
-from tempfile import TemporaryDirectory
 
+import numpy as np
 import torch
 
+from benchmarks.search import BUDGETS, CELLS, Trained, confirmed, study_of, trials_of, with_interval
+from benchmarks.timing import print_header, print_row
 from benchmarks.trainings import Trainings
 from dropedge_lab import Epoch
-from dropedge_lab.lab.config.composer import Composer
-from dropedge_lab.lab.execution.pruning import PruningCallback, checkpoints, progress
-from dropedge_lab.lab.execution.trial import attempt
-from dropedge_lab.lab.sweep.sweeper import plan
+from dropedge_lab.lab.execution.pruning import PruningCallback, progress
+from dropedge_lab.lab.execution.trial import Outcome
+from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.training.metrics import majority_score
 
-CELLS = (("gcn_b", 4, 32), ("appnp", 8, 32), ("gcn_b", 16, 32))
-EPOCHS, SEEDS, ORDERS = 400, 5, 100
-ENDS = checkpoints(EPOCHS)
+TRIALS, ORDERS = 16, 100
 
 
-def curve_of(trainings, trial, graph):
-    curves = trainings.get(trial, graph).outcome.curves
-    names = "val_score", "val_loss", "train_loss"
-    return list(zip(*(curves.get(name, []) for name in names), strict=True))
+def cut(whole: Outcome, pruner: PruningCallback) -> Outcome:
+    """What is left of a training that this pruner watched."""
+    if whole.reason:
+        return whole
+    losses, scores = whole.curves["val_loss"], whole.curves["val_score"]
+    epochs = map(Epoch, range(len(scores)), whole.curves["train_loss"], losses, scores, scores)
+    end = next((epoch.index + 1 for epoch in epochs if pruner(epoch)), len(scores))
+    if not pruner.pruned:
+        return whole
+    kept = max(range(end), key=lambda index: (scores[index], -losses[index]))
+    metrics = {"val_score": scores[kept], "val_loss": losses[kept]}
+    return replace(whole, metrics=metrics, curves={"val_score": scores[:end]}, pruned=True)
 
 
-def jobs_of(model, depth, trials):
-    with TemporaryDirectory() as store:
-        cell = ["dataset=cora", f"model={model}", f"depth={depth}", f"train.epochs={EPOCHS}"]
-        arguments = [*cell, f"trials={trials}", f"store={store}"]
-        (study,) = plan(Composer.create(), attempt, "backbones", arguments).studies
-    return [study.next_job() for _ in range(trials)]
+def replay(study: Study, trials: list[Trained], *, prune: bool) -> tuple[Trained, int]:
+    """The winner of these trials, run in this order on one worker, and the epochs that it took."""
+    chance, ended, epochs = majority_score("accuracy", study.cell.graph), {}, 0
+    for number, (job, training) in enumerate(trials):
+        earlier = [each["progress"] for each in study._search.visible(number, ended).values()]
+        ends, outcome = job.trial.checkpoints, training.outcome
+        if prune:
+            outcome = cut(outcome, PruningCallback(earlier, job.trial.train.epochs, ends, chance))
+        scores = outcome.curves.get("val_score", [])
+        ended[number] = study.summary(job, outcome)
+        ended[number]["progress"] = progress(scores, ends, pruned=outcome.pruned)
+        epochs += len(scores)
+    return trials[study._search.ranking(ended)[0]], epochs
 
 
-def pruned(curves, order, chance):
-    """Each trial's curve, as far as it gets when they run in this order."""
-    earlier, cut = [], {}
-    for number in order:
-        curve, pruner = curves[number], PruningCallback(earlier, EPOCHS, ENDS, chance)
-        epochs = (Epoch(0, training, loss, score, score) for score, loss, training in curve)
-        end = next((done for done, epoch in enumerate(epochs, 1) if pruner(epoch)), len(curve))
-        cut[number] = curve[:end]
-        earlier.append(progress([score for score, *_ in curve[:end]], ENDS, pruned=pruner.pruned))
-    return cut
+def measure(trainings: Trainings, cell: str) -> list[float]:
+    """The share of the epochs and the points lost: by a guided search, then by random ones."""
+
+    def compare(study: Study, trials: list[Trained]) -> tuple[Trained, Trained, list[float]]:
+        (best, whole), (found, used) = (replay(study, trials, prune=each) for each in (False, True))
+        lost = best[1].outcome.metrics["val_score"] - found[1].outcome.metrics["val_score"]
+        return best, found, [100 * used / whole, 100 * lost]
+
+    study = study_of(cell, "guided", TRIALS)
+    (best, _), (found, _), guided = compare(study, list(trials_of(trainings, study)))
+    guided.append(confirmed(trainings, best) - confirmed(trainings, found))
+    study = study_of(cell, "random", max(BUDGETS))
+    pool = list(trials_of(trainings, study))
+    orders = (random.Random(seed).sample(pool, TRIALS) for seed in range(ORDERS))
+    return [*guided, *np.mean([compare(study, order)[2] for order in orders], 0)]
 
 
-def kept(curve):
-    """Ranks epochs as `fit` does, and trials as a study does."""
-    return max(((score, -loss) for score, loss, _ in curve), default=(0, 0))
-
-
-def winner(curves):
-    return max(sorted(curves), key=lambda number: kept(curves[number]))
-
-
-def share(cut, curves):
-    return sum(map(len, cut.values())) / sum(map(len, curves.values()))
-
-
-def measure(trainings, model, depth, trials):
-    jobs = jobs_of(model, depth, trials)
-    graph = jobs[0].cell.graph
-    curves = {job.number: curve_of(trainings, job.trial, graph) for job in jobs}
-    chance = majority_score("accuracy", graph)
-    best, cut = winner(curves), pruned(curves, range(trials), chance)
-
-    def confirmed(number):
-        reruns = (replace(jobs[number].trial, seed=seed) for seed in range(SEEDS))
-        return fmean(kept(curve_of(trainings, rerun, graph))[0] for rerun in reruns)
-
-    verdict = "the same winner"
-    if winner(cut) != best:
-        verdict = f"winner confirmed at {confirmed(winner(cut)):.2%}, against {confirmed(best):.2%}"
-    print(f"{model}-{depth}, {trials} trials: {share(cut, curves):.1%} of the epochs, {verdict}")
-
-    orders = (random.Random(seed).sample(range(trials), trials) for seed in range(ORDERS))
-    cuts = [pruned(curves, order, chance) for order in orders]
-    losses = [kept(curves[best])[0] - kept(cut[winner(cut)])[0] for cut in cuts]
-    print(
-        f"  in {ORDERS} other orders: {fmean(share(cut, curves) for cut in cuts):.1%} of the "
-        f"epochs, the same winner in {sum(winner(cut) == best for cut in cuts)}, and a search "
-        f"score {100 * fmean(losses):.2f} points lower on average, {100 * max(losses):.1f} at most"
-    )
-
-
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("curves", type=Path, help="a file that keeps the trainings between runs")
-    trainings = Trainings(parser.parse_args().curves)
+    parser.add_argument("trainings", type=Path, help="a file that keeps them between runs")
+    trainings = Trainings(parser.parse_args().trainings)
     torch.set_num_threads(1)
+    guided = "Guided: epochs, %", "points lost", "in reruns"
+    print_header(f"{TRIALS} trials", *guided, "Random: epochs, %", "points lost")
+    rows = []
     for cell in CELLS:
-        measure(trainings, *cell)
+        rows.append(measure(trainings, cell))
+        print_row([cell, *(f"{value:.2f}" for value in rows[-1])])
+    print_row(["Mean [95% CI over cells]", *map(with_interval, np.transpose(rows))])
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ class Trainings:
         self._known = {each.pop("key"): each for each in map(json.loads, lines)}
 
     def get(self, trial: Trial, graph: Graph) -> Training:
-        key = digest(graph.fingerprint, trial.settings(), trial.earlier)
+        key = digest(graph.fingerprint, trial.settings())
         if key not in self._known:
             self._known[key] = _train(trial, graph)
             with self._file.open("a") as file:
@@ -56,11 +56,13 @@ def _train(trial: Trial, graph: Graph) -> dict[str, object]:
         epochs.append(scores)
         return accuracy(scores, labels)
 
+    # One epoch first, so that loading code is not timed.
+    attempt(replace(trial, train=replace(trial.train, epochs=1), score_test=False), graph, "cpu")
     started = time.process_time()
     with patch.dict(SCORERS, accuracy=watched):
         outcome = attempt(replace(trial, score_test=False), graph, "cpu")
     seconds = time.process_time() - started
-    kept = {name: getattr(outcome, name) for name in ("metrics", "curves", "pruned", "reason")}
+    kept = {name: getattr(outcome, name) for name in ("metrics", "curves", "reason")}
     labels = torch.as_tensor(graph.labels[graph.split.val])
     del epochs[len(outcome.curves.get("val_score", [])) :]  # `fit` scores a constant answer too.
     halves = _halves(torch.stack(epochs), labels) if epochs else []
