@@ -63,6 +63,7 @@ def old(version, tmp_path):
 
 def again(store, experiment, *changes):
     words = [word for word in experiment["command"].split() if "=" in word]
+    words += ["prune=true"] if "search=guided" in words else []  # It used to imply that.
     return plan(COMPOSER, attempt, None, [*words, f"store={store}", *changes])
 
 
