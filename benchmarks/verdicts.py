@@ -22,13 +22,12 @@ from dropedge_lab.methods.method import Pass
 from dropedge_lab.predictions import Predicted, Predictions
 from dropedge_lab.records import CONFIRM, SINGLE, Record
 from dropedge_lab.report.compare.gain import EQUIVALENT, HELPS, HURTS, Comparison, Runs, compare
-from dropedge_lab.training.trainer import class_scores
 
 METRICS = ("accuracy", "roc_auc")
 _FEATURES, _SIGNAL, _PLANTED = 20, 0.15, 0.02
 # The noise that a seed and a search add to each weight, as shares of the signal.
 _SEED_LUCK, _SEARCH_LUCK = 0.2, 0.2
-_TRAINED_SEEDS = 50
+_TRAINED_SEEDS = 30
 
 
 @dataclass(frozen=True)
@@ -187,7 +186,7 @@ def _simulated_arms(design: Design, rng: np.random.Generator) -> Iterator[list[P
 def _score(metric: str, answers: Predicted) -> float:
     """The value alone is far quicker than with each node's influence. No scores tie here."""
     if metric == "accuracy":
-        return float(np.mean(answers.scores.argmax(1) == answers.labels))
+        return float(np.mean((answers.scores[:, 1] > 0) == answers.labels))
     others, members = (np.sort(answers.scores[:, 1][answers.labels == each]) for each in (0, 1))
     return float(np.searchsorted(others, members).mean() / len(others))
 
@@ -224,37 +223,36 @@ class Placebo(lab.Method):
 
 
 def trained_rates(graph: lab.Graph, design: Design, replays: int) -> Rates:
-    """By accuracy, for a 2-layer GCN of width 16: against a placebo, and against width 64.
+    """By accuracy, for a 2-layer GCN of width 16: against a placebo, and against width 32.
 
     Each replay draws its seeds from those that were trained, and its nodes with replacement.
     """
-    varies, cpu = design.redraws != "nothing", torch.device("cpu")
-    graphs = [
-        replace(graph, split=lab.random_split(graph.labels, seed=seed)) if varies else graph
-        for seed in range(_TRAINED_SEEDS)
-    ]
+    settings = lab.TrainSettings(epochs=100, lr=0.03, weight_decay=5e-4)
 
-    def trained(seed: int, hidden: int, method: lab.Method | None) -> np.ndarray:
-        model, settings = lab.GCNb(depth=2, hidden=hidden), lab.TrainSettings(epochs=100)
-        fitted = lab.fit(
-            graphs[seed], model, method=method, settings=settings, seed=seed, device=cpu
-        )
-        return class_scores(graphs[seed], fitted.model, "aug_norm", cpu).numpy()
+    def trained(seed: int, hidden: int, method: lab.Method | None) -> Predicted:
+        varies = design.redraws != "nothing"
+        own = replace(graph, split=lab.random_split(graph.labels, seed=seed)) if varies else graph
+        model = lab.GCNb(depth=2, hidden=hidden)
+        result = lab.fit(own, model, method=method, settings=settings, seed=seed)
+        assert result.predictions
+        return result.predictions.test
 
-    arms = ((16, None), (16, Placebo()), (64, None))
-    scores = [[trained(seed, *arm) for arm in arms] for seed in range(_TRAINED_SEEDS)]
+    def among(nodes: np.ndarray, answers: Predicted) -> Predicted:
+        at = np.flatnonzero(np.isin(nodes, answers.nodes))
+        lines = np.searchsorted(answers.nodes, nodes[at])
+        return Predicted(at, answers.labels[lines], answers.scores[lines])
+
+    arms = ((16, None), (16, Placebo()), (32, None))
+    pool = [[trained(seed, *arm) for arm in arms] for seed in range(_TRAINED_SEEDS)]
     rng, tally = np.random.default_rng(0), Tally(design)
     for _ in range(replays):
         nodes = rng.integers(graph.num_nodes, size=graph.num_nodes)
-        answers = []
-        for seed in rng.permutation(_TRAINED_SEEDS)[: design.seeds]:
-            at = np.flatnonzero(np.isin(nodes, graphs[seed].split.test))
-            # Which of the twins is the reference is drawn too, so that they are exactly equal.
-            own = [scores[seed][arm][nodes[at]] for arm in (*rng.permutation(2), 2)]
-            answers.append([Predicted(at, graph.labels[nodes[at]], each) for each in own])
-        tally.add(
-            Replay(*(_records(design, "accuracy", arm) for arm in zip(*answers, strict=True)))
-        )
+        # Which of the twins is the reference is drawn too, so that they are exactly equal.
+        drawn = [
+            [among(nodes, pool[seed][arm]) for arm in (*rng.permutation(2), 2)]
+            for seed in rng.permutation(_TRAINED_SEEDS)[: design.seeds]
+        ]
+        tally.add(Replay(*(_records(design, "accuracy", arm) for arm in zip(*drawn, strict=True))))
     return tally.rates()
 
 

@@ -40,6 +40,8 @@ def _macro_f1(scores: np.ndarray, labels: np.ndarray) -> Score:
 
 def _roc_auc(scores: np.ndarray, labels: np.ndarray) -> Score:
     classes = _occurring(labels)
+    if len(classes) == scores.shape[1] == 2:  # Both have the same area.
+        return _area(scores[:, 1] - scores[:, 0], labels == 1)
     areas = [_area(scores[:, each], labels == each) for each in classes if len(classes) > 1]
     return _mean(areas, len(labels))
 
