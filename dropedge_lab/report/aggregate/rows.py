@@ -160,11 +160,11 @@ def best_by_validation(rows: Iterable[Row]) -> Row:
 def tally(records: Iterable[Record], seeds: int) -> dict[str, Any]:
     """The state of a row that wants `seeds` seeds of these trainings."""
     by_seed: dict[int, Record] = {}
-    for record in sorted(records, key=lambda each: (_is_scored(each), each.time, each.run_id)):
+    for record in sorted(records, key=lambda each: (is_scored(each), each.time, each.run_id)):
         by_seed[record.seed] = record
     counted = [by_seed[seed] for seed in sorted(by_seed)]
-    runs = tuple(filter(_is_scored, counted))
-    failures = [record for record in counted if not _is_scored(record)]
+    runs = tuple(filter(is_scored, counted))
+    failures = [record for record in counted if not is_scored(record)]
     if not runs:
         status = FAILED if failures else NOT_RUN
     else:
@@ -232,7 +232,7 @@ def _ease_of_splits(rows: list[Row]) -> dict[int, float]:
     return {seed: level - usual for seed, level in zip(seeds, levels, strict=True)}
 
 
-def _is_scored(record: Record) -> bool:
+def is_scored(record: Record) -> bool:
     scores = (record.val_score, record.test_score)
     return record.status == FINISHED and all(s is not None and math.isfinite(s) for s in scores)
 

@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from dropedge_lab.records import CONFIRM, FINISHED, Record
-from dropedge_lab.report.aggregate.rows import has_collapsed
+from dropedge_lab.records import CONFIRM, Record
+from dropedge_lab.report.aggregate.rows import has_collapsed, is_scored
 from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS, TOLERANCE, holm
 from dropedge_lab.report.compare.scores import score
 from dropedge_lab.report.compare.uncertainty import (
@@ -136,7 +136,7 @@ def judge(family: Sequence[Comparison]) -> list[Comparison]:
 
 def mean_interval(records: _Records) -> tuple[float, float] | None:
     """The 95% interval of the mean test score of those runs that have one."""
-    runs = [run for run in records if _is_scored(run)]
+    runs = [run for run in records if is_scored(run)]
     if len(runs) < MIN_PAIRS:
         return None
     return _estimate([(1.0, runs, _draws(runs))]).interval(ALPHA)
@@ -144,7 +144,7 @@ def mean_interval(records: _Records) -> tuple[float, float] | None:
 
 def _compare(pairs: Sequence[tuple[Runs, Runs]], margin: float) -> Comparison:
     found = Comparison(cells=len(pairs), margin=margin)
-    if any(arm.missing or not all(map(_is_scored, arm.records)) for pair in pairs for arm in pair):
+    if any(arm.missing or not all(map(is_scored, arm.records)) for pair in pairs for arm in pair):
         return replace(found, withheld=INCOMPLETE)
     cells = [_matched(ours.records, theirs.records) for ours, theirs in pairs]
     arms = [arm for cell in cells for arm in cell]
@@ -247,11 +247,6 @@ def _scores(runs: _Records) -> np.ndarray:
 
 def _searches(runs: _Records) -> int:
     return len({run.repeat for run in runs if run.stage == CONFIRM})
-
-
-def _is_scored(run: Record) -> bool:
-    scores = (run.val_score, run.test_score)
-    return run.status == FINISHED and all(s is not None and math.isfinite(s) for s in scores)
 
 
 def _has_collapsed(arm: Runs) -> bool:
