@@ -168,7 +168,7 @@ def _evidence(best: Row, rows: Sequence[Row]) -> str:
         trials = f"{best.searches} searches of {plural(best.trials, 'trial')},"
     text = f"{trials} and {seeds}, {splits}."
     statuses = Counter(row.status for row in rows)
-    words = {NOT_RUN: "not run", PARTIAL: "unfinished", FAILED: "failed"}
+    words = {NOT_RUN: "not run", PARTIAL: "lacking some seeds", FAILED: "failed"}
     missing = [f"{statuses[status]} {word}" for status, word in words.items() if statuses[status]]
     if missing:
         text += f" Of {len(rows)} candidates: {', '.join(missing)}."

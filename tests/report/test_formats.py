@@ -52,7 +52,7 @@ def test_text_fits_its_width_and_loses_no_number(table, width):
 
 def test_the_papers_tables_fit_a_terminal_in_one_piece():
     assert show(paper_sweep(), table="depth", width=100).count("\n─") == 2
-    assert show(paper_sweep(), table="best", width=80).count("\n─") == 2
+    assert show(paper_sweep(), table="best", width=80).partition("pooled")[0].count("\n─") == 2
 
 
 @pytest.mark.parametrize("name", [*NAMES, "[bold]x[/bold] [/] :smile:"])

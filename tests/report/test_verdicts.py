@@ -117,6 +117,7 @@ def test_survivors_earn_no_verdict_and_the_failures_show_in_every_format(arm, ta
     assert (line["verdict"], line["failed"]) == ("incomplete", "7")
     for format in PRINTED:
         text = prose(items, table=table, format=format)
+        assert "7 of 10 seeds failed" in text
         assert "7 failed" in text and "incomplete" in text and "+20." not in text
 
 

@@ -99,18 +99,20 @@ def _joined(parts: list[Row]) -> Row:
     first = next((part for part in parts if part.n), parts[0])
     if len(parts) == 1:
         return first
-    runs = tally((run for part in parts for run in part.runs), 0)["runs"]
+    state = tally((run for part in parts for run in (*part.runs, *part.failures)), 0)
+    runs = state["runs"]
     statuses = {part.status for part in parts}
     mixed = PARTIAL if runs else NOT_RUN
+    reason = first.reason if len(statuses) == 1 and not runs else _first_reason(parts)
     return replace(
         first,
         study=first.first_study,
         repeat=0,
         status=first.status if len(statuses) == 1 else mixed,
-        reason=first.reason if len(statuses) == 1 and not runs else _first_reason(parts),
+        reason=state["reason"] or reason,
         drop_rate=first.drop_rate if len({run.drop_rate for run in runs}) == 1 else None,
         runs=runs,
-        failures=tuple(run for part in parts for run in part.failures),
+        failures=state["failures"],
         search=tuple(trial for part in parts for trial in part.search),
         time=max(part.time for part in parts),
         data_hash=max(part.data_hash for part in parts),

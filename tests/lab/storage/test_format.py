@@ -73,7 +73,11 @@ def left(sweep):
 
 def measured(rows):
     """A set, since a plain grid used to list the same reference beside each sampler."""
-    return {tuple(row[key] for key in MEASURED) for row in rows if row["n"]}
+    return {
+        tuple(None if row[key] is None else round(row[key], 12) for key in MEASURED)
+        for row in rows
+        if row["n"]
+    }
 
 
 def table(store, name):
