@@ -31,6 +31,10 @@ class Definition:
     generation: int = 0
     time: float = 0.0
 
+    @property
+    def knows_space(self) -> bool:
+        return not any("tried" in dimension for dimension in self.space.values())
+
 
 def digest(*parts: object) -> str:
     """A short hash of JSON values, the same in every process."""

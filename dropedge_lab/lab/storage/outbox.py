@@ -38,6 +38,11 @@ class Outbox:
         query = f"SELECT key FROM outbox WHERE {_AT_ADDRESS} AND sent = {_SENT}"
         return {key for (key,) in self._database.read(query, *address)}
 
+    def studies(self, experiment: str) -> set[str]:
+        """The studies with an entry under this name, in any MLflow."""
+        query = "SELECT DISTINCT study FROM outbox JOIN entries USING (key) WHERE experiment = ?"
+        return {study for (study,) in self._database.read(query, experiment)}
+
     def sweep_entries(self, address: Address) -> list[str]:
         """The keys of the entries that add to sweeps' own runs, in order."""
         query = (

@@ -51,7 +51,7 @@ def note_restarts(studies: Sequence[Study], catalogue: Catalogue, plans: Sequenc
     causes, assumed = defaultdict(list), 0
     for study in (each for each in studies if not (each.repeat or each.cell.skipped)):
         if stored := catalogue.stored(study.key):
-            assumed += any("tried" in dimension for dimension in stored.space.values())
+            assumed += not stored.knows_space
             continue
         # Only a search takes another's place in a table; plain runs stand side by side.
         replaced = earlier[_spot(study.plans()[0])] if study.trials else ()

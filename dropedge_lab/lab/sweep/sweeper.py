@@ -65,7 +65,7 @@ class Sweep:
     experiment: Experiment = field(default_factory=lambda: Experiment([], []))
 
     def __post_init__(self) -> None:
-        self._plan(self.destination.store.definitions())
+        self._plan(self._stored_studies([]))
         self._sync = MlflowSync(self.destination, self.name)
         options = self.options
         # A cluster's workers choose among their own devices.
@@ -126,6 +126,14 @@ class Sweep:
         if self.file.race:  # What an earlier command dropped is not work to do.
             Race(self.studies, waits=not self.options.minutes).judge()
 
+    def _stored_studies(self, runs: Sequence[ReadRun]) -> list[Definition]:
+        """Another experiment's search is left out if it may have had another space."""
+        store = self.destination.store
+        stored = store.definitions()
+        stored += unlisted_studies(runs, stored)
+        own = store.outbox.studies(self.name) | {r.record.first_study for r in runs if r.record}
+        return [each for each in stored if each.knows_space or each.key in own]
+
     def _runs(self) -> list[ReadRun] | None:
         """The experiment's runs; None if MLflow is away, or its database does not exist yet."""
         store = self.destination.store
@@ -136,8 +144,7 @@ class Sweep:
         """Plan again by what MLflow shows, and by what other commands have done meanwhile."""
         sync, store = self._sync, self.destination.store
         sent, runs = store.outbox.sent_keys(sync.address), self._runs()
-        stored, deleted = store.definitions(), deleted_keys(sync, runs or [])
-        stored += unlisted_studies(runs or [], stored)
+        stored, deleted = self._stored_studies(runs or []), deleted_keys(sync, runs or [])
         self._plan(stored, deleted)
         if writing and runs is not None:
             with sync.tolerating():

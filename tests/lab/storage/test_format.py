@@ -154,6 +154,12 @@ def test_another_request_does_not_take_a_stored_search(tmp_path, change):
     assert not any(study.reused for study in sweep.studies)
 
 
+def test_a_wider_search_under_another_name_leaves_a_stored_one_to_its_own_sweep(tmp_path):
+    paper = unpack(2, tmp_path)["paper"]
+    sweep = again(tmp_path, paper, "train.lr=interval(0.0001,0.9)", "name=wider")
+    assert not any(study.reused for study in sweep.studies)
+
+
 def test_a_lost_ledger_is_taken_back_from_old_runs_in_mlflow(tmp_path):
     feature = unpack(2, tmp_path)["feature"]
     (tmp_path / "ledger.db").unlink()
