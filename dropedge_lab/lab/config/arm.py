@@ -8,7 +8,7 @@ from dropedge_lab.errors import InputError, check_number
 from dropedge_lab.lab.config.component import Component, component, parameters
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.method_file import is_sampler_setting
-from dropedge_lab.lab.config.overrides import Dimension
+from dropedge_lab.lab.config.overrides import Dimension, values_of
 from dropedge_lab.lab.config.schema import Config
 from dropedge_lab.records import FAIR, NO_METHOD, PAPER
 from dropedge_lab.remarks import say
@@ -94,9 +94,14 @@ def check_all_read(composer: Composer, given: Mapping[str, Any], names: Collecti
     files = [composer.method({"method": name}) for name in names]
     if given.get("method") is not None and given.get("protocol") == PAPER:
         raise InputError("With method=, every arm is tuned alike; leave out protocol=paper.")
-    ignoring = [file.name for file in files if not file.drops and file.name != NO_METHOD]
     for key in (key for key in given if given[key] and is_sampler_setting(key)):
-        if not any(file.drops for file in files) and given.get("drop_rate") != 0:
+        # `sampler=node` has been read by the method that it stands for, though that fixes it.
+        ignoring = [
+            file
+            for file in files
+            if file.ignores(key) and file.settings.get(key, "") not in values_of(given[key])
+        ]
+        if ignoring == files and given.get("drop_rate") != 0:
             raise files[-1].refusal(key)
-        if ignoring:
-            say(f"{key} does not apply to {', '.join(ignoring)}.")
+        if named := [file.name for file in ignoring if file.name != NO_METHOD]:
+            say(f"{key} does not apply to {', '.join(named)}.")

@@ -74,19 +74,10 @@ class Composer:
 
     def method(self, values: Mapping[str, Any], searched: Collection[str] = ()) -> MethodFile:
         """The arm that these settings ask for, by `method` or by a drop rate and a sampler."""
-        composed, choices = self._compose_groups(values)
-        rate, sampler = values.get("drop_rate"), choices["sampler"]
-        name = values.get("method")
-        if name is None:
-            drops = composed.drop_rate or any(map(is_sampler_setting, (*values, *searched)))
-            name = DROPEDGE if drops else NO_METHOD
-        parts = with_sampler(str(name), sampler).split("+")
-        if rate == 0 and "drop_rate" not in searched:
+        parts = self._named_method(values, searched).name.split("+")
+        if values.get("drop_rate") == 0 and "drop_rate" not in searched:
             parts = [part for part in parts if not self._method(part).only_drops]
-        file = self._method("+".join(parts) or NO_METHOD)
-        if DROPEDGE in str(name).split("+") and rate != 0 and not file.drops:
-            raise InputError(f"sampler={sampler} and a method have the same name; rename one.")
-        return file
+        return self._method("+".join(parts) or NO_METHOD)
 
     def preset(self, values: Mapping[str, Any]) -> DictConfig:
         """What the chosen files say, before the method and the other values."""
@@ -155,13 +146,27 @@ class Composer:
             raise method.refusal("drop_rate")
         sampler = method.settings.get("sampler")
         if sampler and values.get("sampler", sampler) != sampler:
-            raise InputError(f"method={method.name} has its own sampler; use method=dropedge.")
+            raise method.refusal("sampler")
         fixed = {key: value for key, value in method.settings.items() if self.takes(values, key)}
         if not method.drops:
             fixed["drop_rate"] = 0.0
         elif composed.drop_rate:  # A recipe's rate was tuned, and the method's is only a default.
             fixed.pop("drop_rate", None)
         return fixed | dict(values)
+
+    def _named_method(
+        self, values: Mapping[str, Any], searched: Collection[str] = ()
+    ) -> MethodFile:
+        """With its sampler even at rate 0, which a search may draw beside its settings."""
+        composed, choices = self._compose_groups(values)
+        name, sampler = values.get("method"), choices["sampler"]
+        if name is None:
+            drops = composed.drop_rate or any(map(is_sampler_setting, (*values, *searched)))
+            name = DROPEDGE if drops else NO_METHOD
+        file = self._method(with_sampler(str(name), sampler))
+        if DROPEDGE in str(name).split("+") and not file.drops:
+            raise InputError(f"sampler={sampler} and a method have the same name; rename one.")
+        return file
 
     def _method(self, name: str) -> MethodFile:
         if name not in self._methods:
@@ -182,7 +187,7 @@ class Composer:
         return [f"{group}.{name}" for name in own]
 
     def _compose(self, values: Mapping[str, Any]) -> tuple[DictConfig, dict[str, str]]:
-        return self._compose_groups({**self.method(values).settings, **values})
+        return self._compose_groups({**self._named_method(values).settings, **values})
 
     def _compose_groups(self, values: Mapping[str, Any]) -> tuple[DictConfig, dict[str, str]]:
         selected = {key: value for key, value in values.items() if self._selects(key, value)}

@@ -83,7 +83,9 @@ class MethodFile:
         return {name: component("method", name, node, set()) for name, node in nodes.items()}
 
     def refusal(self, key: str) -> InputError:
-        """The error for a sampler's setting, in a method that drops no edges."""
+        """The error for a sampler's setting, in a method that does not read it."""
+        if self.drops:
+            return InputError(f"method={self.name} has its own sampler; use method=dropedge.")
         meant = DROPEDGE if self.name == NO_METHOD else f"{DROPEDGE}+{self.name}"
         return InputError(
             f"method={self.name} does not read {key}; to drop edges, use method={meant}."

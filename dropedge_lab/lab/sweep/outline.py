@@ -7,7 +7,7 @@ from dropedge_lab.lab.config.schema import Options
 from dropedge_lab.lab.execution.hardware import Slot
 from dropedge_lab.lab.sweep.catalogue import Catalogue
 from dropedge_lab.lab.sweep.study import Study
-from dropedge_lab.records import NO_METHOD, Plan
+from dropedge_lab.records import NO_METHOD, NO_SEARCH, Plan
 from dropedge_lab.remarks import say
 from dropedge_lab.report.aggregate.rows import frozen
 
@@ -54,7 +54,7 @@ def note_restarts(studies: Sequence[Study], catalogue: Catalogue, plans: Sequenc
             assumed += not stored.knows_space
             continue
         # Only a search takes another's place in a table; plain runs stand side by side.
-        replaced = earlier[_spot(study.plans()[0])] if study.trials else ()
+        replaced = earlier[_spot(study.plans()[0])] if study.protocol != NO_SEARCH else ()
         if why := catalogue.why_again(study.definition, study.cell, replaced):
             causes[why].append(_name(study))
     for why, names in causes.items():

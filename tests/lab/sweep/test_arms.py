@@ -129,6 +129,17 @@ def test_a_sampler_drops_edges_unless_its_rate_is_zero():
     assert settings("method=dropedge+pairnorm", "drop_rate=0") == settings("method=pairnorm")
 
 
+def test_a_rate_of_zero_keeps_the_settings_of_a_methods_own_sampler_valid(tmp_path):
+    assert settings("method=dropedge_nested", "sampler.growth=1", "drop_rate=0") == settings()
+    (study,) = planned(tmp_path, "method=dropedge_nested", "drop_rate=choice(0,0.3)").studies
+    assert {trial["drop_rate"] for trial in trials(study)} == {0, 0.3}
+
+
+def test_the_methods_that_ignore_a_sampler_are_named(tmp_path, capsys):
+    planned(tmp_path, "method=none,dropedge,dropnode,pairnorm", "sampler=feature", "depth=3")
+    assert "sampler does not apply to dropnode, pairnorm." in capsys.readouterr().err
+
+
 def test_adding_a_method_keeps_the_other_arms_studies(tmp_path):
     few, more = (planned(tmp_path, m, file="methods").studies for m in ("method=none", ALL))
     assert {study.key for study in few} < {study.key for study in more}
@@ -180,6 +191,7 @@ def test_a_recipes_drop_rate_serves_only_the_methods_that_drop():
         ("method=none,pairnorm drop_rate=heavy", r"method=dropedge\+pairnorm"),
         ("method=none drop_rate=0.3", "use method=dropedge."),
         ("method=none,pairnorm sampler=feature", r"not read sampler; .* method=dropedge\+pairnorm"),
+        ("method=none,dropnode sampler=feature", "has its own sampler"),
         ("method=dropedge+dropnode", "two samplers"),
         ("method=pairnorm+pairnorm", "twice"),
         ("method=parnorm", "Did you mean pairnorm"),
