@@ -155,7 +155,8 @@ def _definition(
     points = [each["point"] for each in known] or [record.settings for _, record in trials]
     space = {name: {"tried": [point.get(name) for point in points]} for name in searched}
 
-    settings = {k: v for k, v in first.settings.items() if k in values.keys() - varied - searched}
+    # From any run that has it, since a trial at rate 0 lists no sampler.
+    settings = {name: values[name].popitem()[1] for name in values.keys() - varied - searched}
     settings |= {name: getattr(first, name) for name in ("dataset", "split", "protocol", "method")}
     settings |= {"model": first.model, "depth": first.depth, "data": first.data_hash}
     settings |= {"search": "random", "prune": False}

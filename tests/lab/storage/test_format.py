@@ -24,6 +24,7 @@ from dropedge_lab.lab.execution.trial import attempt
 from dropedge_lab.lab.runs.reload import load_run
 from dropedge_lab.lab.storage.database import FORMAT_VERSION, StoreError
 from dropedge_lab.lab.storage.ledger import Store
+from dropedge_lab.lab.storage.run_tags import RECORD_TAG
 from dropedge_lab.lab.sweep.sweeper import plan
 from dropedge_lab.report import report, summarize
 from tests.lab.harness import COMPOSER, TOY, USER, tracker
@@ -158,6 +159,19 @@ def test_a_wider_search_under_another_name_leaves_a_stored_one_to_its_own_sweep(
     paper = unpack(2, tmp_path)["paper"]
     sweep = again(tmp_path, paper, "train.lr=interval(0.0001,0.9)", "name=wider")
     assert not any(study.reused for study in sweep.studies)
+
+
+def test_a_search_keeps_its_sampler_though_its_first_trial_dropped_nothing(tmp_path):
+    methods = unpack(2, tmp_path)["methods"]
+    with closing(sqlite3.connect(tmp_path / "ledger.db")) as ledger, ledger:
+        query = "SELECT key, entry FROM entries WHERE entry LIKE '%dropedge+pairnorm%trial=0%'"
+        rows = ledger.execute(query).fetchall()
+        for key, entry in ((key, json.loads(text)) for key, text in rows):
+            record = json.loads(entry["tags"][RECORD_TAG]) | {"drop_rate": 0.0}
+            entry["tags"][RECORD_TAG] = json.dumps(record)
+            ledger.execute("UPDATE entries SET entry = ? WHERE key = ?", [json.dumps(entry), key])
+    assert rows
+    assert left(again(tmp_path, methods)) == 0
 
 
 def test_a_lost_ledger_is_taken_back_from_old_runs_in_mlflow(tmp_path):
