@@ -58,7 +58,7 @@ def expand(
     result = _checked(result)
     skip_idle_depths(result)
     note_ignored(result)
-    _label(result, file, given)
+    _label(result, file, given, rates_vary=grid.rates_vary)
     for key in ("trials", "repeats"):
         if key in given and not any(cell.space for cell in result):
             say(f"Nothing is searched, so {key} is not read; search with choice() or interval().")
@@ -73,6 +73,7 @@ class _Grid:
 
     used:    the settings that some cell takes.
     lacking: for each setting that some classes lack, a cell of each such class.
+    rates_vary: the grid lists several drop rates.
     """
 
     def __init__(
@@ -86,7 +87,7 @@ class _Grid:
         self._composer, self._file, self._given = composer, file, given
         self._many_seeds = many_seeds
         rates = (b.grid.get("drop_rate", [b.fixed.get("drop_rate")]) for b in blocks)
-        self._rates_vary = len({repr(r) for own in rates for r in own if r is not None}) > 1
+        self.rates_vary = len({repr(r) for own in rates for r in own if r is not None}) > 1
         self._graphs: dict[str, Graph] = {}
         self._built: dict[str, Cell] = {}
         self.cells: dict[str, Cell] = {}
@@ -98,7 +99,7 @@ class _Grid:
         values = {k: v for k, v in values.items() if k not in _OPTIONAL or v is not None}
         space = _space(composer, self._file, block, values)
         tuned = any(key.startswith("method.") or composer.takes(values, key) for key in space)
-        for arm in in_sweep(composer, values, space, tuned=tuned, rates_vary=self._rates_vary):
+        for arm in in_sweep(composer, values, space, tuned=tuned, rates_vary=self.rates_vary):
             cell = self._cell(block, arm, space, tuned)
             cell.table = cell.table or usual_table(values)
             if cell.method != NO_METHOD:
@@ -285,15 +286,19 @@ def _check_dimension(cell: Cell, key: str, dimension: Dimension) -> None:
         raise
 
 
-def _label(cells: list[Cell], file: SweepFile, given: Mapping[str, Any]) -> None:
+def _label(
+    cells: list[Cell], file: SweepFile, given: Mapping[str, Any], *, rates_vary: bool
+) -> None:
     """Give each cell the axes that keep its rows apart from every other cell's."""
     keys = {key for block in file.grid for key in block}
     keys |= {key for key, value in given.items() if isinstance(value, Axis)}
     varying = [
         key
-        for key in sorted(keys - {*_PLACED})
+        for key in sorted(keys - {*_PLACED, "drop_rate"})
         if len({repr(cell.values[key]) for cell in cells if key in cell.values}) > 1
     ]
+    # The cells cannot show this: the model alone has no rate, and a recipe brings its own.
+    varying = sorted(varying + ["drop_rate"] * rates_vary)
     for cell in cells:
         cell.axes = {key: cell.values[key] for key in varying if key in cell.values}
     # Two recipes, or blocks that set different keys, can still meet in one place.

@@ -140,6 +140,12 @@ def test_the_methods_that_ignore_a_sampler_are_named(tmp_path, capsys):
     assert "sampler does not apply to dropnode, pairnorm." in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(("rates", "axes"), [("0,0.3", {"drop_rate": 0.3}), ("0.3", {})])
+def test_a_listed_rate_is_an_axis_even_beside_zero_alone(rates, axes, tmp_path):
+    cells = planned(tmp_path, f"drop_rate={rates}", "train.lr=choice(0.1,0.2)").cells
+    assert {cell.method: cell.axes for cell in cells} == {"none": {}, "dropedge": axes}
+
+
 def test_adding_a_method_keeps_the_other_arms_studies(tmp_path):
     few, more = (planned(tmp_path, m, file="methods").studies for m in ("method=none", ALL))
     assert {study.key for study in few} < {study.key for study in more}
