@@ -208,7 +208,7 @@ def _records(design: Design, metric: str, answers: Sequence[Predicted]) -> list[
             drop_rate=0,
             val_score=1,
             test_score=_score(metric, each),
-            predictions=lambda each=each: Predictions(each, each),  # type: ignore[misc]
+            predictions=lambda each=each: Predictions(each, each),
         )
         for seed, each in enumerate(answers)
     ]
