@@ -47,10 +47,10 @@ def as_latex(report: Report) -> str:
     chunks += [f"% To settle more: {printable(command)}" for command in report.commands]
     for table in report.tables:
         # LaTeX may put the tables on different pages, so each repeats the shared notes.
-        parts = list(_parts(table.tightened()))
+        parts = list(_parts(replace(table.tightened(), notes=[*table.notes, *report.notes])))
         for index, part in enumerate(parts):
             title = table.title + (" (continued)" if index else "")
-            notes = [*table.notes, *report.notes] if index == len(parts) - 1 else []
+            notes = part.notes if index == len(parts) - 1 else []
             chunks.append("\n".join(_float(replace(part, title=title, notes=notes))))
         for about, command in table.commands:
             code = _escape(command).replace("'", r"\char13{}")
