@@ -80,7 +80,10 @@ class Multilabel(Task):
     ) -> "Tensor":
         from torch.nn.functional import binary_cross_entropy_with_logits
 
-        return binary_cross_entropy_with_logits(scores, targets, pos_weight=weights)
+        # A node's loss is the sum over its labels. Against their mean, the weight decay that suits
+        # classes would be L times too strong.
+        mean = binary_cross_entropy_with_logits(scores, targets, pos_weight=weights)
+        return mean * scores.shape[1]
 
     def balanced(self, targets: "Tensor") -> "Tensor":
         """The nodes with a label weigh as much as those without. If either are none, 1."""
@@ -88,10 +91,10 @@ class Multilabel(Task):
         return (lacking / having).where(having * lacking > 0, 1)
 
     def disagreement(self, passes: "Tensor", temperature: float) -> "Tensor":
-        """As for classes, with each label as two of them, and the mean over the labels."""
+        """As for classes, with each label as two of them, and the sum over the labels."""
         probabilities = passes.sigmoid()
         target = (probabilities.detach().mean(0).logit(_LEAST) / temperature).sigmoid()
-        return 2 * (probabilities - target).square().mean()
+        return 2 * (probabilities - target).square().sum(2).mean()
 
     def score(self, metric: str, scores: "Tensor", labels: "Tensor") -> "Tensor":
         from dropedge_lab.tasks.scorers import OF_ANSWERS, OF_RANKINGS

@@ -107,13 +107,13 @@ def test_balanced_weights_give_the_nodes_with_a_label_as_much_as_those_without()
     for has, chance in zip(LABELS.labels[LABELS.split.train].T, chances.double().T, strict=True):
         weights = np.where(has, (has == 0).sum() / has.sum(), 1)
         losses.append(metrics.log_loss(has, chance, sample_weight=weights) * weights.mean())
-    assert result.history[0].train_loss == pytest.approx(np.mean(losses), rel=1e-5)
+    assert result.history[0].train_loss == pytest.approx(sum(losses), rel=1e-5)
 
 
 def test_consistency_takes_each_label_as_two_classes():
     passes = torch.randn(3, 20, 4)
     pairs = torch.stack([0 * passes, passes], 3).flatten(1, 2)
-    expected = task_named("classes").disagreement(pairs, 0.5).item()
+    expected = 4 * task_named("classes").disagreement(pairs, 0.5).item()
     assert LABELS.task.disagreement(passes, 0.5).item() == pytest.approx(expected, rel=1e-5)
 
 
