@@ -11,7 +11,7 @@ help: ## List these targets; ARGS="key=value ..." passes settings on
 
 install: $(READY) ## Build .venv; every other target does this for itself
 
-run: $(READY) ## Search three backbones on Cora and print the best of each
+run: $(READY) ## Tune three backbones on Cora with and without DropEdge, and print the verdicts
 	@$(BIN)/dropedge-lab sweep quickstart $(ARGS)
 
 test: $(READY) ## Run the tests, less the slow ones

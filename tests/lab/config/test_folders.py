@@ -11,5 +11,5 @@ def test_the_users_file_wins_over_a_shipped_one(tmp_path):
 
 def test_the_same_holds_for_sweep_files(tmp_path):
     (tmp_path / "quickstart").write_text("description: mine\n")
-    assert read_sweep("quickstart").settings["trials"] == 8
+    assert read_sweep("quickstart").settings["trials"] == 6
     assert read_sweep("quickstart", tmp_path).description == "mine"
