@@ -7,15 +7,12 @@ only cuts a training short, so its curve can be replayed through the pruner. A g
 the trials that it chose unpruned. Random searches are drawn from one pool, in many orders.
 """
 
-import argparse
 import random
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-import torch
 
-from benchmarks.search import BUDGETS, CELLS, Trained, confirmed, study_of, trials_of, with_interval
+from benchmarks.search import BUDGETS, Trained, confirmed, start, study_of, trials_of, with_interval
 from benchmarks.timing import print_header, print_row
 from benchmarks.trainings import Trainings
 from dropedge_lab import Epoch
@@ -74,14 +71,11 @@ def measure(trainings: Trainings, cell: str) -> list[float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("trainings", type=Path, help="a file that keeps them between runs")
-    trainings = Trainings(parser.parse_args().trainings)
-    torch.set_num_threads(1)
+    trainings, cells = start(__doc__)
     guided = "Guided: epochs, %", "points lost", "in reruns"
     print_header(f"{TRIALS} trials", *guided, "Random: epochs, %", "points lost")
     rows = []
-    for cell in CELLS:
+    for cell in cells:
         rows.append(measure(trainings, cell))
         print_row([cell, *(f"{value:.2f}" for value in rows[-1])])
     print_row(["Mean [95% CI over cells]", *map(with_interval, np.transpose(rows))])

@@ -125,16 +125,22 @@ def held_out_scores(trials: list[Training], size: int, nodes: int) -> list[float
     return list(100 * np.mean(scores, 0))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def start(description: str) -> tuple[Trainings, tuple[str, ...]]:
+    """The trainings and the cells that the command line asks for."""
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
     parser.add_argument("trainings", type=Path, help="a file that keeps them between runs")
-    trainings = Trainings(parser.parse_args().trainings)
+    parser.add_argument("--cells", type=int, help="only the first so many")
+    arguments = parser.parse_args()
     torch.set_num_threads(1)
+    return Trainings(arguments.trainings), CELLS[: arguments.cells]
 
+
+def main() -> None:
+    trainings, cells = start(__doc__)
     columns = (f"{search}, {budget}" for budget in BUDGETS for search in ("Guided", "Random"))
     print_header("Validation score of the winner's reruns", *columns)
     rows, held_out = [], []
-    for cell in CELLS:
+    for cell in cells:
         rows.append([score for budget in BUDGETS for score in scores(trainings, cell, budget)])
         print_row([cell, *rows[-1]])
         study = study_of(cell, "random", max(BUDGETS))
