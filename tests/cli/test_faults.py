@@ -5,9 +5,6 @@ import signal
 import pytest
 import torch
 
-from dropedge_lab.lab.execution.trial import Outcome
-from dropedge_lab.lab.storage.sync import MlflowSync
-from dropedge_lab.lab.sweep.entries import training_entry
 from tests.lab.harness import TOY, mlflow_runs, planned
 
 MOODY = [*TOY, "model=moody"]
@@ -60,19 +57,6 @@ def test_a_gpu_that_cannot_start_ends_a_sweep_with_one_message(cli, store, broke
     assert (status, error.count("The GPU cannot start"), "device=cpu" in error) == (1, 1, True)
     assert not any(run.data.tags.get("reason") for run in mlflow_runs(store, "multirun"))
     assert sum(study.reruns_left for study in planned(store, "seed=range(4)").studies) == 4
-
-
-@pytest.mark.slow
-def test_a_gpu_s_failure_that_an_older_store_counts_as_done_is_trained_again(cli, store):
-    sweep = planned(store)
-    (study,) = sweep.studies
-    job = study.next_job()
-    outcome = Outcome(reason="RuntimeError: The NVIDIA driver on your system is too old.")
-    entry, summary = training_entry(job, outcome, sweep.key), study.summary(job, outcome)
-    MlflowSync(sweep.destination, sweep.name).post(entry, study.key, summary)
-    status, output, error = cli("train", "-m", *TOY, f"store={store}")
-    assert (status, "to do 1" in error, "failed" in output) == (0, True, False), output + error
-    assert not planned(store).studies[0].has_job
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this process may have started the GPU")

@@ -136,11 +136,14 @@ def test_a_method_that_always_fails_is_incomplete():
     assert verdicts(plain("none", LOW) + plain("mine", [float("nan")] * 3)) == ["incomplete"]
 
 
-def test_a_run_that_diverged_late_counts_and_is_shown():
+def test_a_run_that_diverged_late_is_shown_and_earns_its_side_no_verdict():
     first, *others = plain("mine", HIGH)
     items = [*plain("none", LOW), replace(first, diverged=True), *others]
     mine = rows(items)[1]
-    assert (mine["n"], mine["diverged"], mine["verdict"]) == (3, 1, "helps")
+    assert (mine["n"], mine["diverged"], mine["verdict"]) == (3, 1, "incomplete")
+    assert mine["diff_mean"] > 0
+    worse = [replace(run, diverged=True) for run in plain("mine", LOW)]
+    assert verdicts([*plain("none", HIGH), *worse]) == ["hurts"]
     for table, format in itertools.product(JUDGING, PRINTED):
         assert "1 diverged" in prose(items, table=table, format=format)
 

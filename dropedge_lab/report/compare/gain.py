@@ -50,6 +50,8 @@ class Comparison:
     searches:  the fewest of any arm that was searched; 0 if none was.
     withheld:  the verdict, if it is not for the estimate to give.
     collapsed: whether it is withheld because cells with a collapsed run drive it.
+    diverged:  whether a run of the method did, and whether one of the reference did. Such a run
+               counts with its best epoch, but no verdict may then speak for its side.
     level:     what the p-value must be under; `judge` lowers it for a family.
     """
 
@@ -61,6 +63,7 @@ class Comparison:
     estimate: Estimate | None = None
     withheld: str = ""
     collapsed: bool = False
+    diverged: tuple[bool, bool] = (False, False)
     margin: float = MARGIN
     level: float = ALPHA
 
@@ -107,10 +110,12 @@ class Comparison:
     def _verdict(self, estimate: Estimate) -> str:
         # First, since a gain that is shown to be smaller than the margin does not matter.
         if estimate.is_within(self.margin / 100, ALPHA):
-            return EQUIVALENT
-        if estimate.p_value < self.level:
-            return HELPS if estimate.value > 0 else HURTS
-        return NO_EVIDENCE
+            return INCOMPLETE if any(self.diverged) else EQUIVALENT
+        if estimate.p_value >= self.level:
+            return NO_EVIDENCE
+        if estimate.value > 0:
+            return INCOMPLETE if self.diverged[0] else HELPS
+        return INCOMPLETE if self.diverged[1] else HURTS
 
 
 def compare(pairs: Sequence[tuple[Runs, Runs]], margin: float = MARGIN) -> Comparison:
@@ -143,7 +148,10 @@ def mean_interval(records: _Records) -> tuple[float, float] | None:
 
 
 def _compare(pairs: Sequence[tuple[Runs, Runs]], margin: float) -> Comparison:
-    found = Comparison(cells=len(pairs), margin=margin)
+    method, reference = (
+        any(run.diverged for pair in pairs for run in pair[side].records) for side in (0, 1)
+    )
+    found = Comparison(cells=len(pairs), margin=margin, diverged=(method, reference))
     if any(arm.missing or not all(map(is_scored, arm.records)) for pair in pairs for arm in pair):
         return replace(found, withheld=INCOMPLETE)
     cells = [_matched(ours.records, theirs.records) for ours, theirs in pairs]

@@ -33,7 +33,7 @@ def what_would_settle(contrasts: Sequence[Contrast]) -> Iterator[Advice]:
     for each in contrasts:
         by_verdict[each.verdict].append(each)
     if own := by_verdict[INCOMPLETE]:
-        why = "runs failed, and those that survived would give a false gain"
+        why = "runs failed or diverged, and the scores that are left would flatter their side"
         yield f"The verdict is incomplete for {first_few([c.name for c in own])}: {why}.", []
     if own := by_verdict[None]:
         why = "Protocol paper gives no verdict, as it does not tune the model alone. For one,"

@@ -122,6 +122,17 @@ def test_only_a_stored_run_is_rebuilt_as_its_release_built_it(tmp_path):
     assert [run.model().is_from_0_2 for run in runs] == [True, False]
 
 
+def test_a_gpus_failure_that_was_counted_as_done_is_trained_again(tmp_path):
+    feature = unpack(1, tmp_path)["feature"]
+    with closing(sqlite3.connect(tmp_path / "ledger.db")) as ledger, ledger:
+        ledger.execute(
+            "UPDATE entries SET entry = json_set(entry, '$.tags.reason', 'No CUDA GPUs') "
+            "WHERE key = (SELECT run FROM runs WHERE run_id = ?)",
+            [min(feature["predictions"])],
+        )
+    assert left(again(tmp_path, feature)) == 1
+
+
 def test_a_stored_sweep_grows_by_seeds_and_depths_in_one_table(tmp_path):
     paper = unpack(1, tmp_path)["paper"]
     sweep = again(tmp_path, paper, "depth=2", "seeds=3")

@@ -74,16 +74,21 @@ def test_a_moved_store_has_nothing_to_redo_even_under_a_new_name(swept, tmp_path
 
 
 def test_failures_are_recorded_and_the_others_go_on(store):
-    arguments = ("model=moody", "model.mood=dies,raises,diverges,fine,greedy", "workers=1")
+    arguments = (
+        "model=moody",
+        "model.mood=dies,raises,diverges,fine,greedy,diverges_late",
+        "workers=1",
+    )
     records, _ = planned(store, *arguments).run()
     reasons = {record.settings["model.mood"]: record.reason for record in records}
     assert "SIGKILL" in reasons.pop("dies")
     assert "finite loss" in reasons.pop("diverges")
     assert reasons.pop("greedy").startswith("Out of memory")
-    assert reasons == {"raises": "RuntimeError: not today", "fine": ""}
+    assert reasons == {"raises": "RuntimeError: not today", "fine": "", "diverges_late": ""}
+    assert [r.settings["model.mood"] for r in records if r.diverged] == ["diverges_late"]
     # Only what the machine caused deserves another try.
     again = [study.has_job for study in planned(store, *arguments).studies]
-    assert again == [True, False, False, False, True]
+    assert again == [True, False, False, False, True, False]
 
 
 def test_a_run_that_would_not_fit_is_out_of_memory(tmp_path):

@@ -24,6 +24,8 @@ def blocks(*, size=90, noise=1.5, path=None):
 
 
 class Moody(GCNb):
+    steps = 0
+
     def __init__(self, *, mood="fine", **settings):
         super().__init__(**settings)
         self.mood = mood
@@ -53,4 +55,6 @@ class Moody(GCNb):
         if self.mood == "greedy":
             torch.empty(2**60, dtype=torch.uint8)
         for loss in super().losses(*arguments):
-            yield loss * float("nan") if self.mood == "diverges" else loss
+            self.steps += 1
+            is_late = self.mood == "diverges_late" and self.steps > 2
+            yield loss * float("nan") if self.mood == "diverges" or is_late else loss
