@@ -102,7 +102,7 @@ def test_a_plain_grid_is_grouped_over_seeds_and_report_reads_it_back(cli, store)
     cli("report", f"store={store}", "table=depth", "model=jknet", "format=markdown", "output=out/")
     table = Path("out/depth.md").read_text(encoding="utf-8")
     assert "–" in table
-    assert "moody" not in table
+    assert "moody" not in table.replace("model=moody,jknet", "")  # But for the sweep's command.
 
     reports = {path.name: path.read_bytes() for path in (store / "reports/multirun").iterdir()}
     assert json.loads(reports["depth.json"]) == rows
