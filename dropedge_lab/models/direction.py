@@ -26,7 +26,7 @@ def visible(graph: Graph, model: Backbone) -> Graph:
 
 
 def as_read(graph: Graph, model: Backbone) -> Graph:
-    """The graph along whose arcs the model's messages flow. Apply it only once."""
+    """The graph along whose arcs the messages flow. A second call would undo `reverse`."""
     if model.reads_direction == BOTH_WAYS:
         return graph if graph.directed else replace(graph, directed=True)
     return graph.oriented(model.reads_direction)

@@ -62,7 +62,7 @@ def lay_out_files(words):
     for name in BENCHMARKS:
         if re.search(rf"[=,]{name}(_given|[ ,]|$)", " ".join(words)):
             real_graph(name)
-    for name in re.findall(r"=(PTBR\S+|minesweeper\.npz)", " ".join(words)):
+    for name in re.findall(r"=(PTBR\S+|minesweeper\.npz|chameleon_directed\.npz)", " ".join(words)):
         sample = next(Path(os.environ.get("DROPEDGE_LAB_DATA", "absent")).rglob(name), None)
         if sample is None:
             pytest.skip(f"no {name} under DROPEDGE_LAB_DATA")

@@ -205,7 +205,7 @@ class Cell:
             [*remarks(graph)],
             self.trial().build_model().reads_direction != "undirected",
         )
-        if reads_arcs and not graph.directed:
+        if reads_arcs and not (graph.directed or "dataset.directed" in self.values):
             notes.append(
                 f"{model} reads direction, but {graph.name} is read as undirected. If its edges "
                 "have a direction, keep it with dataset.directed=true."
