@@ -5,6 +5,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from dropedge_lab.datasets.fetch.planetoid_sources import obtain_files
+from tests.datasets.sources import any_reader as any_reader
+from tests.datasets.sources import table as table
 
 
 @pytest.fixture(scope="package")

@@ -18,6 +18,7 @@ from dropedge_lab.tasks import task_named
 
 CLASSES, MULTILABEL, REGRESSION = "classes", "multilabel", "regression"
 _READ_AS = {MULTILABEL: "several for each node (multilabel)", REGRESSION: "numbers (regression)"}
+_LEADING_ZERO = re.compile(r"0\d")
 _LIST = re.compile(r"\[.*\]|\{.*\}")
 
 
@@ -36,9 +37,9 @@ def settled(column: Column, task: str | None, unlabelled: Names, notes: list[str
     column = replace(known, task=task_named(task).name)
     if task == MULTILABEL:
         return _as_lists(column)
-    return (
-        column.keeping(~(column.numbers() < 0)) if task == CLASSES and column.is_array else column
-    )
+    if task == CLASSES and column.is_array:
+        return column.keeping(column.numbers() >= 0)
+    return column
 
 
 def joined(rows: np.ndarray, names: Sequence[str]) -> list[str]:
@@ -51,50 +52,63 @@ def _plain_task(column: Column) -> str:
     are_lists = any(";" in value or "|" in value for value in values) or _are_bracketed(values)
     if len(values) <= 2:
         return MULTILABEL if are_lists else CLASSES
-    numbers = column.numbers()
+    is_mark = np.array([bool(NO_LABEL.fullmatch(value)) for value in values])
     # A leading zero makes a code of a number, as in a postcode.
-    is_number = np.isfinite(numbers) & [not re.match(r"0\d", value) for value in values]
-    is_numeric = (
-        2 * counts[is_number].sum() > counts[[not NO_LABEL.fullmatch(v) for v in values]].sum()
-    )
-    has_fractions = is_numeric and bool((numbers[is_number] % 1).any())
-    if are_lists and not has_fractions:
-        return MULTILABEL
-    whole, parts = {*values}, [{*map(str.strip, value.split(","))} for value in values]
-    uses = Counter(part for each in parts for part in each)
-    for code, each in enumerate(parts):
-        if len(each) > 1 and each <= whole and not is_number[code]:
-            return MULTILABEL
-        if has_fractions:
-            if len(each) > 1 and uses.keys() <= whole:
-                raise _unclear(column, code, REGRESSION, MULTILABEL)
-        elif not is_number[code] and (
-            (len(each) > 1 and any(uses[part] > 1 for part in each))
-            or (len(words := re.split(r"\s*[\s+&/]\s*", values[code])) > 1 and whole >= {*words})
-        ):
-            raise _unclear(column, code, CLASSES, MULTILABEL)
-    if has_fractions:
+    is_code = np.array([bool(_LEADING_ZERO.match(value)) for value in values])
+    numbers = column.numbers()
+    is_number = np.isfinite(numbers) & ~is_mark & ~is_code
+    is_numeric = 2 * counts[is_number].sum() > counts[~is_mark].sum()
+    if is_numeric and (numbers[is_number] % 1).any():
+        _check_commas_are_decimal(column)
         return REGRESSION
-    if is_numeric and not _are_class_codes(column, numbers, is_number):
-        raise _unclear(
-            column, int(np.where(is_number, numbers, -np.inf).argmax()), CLASSES, REGRESSION
-        )
+    if are_lists or _are_lists_of_values(column, np.flatnonzero(~is_number).tolist()):
+        return MULTILABEL
+    if is_numeric and not _are_class_codes(np.unique(numbers[is_number]), column.is_array):
+        largest = int(np.where(is_number, numbers, -np.inf).argmax())
+        raise _unclear(column, largest, CLASSES, REGRESSION)
     return CLASSES
 
 
-def _are_class_codes(column: Column, numbers: np.ndarray, is_number: np.ndarray) -> bool:
-    """Whether the whole numbers are only two or count from 0, but for marks such as −1."""
-    is_mark = np.array([bool(NO_LABEL.fullmatch(value)) for value in column.values])
-    codes = np.unique(numbers[is_number & ~is_mark])
-    if column.is_array and np.count_nonzero(codes < 0) == 1:
-        codes = codes[1:]
-    return codes.size <= 2 or np.array_equal(codes, np.arange(codes.size))
+def _check_commas_are_decimal(column: Column) -> None:
+    """Beside the values 1 and 2, `1,2` may be both of them."""
+    whole = {*column.values}
+    lists = [code for code, value in enumerate(column.values) if "," in value]
+    if lists and all(_parts(column.values[code]) <= whole for code in lists):
+        raise _unclear(column, lists[0], REGRESSION, MULTILABEL)
+
+
+def _are_lists_of_values(column: Column, codes: list[int]) -> bool:
+    """Whether one of these values joins others by commas. Raises if that is only likely.
+
+    `Paris, France` beside `Lyon, France` may be a class, and so may `dark red` beside its words.
+    """
+    whole, parts = {*column.values}, {code: _parts(column.values[code]) for code in codes}
+    if any(len(each) > 1 and each <= whole for each in parts.values()):
+        return True
+    uses = Counter(part for each in parts.values() for part in each)
+    for code, each in parts.items():
+        words = re.split(r"\s*[\s+&/]\s*", column.values[code])
+        shares_a_part = len(each) > 1 and any(uses[part] > 1 for part in each)
+        if shares_a_part or (len(words) > 1 and whole.issuperset(words)):
+            raise _unclear(column, code, CLASSES, MULTILABEL)
+    return False
+
+
+def _parts(value: str) -> set[str]:
+    return {part.strip() for part in value.split(",")}
+
+
+def _are_class_codes(numbers: np.ndarray, is_array: bool) -> bool:
+    """Whether these sorted whole numbers are only two, or count from 0."""
+    if is_array and np.count_nonzero(numbers < 0) == 1:  # It marks the nodes to predict.
+        numbers = numbers[1:]
+    return numbers.size <= 2 or np.array_equal(numbers, np.arange(numbers.size))
 
 
 def _unclear(column: Column, code: int, *tasks: str) -> InputError:
     meanings = {
         CLASSES: "each value is a class",
-        MULTILABEL: "it lists several labels (joined by ; or | or a comma)",
+        MULTILABEL: "it lists several labels (join them with ;)",
         REGRESSION: "it is a number to predict",
     }
     options = ", or ".join(f"dataset.task={task} if {meanings[task]}" for task in tasks)
