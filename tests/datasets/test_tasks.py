@@ -68,6 +68,7 @@ def test_spellings_of_several_labels(table, cells):
         (["0", "10", "200"], "classes.*regression"),
         (["1", "2", "1,2"], "regression.*multilabel"),
         (["Paris, France", "Lyon, France", "Oslo, Norway"], "classes.*multilabel"),
+        (["art", "law", "R&amp;D"], "classes.*multilabel"),
         (["art", "law", "art law"], "classes.*multilabel"),
     ],
 )
@@ -88,10 +89,20 @@ def test_text_among_numbers_is_refused_by_its_column_and_row(table, task, text):
     assert np.flatnonzero(~table(cells, task=task, unlabelled=text).is_labelled).tolist() == [27]
 
 
-@pytest.mark.parametrize(("cell", "task"), [("2.5", "regression"), ("a;b", None)])
+@pytest.mark.parametrize(("cell", "task"), [("2.5", "regression"), ("a;b", "multilabel")])
 def test_a_constant_target_is_refused(table, cell, task):
     with pytest.raises(InputError, match=f"column 'label', row 31: .* every other are '{cell}'"):
         table([cell], task=task)
+
+
+def test_numbers_that_mostly_do_not_parse_are_no_classes(table):
+    with pytest.raises(InputError, match=r"regression needs a finite number.*\(1.5\)"):
+        table(["(1.5)", "(2.5)", "(3.5)", "(4.5)", "0.5", "1.5", "2.5"])
+
+
+def test_a_total_below_the_target_is_pointed_out():
+    with pytest.warns(UserWarning, match="row 30.*a total"):
+        lab.from_scipy(np.pad(EDGES, (0, 1)), labels=[*NUMBERS, NUMBERS.sum()])
 
 
 def test_a_negative_number_is_a_target_but_no_class():

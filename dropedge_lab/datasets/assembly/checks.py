@@ -4,7 +4,7 @@ import re
 import shlex
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import scipy.sparse as sp
@@ -66,6 +66,16 @@ def direction_warnings(arcs: sp.csr_array, both_ways: int) -> Iterator[str]:
             "this is an undirected list with each edge stored once, its direction only gives that "
             "order away; leave out dataset.directed=true."
         )
+
+
+def total_warnings(
+    labels: np.ndarray, adjacency: sp.csr_array, origin: Callable[[int], str]
+) -> Iterator[str]:
+    """A spreadsheet's total reads as a node with no edge, whose target is the others' sum."""
+    if labels.dtype.kind == "f":
+        is_sum = np.isclose(2 * labels, np.nansum(labels), rtol=1e-4, atol=0) & (labels != 0)
+        for node in np.flatnonzero(is_sum & (np.diff(adjacency.indptr) == 0))[:1]:
+            yield f"{origin(node)}: this is the sum of the others; if it is a total, remove it."
 
 
 def class_warnings(

@@ -9,7 +9,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from dropedge_lab.datasets.assembly.checks import class_warnings, direction_warnings, edge_warnings
+from dropedge_lab.datasets.assembly.checks import (
+    class_warnings,
+    direction_warnings,
+    edge_warnings,
+    total_warnings,
+)
 from dropedge_lab.datasets.assembly.column import Column
 from dropedge_lab.datasets.assembly.features import (
     COLUMN_KINDS,
@@ -111,6 +116,7 @@ def assemble(
         check_varies(source.origin, column, chosen, labels)
         strata = chosen.strata(labels)
         notes += (WARNING + text for text in class_warnings(strata, chosen.names, source.masks))
+        notes += (WARNING + t for t in total_warnings(labels, source.undirected[0], column.origin))
         parts = _split(source, strata, split, split_index, split_seed, fractions, notes)
         fitted = features = features or [structure(source.undirected[0], parts.periods)]
         if parts.periods is not None:

@@ -49,21 +49,22 @@ def joined(rows: np.ndarray, names: Sequence[str]) -> list[str]:
 
 def _plain_task(column: Column) -> str:
     values, counts = column.values, column.counts()
-    are_lists = any(";" in value or "|" in value for value in values) or _are_bracketed(values)
     if len(values) <= 2:
-        return MULTILABEL if are_lists else CLASSES
+        return MULTILABEL if _are_lists(column) else CLASSES
     is_mark = np.array([bool(NO_LABEL.fullmatch(value)) for value in values])
     # A leading zero makes a code of a number, as in a postcode.
     is_code = np.array([bool(_LEADING_ZERO.match(value)) for value in values])
     numbers = column.numbers()
     is_number = np.isfinite(numbers) & ~is_mark & ~is_code
-    is_numeric = 2 * counts[is_number].sum() > counts[~is_mark].sum()
-    if is_numeric and (numbers[is_number] % 1).any():
+    share = counts[is_number].sum() / max(counts[~is_mark].sum(), 1)
+    fractions = np.count_nonzero(numbers[is_number] % 1)
+    # Many fractions are a target even if most cells do not parse, as the losses in (12.50) do not.
+    if fractions and (share > 0.5 or (share > 0.2 and fractions > 2)):
         _check_commas_are_decimal(column)
         return REGRESSION
-    if are_lists or _are_lists_of_values(column, np.flatnonzero(~is_number).tolist()):
+    if _are_lists(column) or _are_lists_of_values(column, np.flatnonzero(~is_number).tolist()):
         return MULTILABEL
-    if is_numeric and not _are_class_codes(np.unique(numbers[is_number]), column.is_array):
+    if share > 0.5 and not _are_class_codes(np.unique(numbers[is_number]), column.is_array):
         largest = int(np.where(is_number, numbers, -np.inf).argmax())
         raise _unclear(column, largest, CLASSES, REGRESSION)
     return CLASSES
@@ -119,9 +120,17 @@ def _unclear(column: Column, code: int, *tasks: str) -> InputError:
     )
 
 
-def _are_bracketed(values: Sequence[str]) -> bool:
-    lists = [value for value in values if not NO_LABEL.fullmatch(value)]
-    return all(map(_LIST.fullmatch, lists)) and any("," in value for value in lists)
+def _are_lists(column: Column) -> bool:
+    """Whether the values are in brackets, or joined by ; or |. Raises if no part is in two."""
+    given = [value for value in column.values if not NO_LABEL.fullmatch(value)]
+    if all(map(_LIST.fullmatch, given)) and any("," in value for value in given):
+        return True
+    parts = [[*map(str.strip, re.split("[;|]", value))] for value in column.values]
+    uses = Counter(part for each in parts for part in {*each})
+    lists = [code for code, each in enumerate(parts) if len(each) > 1]
+    if lists and all(uses[part] == 1 for code in lists for part in parts[code]):
+        raise _unclear(column, lists[0], CLASSES, MULTILABEL)
+    return bool(lists)
 
 
 def _as_lists(column: Column) -> Column:
