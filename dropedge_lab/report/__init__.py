@@ -62,7 +62,8 @@ class Reporter:
 
     baseline:       a model to compare the others with. It is always shown.
     by, reference:  the rows of `methods` are the values of `by`, tested against `reference`.
-    margin:         in points; a gain that is shown to lie within it is `equivalent`.
+    margin:         a gain that is shown to lie within it is `equivalent`. It is in points, or for
+                    an error in the target's units, in percent of the trivial predictor's.
     metric:         scores the test nodes again, from the runs' predictions.
     dataset, model: only those named are shown.
     name, curves:   for HTML, its title and the way to the runs' validation curves.
@@ -87,13 +88,12 @@ class Reporter:
         self._places, self._name, self._curves = [*records, *plans], name, curves
         self._given: dict[str, Any] = {"baseline": baseline, "reference": reference, "by": by}
         rows = summarize(records, plans)
-        rows = rescored(rows, metric) if metric else rows
         kept = narrow(rows, dataset=dataset)
         datasets = {row.dataset for row in kept}
         models = {row.model for row in narrow(kept, model=model)}
         if baseline is not None:
             models.add(check_choice("baseline", baseline, sorted({row.model for row in kept})))
-        whole = arrange(rows)
+        whole = arrange(rescored(rows, metric, datasets) if metric else rows)
         self._compared = partial(
             Comparisons, whole, margin=check_number("margin", margin, high=100)
         )

@@ -23,7 +23,7 @@ from dropedge_lab.report.compare import gain
 from dropedge_lab.report.compare.comparisons import Contrast, contrast, judged
 from dropedge_lab.report.compare.sections import arm_name, labelled, method_order
 from dropedge_lab.report.layouts import cells
-from dropedge_lab.report.layouts.captions import plural, score_name
+from dropedge_lab.report.layouts.captions import plural, trivial_answer
 from dropedge_lab.report.layouts.verdicts import what_would_settle
 from dropedge_lab.report.table import printable, wrap
 
@@ -135,10 +135,11 @@ def _answer(found: Contrast, sides: Sequence[list[Row]], treatment: str) -> str:
     if replace(result, level=ALPHA / len(sides[result.gain < 0])).verdict != result.verdict:
         word = "Probably." if result.gain > 0 else "Probably not."
     interval = f", with a 95% interval of {cells.interval(found)}" if result.interval else ""
-    return (
-        f"{word} {text} The difference is {cells.points(result.gain)} points over"
-        f" {plural(result.n, 'seed')}{interval}."
-    )
+    metric, size = result.scale.metric, cells.signed(result.gain, result.scale)
+    change = f"difference is {size} points"
+    if not metric.is_percentage:
+        change = f"gain, as a fall in {metric.title}, is {size}"
+    return f"{word} {text} The {change} over {plural(result.n, 'seed')}{interval}."
 
 
 def _depths(best: Row, graphs: list[Row], margin: float) -> str:
@@ -150,7 +151,9 @@ def _depths(best: Row, graphs: list[Row], margin: float) -> str:
         + (")" if each.verdict in (None, gain.ONE_SEARCH, gain.TOO_FEW) else f", {each.verdict})")
         for row, each in judged({row: _on_validation(row, best, margin) for row in others}).items()
     ]
-    return f"Points against the recommended model: {', '.join(parts)}." if parts else ""
+    metric = best.scale.metric
+    heading = "Points" if metric.is_percentage else f"The gain, as a fall in {metric.title},"
+    return f"{heading} against the recommended model: {', '.join(parts)}." if parts else ""
 
 
 def _dropped(rows: Sequence[Row]) -> str:
@@ -183,7 +186,7 @@ def _caution(best: Row) -> str:
         mishaps = cells.mishaps([best]).removeprefix(", ") or best.reason
         return f"Its score is of the runs that ended with one, and not all went well: {mishaps}."
     if best.collapsed == best.n:
-        return "This does no better than always answering the commonest class."
+        return f"This does no better than {trivial_answer([best], 'answering')}."
     commonest = fmean(run.majority_acc or 0 for run in best.runs)
     if best.metric == "accuracy" and commonest >= IMBALANCED:
         return (
@@ -201,9 +204,9 @@ def _described(row: Row) -> str:
 
 
 def _score(row: Row) -> str:
-    name = score_name(row, "validation").removesuffix(" (%)")
+    metric = row.val_scale.metric
     mean = f", the mean over {row.searches} searches" * (row.searches > 1)
-    return f"{name} {row.val_mean:.1%}{mean}"
+    return f"validation {metric.title} {metric.text(row.val_mean or 0)}{mean}"
 
 
 def _named(row: Row) -> str:

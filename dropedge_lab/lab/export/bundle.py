@@ -34,7 +34,7 @@ Trainings: {count:,}. Exported by dropedge-lab {version}.
 | `report.html` | Every table, with charts |
 | `tables/` | Each table in each format and, if methods were compared, their plots as PDF |
 | `records.csv` | A line for each training. Lines of stage `plan` say what a sweep asked for |
-| `predictions/` | Each rerun's answers and the true classes, by the nodes' positions alone |
+| `predictions/` | Each rerun's answers and the true labels, by the nodes' positions alone |
 | `versions.txt` | The libraries that the trainings ran on |
 | `sources/` | The sweep file, configs and code, if there were any |
 

@@ -1,23 +1,18 @@
 """What to tell a user whose score looks good only because one class is common."""
 
 from collections.abc import Iterable, Mapping
-from functools import partial
 
 import numpy as np
 
 from dropedge_lab.lab.sweep.cell import Cell
-from dropedge_lab.report.aggregate.rows import has_collapsed
+from dropedge_lab.report.aggregate.scale import has_collapsed
 from dropedge_lab.report.recommendation import IMBALANCED
-from dropedge_lab.tasks.metrics import METRICS
 
 
 def collapse_warning(cell: Cell, metrics: Mapping[str, float]) -> str:
     """A warning for a run that the tables would mark as collapsed, or an empty string."""
     score, trivial = metrics.get("val_score"), metrics.get("majority_val_score")
-    if score is None or trivial is None:
-        return ""
-    merit = partial(METRICS[cell.metric].merit, trivial=trivial)
-    if not has_collapsed(merit(score), merit(trivial)):
+    if not has_collapsed(cell.metric, score, trivial):
         return ""
     share, class_weight = metrics.get("majority_val_acc", 0), cell.config.train.class_weight
     answer = "giving every node the same answer"

@@ -8,7 +8,7 @@ from statistics import fmean, stdev
 from typing import Any, TypeVar
 
 from dropedge_lab.records import FAILED, FINISHED, NO_METHOD, Place, Record, sampler_of
-from dropedge_lab.report.aggregate.statistics import TOLERANCE
+from dropedge_lab.report.aggregate.scale import Scale, has_collapsed, scale_of, standing
 
 OK, PARTIAL, NOT_RUN, SKIPPED, DROPPED = "ok", "partial", "not run", "skipped", "dropped"
 UNSCORED = "no predictions"
@@ -31,7 +31,8 @@ class Row(Place):
     budget: if known, how many of them the winner was chosen from.
     parts:  if the search was repeated, a row for each. This row's winner is then the first one's,
             and its `drop_rate` is None unless they agree.
-    chosen_by: the metric of its validation scores, if its test scores are in another.
+    chosen_by: the metric of its validation scores, if its test scores are in another. `trivial` is
+            then the trivial predictor's validation score in that other metric.
     command: that of the sweep which asked for it, if it is known.
     """
 
@@ -45,6 +46,7 @@ class Row(Place):
     parts: tuple["Row", ...] = ()
     data_hash: str = ""
     chosen_by: str = ""
+    trivial: float | None = None
     command: str = ""
 
     # Rows key dictionaries by identity; the inherited comparison would fail on `axes`.
@@ -103,6 +105,21 @@ class Row(Place):
     def test_std(self) -> float | None:
         return deviation(self.test_scores.values())
 
+    @property
+    def val_metric(self) -> str:
+        return self.chosen_by or self.metric
+
+    @cached_property
+    def val_scale(self) -> Scale:
+        trivial = mean(run.majority_score for run in self.runs)
+        return scale_of(self.val_metric, trivial, self.val_mean)
+
+    @cached_property
+    def scale(self) -> Scale:
+        """That of its test scores."""
+        trivial = self.trivial if self.chosen_by else self.val_scale.whole
+        return scale_of(self.metric, trivial, self.test_mean)
+
     @cached_property
     def varies_split(self) -> bool:
         """Whether its cell has several splits."""
@@ -120,8 +137,8 @@ class Row(Place):
 
     @property
     def collapsed(self) -> int:
-        """How many runs are no better, on validation, than always giving the commonest class."""
-        return sum(has_collapsed(run.val_score, run.majority_score) for run in self.runs)
+        """How many runs are no better, on validation, than the trivial predictor."""
+        return sum(has_collapsed(self.val_metric, r.val_score, r.majority_score) for r in self.runs)
 
     @cached_property
     def settings(self) -> dict[str, Any]:
@@ -151,7 +168,8 @@ def best_by_validation(rows: Iterable[Row]) -> Row:
 
     def rank(row: Row) -> tuple[float, int, int]:
         luck = fmean(ease.get(run.seed, 0) for run in row.runs) if row.varies_split else 0
-        score = -math.inf if row.val_mean is None else round(row.val_mean - luck, 7)
+        metric = row.val_scale.metric
+        score = -math.inf if row.val_mean is None else standing(metric, row.val_mean - luck)
         return -score, {FAILED: 1, NOT_RUN: 2, DROPPED: 3, SKIPPED: 4}.get(row.status, 0), row.depth
 
     return min(rows, key=rank)
@@ -235,8 +253,3 @@ def _ease_of_splits(rows: list[Row]) -> dict[int, float]:
 def is_scored(record: Record) -> bool:
     scores = (record.val_score, record.test_score)
     return record.status == FINISHED and all(s is not None and math.isfinite(s) for s in scores)
-
-
-def has_collapsed(score: float | None, majority_score: float | None) -> bool:
-    """Whether a run's validation score is no better than always answering the commonest class."""
-    return score is not None and majority_score is not None and score <= majority_score + TOLERANCE

@@ -88,4 +88,4 @@ def best_row(rows: Iterable[Row]) -> Row:
 
 
 def best_of_row(row: Row) -> Record:
-    return max(row.runs, key=attrgetter("val_score"))
+    return max(row.runs, key=lambda run: row.val_scale.metric.sign * (run.val_score or 0))

@@ -7,7 +7,7 @@ import scipy  # It loads scipy.stats, which is slow, only on first use.
 
 ALPHA = 0.05
 MIN_PAIRS = 3
-# Scores are ratios of node counts, so anything closer than this is rounding.
+# Scores that differ by less than this share of their `Scale.whole` differ only by rounding.
 TOLERANCE = 1e-7
 
 
@@ -18,7 +18,7 @@ def standard_error(score: float, nodes: int) -> float:
 
 def ranks(scores: Sequence[float]) -> list[float]:
     """1 for the highest score. Equal scores share the mean of their ranks."""
-    return scipy.stats.rankdata([-round(score / TOLERANCE) for score in scores]).tolist()
+    return scipy.stats.rankdata([-score for score in scores]).tolist()
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

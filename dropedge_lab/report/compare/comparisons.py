@@ -68,8 +68,8 @@ def judged(family: dict[_Key, Contrast]) -> dict[_Key, Contrast]:
 
 def score_interval(row: Row) -> tuple[float, float] | None:
     """The 95% interval of the row's mean test score."""
-    ends = gain.mean_interval(_runs(row).records)
-    return (max(ends[0], 0), min(ends[1], 1)) if ends else None
+    ends = gain.mean_interval(_runs(row).records, row.scale)
+    return (row.scale.clipped(ends[0]), row.scale.clipped(ends[1])) if ends else None
 
 
 class Comparisons:
@@ -167,4 +167,4 @@ def _runs(row: Row) -> Runs:
     if not (row.trials or row.budget):  # A recipe's runs are stored as a winner's are.
         records = [replace(run, stage=SINGLE) for run in records]
     # A search that failed, or lost a race, leaves a reason and no record of its reruns.
-    return Runs(records, missing=bool(row.reason))
+    return Runs(records, bool(row.reason), row.scale, row.chosen_by)

@@ -8,6 +8,7 @@ from typing import Any
 
 from dropedge_lab.records import NO_METHOD, NO_SEARCH
 from dropedge_lab.report.aggregate.rows import OK, Row, best_by_validation, frozen
+from dropedge_lab.report.aggregate.scale import standing
 from dropedge_lab.report.aggregate.statistics import ranks
 from dropedge_lab.report.compare.comparisons import Comparisons
 from dropedge_lab.report.compare.sections import (
@@ -64,7 +65,7 @@ class Ranking:
         rows = {section: self.finished(section) for c in self.contenders for section in c.rows}
         ranked = set().union(*rows.values())
         return {
-            section: dict(zip(own, ranks([r.test_mean or 0 for r in own.values()]), strict=True))
+            section: dict(zip(own, ranks([*map(_standing, own.values())]), strict=True))
             for section, own in rows.items()
             if len(own) == len(ranked) > 1
         }
@@ -109,6 +110,10 @@ def _contender(sides: list[Side], by: str, shared: set[str], compared: set[Row])
     settings = sides[0].settings
     rest = {name: value for name, value in settings.items() if name not in {by, *shared}}
     return Contender(labelled(setting_text(settings[by]), rest), sides, rows, others)
+
+
+def _standing(row: Row) -> float:
+    return standing(row.scale.metric, row.test_mean or 0)
 
 
 def _order(by: str, value: Any) -> tuple[bool, Any]:

@@ -10,7 +10,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from dropedge_lab.records import CONFIRM, Record
-from dropedge_lab.report.aggregate.rows import has_collapsed, is_scored
+from dropedge_lab.report.aggregate.rows import is_scored
+from dropedge_lab.report.aggregate.scale import POINTS, Scale, has_collapsed, shared_scale
 from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS, TOLERANCE, holm
 from dropedge_lab.report.compare.scores import score
 from dropedge_lab.report.compare.uncertainty import (
@@ -34,17 +35,24 @@ _TESTED: WeakKeyDictionary[Callable[[], object], dict[str, Tested | None]] = Wea
 
 
 class Runs(NamedTuple):
-    """One arm's runs, one for each seed, failed ones too; and how many more were asked for."""
+    """One arm's runs, one for each seed, failed ones too; and how many more were asked for.
+
+    scale, chosen_by: as in a `Row`.
+    """
 
     records: _Records
     missing: int = 0
+    scale: Scale = POINTS
+    chosen_by: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
-    """A method against its reference. Scores are fractions, and `margin` is in points.
+    """A method against its reference. `margin` is in hundredths of `scale.whole`.
 
-    gain:      None if a run failed or is missing, or if the two share no seed.
+    gain:      above zero where the method is better, even if its score is then lower. None if a
+               run failed or is missing, or if the two share no seed.
+    scale:     that of the gain and its interval. `estimate` is a share of its `whole`.
     n:         the pairs of runs behind it; in a pool, those of the cell with the fewest.
     cells:     how many were pooled. The gain was above zero in `ahead` of them.
     searches:  the fewest of any arm that was searched; 0 if none was.
@@ -56,6 +64,7 @@ class Comparison:
     """
 
     gain: float | None = None
+    scale: Scale = POINTS
     n: int = 0
     cells: int = 1
     ahead: int = 0
@@ -70,7 +79,7 @@ class Comparison:
     @property
     def interval(self) -> tuple[float, float] | None:
         """At 95%, with no correction for a family."""
-        return self.estimate.interval(ALPHA) if self.estimate else None
+        return _interval(self.estimate, self.scale) if self.estimate else None
 
     @property
     def p_value(self) -> float | None:
@@ -107,6 +116,10 @@ class Comparison:
             return False
         return self.estimate.with_draws(_MOST_DRAWS).is_limited_by_nodes
 
+    def in_points(self) -> "Comparison":
+        """The same, with the gain as a share of `scale.whole`."""
+        return replace(self, gain=self.gain and self.gain / self.scale.whole, scale=POINTS)
+
     def _verdict(self, estimate: Estimate) -> str:
         # First, since a gain that is shown to be smaller than the margin does not matter.
         if estimate.is_within(self.margin / 100, ALPHA):
@@ -139,12 +152,17 @@ def judge(family: Sequence[Comparison]) -> list[Comparison]:
     return [replace(each, level=level) for each in family]
 
 
-def mean_interval(records: _Records) -> tuple[float, float] | None:
+def mean_interval(records: _Records, scale: Scale = POINTS) -> tuple[float, float] | None:
     """The 95% interval of the mean test score of those runs that have one."""
     runs = [run for run in records if is_scored(run)]
     if len(runs) < MIN_PAIRS:
         return None
-    return _estimate([(1.0, runs, _draws(runs))]).interval(ALPHA)
+    return _interval(_estimate([(1 / scale.whole, runs, _draws(runs))]), scale)
+
+
+def _interval(estimate: Estimate, scale: Scale) -> tuple[float, float] | None:
+    ends = estimate.interval(ALPHA)
+    return (ends[0] * scale.whole, ends[1] * scale.whole) if ends else None
 
 
 def _compare(pairs: Sequence[tuple[Runs, Runs]], margin: float) -> Comparison:
@@ -158,18 +176,37 @@ def _compare(pairs: Sequence[tuple[Runs, Runs]], margin: float) -> Comparison:
     arms = [arm for cell in cells for arm in cell]
     if not (n := min(map(len, arms), default=0)):
         return replace(found, withheld=TOO_FEW)
-    gains = [float(_scores(ours).mean() - _scores(theirs).mean()) for ours, theirs in cells]
+    scale, weights = _weights(pairs)
+    gains = [
+        weight * float(_scores(ours).mean() - _scores(theirs).mean())
+        for weight, (ours, theirs) in zip(weights, cells, strict=True)
+    ]
     searches = min(filter(None, map(_searches, arms)), default=0)
     ahead = sum(gain > TOLERANCE for gain in gains)
-    found = replace(found, gain=fmean(gains), n=n, ahead=ahead, searches=searches)
+    found = replace(
+        found, gain=fmean(gains) * scale.whole, scale=scale, n=n, ahead=ahead, searches=searches
+    )
     if n < MIN_PAIRS:
         return replace(found, withheld=TOO_FEW)
     terms = [
-        (sign / len(cells), arm, _draws(arm, other))
-        for ours, theirs in cells
+        (sign * weight / len(cells), arm, _draws(arm, other))
+        for weight, (ours, theirs) in zip(weights, cells, strict=True)
         for sign, arm, other in ((1, ours, theirs), (-1, theirs, ours))
     ]
     return replace(found, estimate=_estimate(terms), withheld=ONE_SEARCH if searches == 1 else "")
+
+
+def _weights(pairs: Sequence[tuple[Runs, Runs]]) -> tuple[Scale, list[float]]:
+    """The gain's scale, and what turns each pair's difference into a share of its `whole`.
+
+    Different targets have no unit in common, so their pool is in points.
+    """
+    scales = [shared_scale([ours.scale, theirs.scale]) for ours, theirs in pairs]
+    scale = POINTS
+    if len({(ours.records[0].data_hash, ours.scale.metric) for ours, _ in pairs}) == 1:
+        scale = shared_scale(scales)
+        scales = [scale] * len(pairs)
+    return scale, [each.metric.sign / each.whole for each in scales]
 
 
 def _matched(ours: _Records, theirs: _Records) -> tuple[_Records, _Records]:
@@ -258,4 +295,7 @@ def _searches(runs: _Records) -> int:
 
 
 def _has_collapsed(arm: Runs) -> bool:
-    return any(has_collapsed(run.val_score, run.majority_score) for run in arm.records)
+    return any(
+        has_collapsed(arm.chosen_by or run.metric, run.val_score, run.majority_score)
+        for run in arm.records
+    )

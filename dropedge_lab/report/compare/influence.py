@@ -11,6 +11,7 @@ import scipy
 
 from dropedge_lab.records import FINISHED, Record
 from dropedge_lab.report.aggregate.rows import own_settings, varying
+from dropedge_lab.report.aggregate.scale import metric_named
 from dropedge_lab.report.aggregate.statistics import holm
 from dropedge_lab.report.compare.sections import setting_text
 
@@ -74,7 +75,8 @@ def _ranks(trials: Sequence[Record]) -> list[float]:
 
 def _score(trial: Record) -> float:
     score = trial.val_score if trial.status == FINISHED else None
-    return score if score is not None and math.isfinite(score) else -math.inf
+    sign = metric_named(trial.metric).sign
+    return sign * score if score is not None and math.isfinite(score) else -math.inf
 
 
 def _influence(setting: str, values: list[Any], ranks: list[float]) -> Influence:

@@ -1,6 +1,7 @@
 """Scores stored predictions, and says how much each node moved the score.
 
-The metrics are those of `training/metrics.py`, in NumPy, so that a report needs no torch.
+The values are those of `Task.score`, which runs in every epoch on the model's device. Here each is
+the first step to its derivatives, in NumPy, so that a report needs no torch.
 """
 
 from collections.abc import Callable
@@ -24,46 +25,93 @@ class Score(NamedTuple):
 
 def score(metric: str, predicted: Predicted) -> Score:
     """The value is NaN where the metric has none, as ROC AUC on nodes of one class."""
-    return METRICS[metric](predicted.scores, predicted.labels)
+    return SCORERS[metric](predicted.scores, predicted.labels)
 
 
 def _accuracy(scores: np.ndarray, labels: np.ndarray) -> Score:
-    right = scores.argmax(1) == labels
-    return Score(float(right.mean()), (right - right.mean()) / len(right))
+    return _average(scores.argmax(1) == labels)
 
 
 def _macro_f1(scores: np.ndarray, labels: np.ndarray) -> Score:
-    answers = scores.argmax(1)
-    classes = _occurring(np.concatenate([answers, labels]))
-    return _mean([_f1(answers == each, labels == each) for each in classes], len(labels))
+    answered, actual = _answered(scores, labels), _actual(scores, labels)
+    occurring = np.flatnonzero((answered | actual).any(0))
+    return _mean([_f1(answered[:, [each]], actual[:, [each]]) for each in occurring], len(labels))
+
+
+def _micro_f1(scores: np.ndarray, labels: np.ndarray) -> Score:
+    return _f1(_answered(scores, labels), _actual(scores, labels))
 
 
 def _roc_auc(scores: np.ndarray, labels: np.ndarray) -> Score:
-    classes = _occurring(labels)
-    if len(classes) == scores.shape[1] == 2:  # Both have the same area.
-        return _area(scores[:, 1] - scores[:, 0], labels == 1)
-    areas = [_area(scores[:, each], labels == each) for each in classes if len(classes) > 1]
-    return _mean(areas, len(labels))
+    actual = _actual(scores, labels)
+    mixed = np.flatnonzero(actual.any(0) & ~actual.all(0))
+    if _has_two_classes(scores, labels) and mixed.size:  # Both have the same area.
+        return _area(scores[:, 1] - scores[:, 0], actual[:, 1])
+    return _mean([_area(scores[:, each], actual[:, each]) for each in mixed], len(labels))
 
 
 def _average_precision(scores: np.ndarray, labels: np.ndarray) -> Score:
     """Of two classes, only the one that is rarer among these nodes counts."""
-    classes = _occurring(labels)
-    if scores.shape[1] == 2:
-        classes = np.array([int(2 * labels.sum() <= len(labels))])
-    return _mean([_precision(scores[:, each], labels == each) for each in classes], len(labels))
+    actual = _actual(scores, labels)
+    counted = np.flatnonzero(actual.any(0))
+    if _has_two_classes(scores, labels):
+        counted = np.array([int(2 * labels.sum() <= len(labels))])
+    return _mean([_precision(scores[:, each], actual[:, each]) for each in counted], len(labels))
 
 
-METRICS: dict[str, Callable[[np.ndarray, np.ndarray], Score]] = {
+def _r2(scores: np.ndarray, labels: np.ndarray) -> Score:
+    if labels.min() == labels.max():
+        return _mean([], len(labels))
+    unexplained = _ratio(np.square(scores[:, 0] - labels), np.square(labels - labels.mean()))
+    return Score(1 - unexplained.value, -unexplained.influence)
+
+
+def _rmse(scores: np.ndarray, labels: np.ndarray) -> Score:
+    squared = _average(np.square(scores[:, 0] - labels))
+    value = squared.value**0.5
+    return Score(value, squared.influence / (2 * value or 1))
+
+
+def _mae(scores: np.ndarray, labels: np.ndarray) -> Score:
+    return _average(abs(scores[:, 0] - labels))
+
+
+SCORERS: dict[str, Callable[[np.ndarray, np.ndarray], Score]] = {
     "accuracy": _accuracy,
     "macro_f1": _macro_f1,
+    "micro_f1": _micro_f1,
     "roc_auc": _roc_auc,
     "average_precision": _average_precision,
+    "r2": _r2,
+    "rmse": _rmse,
+    "mae": _mae,
 }
 
 
-def _occurring(classes: np.ndarray) -> np.ndarray:
-    return np.flatnonzero(np.bincount(classes))
+def _actual(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Whether each node has each class or label."""
+    is_given = labels == 1 if labels.ndim == 2 else labels[:, None] == np.arange(scores.shape[1])
+    return np.asarray(is_given)
+
+
+def _answered(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return scores > 0 if labels.ndim == 2 else _actual(scores, scores.argmax(1))
+
+
+def _has_two_classes(scores: np.ndarray, labels: np.ndarray) -> bool:
+    return labels.ndim == 1 and scores.shape[1] == 2
+
+
+def _average(values: np.ndarray) -> Score:
+    return Score(float(values.mean()), (values - values.mean()) / len(values))
+
+
+def _ratio(above: np.ndarray, below: np.ndarray) -> Score:
+    """Of two sums over the nodes."""
+    if not below.any():
+        return _mean([], len(below))
+    value = float(above.sum() / below.sum())
+    return Score(value, (above - value * below) / below.sum())
 
 
 def _mean(classes: list[Score], nodes: int) -> Score:
@@ -74,9 +122,7 @@ def _mean(classes: list[Score], nodes: int) -> Score:
 
 
 def _f1(answered: np.ndarray, actual: np.ndarray) -> Score:
-    hits, mentions = 2.0 * (answered & actual), answered.astype(float) + actual
-    value = hits.sum() / mentions.sum()
-    return Score(value, (hits - value * mentions) / mentions.sum())
+    return _ratio(2 * (answered & actual).sum(1), answered.sum(1) + actual.sum(1))
 
 
 def _area(confidence: np.ndarray, actual: np.ndarray) -> Score:

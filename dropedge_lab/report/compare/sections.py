@@ -16,6 +16,7 @@ from dropedge_lab.report.aggregate.rows import (
     frozen,
     original_of,
 )
+from dropedge_lab.report.aggregate.scale import Scale, scale_of, shared_scale
 from dropedge_lab.report.published import paper_order
 
 BEST = -1  # stands for "the best depth" where a depth is expected
@@ -87,6 +88,15 @@ class Section:
     @property
     def rows(self) -> list[Row]:
         return [row for _, _, row in self.shown()]
+
+    @cached_property
+    def scale(self) -> Scale:
+        """That of its test scores."""
+        return shared_scale([row.scale for row in self.rows if row.n] or [scale_of(self.metric)])
+
+    @property
+    def val_scale(self) -> Scale:
+        return scale_of(self.chosen_by or self.metric)
 
     @property
     def depths(self) -> list[int]:

@@ -28,6 +28,7 @@ _SYMBOLS = {
     "↑": r"$^\uparrow$",
     "↓": r"$^\downarrow$",
     "≈": r"$^\approx$",
+    "²": r"$^2$",
     "†": r"$^\dagger$",
     "–": r"\textendash{}",
     "…": r"\ldots{}",

@@ -24,8 +24,10 @@ def baseline_table(
             own[columns[0] if best else str(row.depth)] = text
     rows = [[*names, *(own.get(column, "") for column in columns)] for names, own in gaps.items()]
     where = "each at its best of the depths that both ran" if best else "at the same depth"
+    subject = "Each model" if section.scale.metric.higher_is_better else "each model"
+    difference = captions.difference(subject, baseline, section.scale)
     caption = (
-        f"Each model minus {baseline}, in percentage points, {where}, both with"
+        f"{difference}, {where}, both with"
         f" {cells.treatment(section, several='the same method')} or both without. Like is set"
         " against like: the two share the sampler and every grid axis that both have, so this is"
         f" not a comparison with the best {baseline}."

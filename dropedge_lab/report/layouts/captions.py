@@ -16,21 +16,18 @@ from dropedge_lab.report.aggregate.rows import (
     belongs_to_method,
     varying,
 )
+from dropedge_lab.report.aggregate.scale import Scale
 from dropedge_lab.report.compare.comparisons import Contrast
 from dropedge_lab.report.compare.sections import BEST, Section, arm_name
 from dropedge_lab.report.layouts.cells import COLLAPSED, NO_SUCH_DEPTH, treatment, usual_n
 from dropedge_lab.report.published import QUOTED, TABLE_4, published
 
-COLLAPSE_NOTE = (
-    f"{COLLAPSED} The mean includes collapsed runs, which did no better than always predicting the"
-    " commonest class."
-)
+SAME_ANSWER = "giving every node the same answer"
 SHARED_DEPTHS_NOTE = (
     "The two sides of a comparison choose among the depths that both ran. What only one side ran is"
     " shown, and not compared."
 )
 DEPTH_NOTE = "The number in parentheses is the depth, chosen by mean validation score."
-_METRICS = {"macro_f1": "macro-F1", "roc_auc": "ROC AUC", "average_precision": "average precision"}
 _PROTOCOLS = {
     FAIR: "Original and {0} are tuned separately",
     PAPER: "Original reuses the hyper-parameters chosen for {0}, which favours {0}",
@@ -46,13 +43,25 @@ def test_score(section: Section) -> str:
     return score_name(section, "test")
 
 
-def score_name(section: Section | Row, part: str) -> str:
-    return f"{part} {metric_name(section, part)} (%)"
+def score_name(section: Section, part: str) -> str:
+    scale = section.scale if part == "test" else section.val_scale
+    return scale.label(f"{part} {scale.metric.title}")
 
 
-def metric_name(section: Section | Row, part: str = "test") -> str:
-    metric = section.metric if part == "test" else section.chosen_by or section.metric
-    return _METRICS.get(metric, metric)
+def difference(ours: str, theirs: str, scale: Scale) -> str:
+    """What a gain is, as in `DropEdge minus Original, in percentage points`."""
+    first, second = (ours, theirs)[:: scale.metric.sign]
+    return f"{first} minus {second}, in {unit(scale)}"
+
+
+def unit(scale: Scale) -> str:
+    return "percentage points" if scale.metric.is_percentage else "the target's units"
+
+
+def trivial_answer(rows: Iterable[Row], verb: str) -> str:
+    """What the trivial predictor does. Only runs that predict classes record a majority."""
+    has_classes = all(run.majority_acc is not None for row in rows for run in row.runs)
+    return f"always {verb} the commonest class" if has_classes else SAME_ANSWER
 
 
 def method(*sections: Section, statistic: str = "Mean ± sd", rule: str = "") -> str:
@@ -83,7 +92,7 @@ def method(*sections: Section, statistic: str = "Mean ± sd", rule: str = "") ->
     n = usual_n(shown)
     unless = "" if all(row.n == n for row in shown) else ", unless another n is shown"
     summary = f"{statistic} over" if any(row.n > 1 for row in shown) else "From"
-    if chosen := {metric_name(each, "validation") for each in sections if each.chosen_by}:
+    if chosen := {each.val_scale.metric.title for each in sections if each.chosen_by}:
         how += f" Every choice was made by validation {' or '.join(sorted(chosen))}."
     return f"{how} {summary} n={plural(n, 'seed')}{unless}.{_splits(shown)}{_classes(shown)}"
 
@@ -164,7 +173,13 @@ def problems(section: Section) -> list[str]:
 def legend(sections: Sequence[Section], *, has_gains: bool) -> list[str]:
     """Notes that explain the gain, the symbols and the published figures in these tables."""
     shown = [(row, depth == BEST) for section in sections for _, depth, row in section.shown()]
-    gain = f"Gain: {treatment(*sections)} minus Original, in percentage points."
+    kinds: dict[str, set[str]] = defaultdict(set)
+    for scale in (section.scale for section in sections):
+        kinds[difference(treatment(*sections), "Original", scale)].add(scale.metric.title)
+    gain = " ".join(
+        f"Gain{f' in {in_words(sorted(titles))}' * (len(kinds) > 1)}: {text}."
+        for text, titles in kinds.items()
+    )
     return [gain] * has_gains + symbols([row for row, _ in shown]) + _sources(shown)
 
 
@@ -174,9 +189,18 @@ def stand_ins(contrasts: Iterable[Contrast], model: str) -> list[str]:
     return [f"Where {model} did not run with a method, its Original score is used."] * lacks
 
 
+def collapse_note(rows: Sequence[Row]) -> list[str]:
+    collapsed = [row for row in rows if row.collapsed]
+    answer = trivial_answer(collapsed, "predicting")
+    note = f"{COLLAPSED} The mean includes collapsed runs, which did no better than {answer}."
+    return [note] if collapsed else []
+
+
 def symbols(rows: Sequence[Row]) -> list[str]:
-    """Notes on the dagger and the dash, if these rows have them."""
-    notes = [COLLAPSE_NOTE] if any(row.collapsed for row in rows) else []
+    """Notes on errors, the dagger and the dash, if these rows have them."""
+    errors = sorted({r.scale.metric.title for r in rows if not r.scale.metric.higher_is_better})
+    notes = [f"{name} is in the target's units, and lower is better." for name in errors]
+    notes += collapse_note(rows)
     if skipped := [row for row in rows if row.status == SKIPPED]:
         why = "the model cannot be built at this depth"
         unbuilt = {(row.model, row.depth) for row in skipped if row.is_original}

@@ -1,10 +1,11 @@
-"""Formats the numbers in a table. Scores are in percent, and differences in percentage points."""
+"""Formats the numbers in a table. Each score and gain has a `Scale`, which gives its digits."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from dropedge_lab.records import DROPEDGE
 from dropedge_lab.report.aggregate.rows import SKIPPED, Row
+from dropedge_lab.report.aggregate.scale import Scale
 from dropedge_lab.report.compare.comparisons import Contrast
 from dropedge_lab.report.compare.sections import Line, Section, arm_name, labelled
 from dropedge_lab.report.published import Figure
@@ -45,7 +46,9 @@ def score(row: Row | None, n: int, *, with_depth: bool = False) -> str:
         return ""
     if row.test_mean is None:
         return absence(row)
-    text = spread(row.test_mean, row.test_std, scale=100) + (COLLAPSED if row.collapsed else "")
+    text = spread(row.test_mean, row.test_std, row.scale.text) + (
+        COLLAPSED if row.collapsed else ""
+    )
     return Result(text + f" ({row.depth})" * with_depth + count(row.n, n) + mishaps([row]), row)
 
 
@@ -55,37 +58,38 @@ def mishaps(rows: Sequence[Row]) -> str:
     return f", {failed} failed" * bool(failed) + f", {diverged} diverged" * bool(diverged)
 
 
-def spread(mean: float, deviation: float | None, *, scale: float = 1, digits: int = 1) -> str:
-    text = f"{scale * mean:.{digits}f}"
-    return text if deviation is None else f"{text} ± {scale * deviation:.{digits}f}"
+def spread(mean: float, deviation: float | None, text: Callable[[float], str]) -> str:
+    return text(mean) if deviation is None else f"{text(mean)} ± {text(deviation)}"
 
 
 def count(n: int, usual: int) -> str:
     return "" if n == usual else f" n={n}"
 
 
-def points(value: float) -> str:
-    return f"{100 * value:+z.1f}"
+def signed(value: float | None, scale: Scale) -> str:
+    return "" if value is None else scale.text(value, "+z")
 
 
 def gain(each: Contrast | None, n: int) -> str:
     if each is None or each.result.gain is None:
         return ""
-    return points(each.result.gain) + count(each.result.n, n)
+    return signed(each.result.gain, each.result.scale) + count(each.result.n, n)
 
 
 def interval(each: Contrast | None) -> str:
     if each is None or each.result.interval is None:
         return ""
     # An end that rounds to zero keeps its sign, which shows whether the interval includes zero.
-    low, high = each.result.interval
-    return f"[{100 * low:+.1f}, {100 * high:+.1f}]"
+    low, high = (each.result.scale.text(end, "+") for end in each.result.interval)
+    return f"[{low}, {high}]"
 
 
 def gain_with_interval(each: Contrast | None, n: int) -> str:
     if each is None or each.result.gain is None:
         return ""
-    return f"{points(each.result.gain)} {interval(each)}".rstrip() + count(each.result.n, n)
+    return f"{signed(each.result.gain, each.result.scale)} {interval(each)}".rstrip() + count(
+        each.result.n, n
+    )
 
 
 def verdict(each: Contrast | None) -> str:

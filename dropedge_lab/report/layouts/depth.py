@@ -5,6 +5,7 @@ from itertools import groupby
 
 from dropedge_lab.records import DROPEDGE, NO_METHOD, NO_SEARCH
 from dropedge_lab.report.aggregate.rows import Row, mean
+from dropedge_lab.report.aggregate.scale import POINTS, Scale
 from dropedge_lab.report.compare.comparisons import Comparisons, Contrast
 from dropedge_lab.report.compare.gain import INCOMPLETE
 from dropedge_lab.report.compare.sections import Line, Section
@@ -40,7 +41,7 @@ def depth_report(
 
 
 def _table(section: Section, gains: _Gains) -> Table:
-    depths, n = section.depths, captions.seeds_stated(section)
+    depths, n, scale = section.depths, captions.seeds_stated(section), section.scale
     groups = []
     for label, family in section.by_label():
         lines = family.lines
@@ -49,7 +50,7 @@ def _table(section: Section, gains: _Gains) -> Table:
         covered = [line for line in lines if _is_in_papers(line)]
         for _, same_method in groupby(covered, key=lambda line: line.method):
             variants = list(same_method)
-            rows += [row for line in variants for row in _compared(line, depths, n, gains)]
+            rows += [row for line in variants for row in _compared(line, depths, n, gains, scale)]
             rows.append(_published(variants[0], [NO_METHOD, variants[0].method], depths, gains))
         if not covered:
             rows.append(_published(lines[0], [NO_METHOD], depths, gains))
@@ -57,7 +58,7 @@ def _table(section: Section, gains: _Gains) -> Table:
             row
             for line in lines
             if line not in covered
-            for row in _compared(line, depths, n, gains)
+            for row in _compared(line, depths, n, gains, scale)
         ]
         groups.append(Group(rows, label))
     table = Table(
@@ -79,7 +80,9 @@ def _scores(line: Line, method: str, depths: list[int], n: int) -> list[str]:
     return [cells.score(line.rows.get((method, depth)), n) for depth in depths]
 
 
-def _compared(line: Line, depths: list[int], n: int, gains: _Gains) -> list[list[str]]:
+def _compared(
+    line: Line, depths: list[int], n: int, gains: _Gains, scale: Scale
+) -> list[list[str]]:
     """The rows of the line's method: its scores, gains, intervals and verdicts."""
     if not line.treated:
         return []
@@ -91,7 +94,7 @@ def _compared(line: Line, depths: list[int], n: int, gains: _Gains) -> list[list
     average = mean(each.result.gain for each in by_depth.values()) if is_whole else None
     return [
         [name, *_scores(line, line.method, depths, n), ""],
-        ["Gain", *(cells.gain(each, n) for each in own), _points(average)],
+        ["Gain", *(cells.gain(each, n) for each in own), cells.signed(average, scale)],
         ["95% interval", *map(cells.interval, own), ""],
         ["Verdict", *map(cells.verdict, own), ""],
     ]
@@ -108,8 +111,4 @@ def _published(line: Line, methods: list[str], depths: list[int], ours: _Gains) 
         known = [f.fraction for f in figures if f and f.fraction is not None]
         if line.pair(depth)[1] in ours:
             gains.append(known[1] - known[0] if len(known) == 2 else None)
-    return ["Published", *texts, "" if None in gains else _points(mean(gains))]
-
-
-def _points(value: float | None) -> str:
-    return "" if value is None else cells.points(value)
+    return ["Published", *texts, "" if None in gains else cells.signed(mean(gains), POINTS)]

@@ -1,4 +1,4 @@
-"""Turns rows into dictionaries, for JSON and CSV. Scores are unrounded fractions."""
+"""Turns rows into dictionaries, for JSON and CSV. Scores are unrounded, and never times 100."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -58,7 +58,7 @@ def _summary(row: Row) -> dict[str, Any]:
     return {name: getattr(row, name) for name in names.split()} | {
         "beside": row.beside or None,
         "reason": row.reason or None,
-        "val_metric": row.chosen_by or row.metric,
+        "val_metric": row.val_metric,
         "failed": len(row.failures),
         "diverged": row.diverged,
         "collapsed": row.collapsed,

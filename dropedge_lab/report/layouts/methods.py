@@ -89,8 +89,9 @@ def _lines(
 ) -> Iterator[list[str]]:
     bold = set()
     for section in sections:
-        means = {row: row.test_mean or 0 for row in ranking.finished(section).values()}
-        bold |= _best(means, max, digits=3)
+        finished = ranking.finished(section).values()
+        means = {row: row.scale.metric.sign * (row.test_mean or 0) for row in finished}
+        bold |= _best(means, max, digits=section.scale.decimals)
     averages = _average_ranks(ranking)
     leaders = _best(averages, min, digits=2)
 
@@ -141,7 +142,7 @@ def _headers(sections: list[Section]) -> list[str]:
         splits = {other.split for other in sections if other.name == section.name}
         details = [section.split] * (len(splits) > 1)
         if len({other.metric for other in sections}) > 1:
-            details.append(captions.metric_name(section))
+            details.append(section.scale.metric.title)
         headers.append(f"{section.name} ({', '.join(details)})" if details else section.name)
     return headers
 
@@ -150,8 +151,9 @@ def _columns(sections: list[Section]) -> str:
     """A sentence that gives each column's metric and split."""
     metrics: dict[str, list[str]] = defaultdict(list)
     for section in sections:
-        metrics[captions.metric_name(section)].append(f"{section.name} ({section.split} split)")
-    parts = (f"{metric} (%) on {captions.in_words(names)}" for metric, names in metrics.items())
+        metric = section.scale.label(section.scale.metric.title)
+        metrics[metric].append(f"{section.name} ({section.split} split)")
+    parts = (f"{metric} on {captions.in_words(names)}" for metric, names in metrics.items())
     return f"Scores are {'; '.join(parts)}."
 
 

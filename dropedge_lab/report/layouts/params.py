@@ -30,16 +30,15 @@ def _table(section: Section, label: str) -> Table:
     ]
     scores = [
         ["Arm", *(arms[row] for row in rows)],
-        ["Validation (%)", *(_validation(row) for row in rows)],
-        ["Test (%)", *(cells.score(row, n) for row in rows)],
+        [section.val_scale.label("Validation"), *(_validation(row) for row in rows)],
+        [section.scale.label("Test"), *(cells.score(row, n) for row in rows)],
     ]
-    collapsed = [captions.COLLAPSE_NOTE] if any(row.collapsed for row in rows) else []
     return Table(
         captions.title(section, f"settings of {label}"),
         captions.method(section),
         ["Depth", *(str(row.depth) for row in rows)],
         [Group(scores), Group(settings)],
-        notes=captions.problems(section) + collapsed,
+        notes=captions.problems(section) + captions.collapse_note(rows),
         commands=[
             (_runs(row, arms[row]), row.runs[0].command)
             for row in rows
@@ -49,7 +48,7 @@ def _table(section: Section, label: str) -> Table:
 
 
 def _validation(row: Row) -> str:
-    return "" if row.val_mean is None else cells.spread(row.val_mean, None, scale=100)
+    return "" if row.val_mean is None else row.val_scale.text(row.val_mean)
 
 
 def _runs(row: Row, arm: str) -> str:

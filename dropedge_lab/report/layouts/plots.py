@@ -27,12 +27,16 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True)
 class Plot:
-    """One backbone on one data set. `series` has the points of each arm, under its name."""
+    """One backbone on one data set. `series` has the points of each arm, under its name.
+
+    is_percentage: whether y is in percent.
+    """
 
     title: str
     x_label: str
     y_label: str
     series: dict[str, list[Point]]
+    is_percentage: bool = False
 
 
 def arms(family: Section) -> dict[str, list[Row]]:
@@ -59,9 +63,8 @@ def depth_plots(section: Section) -> list[Plot]:
             name: [score_point(name, row) for row in rows] for name, rows in arms(family).items()
         }
         if series:
-            plots.append(
-                Plot(label + _mishaps(family), "depth", captions.test_score(section), series)
-            )
+            title, y_label = label + _mishaps(family), captions.test_score(section)
+            plots.append(Plot(title, "depth", y_label, series, section.scale.metric.is_percentage))
     return plots
 
 
@@ -88,14 +91,14 @@ def smoothing_plots(section: Section) -> list[Plot]:
 
 
 def score_point(name: str, row: Row) -> Point:
-    scores = [100 * score for score in row.test_scores.values()]
-    interval = (100 * ends[0], 100 * ends[1]) if (ends := score_interval(row)) else None
-    about = f"{name}, depth {row.depth}: {fmean(scores):.1f}"
-    if interval:
-        about += f" [{interval[0]:.1f}, {interval[1]:.1f}]"
+    scale, score, ends = row.scale, row.test_mean or 0, score_interval(row)
+    about = f"{name}, depth {row.depth}: {scale.text(score)}"
+    if ends:
+        about += f" [{scale.text(ends[0])}, {scale.text(ends[1])}]"
+    interval = (scale.factor * ends[0], scale.factor * ends[1]) if ends else None
     about += f", n={row.n}" + (f", {row.collapsed} collapsed" if row.collapsed else "")
     about += cells.mishaps([row])
-    return Point(row.depth, fmean(scores), interval, about, row)
+    return Point(row.depth, scale.factor * score, interval, about, row)
 
 
 def _mishaps(family: Section) -> str:

@@ -59,7 +59,7 @@ def _times(row: Row, original: Row | None, n: int) -> list[str]:
         return ["", "not timed" if row.n else cells.absence(row), "", "", ""]
     pace, original_pace = _seconds_per_epoch(row), original and _seconds_per_epoch(original)
     rewiring = mean(run.rewire_seconds for run in row.runs)
-    spent = cells.spread(total, deviation(seconds), digits=2) + cells.count(row.n, n)
+    spent = cells.spread(total, deviation(seconds), "{:.2f}".format) + cells.count(row.n, n)
     return [
         f"{rewiring:.2f}" if rewiring else "",
         Result(spent, row),

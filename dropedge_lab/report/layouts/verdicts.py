@@ -9,7 +9,7 @@ from dataclasses import replace
 from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS
 from dropedge_lab.report.compare.comparisons import Contrast
 from dropedge_lab.report.compare.gain import INCOMPLETE, NO_EVIDENCE, ONE_SEARCH, TOO_FEW
-from dropedge_lab.report.layouts.captions import first_few, in_words
+from dropedge_lab.report.layouts.captions import SAME_ANSWER, first_few, in_words
 from dropedge_lab.report.table import Report
 
 _REPEATS = 5
@@ -107,13 +107,12 @@ def _tests(contrasts: Sequence[Contrast]) -> Iterator[str]:
     tested = [c for c in contrasts if c.verdict not in (None, INCOMPLETE, ONE_SEARCH, TOO_FEW)]
     if not tested:
         return
-    margin = tested[0].result.margin
     sizes = [str(size) for size in sorted({each.family for each in tested} - {0, 1})]
     families = " (they form separate families)" * (len(sizes) > 1)
     holm = f", with Holm's correction for making {in_words(sizes)} comparisons at once{families}"
     yield (
-        f"Verdict: equivalent if the gain is shown to lie within ±{margin:g}"
-        f" point{'s' * (margin != 1)}; otherwise helps or hurts at the {ALPHA:.0%}"
+        f"Verdict: equivalent if the gain is shown to lie within {_margins(tested)};"
+        f" otherwise helps or hurts at the {ALPHA:.0%}"
         f" level{holm * bool(sizes)}."
     )
     if names := [each.name for each in tested if each.result.collapsed]:
@@ -124,3 +123,17 @@ def _tests(contrasts: Sequence[Contrast]) -> Iterator[str]:
             f"For {first_few(names)}, the interval excludes zero but the verdict is no evidence,"
             " because among several comparisons one may stand out by chance."
         )
+
+
+def _margins(tested: Sequence[Contrast]) -> str:
+    """The margin in each unit that these gains have."""
+    margin = tested[0].result.margin
+    scales = [each.result.scale for each in tested]
+    errors = [scale for scale in scales if not scale.metric.is_percentage]
+    texts = [f"±{margin:g} point{'s' * (margin != 1)}"] * (len(errors) < len(scales))
+    if errors:
+        titles = " or ".join(sorted({scale.metric.title for scale in errors}))
+        sizes = {scale.text(scale.whole * margin / 100) for scale in errors}
+        size = f" (here ±{sizes.pop()})" if len(sizes) == 1 else ""
+        texts.append(f"±{margin:g}% of the validation {titles} of {SAME_ANSWER}{size}")
+    return ", or ".join(texts)

@@ -117,13 +117,15 @@ class Charts:
         return places
 
     def _score_axis(self, plot: Plot) -> None:
-        """Percentages span a point at least. The distances by layer start at 0."""
+        """Scores span a point at least, and errors 1%. The distances by layer start at 0."""
         points = [point for each in plot.series.values() for point in each]
         values = [y for point in points for y in (point.y, *(point.interval or ()))]
         if plot.x_label == "layer":
             low, high = 0.0, max(1e-3, *values)
-        else:
+        elif plot.is_percentage:
             low, high = min(99.0, *values), max(min(99.0, *values) + 1, *values)
+        else:
+            low, high = min(values), max(1.01 * min(values), *values)
         ticks = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)
         self._axes.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
         self._axes.set_ylim(ticks[0], ticks[-1])

@@ -99,7 +99,8 @@ def searches(sections: Sequence[Section]) -> list[Searches]:
 
 def _best_first(family: Section) -> list[tuple[Section, int]]:
     rows = sorted(
-        (row for row in family.rows if row.test_scores), key=lambda row: -(row.val_mean or 0)
+        (row for row in family.rows if row.test_scores),
+        key=lambda row: -row.val_scale.metric.sign * (row.val_mean or 0),
     )
     return list(dict.fromkeys((family, row.depth) for row in rows))
 
@@ -109,14 +110,14 @@ def _curves(family: Section, label: str, depth: int, curves: Curves) -> Plot | N
     arms = plots.arms(family)
     rows = {name: row for name in arms for row in arms[name] if row.depth == depth}
     shared = set.intersection(*(set(row.test_scores) for row in rows.values()))
-    series, drawn = {}, []
+    series, drawn, scale = {}, [], family.val_scale
     for name, row in rows.items():
         run = next(run for run in row.runs if run.seed == min(shared or row.test_scores))
         curve = sorted((epoch, score) for epoch, score in curves(run) if math.isfinite(score))
         if curve:
             thinned = [*curve[: -1 : math.ceil(len(curve) / CURVE_POINTS)], curve[-1]]
-            series[name] = [Point(epoch, 100 * score) for epoch, score in thinned]
+            series[name] = [Point(epoch, scale.factor * score) for epoch, score in thinned]
             drawn.append(str(run.seed))
     title = f"{label}, depth {depth}, seed {' and '.join(dict.fromkeys(drawn))}"
-    plot = Plot(title, "epoch", captions.score_name(family, "validation"), series)
-    return plot if series else None
+    y_label = captions.score_name(family, "validation")
+    return Plot(title, "epoch", y_label, series, scale.metric.is_percentage) if series else None
