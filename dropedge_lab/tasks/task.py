@@ -113,7 +113,7 @@ class Task:
 
     def balanced(self, targets: "Tensor") -> "Tensor":
         """The `weights` with which rare answers count as much as common ones."""
-        raise InputError(f"The task, {self.name}, has no classes; set train.class_weight=none.")
+        raise NotImplementedError
 
     def disagreement(self, passes: "Tensor", temperature: float) -> "Tensor":
         """The consistency penalty (Feng et al. 2020) of S passes' scores, S×N×width."""

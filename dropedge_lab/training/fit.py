@@ -141,7 +141,7 @@ def fit(
     True
     """
     _check_arguments(graph, model, normalization, settings, seed)
-    device, settings = resolve_device(device), settings.for_model(model)
+    device, settings = resolve_device(device), settings.for_model(model).for_task(graph.task)
     model, methods = copy.deepcopy(model), copy.deepcopy(as_list(method) + as_list(sampler))
     set_direction(model, direction)
     graph = visible(graph, model)

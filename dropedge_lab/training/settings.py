@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from dropedge_lab.errors import check_choice, check_count, check_number
+from dropedge_lab.errors import InputError, check_choice, check_count, check_number
 from dropedge_lab.tasks.metrics import METRICS
+from dropedge_lab.tasks.task import Task
 
 if TYPE_CHECKING:  # Commands that train nothing read this file, and must not wait for PyTorch.
     from dropedge_lab.models.backbone import Backbone
@@ -61,6 +62,12 @@ class TrainSettings:
         if self.metric is not None:
             check_choice("metric", self.metric, METRICS)
         check_choice("train.class_weight", self.class_weight, ("none", "balanced"))
+
+    def for_task(self, task: Task) -> "TrainSettings":
+        """These settings, which must fit the task, with its default if they name no metric."""
+        if self.class_weight != "none" and not task.weighed_losses:
+            raise InputError(f"The task, {task.name}, has no classes; set train.class_weight=none.")
+        return replace(self, metric=task.metric(self.metric))
 
     def for_model(self, model: "Backbone") -> "TrainSettings":
         """These settings, with the model's defaults for what they leave out."""

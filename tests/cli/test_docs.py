@@ -62,10 +62,12 @@ def lay_out_files(words):
     for name in BENCHMARKS:
         if re.search(rf"[=,]{name}(_given|[ ,]|$)", " ".join(words)):
             real_graph(name)
-    for name in re.findall(r"=(PTBR\S+|minesweeper\.npz|chameleon_directed\.npz)", " ".join(words)):
+    samples = r"=(PTBR\S+|minesweeper\.npz|chameleon_directed\.npz|(?:us_counties|humloc)/\S+)"
+    for name in re.findall(samples, " ".join(words)):
         sample = next(Path(os.environ.get("DROPEDGE_LAB_DATA", "absent")).rglob(name), None)
         if sample is None:
             pytest.skip(f"no {name} under DROPEDGE_LAB_DATA")
+        Path(name).parent.mkdir(exist_ok=True)
         shutil.copyfile(sample, name)
 
 

@@ -142,7 +142,7 @@ class Cell:
     def training(self, point: Mapping[str, Any] | None = None) -> Trial:
         """The trial as it is run and recorded, which names its metric."""
         trial = self.trial(point)
-        return replace(trial, train=replace(trial.train, metric=self.metric))
+        return replace(trial, train=trial.train.for_task(self.graph.task))
 
     def trial(self, point: Mapping[str, Any] | None = None) -> Trial:
         """The trial as far as the settings tell, without any data."""
@@ -185,13 +185,13 @@ class Cell:
     def refusal(self) -> InputError | None:
         """Why its model, direction or methods cannot work on this graph, if they cannot."""
         self.graph.check_trainable()
-        self.graph.task.metric(self.config.metric)
+        model = self.training().build_model()
         # At a drop rate of 0 there would be no sampler to ask.
         rates, directions = self.space.get("drop_rate"), self.space.get("direction")
         point = {"drop_rate": max(rates.values)} if rates else {}
         points = [point | {"direction": d} for d in directions.values] if directions else [point]
         try:
-            self.trial().build_model().check_task(self.graph.task)
+            model.check_task(self.graph.task)
             for each in points:
                 _check_applicable(self.trial(each), self.graph)
         except InputError as error:
