@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -52,4 +53,4 @@ class Column:
         """With only the `kept` values. The nodes that had another have none."""
         kept = np.asarray(kept, bool)
         codes = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[self.codes]
-        return replace(self, codes=codes, values=[self.values[at] for at in np.flatnonzero(kept)])
+        return replace(self, codes=codes, values=[*compress(self.values, kept)])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +31,7 @@ def task_for(column: Column, nodes: np.ndarray | None = None) -> Task:
 
 def encoded(column: Column, task: Task, notes: list[str]) -> np.ndarray:
     """The labels as a graph keeps them. `notes` are told of names that the task lacks."""
-    values: Sequence[str | float] = column.values
+    values: Sequence[Any] = column.values
     if column.task == REGRESSION:
         pairs = zip(column.numbers().tolist(), values, strict=True)
         values = [text if math.isnan(number) else number for number, text in pairs]

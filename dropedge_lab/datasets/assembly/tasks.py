@@ -27,7 +27,8 @@ def settled(column: Column, task: str | None, unlabelled: Names, notes: list[str
     known = without(column, unlabelled)
     if unlabelled is not None and len(known.values) == len(column.values):
         notes.append(f"{WARNING}no node's label is dataset.unlabelled={unlabelled}.")
-    if task is None and (task := known.task or _plain_task(known)) != CLASSES:
+    is_given, task = bool(task), task or known.task or _plain_task(known)
+    if not is_given and task != CLASSES:
         notes.append(f"The labels were read as {_READ_AS[task]}; dataset.task overrules that.")
     if column.names and task != MULTILABEL:
         raise InputError(
