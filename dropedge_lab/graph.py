@@ -324,6 +324,8 @@ def directed(
 
     Repeated arcs merge, but an arc and its reverse stay apart.
 
+    num_nodes, source, target, weight: see `undirected`.
+
     >>> import dropedge_lab as lab
     >>> adjacency, cleaning = lab.directed(3, source=[0, 1, 1, 1], target=[1, 0, 2, 2])
     >>> adjacency.toarray()

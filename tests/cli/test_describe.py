@@ -57,8 +57,24 @@ def test_the_roles_are_shown(cli):
     words = ["dataset=csv", f"dataset.edges={files[0]}", f"dataset.nodes={files[1]}"]
     words += ["dataset.unknown_nodes=drop", "dataset.weight=false", "dataset.unlabelled=?,n/a"]
     roles = {role: role for role in ("id", "label", "split", "source", "target")}
-    assert described(cli, *words)["roles"] == roles | {"weight": None}
+    assert described(cli, *words)["roles"] == roles | {"weight": None, "time": None}
     assert "\nwarning     no node's label is dataset.unlabelled=?,n/a" in cli("describe", *words)[1]
+
+
+@pytest.mark.parametrize(
+    ("labels", "lines"),
+    [
+        (["0.5", "2"], ["task        regression", "target      min 0.5, median 0.5"]),
+        (["a;b", "b"], ["task        multilabel", "labels      2, 1.57 to a node (1 nodes"]),
+    ],
+)
+def test_each_task_has_its_own_figures(cli, labels, lines):
+    write(Path("edges.csv"), EDGES + "cy,bob,1\n")
+    write(Path("nodes.csv"), NODES.replace("art", labels[0]).replace("law", labels[1]))
+    words = ["dataset=csv", "dataset.edges=edges.csv", "dataset.nodes=nodes.csv"]
+    output = cli("describe", *words, "dataset.directed=true", f"dataset.task={lines[0][12:]}")[1]
+    for line in [*lines, "edges       8 directed; 2 (25.0%) run both ways"]:
+        assert line in output
 
 
 def test_the_same_settings_are_sizes_for_a_generated_graph(cli):
