@@ -62,6 +62,6 @@ table: null  # methods, best, depth, params, time or, for report, results
 baseline: null  # in table=best and table=depth, a model to compare the others with
 reference: null  # in table=methods, the row to test the others against; by default none
 by: null  # in table=methods, the setting that makes the rows; by default method
-margin: 1.0  # in points; a gain shown to lie within it is equivalent
+margin: 1.0  # in points (RMSE, MAE: % of the trivial error); a gain shown to lie within it is equivalent
 format: text  # text or json; for tables also markdown, csv, latex, html
 output: null  # a file, or a folder/; by default standard output

@@ -172,8 +172,23 @@ def test_runs_chosen_by_r2_are_scored_again_by_an_error():
     assert "(here ±10" in text
     assert "the test nodes" in text
     assert re.search(
-        r"Validation \(%\) 7\d\.\d .* Test 4\d\d", words(items, metric="rmse", table="params")
+        r"Validation \(%\) 7\d\.\d .* Test \(RMSE\) 4\d\d",
+        words(items, metric="rmse", table="params"),
     )
+
+
+def test_the_curves_stay_in_the_metric_that_made_the_choices():
+    def curves(record):
+        return [(1, -0.5), (2, 0.7)] if record.metric == "r2" else []
+
+    page = show(predicting("none", 500), format="html", metric="rmse", curves=curves)
+    assert "validation R² (%) by epoch" in page
+
+
+def test_long_ticks_leave_their_power_of_ten_to_the_label():
+    page = show(sweep(2e7, (4,)), format="html")
+    assert ">test RMSE (×1e7)</text>" in page
+    assert ">1.2</text>" in page
 
 
 def test_a_metric_must_fit_the_task_of_what_is_shown():

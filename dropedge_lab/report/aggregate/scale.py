@@ -47,9 +47,15 @@ class Scale:
             return f"{value:{sign}.{self.decimals}f}"
         return f"{value / 10**self._power:{sign}.3f}e{self._power}"
 
-    def label(self, name: str) -> str:
-        """A heading for such scores."""
-        return name + " (%)" * self.metric.is_percentage
+    @property
+    def name(self) -> str:
+        """As in `accuracy (%)`, or `RMSE`."""
+        return self.metric.title + " (%)" * self.metric.is_percentage
+
+    @property
+    def unit(self) -> str:
+        """For a heading that does not name the metric, as in `Test (%)`."""
+        return "%" if self.metric.is_percentage else self.metric.title
 
     def clipped(self, score: float) -> float:
         """The nearest score that is possible."""

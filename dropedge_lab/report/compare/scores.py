@@ -111,7 +111,7 @@ def _ratio(above: np.ndarray, below: np.ndarray) -> Score:
     if not below.any():
         return _mean([], len(below))
     value = float(above.sum() / below.sum())
-    return Score(value, (above - value * below) / below.sum())
+    return Score(value, np.asarray((above - value * below) / below.sum()))
 
 
 def _mean(classes: list[Score], nodes: int) -> Score:

@@ -45,16 +45,16 @@ def test_score(section: Section) -> str:
 
 def score_name(section: Section, part: str) -> str:
     scale = section.scale if part == "test" else section.val_scale
-    return scale.label(f"{part} {scale.metric.title}")
+    return f"{part} {scale.name}"
 
 
 def difference(ours: str, theirs: str, scale: Scale) -> str:
     """What a gain is, as in `DropEdge minus Original, in percentage points`."""
     first, second = (ours, theirs)[:: scale.metric.sign]
-    return f"{first} minus {second}, in {unit(scale)}"
+    return f"{first} minus {second}, in {gain_unit(scale)}"
 
 
-def unit(scale: Scale) -> str:
+def gain_unit(scale: Scale) -> str:
     return "percentage points" if scale.metric.is_percentage else "the target's units"
 
 

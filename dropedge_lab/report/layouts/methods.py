@@ -151,8 +151,7 @@ def _columns(sections: list[Section]) -> str:
     """A sentence that gives each column's metric and split."""
     metrics: dict[str, list[str]] = defaultdict(list)
     for section in sections:
-        metric = section.scale.label(section.scale.metric.title)
-        metrics[metric].append(f"{section.name} ({section.split} split)")
+        metrics[section.scale.name].append(f"{section.name} ({section.split} split)")
     parts = (f"{metric} on {captions.in_words(names)}" for metric, names in metrics.items())
     return f"Scores are {'; '.join(parts)}."
 

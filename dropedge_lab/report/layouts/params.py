@@ -30,8 +30,8 @@ def _table(section: Section, label: str) -> Table:
     ]
     scores = [
         ["Arm", *(arms[row] for row in rows)],
-        [section.val_scale.label("Validation"), *(_validation(row) for row in rows)],
-        [section.scale.label("Test"), *(cells.score(row, n) for row in rows)],
+        [f"Validation ({section.val_scale.unit})", *(_validation(row) for row in rows)],
+        [f"Test ({section.scale.unit})", *(cells.score(row, n) for row in rows)],
     ]
     return Table(
         captions.title(section, f"settings of {label}"),

@@ -33,7 +33,7 @@ def pooled_table(pools: Sequence[Contrast], heading: str, reference: str) -> Tab
         for each in pools
     ]
     caption = (
-        f"The mean gain over {reference}, in {captions.unit(scale)}. Each finished cell of the"
+        f"The mean gain over {reference}, in {captions.gain_unit(scale)}. Each finished cell of the"
         " experiment counts once, shown or not. It says nothing of cells that were not run."
     )
     metrics = {row.scale.metric for each in pools for row, _ in each.pairs}

@@ -22,10 +22,13 @@ from dropedge_lab.report.table import printable
 # Matplotlib cannot draw in a variable of style.css, so each has a colour that stands in for it.
 _VARIABLES = ("c0", "c1", "c2", "c3", "c4", "c5", "c6", "page", "soft", "rule")
 _STAND_INS = {name: f"#00010{number}" for number, name in enumerate(_VARIABLES)}
+_FONT_SIZE = 12
+# What fits beside a chart.
+_TICK_CHARACTERS, _LABEL_CHARACTERS = 5, 28
 STYLE = {
     "svg.fonttype": "none",
     "text.parse_math": False,
-    "font.size": 12,
+    "font.size": _FONT_SIZE,
     "axes.grid": True,
     "axes.titley": 1,  # Otherwise each chart is measured, to find room for a title.
     "grid.color": _STAND_INS["rule"],
@@ -66,7 +69,7 @@ class Charts:
             line.remove()
         places = self._depth_axis(plot) if plot.x_label == "depth" else self._count_axis(plot)
         self._score_axis(plot)
-        axes.set(xlabel=plot.x_label, ylabel=printable(plot.y_label))
+        axes.set_xlabel(plot.x_label)
         for (arm, points), xs in zip(plot.series.items(), places, strict=True):
             look, ys = self._look(arm), [point.y for point in points]
             if bars := _bars(xs, points):
@@ -127,7 +130,13 @@ class Charts:
         else:
             low, high = min(values), max(1.01 * min(values), *values)
         ticks = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)
-        self._axes.set_yticks(ticks, [f"{tick:g}" for tick in ticks])
+        label, power = printable(plot.y_label), 0
+        if any(len(f"{tick:g}") > _TICK_CHARACTERS for tick in ticks):
+            power = math.floor(math.log10(max(map(abs, ticks))))
+            label += f" (×1e{power})" * bool(power)
+        size = _FONT_SIZE * min(1, _LABEL_CHARACTERS / len(label))
+        self._axes.set_ylabel(label, fontsize=size)
+        self._axes.set_yticks(ticks, [f"{tick / 10**power:g}" for tick in ticks])
         self._axes.set_ylim(ticks[0], ticks[-1])
 
     def _svg(self, figure: Figure) -> Element:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 
 from dropedge_lab.records import Curves
@@ -113,7 +113,10 @@ def _curves(family: Section, label: str, depth: int, curves: Curves) -> Plot | N
     series, drawn, scale = {}, [], family.val_scale
     for name, row in rows.items():
         run = next(run for run in row.runs if run.seed == min(shared or row.test_scores))
-        curve = sorted((epoch, score) for epoch, score in curves(run) if math.isfinite(score))
+        as_trained = replace(run, metric=row.val_metric)
+        curve = sorted(
+            (epoch, score) for epoch, score in curves(as_trained) if math.isfinite(score)
+        )
         if curve:
             thinned = [*curve[: -1 : math.ceil(len(curve) / CURVE_POINTS)], curve[-1]]
             series[name] = [Point(epoch, scale.factor * score) for epoch, score in thinned]
