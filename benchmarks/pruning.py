@@ -19,7 +19,6 @@ from dropedge_lab import Epoch
 from dropedge_lab.lab.execution.pruning import PruningCallback, progress
 from dropedge_lab.lab.execution.trial import Outcome
 from dropedge_lab.lab.sweep.study import Study
-from dropedge_lab.training.metrics import majority_score
 
 TRIALS, ORDERS = 16, 100
 
@@ -40,7 +39,8 @@ def cut(whole: Outcome, pruner: PruningCallback) -> Outcome:
 
 def replay(study: Study, trials: list[Trained], *, prune: bool) -> tuple[Trained, int]:
     """The winner of these trials, run in this order on one worker, and the epochs that it took."""
-    chance, ended, epochs = majority_score("accuracy", study.cell.graph), {}, 0
+    graph, ended, epochs = study.cell.graph, {}, 0
+    chance = graph.task.trivial_score("accuracy", graph.labels[graph.split.val])
     for number, (job, training) in enumerate(trials):
         earlier = [each["progress"] for each in study._search.visible(number, ended).values()]
         ends, outcome = job.trial.checkpoints, training.outcome

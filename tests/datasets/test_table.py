@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 import numpy as np
 import pytest
@@ -156,7 +157,8 @@ def test_many_ids_over_many_blocks_are_never_cut_or_confused(tmp_path, monkeypat
 
 
 NAMES = st.text("aN07 ,;\t\"'#é.", min_size=1, max_size=5).filter(
-    lambda name: name == name.strip() and name[0] != "#"
+    # 7 and 7.0 are one id, as a spreadsheet may write either.
+    lambda name: name == name.strip() and name[0] != "#" and not re.fullmatch(r"\d*\.0*", name)
 )
 
 

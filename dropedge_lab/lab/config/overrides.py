@@ -1,5 +1,6 @@
 """Hydra's `key=value` overrides, sorted into fixed values, grid axes and searched dimensions."""
 
+import json
 import math
 import re
 import shlex
@@ -59,6 +60,11 @@ class Interval:
 
 
 Dimension = Choice | Interval
+
+
+def identity_of(value: object) -> str:
+    """Tells values apart as a search does, to which 0, 0.0 and false all differ."""
+    return json.dumps(value, sort_keys=True)
 
 
 def values_of(value: Any) -> tuple[Any, ...]:

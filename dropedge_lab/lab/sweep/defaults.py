@@ -5,9 +5,9 @@ from contextlib import redirect_stdout, suppress
 from typing import Any
 
 from dropedge_lab.lab.config.component import parameters, parameters_of
+from dropedge_lab.lab.config.overrides import identity_of
 from dropedge_lab.lab.config.sweep_file import flatten
 from dropedge_lab.lab.sweep.cell import Cell
-from dropedge_lab.lab.sweep.search import identity_of
 
 
 def hidden_defaults(cell: Cell) -> dict[str, Any]:

@@ -11,13 +11,12 @@ from typing import Any
 import optuna
 from optuna.distributions import BaseDistribution, IntDistribution
 
-from dropedge_lab.lab.config.overrides import Choice, Dimension
+from dropedge_lab.lab.config.overrides import Choice, Dimension, identity_of
 from dropedge_lab.lab.sweep.search import (
     NO_TRIAL,
     Search,
     Summaries,
     distribution_of,
-    identity_of,
     seed_of,
 )
 from dropedge_lab.report.aggregate.statistics import standard_error

@@ -4,7 +4,6 @@ In a random search, trial n's point depends on n and not on who ran first. TPE's
 the scores that were in when it was asked.
 """
 
-import json
 import math
 from collections.abc import Collection, Mapping
 from itertools import count
@@ -19,7 +18,7 @@ from optuna.distributions import (
 )
 from optuna.trial import TrialState
 
-from dropedge_lab.lab.config.overrides import Choice, Dimension
+from dropedge_lab.lab.config.overrides import Choice, Dimension, identity_of
 from dropedge_lab.lab.storage.definition import digest
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -140,10 +139,6 @@ class Search:
 
 def seed_of(*parts: object) -> int:
     return int(digest(*parts)[:8], 16)
-
-
-def identity_of(value: object) -> str:
-    return json.dumps(value, sort_keys=True)
 
 
 def distribution_of(dimension: Dimension) -> BaseDistribution:
