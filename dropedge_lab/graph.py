@@ -11,13 +11,10 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from dropedge_lab.arrays import as_array as as_array
-from dropedge_lab.arrays import whole_numbers as whole_numbers
+from dropedge_lab.arrays import as_array, whole_numbers
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.tasks import task_named
 from dropedge_lab.tasks.classes import Classes
-from dropedge_lab.tasks.task import MAX_CLASSES as MAX_CLASSES
-from dropedge_lab.tasks.task import UNLABELLED as UNLABELLED
 from dropedge_lab.tasks.task import Task
 
 SPLIT_PARTS = ("train", "val", "test")

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
+from dropedge_lab.arrays import as_array
 from dropedge_lab.datasets.assembly.arrays import array_source
 from dropedge_lab.datasets.assembly.names import Names, quoted_list
 from dropedge_lab.datasets.assembly.notes import Notes
@@ -23,7 +24,8 @@ from dropedge_lab.datasets.tabular.networkx_graph import (
 from dropedge_lab.datasets.tabular.node_table import read_contents
 from dropedge_lab.datasets.tabular.roles.nodes import NodeColumns
 from dropedge_lab.errors import InputError
-from dropedge_lab.graph import SPLIT_PARTS, UNLABELLED, Graph, Split, as_array
+from dropedge_lab.graph import SPLIT_PARTS, Graph, Split
+from dropedge_lab.tasks.task import UNLABELLED
 
 
 def from_scipy(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dropedge_lab.arrays import whole_numbers
 from dropedge_lab.datasets.assembly.arrays import array_source
 from dropedge_lab.datasets.assembly.limits import check_limit
 from dropedge_lab.datasets.assembly.names import quoted_list
@@ -15,7 +16,7 @@ from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
 from dropedge_lab.datasets.tabular.number_file import read_number_file
 from dropedge_lab.datasets.tabular.text_file import existing_file
 from dropedge_lab.errors import InputError, check_choice
-from dropedge_lab.graph import Graph, whole_numbers
+from dropedge_lab.graph import Graph
 
 _CREDIT = "For an Open Graph Benchmark graph, cite Hu et al. 2020 and the source that they name."
 _SPLIT_FILES = ("train.csv.gz", "valid.csv.gz", "test.csv.gz")

@@ -14,7 +14,8 @@ import scipy.sparse as sp
 from dropedge_lab.datasets.fetch.planetoid_sources import LINQS_CORA, obtain_files
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS, random_split, unread_seed
 from dropedge_lab.errors import InputError, check_choice, check_count, check_flag
-from dropedge_lab.graph import UNLABELLED, Graph, Split, undirected
+from dropedge_lab.graph import Graph, Split, undirected
+from dropedge_lab.tasks.task import UNLABELLED
 
 NAMES = ("cora", "citeseer", "pubmed")
 SPLITS = ("full", "public", "random", "time")

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from dropedge_lab.arrays import whole_numbers
 from dropedge_lab.datasets.assembly.archive import read_arrays, read_sparse
 from dropedge_lab.datasets.fetch.folders import data_folders
 from dropedge_lab.errors import InputError
-from dropedge_lab.graph import SPLIT_PARTS, UNLABELLED, Graph, Split, undirected, whole_numbers
+from dropedge_lab.graph import SPLIT_PARTS, Graph, Split, undirected
+from dropedge_lab.tasks.task import UNLABELLED
 
 
 def load_reddit(*, data_dir: str | Path | None = None) -> Graph:

@@ -7,8 +7,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dropedge_lab.arrays import as_array, whole_numbers
 from dropedge_lab.errors import InputError, check_count, check_number
-from dropedge_lab.graph import SPLIT_PARTS, UNLABELLED, Split, as_array, whole_numbers
+from dropedge_lab.graph import SPLIT_PARTS, Split
+from dropedge_lab.tasks.task import UNLABELLED
 
 DEFAULT_FRACTIONS = (0.6, 0.2, 0.2)
 

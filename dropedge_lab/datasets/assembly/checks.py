@@ -11,7 +11,8 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from dropedge_lab.datasets.assembly.names import as_number, likeness, quoted_list
-from dropedge_lab.graph import UNLABELLED, Cleaning
+from dropedge_lab.graph import Cleaning
+from dropedge_lab.tasks.task import UNLABELLED
 
 NO_LABEL = re.compile(
     r"(?i)[#<(_]*(?:n[/.]?a\.?|nan|null|nil|none|blank|missing|tbd|unk"

@@ -1,7 +1,7 @@
 """Limits on the size of an input graph, set well above what one machine trains in full batch."""
 
 from dropedge_lab.errors import InputError, TooLargeError
-from dropedge_lab.graph import MAX_CLASSES
+from dropedge_lab.tasks.task import MAX_CLASSES
 
 LIMITS = {
     "nodes": 50_000_000,

@@ -5,13 +5,14 @@ import math
 import numpy as np
 import scipy.sparse as sp
 
+from dropedge_lab.arrays import whole_numbers
 from dropedge_lab.datasets.assembly.archive import File, read_arrays, read_headers
 from dropedge_lab.datasets.assembly.arrays import array_source
 from dropedge_lab.datasets.assembly.limits import check_limit
 from dropedge_lab.datasets.assembly.names import quoted_list
 from dropedge_lab.datasets.assembly.source import Source
 from dropedge_lab.errors import InputError
-from dropedge_lab.graph import SPLIT_PARTS, whole_numbers
+from dropedge_lab.graph import SPLIT_PARTS
 
 _CSR_PARTS = ("data", "indices", "indptr")
 

@@ -30,7 +30,8 @@ from dropedge_lab.datasets.tabular.roles.nodes import (
 )
 from dropedge_lab.datasets.tabular.roles.split import GivenSplit, find_split
 from dropedge_lab.datasets.tabular.sheet import Sheet, SomeRows
-from dropedge_lab.graph import UNLABELLED, as_text
+from dropedge_lab.graph import as_text
+from dropedge_lab.tasks.task import UNLABELLED
 
 
 @dataclass(frozen=True)

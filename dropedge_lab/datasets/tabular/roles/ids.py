@@ -11,7 +11,7 @@ from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.edge_rows import EdgeRows
 from dropedge_lab.datasets.tabular.sheet import Sheet
 from dropedge_lab.errors import InputError
-from dropedge_lab.graph import UNLABELLED
+from dropedge_lab.tasks.task import UNLABELLED
 
 ID_NAMES = ("id", "node_id", "node")
 # Values of dataset.id for a table with no id column, and the number of its first row.

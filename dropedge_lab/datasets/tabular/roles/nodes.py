@@ -17,7 +17,7 @@ from dropedge_lab.datasets.assembly.times import time_name
 from dropedge_lab.datasets.tabular.roles.ids import is_named_like_an_id
 from dropedge_lab.datasets.tabular.sheet import Sheet
 from dropedge_lab.errors import InputError, check_choice
-from dropedge_lab.graph import UNLABELLED
+from dropedge_lab.tasks.task import UNLABELLED
 
 LABEL_NAMES = ("label", "class", "target")
 _GLANCE = 100
