@@ -111,14 +111,14 @@ def _ratio(above: np.ndarray, below: np.ndarray) -> Score:
     if not below.any():
         return _mean([], len(below))
     value = float(above.sum() / below.sum())
-    return Score(value, np.asarray((above - value * below) / below.sum()))
+    return Score(value, (above - value * below) / below.sum())
 
 
 def _mean(classes: list[Score], nodes: int) -> Score:
     if not classes:
         return Score(np.nan, np.zeros(nodes))
     values, influences = zip(*classes, strict=True)
-    return Score(float(np.mean(values)), sum(influences) / len(classes))
+    return Score(float(np.mean(values)), np.mean(influences, 0))
 
 
 def _f1(answered: np.ndarray, actual: np.ndarray) -> Score:
