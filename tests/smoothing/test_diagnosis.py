@@ -48,7 +48,7 @@ def test_every_backbone_shows_its_layers_and_scores_as_it_does_unobserved(name):
     assert torch.equal(scores, model(x, adjacency))
     assert len(seen) == count == len(lab.diagnose(GRAPH, model).layers)
     if name not in ("dcnn", "kled"):
-        has_head = name in ("gcnii", "gcnii_star", "dagnn") or name.startswith("classic_")
+        has_head = name in ("gcnii", "gcnii_star", "dagnn", "dirgnn") or name.startswith("classic_")
         assert count == 4 + has_head + 2 * (name == "grand")
 
 

@@ -25,10 +25,8 @@ def exact_adjacency(graph):
 def distances(model, graph, smoothing):
     """d_M of each of the real model's layers, in float64."""
     found = []
-    x = torch.as_tensor(graph.features).double()
-    observe(
-        model.double(), x, exact_adjacency(graph), lambda h, _: found.append(smoothing.distance(h))
-    )
+    inputs = torch.as_tensor(graph.features).double(), exact_adjacency(graph).draw()
+    observe(model.double(), lambda: inputs, lambda h, _: found.append(smoothing.distance(h)))
     return found
 
 
