@@ -11,7 +11,6 @@ import random
 from dataclasses import replace
 
 import numpy as np
-from dropedge_lab.training.metrics import majority_score
 
 from benchmarks.search import BUDGETS, Trained, confirmed, start, study_of, trials_of, with_interval
 from benchmarks.timing import print_header, print_row
