@@ -11,7 +11,7 @@ import pytest
 import torch
 import yaml
 
-from dropedge_lab import DropEdge, GCNb, PyGModel, TrainSettings, fit, load_planetoid
+from dropedge_lab import MLP, DropEdge, GCNb, PyGModel, TrainSettings, fit, load_planetoid
 from dropedge_lab.errors import NotApplicableError
 from dropedge_lab.models.inputs import input_features
 from dropedge_lab.ops.adjacency import Adjacency
@@ -201,7 +201,8 @@ def test_a_method_acts_the_same_way_every_time_and_on_both_paths(model, method):
 
 @every_method
 def test_a_method_stays_finite_with_no_edges_left(model, method):
-    result = run(model, DropEdge(drop_rate=1), method=method, epochs=2)
+    sampler = None if isinstance(model, MLP) else DropEdge(drop_rate=1)  # It reads no edges.
+    result = run(model, sampler, method=method, epochs=2)
     assert not result.diverged
     assert np.isfinite([(epoch.train_loss, epoch.val_loss) for epoch in result.history]).all()
 
