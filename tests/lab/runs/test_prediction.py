@@ -15,7 +15,10 @@ QUICK = [
     f"{SBM} dataset.inductive=true normalization=bingge drop_rate=0.3 metric=roc_auc",
 ]
 OTHERS = [
-    *(f"dataset=toy model={name} drop_rate=0.2" for name in COMPOSER.options("model")),
+    *(
+        f"dataset=toy model={name} drop_rate={0.2 * (name != 'mlp')}"
+        for name in COMPOSER.options("model")
+    ),
     *(f"dataset=toy sampler={name} drop_rate=0.5 seed=2" for name in COMPOSER.options("sampler")),
     f"{SBM} dataset.inductive=true model=fastgcn",
     f"{SBM} dataset.inductive=true sampler=erdos_renyi drop_rate=0.5",

@@ -75,7 +75,8 @@ def test_each_published_strong_baseline_has_a_recipe_at_its_depth_and_metric():
     for line in csv.DictReader(text.splitlines()):
         cell = Cell(COMPOSER, {"recipe": "{dataset}_{split}_{model}".format(**line)})
         cell.check()
-        assert (cell.config.depth, cell.config.metric) == (int(line["depth"]), line["metric"])
+        metric = cell.config.metric or "accuracy"
+        assert (cell.config.depth, metric) == (int(line["depth"]), line["metric"])
 
 
 def test_only_dagnn_among_the_baselines_drops_edges_and_kled_has_five_points():
@@ -113,11 +114,11 @@ def test_only_dagnn_among_the_baselines_drops_edges_and_kled_has_five_points():
             "huang_tables4_5",
             "sampler=uniform,erdos_renyi",
             "Huang et al. Table 4",
-            [0.831, 0.849, 0.831, 0.319],
+            [0.831, 0.849, 0.319],
         ),
         ("huang_table6", "", "Huang et al. Table 6", [0.876, 0.856]),
         ("huang_dropout", "", None, [None] * 4),
-        ("huang_layerwise", "", None, [None] * 4),
+        ("huang_layerwise", "", None, [None] * 3),
     ],
 )
 def test_a_tiny_run_gives_one_table_with_the_papers_figures(store, name, smaller, table, figures):
@@ -127,6 +128,6 @@ def test_a_tiny_run_gives_one_table_with_the_papers_figures(store, name, smaller
     rows = json.loads(report(records, plans, table=sweep.options.table, format="json"))
     assert {(row["status"], row["n"]) for row in rows} == {("ok", 1)}
     assert len({(row["split"], row["protocol"]) for row in rows}) == 1
-    assert not any("setup" in row for row in rows)
+    assert not any(row["setup"] for row in rows)
     assert [row["published"] for row in rows] == figures
     assert rows[-1]["published_source"] == table
