@@ -59,7 +59,8 @@ def test_the_example_runs_on_workers_and_an_edit_trains_anew(mine, store):  # no
         done = subprocess.run(command, cwd=mine.parent, capture_output=True, timeout=600)
         assert done.returncode == 0, done.stderr.decode()
         rows = json.loads(done.stdout)
-        assert [(r["model"], r["sampler"], r["n"]) for r in rows] == [("pairnorm", "hubs", 1)] * 4
+        found = sorted((r["model"], r["method"], r["n"]) for r in rows)
+        assert found == [("pairnorm", method, 1) for method in ("hubs", "hubs", "none", "none")]
         return {run_id for row in rows for run_id in row["run_ids"]}, [r["val_mean"] for r in rows]
 
     ids, scores = sweep()
@@ -75,4 +76,6 @@ def test_the_example_runs_on_workers_and_an_edit_trains_anew(mine, store):  # no
 
     source = mine / "hubs.py"
     source.write_text(source.read_text().replace("1 / degree", "1.0 * degree"))
-    assert not sweep()[0] & (ids | edited_ids)
+    latest = sweep()[0]
+    assert not latest & ids
+    assert len(latest & edited_ids) == 2  # The model alone does not use the sampler.

@@ -49,7 +49,7 @@ def test_the_sweeps_run_and_their_page_is_rebuilt_from_its_records(cli, store, m
     assert status == 0, error
     forecast = error.partition("Stop at any time")[0]
     assert all(name in forecast for name in (*sweeps, "total"))
-    assert "sampler=feature" in page and "trials is not read" not in error
+    assert "| feature 0.3 |" in page and "trials is not read" not in error
     assert (store / "reports/results.md").read_text("utf-8") == page
 
     records = f"records={store / 'reports/results.csv'}"

@@ -36,7 +36,7 @@ def test_a_sweep_outlasts_its_server_and_never_shows_the_password(server, start,
     driver = start(*command)
     remote = Tracker(Destination(Store(str(tmp_path / "none")), public))
     client = remote._client
-    wait_until(lambda: client.get_experiment_by_name("multirun") and remote.read(None)[0])
+    wait_until(lambda: remote.experiments() and remote.read(None)[0])
     kill_tree(running)
     said += driver.communicate(timeout=240)
     assert driver.returncode == 0

@@ -53,7 +53,7 @@ def test_a_run_with_a_method_predicts_as_it_scored(swept):
         places = {"store": str(swept[0]), "method": row.method}
         assert load_run(COMPOSER, "best", places).trial.arm.name == row.method
         run = load_run(COMPOSER, row.run_id, places)
-        assert predict(run, run.cell).accuracy(run.graph.split.test) == row.test_score
+        assert predict(run, run.cell).test_score("accuracy") == row.test_score
 
 
 def test_python_values_become_settings():

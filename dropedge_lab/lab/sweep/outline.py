@@ -10,6 +10,7 @@ from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.records import NO_METHOD, NO_SEARCH, Plan
 from dropedge_lab.remarks import say
 from dropedge_lab.report.aggregate.rows import frozen
+from dropedge_lab.report.compare.sections import labelled
 
 _MOST_NAMES = 4
 
@@ -79,4 +80,5 @@ def _spot(plan: Plan) -> Hashable:
 def _name(study: Study) -> str:
     cell = study.cell
     method = f" with {cell.method}" * (cell.method != NO_METHOD)
-    return f"{cell.names['model']}-{cell.config.depth}{method} on {cell.graph.name}"
+    model = labelled(f"{cell.names['model']}-{cell.config.depth}", cell.axes)
+    return f"{model}{method} on {cell.graph.name}"

@@ -61,7 +61,9 @@ def test_each_rerun_was_scored_on_its_own_split(swept, data):
     for record in [r for r in records if (r.stage, r.method) == ("confirm", "none")]:
         run = load_run(COMPOSER, record.run_id, {"store": str(store)})
         test = np.flatnonzero(data[1][record.split_index] == 2)
-        assert predict(run, run.cell).accuracy(test) == pytest.approx(record.test_score)
+        found = predict(run, run.cell)
+        assert np.array_equal(found.graph.split.test, test)
+        assert found.test_score("accuracy") == pytest.approx(record.test_score)
         assert f"dataset.split_index={record.split_index}" in record.command
 
 

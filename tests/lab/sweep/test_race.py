@@ -72,6 +72,7 @@ def test_a_dropped_cell_is_named_and_stays_dropped(store, capsys):
     again = planned(store, *cells, "workers=1", file="auto")
     assert not any(study.trials_left + study.reruns_left for study in again.studies)
     assert again.run().records == experiment.records
-    assert "Starting new" not in capsys.readouterr().err
+    assert "again, since" not in capsys.readouterr().err
     planned(store, *cells, "search=random", "trials=1", file="auto").look_back()
-    assert "Starting new searches in place of 4 earlier ones" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "gcn_b-2 train.lr=0.05 on toy" in said and "again, since search was guided" in said
