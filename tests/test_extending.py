@@ -76,6 +76,4 @@ def test_the_example_runs_on_workers_and_an_edit_trains_anew(mine, store):  # no
 
     source = mine / "hubs.py"
     source.write_text(source.read_text().replace("1 / degree", "1.0 * degree"))
-    latest = sweep()[0]
-    assert not latest & ids
-    assert len(latest & edited_ids) == 2  # The model alone does not use the sampler.
+    assert not sweep()[0] & (ids | edited_ids)

@@ -1,6 +1,7 @@
 """The sweeps that `reproduce` runs, and their tables on one page of Markdown."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from dropedge_lab.errors import InputError
 from dropedge_lab.records import Experiment
@@ -37,7 +38,9 @@ def results_page(experiments: Mapping[str, Experiment]) -> str:
     """The tables of each sweep that has run, under its name."""
     parts = []
     for name, tables in SWEEPS.items():
-        records, plans = experiments.get(name, ((), ()))
+        records, plans = experiments.get(name, Experiment([], []))
+        # The page reads the same from a file of records, which keeps no sweep's command.
+        plans = [replace(plan, command="") for plan in plans]
         if records:
             commits = ", ".join(sorted({run.commit or "unknown" for run in records}))
             hardware = ", ".join(sorted({run.hardware or "unknown" for run in records}))
