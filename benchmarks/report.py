@@ -1,4 +1,4 @@
-"""How long `dropedge-lab report` takes over a store of 10,000 runs.
+"""How long `dropedge-lab report` takes over a store of 2,500 runs.
 
     python -m benchmarks.report
 
@@ -15,7 +15,7 @@ import uuid
 from contextlib import closing
 from tempfile import TemporaryDirectory
 
-RUNS = 10_000
+RUNS = 2_500
 SCRIPT = [sys.executable, "-m", "dropedge_lab"]
 SWEEP = "backbones dataset=cora model=gcn_b depth=2 protocol=fair trials=15 seeds=10 train.epochs=2"
 TRAININGS = 50
