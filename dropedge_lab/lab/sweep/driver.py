@@ -12,11 +12,11 @@ from dropedge_lab.lab.progress import Bar
 from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep.entries import Job, training_entry
 from dropedge_lab.lab.sweep.estimate import measured_seconds
+from dropedge_lab.lab.sweep.outline import cell_name
 from dropedge_lab.lab.sweep.race import Race
 from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.lab.sweep.sweep_run import Progress, SweepRun
 from dropedge_lab.remarks import say
-from dropedge_lab.report.compare.sections import labelled
 from dropedge_lab.tasks.metrics import METRICS
 
 # A training's recorded time leaves out its setting up, and a winner tends to stop later than most.
@@ -114,7 +114,7 @@ class Driver:
 
     def _judge(self) -> None:
         dropped = self._race.judge()
-        for name, reason in {_name(study): study.dropped for study in dropped}.items():
+        for name, reason in {cell_name(each.cell): each.dropped for each in dropped}.items():
             say(f"Dropping {name}, which is too far behind the leader in validation: {reason}.")
         if dropped:
             self._sweep.announce(dropped)
@@ -194,12 +194,6 @@ def _turns(studies: Sequence[Study]) -> dict[Study, int]:
         own = cells.setdefault(study.cell.names["model"], {})
         turns[study] = own.setdefault(id(study.cell.shared), len(own))
     return turns
-
-
-def _name(study: Study) -> str:
-    cell = study.cell
-    model = labelled(f"{cell.names['model']}-{cell.config.depth}", cell.axes)
-    return f"{model} on {cell.graph.name}"
 
 
 def _size(study: Study) -> float:

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from dropedge_lab.lab.config.schema import Options
 from dropedge_lab.lab.execution.hardware import Slot
 from dropedge_lab.lab.sweep.catalogue import Catalogue
+from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.records import NO_METHOD, NO_SEARCH, Plan
 from dropedge_lab.remarks import say
@@ -57,7 +58,7 @@ def note_restarts(studies: Sequence[Study], catalogue: Catalogue, plans: Sequenc
         # Only a search takes another's place in a table; plain runs stand side by side.
         replaced = earlier[_spot(study.plans()[0])] if study.protocol != NO_SEARCH else ()
         if why := catalogue.why_again(study.definition, study.cell, replaced):
-            causes[why].append(_name(study))
+            causes[why].append(cell_name(study.cell, study.cell.method))
     for why, names in causes.items():
         more = f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
         say(f"Training {', '.join(names[:_MOST_NAMES])}{more} again, since {why}.")
@@ -77,8 +78,8 @@ def _spot(plan: Plan) -> Hashable:
     return plan.dataset, plan.split, plan.model, plan.depth, plan.method, frozen(plan.axes)
 
 
-def _name(study: Study) -> str:
-    cell = study.cell
-    method = f" with {cell.method}" * (cell.method != NO_METHOD)
+def cell_name(cell: Cell, method: str = NO_METHOD) -> str:
+    """Such as `gcn_b-4 with dropedge on cora`."""
     model = labelled(f"{cell.names['model']}-{cell.config.depth}", cell.axes)
-    return f"{model}{method} on {cell.graph.name}"
+    arm = f" with {method}" * (method != NO_METHOD)
+    return f"{model}{arm} on {cell.graph.name}"
