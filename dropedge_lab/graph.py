@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from dropedge_lab.arrays import as_array, whole_numbers
+from dropedge_lab.edge_table import EdgeTable
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.tasks import task_named
 from dropedge_lab.tasks.classes import Classes
@@ -19,6 +20,7 @@ from dropedge_lab.tasks.task import Task
 
 SPLIT_PARTS = ("train", "val", "test")
 DIRECTIONS = ("undirected", "forward", "reverse")
+REPEATED = ("max", "sum", "count")
 _CSR_PARTS = ("indptr", "indices", "data")
 
 
@@ -98,6 +100,8 @@ class Graph:
     roles:         which column is the `id`, `label`, `split`, `time`, `source`, `target`, `weight`.
     task:          `classes`, `multilabel` or `regression`. It is kept as a `Task`.
     directed:      whether `adjacency[s, t]` is an arc from s to t. If not, it must be symmetric.
+    edge_table:    the edge list's own rows and columns, if a loader kept them.
+    repeated:      how an arc and its reverse merge when direction is dropped; see `undirected`.
 
     >>> import numpy as np
     >>> import dropedge_lab as lab
@@ -120,6 +124,8 @@ class Graph:
     roles: Mapping[str, str | None] = field(default_factory=dict)
     task: Task = field(default_factory=Classes)
     directed: bool = False
+    edge_table: EdgeTable | None = None
+    repeated: str = "max"
 
     def __post_init__(self) -> None:
         features = self.features
@@ -177,7 +183,9 @@ class Graph:
         sizes = (self.num_nodes, self.num_features, self.num_classes, bool(self.inductive))
         digest = hashlib.sha256(repr(sizes).encode())
         if self.directed:
-            digest.update(b"directed")
+            digest.update(b"directed" if self.repeated == "max" else b"directed, adding up")
+        if self.edge_table and self.edge_table.adds_to(self.adjacency, self.roles.get("weight")):
+            digest.update(self.edge_table.digest())
         parts = [self.labels, *(getattr(self.split, part) for part in SPLIT_PARTS)]
         parts += [] if self.split.periods is None else [self.split.periods]
         for matrix in (self.adjacency, self.features):
@@ -204,7 +212,7 @@ class Graph:
         """The graph that the same edges give when their direction is dropped."""
         if not self.directed:
             return self
-        adjacency, cleaning = without_direction(self.adjacency, self.cleaning)
+        adjacency, cleaning = without_direction(self.adjacency, self.cleaning, self.repeated)
         return replace(self, adjacency=adjacency, cleaning=cleaning, directed=False)
 
     @property
@@ -242,8 +250,11 @@ class Graph:
         """The graph among these sorted nodes, which keep their order."""
         train, val, test = (np.isin(nodes, getattr(self.split, part)) for part in SPLIT_PARTS)
         periods = None if self.split.periods is None else self.split.periods[nodes]
+        numbers = np.full(self.num_nodes, -1, np.int32)
+        numbers[nodes] = np.arange(len(nodes))
         return replace(
             self,
+            edge_table=None if self.edge_table is None else self.edge_table.renumbered(numbers),
             adjacency=self.adjacency[nodes][:, nodes],
             features=self.features[nodes],
             labels=self.labels[nodes],
@@ -291,16 +302,23 @@ class Graph:
 
 
 def undirected(
-    num_nodes: int, source: ArrayLike, target: ArrayLike, weight: ArrayLike | None = None
+    num_nodes: int,
+    source: ArrayLike,
+    target: ArrayLike,
+    weight: ArrayLike | None = None,
+    repeated: str = "max",
 ) -> tuple[sp.csr_array, Cleaning]:
     """Turn an edge list into the symmetric N×N adjacency that `Graph` takes.
 
-    Self-loops are removed. Repeated and reversed edges merge into one, which takes the largest of
-    their weights. Returns the adjacency, and the counts of what was removed.
+    Self-loops are removed. Repeated and reversed edges merge into one. Returns the adjacency, and
+    the counts of what was removed.
 
     num_nodes:      N.
     source, target: the ends of each of E edges, as numbers from 0 to N−1.
     weight:         E weights, none negative; 0 makes no edge. Default: all 1.
+    repeated:       a merged edge weighs the `max` or the `sum` of its rows' weights, or their
+                    `count`. Two directions that weigh the same are one edge, listed each way, and
+                    do not add up.
 
     >>> import dropedge_lab as lab
     >>> adjacency, cleaning = lab.undirected(3, source=[0, 1, 1, 2], target=[1, 0, 2, 2])
@@ -311,17 +329,21 @@ def undirected(
     >>> cleaning
     Cleaning(self_loops=1, duplicates=0, reversed=1)
     """
-    return without_direction(*directed(num_nodes, source, target, weight))
+    return without_direction(*directed(num_nodes, source, target, weight, repeated), repeated)
 
 
 def directed(
-    num_nodes: int, source: ArrayLike, target: ArrayLike, weight: ArrayLike | None = None
+    num_nodes: int,
+    source: ArrayLike,
+    target: ArrayLike,
+    weight: ArrayLike | None = None,
+    repeated: str = "max",
 ) -> tuple[sp.csr_array, Cleaning]:
     """Like `undirected`, for `Graph(..., directed=True)`: entry [s, t] is the arc from s to t.
 
     Repeated arcs merge, but an arc and its reverse stay apart.
 
-    num_nodes, source, target, weight: see `undirected`.
+    num_nodes, source, target, weight, repeated: see `undirected`.
 
     >>> import dropedge_lab as lab
     >>> adjacency, cleaning = lab.directed(3, source=[0, 1, 1, 1], target=[1, 0, 2, 2])
@@ -342,15 +364,24 @@ def directed(
             f"got shapes {tails.shape}, {heads.shape} and {weights.shape}."
         )
     _check_weights(weights)
+    if check_choice("dataset.repeated", repeated, REPEATED) == "count":
+        weights = np.sign(weights)
 
     loops = tails == heads
     self_loops = np.unique(tails[loops]).size
-    arcs, distinct = _heaviest(num_nodes, tails[~loops], heads[~loops], weights[~loops])
+    merge = np.maximum if repeated == "max" else np.add
+    arcs, distinct = _merged(num_nodes, tails[~loops], heads[~loops], weights[~loops], merge)
     return arcs, Cleaning(self_loops=self_loops, duplicates=tails.size - distinct - self_loops)
 
 
-def without_direction(arcs: sp.csr_array, cleaning: Cleaning) -> tuple[sp.csr_array, Cleaning]:
-    adjacency = _canonical_csr(arcs.maximum(arcs.T))
+def without_direction(
+    arcs: sp.csr_array, cleaning: Cleaning, repeated: str = "max"
+) -> tuple[sp.csr_array, Cleaning]:
+    back = arcs.T.tocsr()
+    adjacency = arcs.maximum(back)
+    if repeated != "max":
+        adjacency += arcs.minimum(back).multiply(arcs != back)
+    adjacency = _canonical_csr(adjacency)
     return adjacency, replace(cleaning, reversed=arcs.nnz - adjacency.nnz // 2)
 
 
@@ -361,10 +392,10 @@ def _is_symmetric(matrix: sp.csr_array) -> bool:
     )
 
 
-def _heaviest(
-    nodes: int, tails: np.ndarray, heads: np.ndarray, weights: np.ndarray
+def _merged(
+    nodes: int, tails: np.ndarray, heads: np.ndarray, weights: np.ndarray, merge: np.ufunc
 ) -> tuple[sp.csr_array, int]:
-    """The directed edges, each with its largest weight; and how many there are, zeros included."""
+    """The directed edges, each with its merged weight; and how many there are, zeros included."""
     # Sorting each tail with its place in the low bits is far quicker than `argsort`.
     bits = tails.size.bit_length()
     packed = np.sort(tails << bits | np.arange(tails.size))
@@ -373,7 +404,9 @@ def _heaviest(
     matrix = sp.csr_array((weights[order], heads[order], offsets), (nodes, nodes))
     matrix.sort_indices()
     starts = np.flatnonzero(np.diff(tails * nodes + matrix.indices, prepend=-1))
-    parts = np.maximum.reduceat(matrix.data, starts), matrix.indices[starts]
+    # In float64, so that a sum does not depend on the order of the rows.
+    exact = np.float64 if merge is np.add else None
+    parts = merge.reduceat(matrix.data, starts, dtype=exact), matrix.indices[starts]
     merged = sp.csr_array((*parts, np.searchsorted(starts, offsets)), matrix.shape)
     return _canonical_csr(merged), starts.size
 

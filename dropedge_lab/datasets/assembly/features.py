@@ -13,7 +13,8 @@ from dropedge_lab.errors import InputError
 Matrix: TypeAlias = np.ndarray | sp.sparray
 Encoding = Mapping[str, Any]
 
-NUMBER, VECTOR, CATEGORY = COLUMN_KINDS = ("number", "vector", "category")
+COLUMN_KINDS = ("number", "category", "date", "tags", "vector", "text")
+NUMBER, CATEGORY, DATE, TAGS, VECTOR, TEXT = COLUMN_KINDS
 FILE, INDICES, STRUCTURE, MATRIX = "file", "indices", "structure", "matrix"
 # Models compute in float32.
 LARGEST = float(np.finfo(np.float32).max)
@@ -28,14 +29,17 @@ class Feature:
 
     kind:   one of COLUMN_KINDS; FILE or INDICES for `dataset.features`; STRUCTURE for degrees;
             MATRIX for numbers that are used as they are.
-    values: N×k numbers or, for a category, each node's number among `categories`. An empty cell
-            is NaN, or the category −1.
+    values: N×k numbers, with NaN for a gap; a date is seconds since 1970 (UTC). For a category or
+            text, each node's number among `categories`, with −1 for a gap. For tags, a sparse
+            matrix of 0 and 1 with a column for each of `categories`.
+    is_asked_for: the user named it, so it is kept even if it gives the label away.
     """
 
     name: str
     kind: str
     values: Matrix
     categories: Sequence[str] = ()
+    is_asked_for: bool = False
 
 
 def structure(adjacency: sp.csr_array, periods: np.ndarray | None = None) -> Feature:

@@ -36,6 +36,7 @@ from dropedge_lab.datasets.splits import (
     random_split,
     unread_seed,
 )
+from dropedge_lab.edge_table import EdgeTable
 from dropedge_lab.errors import InputError, check_choice, check_count, check_flag
 from dropedge_lab.graph import SPLIT_PARTS, Cleaning, Graph, Split, without_direction
 from dropedge_lab.tasks import task_from
@@ -58,6 +59,9 @@ class Source:
     fills:    whether the features may have empty cells, to be filled.
     times:    from `read_times`, if the user named any.
     has_direction: False if the source declares its edges undirected.
+    repeated: how `arcs` merged repeated edges.
+    edge_left_out: like `left_out`, for the columns that are not in `edge_table`.
+    unlisted: whether each node is only in the edge list, so that all its features are gaps.
     """
 
     origin: str
@@ -73,10 +77,14 @@ class Source:
     fills: bool = False
     times: Column | None = None
     has_direction: bool = True
+    edge_table: EdgeTable | None = None
+    repeated: str = "max"
+    edge_left_out: Mapping[str, str] = field(default_factory=dict)
+    unlisted: np.ndarray | None = None
 
     @cached_property
     def undirected(self) -> tuple[sp.csr_array, Cleaning]:
-        return without_direction(self.arcs, self.cleaning)
+        return without_direction(self.arcs, self.cleaning, self.repeated)
 
 
 def assemble(
@@ -149,6 +157,8 @@ def assemble(
         roles=source.roles,
         directed=directed,
         task=chosen,
+        edge_table=source.edge_table,
+        repeated=source.repeated,
     )
 
 
