@@ -16,12 +16,14 @@ class EdgeTable:
     source, target: each row's ends, as node numbers.
     columns: the numeric and date columns, the weight too. A gap is NaN.
     dates:   the columns that are dates, in seconds since 1970 (UTC).
+    left_out: why each of the list's other columns is not here.
     """
 
     source: np.ndarray
     target: np.ndarray
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)
     dates: frozenset[str] = frozenset()
+    left_out: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for end in ("source", "target"):

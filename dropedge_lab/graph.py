@@ -102,6 +102,7 @@ class Graph:
     directed:      whether `adjacency[s, t]` is an arc from s to t. If not, it must be symmetric.
     edge_table:    the edge list's own rows and columns, if a loader kept them.
     repeated:      how an arc and its reverse merge when direction is dropped; see `undirected`.
+    unlisted:      whether each node is only in the edge list, if any is.
 
     >>> import numpy as np
     >>> import dropedge_lab as lab
@@ -126,6 +127,7 @@ class Graph:
     directed: bool = False
     edge_table: EdgeTable | None = None
     repeated: str = "max"
+    unlisted: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         features = self.features
@@ -259,6 +261,7 @@ class Graph:
             features=self.features[nodes],
             labels=self.labels[nodes],
             node_ids=None if self.node_ids is None else self.node_ids[nodes],
+            unlisted=None if self.unlisted is None else self.unlisted[nodes],
             split=Split(train, val, test, self.split.name, periods=periods),
         )
 

@@ -1,6 +1,7 @@
 """`dropedge-lab describe`: a graph's sizes, structure, features and split."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import asdict
 
 from dropedge_lab.cli.main import Call
@@ -8,7 +9,7 @@ from dropedge_lab.cli.output import Output
 from dropedge_lab.datasets.assembly.names import quoted_list
 from dropedge_lab.datasets.assembly.notes import WARNING
 from dropedge_lab.datasets.assembly.tasks import MULTILABEL
-from dropedge_lab.datasets.summary import Spread, Summary, roles_text, summarize
+from dropedge_lab.datasets.summary import Spread, Summary, summarize
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.sweep.cell import Cell
 
@@ -26,10 +27,14 @@ def run(call: Call) -> int:
 
 def _rows(summary: Summary) -> list[tuple[str, str]]:
     degree, cleaning = summary.degree, summary.cleaning
+    of_nodes = {summary.roles[role]: role for role in ("id", "label", "split", "time")}
+    of_edges = {summary.roles[role]: role for role in ("source", "target", "weight")}
     rows = [
         ("dataset", summary.name),
         ("nodes", f"{summary.nodes:,} ({summary.isolated:,} isolated)"),
+        *_column_rows(of_nodes, summary.types, summary.columns, "feature"),
         ("edges", _edges(summary)),
+        *_column_rows(of_edges, summary.edge_types, summary.edge_columns, "attribute"),
         (
             "cleaned",
             f"{cleaning.self_loops:,} self-loops removed; {cleaning.duplicates:,} duplicate and "
@@ -45,8 +50,6 @@ def _rows(summary: Summary) -> list[tuple[str, str]]:
             f"{summary.components:,} (the largest: {summary.largest_component:,} nodes)",
         ),
     ]
-    if roles := roles_text(summary.roles):
-        rows.insert(1, ("roles", roles))
     if summary.classes or summary.target:
         rows += _node_rows(summary)
     else:
@@ -54,6 +57,18 @@ def _rows(summary: Summary) -> list[tuple[str, str]]:
     for note in summary.notes:
         rows.append(("warning" if note.startswith(WARNING) else "note", note.removeprefix(WARNING)))
     return rows
+
+
+def _column_rows(
+    roles: Mapping[str | None, str], types: Mapping[str, str], fates: Mapping[str, str], usual: str
+) -> list[tuple[str, str]]:
+    """Each column's type, role and fate. Columns that are alike in all three share a row."""
+    alike = defaultdict(list)
+    for name in dict.fromkeys([*filter(None, roles), *fates]):
+        fate = fates.get(name, "")
+        role = f"the {roles[name]}" if name in roles else "" if "left out" in fate else usual
+        alike["; ".join(filter(None, (types.get(name), role, fate)))].append(name)
+    return [("", f"{quoted_list(names)}: {text}") for text, names in alike.items()]
 
 
 def _edges(summary: Summary) -> str:
@@ -68,10 +83,6 @@ def _edges(summary: Summary) -> str:
 
 def _node_rows(summary: Summary) -> list[tuple[str, str]]:
     rows = [("features", f"{summary.features:,}")]
-    treated = defaultdict(list)
-    for name, treatment in summary.columns.items():
-        treated[treatment].append(name)
-    rows += [("", f"{quoted_list(names)}: {treatment}") for treatment, names in treated.items()]
     sizes = f"{summary.train:,} train, {summary.val:,} val, {summary.test:,} test"
     rows.append(("split", f"{summary.split}: {sizes}"))
     rows.append(("task", summary.task))

@@ -27,8 +27,8 @@ from dropedge_lab.report.table import printable
 from dropedge_lab.tasks.metrics import METRICS
 
 _SETTINGS = (
-    "run output format spreadsheet dataset model method name store tracking_uri data_dir "
-    "download device threads"
+    "run output format spreadsheet extrapolate dataset model method name store tracking_uri "
+    "data_dir download device threads"
 )
 _SUFFIXES = {"text": ".csv", "csv": ".csv", "json": ".json"}
 _CLASSES_SHOWN = 50
@@ -40,6 +40,7 @@ def run(call: Call) -> int:
     values = read_settings(composer, "predict", call.arguments, _SETTINGS.split())
     wanted = values.pop("run", BEST)
     for_spreadsheet = check_flag("spreadsheet", values.pop("spreadsheet", False))
+    extrapolate = check_flag("extrapolate", values.pop("extrapolate", False))
     data = {key: values.pop(key) for key in [*values] if key.startswith("dataset.")}
     if "dataset" in values and is_reader(composer, values["dataset"]):
         data["dataset"] = values.pop("dataset")
@@ -51,7 +52,7 @@ def run(call: Call) -> int:
     if output.path:
         _check_replaceable(output.path, saved, source)
     with redirect_stdout(sys.stderr):
-        prediction = predict(saved, source)
+        prediction = predict(saved, source, extrapolate=extrapolate)
     for line in _remarks(saved, prediction):
         say(line)
     table = prediction.table()

@@ -52,6 +52,7 @@ _UNCOMPOSED = {
     "Of one command": [
         Setting("run", "best", "predict, diagnose: the best run by validation, or a run's id"),
         Setting("spreadsheet", "false", "predict: make the file safe to open in a spreadsheet"),
+        Setting("extrapolate", "false", "predict: accept columns far from those of training"),
         Setting("records", "", "report: exported files to read in place of the store"),
         Setting("confirm", "false", "clean: remove without asking"),
         Setting("port", "", "ui: by default the first free one from 5000"),

@@ -8,7 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from dropedge_lab.datasets.assembly.features import treatment
+from dropedge_lab.datasets.assembly.encoding import treatment
+from dropedge_lab.datasets.assembly.features import CATEGORY, DATE, NUMBER, TAGS
 from dropedge_lab.datasets.assembly.tasks import CLASSES, MULTILABEL, REGRESSION
 from dropedge_lab.graph import Cleaning, Graph
 
@@ -52,6 +53,8 @@ class Summary:
                     labels, the mean share of the two ends' labels that both have.
     target, edge_correlation: in regression, its spread, and its correlation across the edges.
     columns:        what was done with each column or file of features.
+    types:          the type of each column of the node table, where it is known.
+    edge_columns, edge_types: the same for the edge list.
     roles:          the column that has each role, or None.
     """
 
@@ -71,6 +74,9 @@ class Summary:
     degree: Degrees
     cleaning: Cleaning
     columns: dict[str, str]
+    types: dict[str, str]
+    edge_columns: dict[str, str]
+    edge_types: dict[str, str]
     roles: dict[str, str | None]
     notes: list[str]
     task: str
@@ -111,6 +117,9 @@ def summarize(graph: Graph) -> Summary:
         ),
         cleaning=graph.cleaning,
         columns=_columns(graph),
+        types=_types(graph),
+        edge_columns=_edge_columns(graph),
+        edge_types=_edge_types(graph),
         roles={role: graph.roles.get(role) for role in _ROLES},
         notes=list(graph.notes),
         task=graph.task.name,
@@ -134,8 +143,37 @@ def remarks(graph: Graph) -> list[str]:
 
 def _columns(graph: Graph) -> dict[str, str]:
     used = {each["name"]: treatment(each) for each in graph.preprocessing.get("features", ())}
-    left_out = graph.preprocessing.get("left_out", {})
-    return used | {name: f"left out: {reason}" for name, reason in left_out.items()}
+    return used | _left_out(graph.preprocessing.get("left_out", {}))
+
+
+def _edge_columns(graph: Graph) -> dict[str, str]:
+    if (table := graph.edge_table) is None:
+        return {}
+    fates = dict.fromkeys(table.columns, "kept for each row")
+    if weight := graph.roles.get("weight"):
+        fates[weight] = f"repeated edges take the {graph.repeated}"
+    return fates | _left_out(table.left_out)
+
+
+def _left_out(reasons: Mapping[str, str]) -> dict[str, str]:
+    return {name: f"left out: {reason}" for name, reason in reasons.items()}
+
+
+def _types(graph: Graph) -> dict[str, str]:
+    label = {CLASSES: CATEGORY, MULTILABEL: TAGS, REGRESSION: NUMBER}[graph.task.name]
+    of_roles = _by_column(graph, {"id": "id", "label": label, "split": CATEGORY})
+    return {**graph.preprocessing.get("types", {}), **of_roles}
+
+
+def _edge_types(graph: Graph) -> dict[str, str]:
+    types = _by_column(graph, {"source": "id", "target": "id", "weight": NUMBER})
+    if (table := graph.edge_table) is not None:
+        types |= {name: DATE if name in table.dates else NUMBER for name in table.columns}
+    return types
+
+
+def _by_column(graph: Graph, by_role: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for role, value in by_role.items() if (name := graph.roles.get(role))}
 
 
 # Each task's figures, from the known labels and the two ends of the edges among their nodes.

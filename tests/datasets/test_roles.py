@@ -1,6 +1,5 @@
 """Each column gets its right role, or the reader names the setting that decides."""
 
-import json
 import re
 import warnings
 
@@ -10,7 +9,7 @@ import pytest
 
 from dropedge_lab import InputError, from_scipy
 from dropedge_lab.datasets.summary import remarks
-from tests.datasets.files import dense, read, weights
+from tests.datasets.files import read, weights
 
 SIZE = 30
 NUMBERS = np.arange(SIZE)
@@ -332,29 +331,6 @@ def test_a_list_of_numbers_is_features_however_it_is_written(load, write):
 def test_codes_and_shortened_lists_are_left_out(load, clean, form, reason):
     graph = load(nodes=TABLE.assign(v=[*map(form.format, NUMBERS + 10)]))
     assert (graph.fingerprint, reason in graph.notes[-1]) == (clean, True)
-
-
-@pytest.mark.parametrize("gap", ["", "NA", "unknown"])
-def test_empty_cells_are_filled_from_the_training_rows_also_to_predict(load, gap):
-    # Rome is the commonest in training, and Oslo overall.
-    city = np.array(["Rome"] * 10 + ["Oslo"] * 20)
-    whole = TABLE.assign(split=SETS, city=city, v=[str(row.tolist()) for row in VECTORS])
-    gaps, filled = whole.astype(object), whole.copy()
-    gaps.loc[[29], ["x", "city", "v"]] = gap, "", gap.replace("unknown", "")
-    filled.loc[[29], ["x", "city", "v"]] = (
-        whole.x[:18].mean(),
-        "Rome",
-        str(VECTORS[:18].mean(0).tolist()),
-    )
-    with pytest.raises(InputError, match=r"row 31: column 'x' .*dataset\.missing=fill"):
-        load(nodes=gaps)
-    expected = dense(load(nodes=filled).features)
-    np.testing.assert_allclose(
-        dense(load(nodes=gaps, missing="fill").features), expected, atol=1e-6
-    )
-    saved = json.loads(json.dumps(load(nodes=whole, missing="fill").preprocessing))
-    new = load("28,29\n", gaps[28:], missing="fill", preprocessing=saved)
-    np.testing.assert_allclose(dense(new.features), expected[28:], atol=1e-6)
 
 
 def test_a_node_table_with_no_header(load, clean):

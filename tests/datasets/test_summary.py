@@ -24,6 +24,7 @@ def test_a_small_graph_as_json():
         "edge_homophily": 0.5,
         "cleaning": {"self_loops": 1, "duplicates": 1, "reversed": 1},
         **{"columns": {}, "notes": [], "task": "classes", "directed": False, "both_ways": 1},
+        **{"types": {}, "edge_columns": {}, "edge_types": {}},
         **{"target": None, "edge_correlation": None},
     }
 

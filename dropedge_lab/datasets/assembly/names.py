@@ -51,11 +51,6 @@ def likeness(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().removesuffix(".0").lstrip("0")
 
 
-def renumbered(codes: np.ndarray, names: Sequence[str], known: Sequence[str]) -> np.ndarray:
-    """Convert indices into `names` to indices into `known`; −1 for none, or for an unknown name."""
-    return np.append(matched(np.array(names, object), known), -1)[codes]
-
-
 def matched(names: np.ndarray, known: Sequence[str] | np.ndarray | pd.Index) -> np.ndarray:
     """Each name's index in `known`, or −1. One that is not there as written may be as a number."""
     index = known if isinstance(known, pd.Index) else pd.Index(known, dtype=object)

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,16 +17,18 @@ from dropedge_lab.datasets.assembly.checks import (
     total_warnings,
 )
 from dropedge_lab.datasets.assembly.column import Column
+from dropedge_lab.datasets.assembly.drift import check_drift
+from dropedge_lab.datasets.assembly.encoders.encoder import Encoding
+from dropedge_lab.datasets.assembly.encoding import encode, fit_encodings, gap_notes, in_order
 from dropedge_lab.datasets.assembly.features import (
     COLUMN_KINDS,
     STRUCTURE,
+    TEXT,
     Feature,
-    as_known_to,
-    encode,
-    fit_encoding,
     structure,
 )
-from dropedge_lab.datasets.assembly.names import Names
+from dropedge_lab.datasets.assembly.leaks import leaking
+from dropedge_lab.datasets.assembly.names import Names, quoted_list
 from dropedge_lab.datasets.assembly.notes import WARNING, MisreadWarning
 from dropedge_lab.datasets.assembly.targets import check_varies, encoded, task_for
 from dropedge_lab.datasets.assembly.tasks import settled
@@ -43,7 +46,8 @@ from dropedge_lab.tasks import task_from
 from dropedge_lab.tasks.task import UNLABELLED, Task
 
 Preprocessing = Mapping[str, Any]
-_VERSION = 1
+# Version 1 standardised numbers, flagged no gap, kept no edge table and checked no range.
+_VERSION = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +65,7 @@ class Source:
     has_direction: False if the source declares its edges undirected.
     repeated: how `arcs` merged repeated edges.
     edge_left_out: like `left_out`, for the columns that are not in `edge_table`.
+    types:    those of the columns that are not features, where they are known.
     unlisted: whether each node is only in the edge list, so that all its features are gaps.
     """
 
@@ -80,6 +85,7 @@ class Source:
     edge_table: EdgeTable | None = None
     repeated: str = "max"
     edge_left_out: Mapping[str, str] = field(default_factory=dict)
+    types: Mapping[str, str] = field(default_factory=dict)
     unlisted: np.ndarray | None = None
 
     @cached_property
@@ -115,6 +121,10 @@ def assemble(
     if preprocessing or source.labels is None:
         if any(encoding["kind"] == STRUCTURE for encoding in encodings):
             features = [structure(source.undirected[0])]
+        features = in_order(features, encodings)
+        if preprocessing.get("checks_drift"):
+            for feature, encoding in zip(features, encodings, strict=True):
+                check_drift(feature, encoding, notes)
         chosen = task_from(preprocessing)
         labels = encoded(settled(column, chosen.name, unlabelled, []), chosen, notes)
     else:
@@ -126,20 +136,22 @@ def assemble(
         notes += (WARNING + text for text in class_warnings(strata, chosen.names, source.masks))
         notes += (WARNING + t for t in total_warnings(labels, source.undirected[0], column.origin))
         parts = _split(source, strata, split, split_index, split_seed, fractions, notes)
-        fitted = features = features or [structure(source.undirected[0], parts.periods)]
         if parts.periods is not None:
             chosen, labels, parts = _without_later_names(source.origin, column, parts, notes)
-            fitted = [as_known_to(each, np.flatnonzero(parts.periods == 0)) for each in features]
-        encodings = [fit_encoding(each, parts.train, fills=source.fills) for each in fitted]
+        features, encodings, left_out = _fitted(source, labels, parts, notes)
         preprocessing = {
             "version": _VERSION,
             **chosen.fitted(chosen.names, labels, parts.train).as_json(),
             "directed": directed,
             "features": encodings,
-            "left_out": dict(source.left_out),
+            "left_out": {**source.left_out, **left_out},
+            "types": {**source.types, **{each.name: each.kind for each in source.features}},
+            "checks_drift": True,
             "roles": dict(source.roles),
         }
     matrix = encode(features, encodings, nodes, notes)
+    notes += gap_notes(features, source.unlisted)
+    edge_table = source.edge_table if preprocessing.get("version") != 1 else None
     for note in notes:
         if note.startswith(WARNING):
             warnings.warn(note.removeprefix(WARNING), MisreadWarning, stacklevel=3)
@@ -157,9 +169,38 @@ def assemble(
         roles=source.roles,
         directed=directed,
         task=chosen,
-        edge_table=source.edge_table,
+        edge_table=None
+        if edge_table is None
+        else replace(edge_table, left_out=source.edge_left_out),
+        unlisted=source.unlisted,
         repeated=source.repeated,
     )
+
+
+def _fitted(
+    source: Source, labels: np.ndarray, split: Split, notes: list[str]
+) -> tuple[list[Feature], list[Encoding], dict[str, str]]:
+    """The features to use, their encodings, and why each of the others is left out."""
+    leaks = leaking(source.features, labels, split.train)
+    for is_kept, fate in [
+        (
+            False,
+            "Left out for giving the training labels away: {}; dataset.columns can ask for it.",
+        ),
+        (True, "Kept as dataset.columns asks, though it gives the training labels away: {}."),
+    ]:
+        if names := [each.name for each in leaks if each.is_asked_for == is_kept]:
+            notes.append(fate.format(quoted_list(names)))
+    left_out = {each.name: "it gives the label away" for each in leaks if not each.is_asked_for}
+    features = [each for each in source.features if each.is_asked_for or each not in leaks]
+    encodings = fit_encodings(features, split) if features else []
+    if not any(encodings):
+        features.append(structure(source.undirected[0], split.periods))
+        encodings += fit_encodings(features[-1:], split)
+    for feature, encoding in zip(features, encodings, strict=True):
+        if not encoding:
+            left_out[feature.name] = "no word comes twice" if feature.kind == TEXT else "empty"
+    return [*compress(features, encodings)], [*filter(None, encodings)], left_out
 
 
 def _edges(source: Source, directed: bool, notes: list[str]) -> tuple[sp.csr_array, Cleaning]:
@@ -176,8 +217,8 @@ def _edges(source: Source, directed: bool, notes: list[str]) -> tuple[sp.csr_arr
     return source.arcs, source.cleaning
 
 
-def _encodings(preprocessing: Preprocessing) -> Sequence[Mapping[str, Any]]:
-    if not isinstance(preprocessing, Mapping) or preprocessing.get("version") != _VERSION:
+def _encodings(preprocessing: Preprocessing) -> list[Encoding]:
+    if not isinstance(preprocessing, Mapping) or preprocessing.get("version") not in (1, _VERSION):
         raise InputError(
             "preprocessing must be a Graph's own `preprocessing`, from this version of "
             "dropedge-lab or an older one."

@@ -84,7 +84,7 @@ def read_contents(
         one_hot += len(read.categories)
         fix = f"leave out {quoted(name)} by listing the columns to use in dataset.columns"
         check_limit(sheet.name, "one-hot features", one_hot, fix)
-        features.append(read)
+        features.append(replace(read, is_asked_for=names.features is not None))
     left_out = {header.cells[at] or f"column {at + 1}": reasons[at] for at in sorted(reasons)}
     for reason, fix in [
         (FREE_TEXT, "dataset.categorical can name one that is not"),

@@ -78,8 +78,9 @@ def source_of(run: SavedRun, given: Mapping[str, Any]) -> Cell:
     return replace(run.cell, values={**values, **given})
 
 
-def predict(run: SavedRun, source: Cell) -> Prediction:
-    graph = run.trained_graph(source) or _other_graph(run, source)
+def predict(run: SavedRun, source: Cell, *, extrapolate: bool = False) -> Prediction:
+    """`extrapolate` accepts columns that are far from those of training."""
+    graph = run.trained_graph(source) or _other_graph(run, source, extrapolate)
     is_own = graph.fingerprint == run.entry.tags["data_hash"]
     if not is_own:
         _check_carries_over(run, graph)
@@ -96,7 +97,7 @@ def predict(run: SavedRun, source: Cell) -> Prediction:
     return Prediction(graph, is_own, model.task, scores)
 
 
-def _other_graph(run: SavedRun, source: Cell) -> Graph:
+def _other_graph(run: SavedRun, source: Cell, extrapolate: bool) -> Graph:
     saved = run.entry.saved
     preprocessing = saved.get("preprocessing")
     if bool(preprocessing) != ("preprocessing" in parameters(source.dataset.target)):
@@ -104,6 +105,9 @@ def _other_graph(run: SavedRun, source: Cell) -> Graph:
             f"dataset={source.names['dataset']} does not prepare features as "
             f"dataset={run.cell.names['dataset']} did for run {run.run_id}; train on the new graph."
         )
+    earlier = run.trained_graph(run.cell) if source.dataset != run.cell.dataset else None
+    if preprocessing and extrapolate:
+        preprocessing = {**preprocessing, "checks_drift": False}
     graph = source.read(preprocessing=preprocessing) if preprocessing else source.graph
     task = task_from(saved)
     if graph.task.name != task.name:
@@ -116,7 +120,6 @@ def _other_graph(run: SavedRun, source: Cell) -> Graph:
             f"Run {run.run_id} takes {saved['features']:,} features and has {saved['classes']:,} "
             f"classes, which are not those of {graph.name}; train on the new graph."
         )
-    earlier = run.trained_graph(run.cell) if source.dataset != run.cell.dataset else None
     return replace(graph, split=_inherited_split(earlier, graph), inductive=False)
 
 

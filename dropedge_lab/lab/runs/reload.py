@@ -71,15 +71,18 @@ class SavedRun:
                 return source.graph
         if "fractions" not in source.dataset.arguments:
             return None
+        is_encoded_otherwise = (saved.get("preprocessing") or {}).get("version") == 1
         # A migrated run lists the settings that may give its columns the roles that they had.
-        for reading in saved.get("readings", ()):
+        for reading in saved.get("readings", [{}] if is_encoded_otherwise else []):
             with suppress(InputError):
                 cell = replace(source, values={**source.values, **reading})
                 given = cell.dataset.arguments
                 graph = cell.read(preprocessing=saved["preprocessing"])
                 if self.entry.params["split"] == "random":
                     seed, fractions = given["split_seed"], given["fractions"]
-                    split = random_split(graph.labels, fractions=fractions, seed=seed)
+                    split = random_split(
+                        graph.task.strata(graph.labels), fractions=fractions, seed=seed
+                    )
                 else:
                     split = cell.graph.split
                 if (graph := replace(graph, split=split)).fingerprint == wanted:

@@ -1,0 +1,1 @@
+"""One encoder for each type of column. `encoding.py` beside this folder applies them."""
