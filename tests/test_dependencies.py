@@ -15,6 +15,7 @@ MODULES = {
     "markdown-it-py": "markdown_it",
     "hydra-core": "hydra",
     "pyyaml": "yaml",
+    "scikit-learn": "sklearn",
     "torch-geometric": "torch_geometric",
 }
 # PyTorch's GPU builds bring the one version that suits them.
