@@ -6,13 +6,15 @@ name: null
 # Attributes of the nodes
 label: null
 columns: null
+types: {}  # as in dataset.types.zip=category; also for the edges' attributes
 categorical: null
 split_column: null
 unlabelled: null  # the labels that mark a node to predict
-missing: refuse  # or fill empty features from the training nodes
+missing: fill  # or refuse a gap in a feature
 
 # An attribute of the edges
 weight: null
+repeated: max  # or sum or count
 
 task: null  # classes, multilabel or regression; null takes what the labels make plain
 directed: false  # true keeps each edge's direction

@@ -1,31 +1,40 @@
 """`dataset=csv`: a user's edge list, node table and feature file."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from dropedge_lab.datasets.assembly.features import CATEGORY
-from dropedge_lab.datasets.assembly.names import Names, name_list
+import numpy as np
+
+from dropedge_lab.datasets.assembly.features import Feature
+from dropedge_lab.datasets.assembly.names import Names
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.source import Preprocessing, Source, assemble
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
+from dropedge_lab.datasets.tabular.dialect import Dialect
 from dropedge_lab.datasets.tabular.edge_list import read_edges
-from dropedge_lab.datasets.tabular.edge_rows import EdgeRows
-from dropedge_lab.datasets.tabular.feature_file import read_features
-from dropedge_lab.datasets.tabular.formats import MATRIX_MARKET, PARQUET, check_is_table, suffix_of
+from dropedge_lab.datasets.tabular.feature_file import SUFFIXES, read_features
+from dropedge_lab.datasets.tabular.feature_table import with_feature_table
+from dropedge_lab.datasets.tabular.files import open_table
+from dropedge_lab.datasets.tabular.formats import MATRIX_MARKET, existing_file, suffix_of
+from dropedge_lab.datasets.tabular.framing import node_sheet
 from dropedge_lab.datasets.tabular.header import as_name
 from dropedge_lab.datasets.tabular.joining import join
 from dropedge_lab.datasets.tabular.latest import remembered
 from dropedge_lab.datasets.tabular.matrix_market import read_matrix_market
 from dropedge_lab.datasets.tabular.node_table import NodeTable
-from dropedge_lab.datasets.tabular.roles.ends import EdgeColumns
-from dropedge_lab.datasets.tabular.roles.ids import ID_NAMES, IdChoice
-from dropedge_lab.datasets.tabular.roles.nodes import LABEL_NAMES, NodeColumns
-from dropedge_lab.datasets.tabular.sheet import Sheet, TextSheet
-from dropedge_lab.datasets.tabular.text_file import Dialect, existing_file
+from dropedge_lab.datasets.tabular.roles.ids import ID_NAMES
+from dropedge_lab.datasets.tabular.roles.label import LABEL_NAMES
+from dropedge_lab.datasets.tabular.settings import (
+    EdgeColumns,
+    NodeColumns,
+    check_types_name_columns,
+    is_first_version,
+)
+from dropedge_lab.datasets.tabular.sheet import Sheet
 from dropedge_lab.errors import InputError, check_choice, check_flag
-from dropedge_lab.graph import Graph
+from dropedge_lab.graph import REPEATED, Graph
 
 
 def load_csv(
@@ -36,11 +45,14 @@ def load_csv(
     id: str | int | None = None,
     label: str | int | None = None,
     columns: Names = None,
+    types: Mapping[str, str] | None = None,
     categorical: Names = None,
     split_column: str | None = None,
     source: str | int | None = None,
     target: str | int | None = None,
     weight: str | int | None = None,
+    repeated: str = "max",
+    bipartite: bool | None = None,
     separator: str | None = None,
     header: bool | None = None,
     decimal: str | None = None,
@@ -48,7 +60,7 @@ def load_csv(
     feature_rows: str | None = None,
     nodes_header: bool = True,
     unlabelled: Names = None,
-    missing: str = "refuse",
+    missing: str = "fill",
     unknown_nodes: str = "refuse",
     task: str | None = None,
     directed: bool = False,
@@ -61,20 +73,25 @@ def load_csv(
 ) -> Graph:
     r"""Read a `Graph` from an edge list and a node table, with its nodes sorted by id.
 
-    Numeric columns are scaled, and repeated text is one-hot encoded. The graph's `notes` say what
-    was assumed. A setting left at None is inferred from the files; docs/data.md has the rules.
+    Each column is encoded by its type. The graph's `notes` say what was assumed. A setting left
+    at None is inferred from the files; docs/data.md has the rules.
 
     edges:          the edge list: a source, a target and perhaps a weight in each row. It is
-                    text, Parquet or Matrix Market.
-    nodes:          the node table, in text or Parquet. Without it there are no labels or features.
-    features:       more features: a .npy, a sparse .npz, or a JSON map from id to feature indices.
+                    text, Parquet, Excel, a folder of parts, or Matrix Market.
+    nodes:          the node table. Without it there are no labels or features.
+    features:       more features: a table with the same ids, a .npy, a sparse .npz, or a JSON map
+                    from id to feature indices.
     id, label:      the table's columns of ids and labels. A node with no label is one to predict.
                     An id of `row` or `row1` is the row's number, from 0 or 1.
     columns:        its feature columns. Default: all the others.
-    categorical:    columns to one-hot encode whatever they look like, such as postcodes.
+    types:          a type for any column of nodes or edges: `number`, `category`, `date`, `tags`,
+                    `vector`, `text`, `id` or `ignore`.
+    categorical:    columns whose type is `category`.
     split_column:   a column of `train`, `val`, `test` or nothing.
     source, target: the edge list's columns of ends, by name or by number from 1.
     weight:         its column of weights, likewise; False ignores the weights.
+    repeated:       how repeated edges merge: `max` or `sum` of their weights, or their `count`.
+    bipartite:      whether sources and targets are two kinds of node, each with its own ids.
     separator:      `comma`, `tab`, `semicolon`, `pipe`, `space` or one character.
     header:         whether the edge list's first row is a header.
     decimal:        the decimal mark, `.` or `,`.
@@ -82,8 +99,8 @@ def load_csv(
     feature_rows:   whether a matrix in `features` is in the order of the `table`, or of each `id`.
     nodes_header:   False if the node table has no header. Its columns are then numbered from 1.
     unlabelled:     the labels, such as `unknown`, that mark a node to predict.
-    missing:        `refuse` empty feature cells, or `fill` them from the training rows.
-    unknown_nodes:  `refuse` edges to nodes that the table lacks, or `drop` them.
+    missing:        `fill` and flag the gaps in features, or `refuse` them.
+    unknown_nodes:  `refuse` edges to nodes that the table lacks, `drop` them, or `keep` them.
     time:           the column of times, numbers or dates, which is then no feature.
     split:          `given`, `random` or `time`. Default: by `time`, or else the table's own if any.
     task, directed, split_seed, fractions, name, preprocessing: see `from_scipy`.
@@ -102,26 +119,33 @@ def load_csv(
         raise InputError("Labels, features and splits need a node table; add dataset.nodes=FILE.")
     if feature_rows is not None and features is None:
         raise InputError("dataset.feature_rows is about a file of features; add dataset.features.")
-    header = None if header is None else check_flag("dataset.header", header)
-    files = _Files(
-        existing_file("dataset.edges", edges),
-        None if nodes is None else existing_file("dataset.nodes", nodes),
-        None if features is None else existing_file("dataset.features", features),
-        Dialect(separator, decimal, comments),
-        EdgeColumns(as_name(source), as_name(target), as_name(weight), header),
+    node_columns = (
         NodeColumns(
-            as_name(id),
-            as_name(label),
-            as_name(split_column),
-            columns,
-            categorical,
-            unlabelled,
+            as_name(id), as_name(label), as_name(split_column), columns, categorical, unlabelled
         )
         .for_split(split, time, fractions)
-        .checked(missing, preprocessing),
+        .checked(types, missing, preprocessing)
+    )
+    edge_columns = EdgeColumns(
+        as_name(source),
+        as_name(target),
+        as_name(weight),
+        None if header is None else check_flag("dataset.header", header),
+        None if bipartite is None else check_flag("dataset.bipartite", bipartite),
+        node_columns.types,
+        node_columns.saved if preprocessing else None,
+    )
+    files = _Files(
+        existing_file("dataset.edges", edges, or_folder=True),
+        None if nodes is None else existing_file("dataset.nodes", nodes, or_folder=True),
+        None if features is None else existing_file("dataset.features", features, or_folder=True),
+        Dialect(separator, decimal, comments, is_first_version(preprocessing)),
+        edge_columns,
+        node_columns,
         feature_rows,
         check_flag("dataset.nodes_header", nodes_header),
-        check_choice("dataset.unknown_nodes", unknown_nodes, ("refuse", "drop")) == "drop",
+        check_choice("dataset.unknown_nodes", unknown_nodes, ("refuse", "drop", "keep")),
+        check_choice("dataset.repeated", repeated, REPEATED),
     )
     paths = filter(None, (files.edges, files.nodes, files.features))
     return assemble(
@@ -147,43 +171,36 @@ class _Files:
     node_columns: NodeColumns
     feature_rows: str | None
     nodes_header: bool
-    drops: bool
+    unknown_nodes: str
+    repeated: str
 
     def read(self) -> Source:
-        notes, nodes = Notes(), None
-        if self.nodes:
-            nodes = NodeTable(self._sheet(self.nodes, notes), self.node_columns, notes)
-        source = join(
-            self._edges(nodes.id if nodes else None, notes), nodes, notes, drops=self.drops
-        )
-        if nodes and self.features:
-            more = read_features(self.features, nodes, self.feature_rows)
-            return replace(source, features=[*source.features, more])
-        return source
+        notes, names = Notes(), self.edge_columns
+        nodes = self._node_table(self.nodes, notes) if self.nodes else None
+        if suffix_of(self.edges) in MATRIX_MARKET:
+            edges = read_matrix_market(self.edges, names, nodes.id if nodes else None, notes)
+        else:
+            edges = read_edges(self.edges, self.dialect, names, nodes.id if nodes else None, notes)
+        if nodes is None and edges.header:
+            check_types_name_columns(names.types, [edges.header])
 
-    def _sheet(self, path: Path, notes: Notes) -> Sheet:
-        if suffix_of(path) in PARQUET:
-            from dropedge_lab.datasets.tabular.parquet import read_parquet_nodes
+        def more(sheet: Sheet, ids: np.ndarray) -> tuple[Sheet, list[Feature]]:
+            path, order = self.features, self.feature_rows
+            if not (nodes and path):
+                return sheet, []
+            if suffix_of(path) in SUFFIXES:
+                return sheet, [read_features(path, nodes, ids, order)]
+            return with_feature_table(sheet, ids, path, self.dialect, nodes, order, notes), []
 
-            return read_parquet_nodes(path)
-        check_is_table(path, self.dialect, notes)
-        names, trained = self.node_columns, self.node_columns.trained or {}
+        unknown, repeated = self.unknown_nodes, self.repeated
+        return join(edges, nodes, notes, unknown=unknown, repeated=repeated, more=more)
+
+    def _node_table(self, path: Path, notes: Notes) -> NodeTable:
+        names = self.node_columns
         given = [names.id, names.label, names.time, names.saved.get("id"), names.saved.get("label")]
-        roles = [*filter(None, given), *ID_NAMES, *LABEL_NAMES]
-        text = [*roles, *name_list(names.categorical, ())]
-        text += [name for name, kind in trained.items() if kind == CATEGORY]
-        return TextSheet(path, self.dialect, self.nodes_header, [*roles, *trained], text)
-
-    def _edges(self, ids: IdChoice | None, notes: Notes) -> EdgeRows:
-        path, names = self.edges, self.edge_columns
-        if suffix_of(path) in PARQUET:
-            from dropedge_lab.datasets.tabular.parquet import read_parquet_edges
-
-            return read_parquet_edges(path, names, notes)
-        if suffix_of(path) in MATRIX_MARKET:
-            return read_matrix_market(path, names, ids, notes)
-        check_is_table(path, self.dialect, notes)
-        return read_edges(path, self.dialect, names, ids, notes)
+        known = [*filter(None, given), *ID_NAMES, *LABEL_NAMES, *(names.trained or ())]
+        sheet = open_table(path, self.dialect, "nodes")
+        return NodeTable(node_sheet(sheet, self.nodes_header, known, notes), names)
 
 
 def _graph_name(edges: Path) -> str:

@@ -16,27 +16,40 @@ from dropedge_lab.datasets.assembly.names import Names, as_number
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.source import Preprocessing, Source, assemble
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
-from dropedge_lab.datasets.tabular.edge_rows import EdgeRows, checked_weights
-from dropedge_lab.datasets.tabular.formats import GRAPH_FILES, MATRIX_MARKET, refusal, suffix_of
+from dropedge_lab.datasets.tabular.dialect import Dialect
+from dropedge_lab.datasets.tabular.edge_rows import EdgeRows, checked_weights, edge_columns
+from dropedge_lab.datasets.tabular.formats import (
+    GRAPH_FILES,
+    MATRIX_MARKET,
+    existing_file,
+    refusal,
+    suffix_of,
+)
 from dropedge_lab.datasets.tabular.header import as_name
 from dropedge_lab.datasets.tabular.joining import join
 from dropedge_lab.datasets.tabular.latest import remembered
 from dropedge_lab.datasets.tabular.matrix_market import read_matrix_market
 from dropedge_lab.datasets.tabular.networkx_graph import (
     WEIGHT,
-    AttributeSheet,
     attribute_names,
     edge_arrays,
+    edge_attributes,
+    node_attributes,
 )
 from dropedge_lab.datasets.tabular.node_table import NodeTable
-from dropedge_lab.datasets.tabular.roles.ends import EdgeColumns, is_off
-from dropedge_lab.datasets.tabular.roles.nodes import NodeColumns
-from dropedge_lab.datasets.tabular.text_file import existing_file
+from dropedge_lab.datasets.tabular.settings import (
+    EdgeColumns,
+    NodeColumns,
+    is_first_version,
+    is_off,
+)
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import Graph
 
 # NetworkX holds the whole document, and then the graph, as Python objects.
 MAX_BYTES = 100_000_000
+# Gephi writes a node's colour, place and size to GraphML as plain attributes.
+_COLOUR, _PLACE = ("r", "g", "b"), ("x", "y", "z", "size")
 
 
 def load_file(
@@ -44,11 +57,13 @@ def load_file(
     *,
     label: str | None = None,
     columns: Names = None,
+    types: Mapping[str, str] | None = None,
     categorical: Names = None,
     split_column: str | None = None,
     weight: str | bool | None = None,
+    repeated: str = "max",
     unlabelled: Names = None,
-    missing: str = "refuse",
+    missing: str = "fill",
     task: str | None = None,
     directed: bool = False,
     time: str | None = None,
@@ -70,10 +85,11 @@ def load_file(
             unlabelled,
         )
         .for_split(split, time, fractions)
-        .checked(missing, preprocessing)
+        .checked(types, missing, preprocessing)
     )
     weights = EdgeColumns(weight=as_name(weight))
-    source = remembered([file], (names, weights), lambda: _read(file, names, weights))
+    settings = names, weights, Dialect(None, ".", None, is_first_version(preprocessing)), repeated
+    source = remembered([file], settings, lambda: _read(file, *settings))
     return assemble(
         source,
         str(name or Path(file.name.removesuffix(".gz")).stem),
@@ -87,12 +103,14 @@ def load_file(
     )
 
 
-def _read(path: Path, names: NodeColumns, columns: EdgeColumns) -> Source:
+def _read(
+    path: Path, names: NodeColumns, columns: EdgeColumns, dialect: Dialect, repeated: str
+) -> Source:
     notes, file = Notes(), str(path)
     if suffix_of(path) in MATRIX_MARKET:
         if names.label:
             raise InputError(f"{path} has no labels; use dataset=csv, with it as dataset.edges.")
-        return join(read_matrix_market(path, columns, None, notes), None, notes)
+        return join(read_matrix_market(path, columns, None, notes), None, notes, repeated=repeated)
     graph = _parse(path)
     check_limit(path, "nodes", len(graph))
     check_limit(path, "edges", graph.number_of_edges())
@@ -100,7 +118,7 @@ def _read(path: Path, names: NodeColumns, columns: EdgeColumns) -> Source:
     weight = None if is_off(columns.weight) else columns.weight or WEIGHT
     for *_, record in graph.edges(data=True):
         record.update(graph.graph.get("edge_default", {}) | record)
-    ends, values = edge_arrays(file, graph, weight, notes)
+    ends, values = edge_arrays(file, graph, weight)
     ids = np.array([str(record["id"]).strip() for record in records.values()], object)
     weights = None
     if values is not None:
@@ -111,11 +129,16 @@ def _read(path: Path, names: NodeColumns, columns: EdgeColumns) -> Source:
             texts,
         )
     roles = {"source": "source", "target": "target", "weight": None if values is None else weight}
-    edges = EdgeRows(file, ids, ends, weights, roles, has_direction=graph.is_directed())
+    sheet = edge_attributes(file, graph, dialect)
+    kept, left_out = edge_columns(sheet, sheet.header.matching(weight or ""), names.types)
+    edges = EdgeRows(file, ids, ends, weights, roles, header=sheet.header, columns=kept)
+    edges = replace(edges, left_out=left_out, has_direction=graph.is_directed())
     keys = attribute_names(records.values())
     has_table = len(keys) > 1 or names.label or names.trained is not None
-    nodes = NodeTable(AttributeSheet(file, records, keys), names, notes) if has_table else None
-    source = join(edges, nodes, notes)
+    if {*_COLOUR, *_PLACE[:2]} <= {*keys}:
+        names = replace(names, drawing=_COLOUR + _PLACE)
+    nodes = NodeTable(node_attributes(file, records, keys, dialect), names) if has_table else None
+    source = join(edges, nodes, notes, repeated=repeated)
     return replace(source, roles={**source.roles, "id": id_role})
 
 

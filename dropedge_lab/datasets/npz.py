@@ -8,7 +8,7 @@ from dropedge_lab.datasets.assembly.npz_layouts import npz_source
 from dropedge_lab.datasets.assembly.source import Preprocessing, assemble
 from dropedge_lab.datasets.assembly.times import time_name
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
-from dropedge_lab.datasets.tabular.text_file import existing_file
+from dropedge_lab.datasets.tabular.formats import existing_file
 from dropedge_lab.graph import Graph
 
 

@@ -1,6 +1,6 @@
 """Graphs from SciPy matrices and NetworkX graphs."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,19 +10,28 @@ from numpy.typing import ArrayLike
 
 from dropedge_lab.arrays import as_array
 from dropedge_lab.datasets.assembly.arrays import array_source
+from dropedge_lab.datasets.assembly.features import DATE
 from dropedge_lab.datasets.assembly.names import Names, quoted_list
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.source import Preprocessing, assemble
 from dropedge_lab.datasets.assembly.tasks import settled
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
+from dropedge_lab.datasets.tabular.contents import read_contents
+from dropedge_lab.datasets.tabular.dialect import Dialect
+from dropedge_lab.datasets.tabular.edge_rows import edge_columns
 from dropedge_lab.datasets.tabular.header import as_name
 from dropedge_lab.datasets.tabular.networkx_graph import (
-    AttributeSheet,
     attribute_names,
     edge_arrays,
+    edge_attributes,
+    node_attributes,
 )
-from dropedge_lab.datasets.tabular.node_table import read_contents
-from dropedge_lab.datasets.tabular.roles.nodes import NodeColumns
+from dropedge_lab.datasets.tabular.settings import (
+    NodeColumns,
+    check_types_name_columns,
+    is_first_version,
+)
+from dropedge_lab.edge_table import EdgeTable
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import SPLIT_PARTS, Graph, Split
 from dropedge_lab.tasks.task import UNLABELLED
@@ -102,9 +111,10 @@ def from_networkx(
     *,
     label: Hashable | None = None,
     features: Sequence[str] | None = None,
+    types: Mapping[str, str] | None = None,
     weight: Hashable | None = "weight",
     unlabelled: Names = None,
-    missing: str = "refuse",
+    missing: str = "fill",
     task: str | None = None,
     directed: bool = False,
     time: str | None = None,
@@ -122,7 +132,7 @@ def from_networkx(
     weight:   the edge attribute with the weights, 1 where it is absent; None ignores them.
     time:     the node attribute with the times.
     split:    a `Split`, `random` or `time`. Default: by `time`, the attributes' own, or at random.
-    missing: see `load_csv`.
+    types, missing: see `load_csv`.
     unlabelled, task, directed, split_seed, fractions, name, preprocessing: see `from_scipy`.
 
     >>> import networkx as nx
@@ -137,7 +147,7 @@ def from_networkx(
     keys = attribute_names(records.values())
     features = [features] if isinstance(features, str) else features
     names = NodeColumns(features=features).for_split(split, time, fractions)
-    names = names.checked(missing, preprocessing)
+    names = names.checked(types, missing, preprocessing)
     wanted = names.trained if preprocessing else [] if label is None else [*(features or ()), label]
     for key in wanted or ():
         if key not in keys:
@@ -147,8 +157,8 @@ def from_networkx(
     if label in (features or ()):
         raise InputError(f"The label {label!r} cannot be a feature too; take it out of features.")
 
-    notes = Notes()
-    ends, weights = edge_arrays(name, graph, weight, notes)
+    notes, dialect = Notes(), Dialect(None, ".", None, is_first_version(preprocessing))
+    ends, weights = edge_arrays(name, graph, weight)
     roles = {"label": as_name(label), "weight": None if weights is None else as_name(weight)}
     source = array_source(
         name,
@@ -161,12 +171,23 @@ def from_networkx(
         notes=notes,
         roles=roles,
     )
+    listed = edge_attributes(name, graph, dialect)
+    kept, left_out = edge_columns(listed, listed.header.matching(str(weight)), names.types)
+    if kept:
+        values = {} if weights is None else {str(weight): np.array(weights, np.float64)}
+        values |= {each.name: np.asarray(each.values) for each in kept}
+        dates = frozenset(each.name for each in kept if each.kind == DATE)
+        table = EdgeTable(ends[:, 0], ends[:, 1], values, dates)
+        source = replace(source, edge_table=table, edge_left_out=left_out)
     if preprocessing or label is not None:
         others = [key for key in keys if isinstance(key, str) and key != label]
         labels = np.full(len(records), UNLABELLED)
         if source.labels and not preprocessing:
             labels = settled(source.labels, task, unlabelled, []).codes
-        read = read_contents(AttributeSheet(name, records, others), names, (), labels, notes)
+        sheet = node_attributes(name, records, others, dialect)
+        if not preprocessing:
+            check_types_name_columns(names.types, [sheet.header, listed.header])
+        read = read_contents(sheet, names, (), labels, notes)
         notes += (
             f"The attribute {key!r} was left out: {why}." for key, why in read.left_out.items()
         )
@@ -177,7 +198,6 @@ def from_networkx(
             left_out=read.left_out,
             roles=roles | {"split": read.split, "time": read.time},
             times=read.times,
-            fills=names.fills,
         )
     return assemble(
         replace(source, has_direction=graph.is_directed()),

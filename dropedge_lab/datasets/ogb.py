@@ -13,8 +13,8 @@ from dropedge_lab.datasets.assembly.names import quoted_list
 from dropedge_lab.datasets.assembly.source import Preprocessing, assemble
 from dropedge_lab.datasets.assembly.times import time_name
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
+from dropedge_lab.datasets.tabular.formats import existing_file
 from dropedge_lab.datasets.tabular.number_file import read_number_file
-from dropedge_lab.datasets.tabular.text_file import existing_file
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.graph import Graph
 

@@ -24,8 +24,8 @@ from dropedge_lab.datasets.assembly.source import Preprocessing, assemble
 from dropedge_lab.datasets.assembly.times import time_name
 from dropedge_lab.datasets.fetch.folders import data_folders
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
-from dropedge_lab.datasets.tabular.roles.ends import is_off
 from dropedge_lab.datasets.tabular.roles.split import TEST, TRAIN, mask_part
+from dropedge_lab.datasets.tabular.settings import is_off
 from dropedge_lab.errors import DropEdgeLabError, InputError
 from dropedge_lab.graph import SPLIT_PARTS, Graph
 

@@ -15,6 +15,11 @@ from dropedge_lab.graph import as_text
 Names = str | int | Sequence[str | int] | None
 
 _LISTED = 12
+# As in `weight:float` and `:START_ID(Account)`.
+_NEO4J_TYPE = re.compile(
+    r"(?i):(int|long|short|byte|float|double|boolean|string|(local)?date(time)?)(\[\])?$"
+    r"|(?<=[:_]ID)\(.*\)$"
+)
 _FLOAT = re.compile(r"-?(0|[1-9]\d{0,30})(\.0*|,00?)|-?\d(\.\d{1,30})?[eE][-+]\d\d?")
 
 
@@ -88,7 +93,13 @@ def name_list(given: Names, whole: Collection[str]) -> list[str]:
 
 def plain(header: str) -> str:
     """A header without its case, spaces and punctuation, so that `Node ID` matches `node_id`."""
-    return re.sub(r"[\W_]", "", header.casefold())
+    return re.sub(r"[\W_]", "", _NEO4J_TYPE.sub("", header).casefold())
+
+
+def words(header: str) -> list[str]:
+    """A header's words in lower case: `txId1` and `tx_id_1` both have tx, id and 1."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _NEO4J_TYPE.sub("", header))
+    return re.findall(r"[^\W\d_]+|\d+", spaced.casefold())
 
 
 def quoted(text: object) -> str:

@@ -11,10 +11,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from dropedge_lab.datasets.assembly.checks import (
-    class_warnings,
+    check_no_total,
     direction_warnings,
     edge_warnings,
-    total_warnings,
 )
 from dropedge_lab.datasets.assembly.column import Column
 from dropedge_lab.datasets.assembly.drift import check_drift
@@ -60,7 +59,6 @@ class Source:
     masks:    the source's own splits, K×3×N.
     left_out: why each column that is not a feature was not used.
     roles:    see `Graph`.
-    fills:    whether the features may have empty cells, to be filled.
     times:    from `read_times`, if the user named any.
     has_direction: False if the source declares its edges undirected.
     repeated: how `arcs` merged repeated edges.
@@ -79,7 +77,6 @@ class Source:
     left_out: Mapping[str, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
     roles: Mapping[str, str | None] = field(default_factory=dict)
-    fills: bool = False
     times: Column | None = None
     has_direction: bool = True
     edge_table: EdgeTable | None = None
@@ -126,15 +123,14 @@ def assemble(
             for feature, encoding in zip(features, encodings, strict=True):
                 check_drift(feature, encoding, notes)
         chosen = task_from(preprocessing)
-        labels = encoded(settled(column, chosen.name, unlabelled, []), chosen, notes)
+        labels = encoded(settled(column, chosen.name, unlabelled, [], is_saved=True), chosen, notes)
     else:
         column = settled(column, task, unlabelled, notes)
         chosen = task_for(column)
         labels = encoded(column, chosen, notes)
         check_varies(source.origin, column, chosen, labels)
         strata = chosen.strata(labels)
-        notes += (WARNING + text for text in class_warnings(strata, chosen.names, source.masks))
-        notes += (WARNING + t for t in total_warnings(labels, source.undirected[0], column.origin))
+        check_no_total(labels, source.undirected[0], column.origin)
         parts = _split(source, strata, split, split_index, split_seed, fractions, notes)
         if parts.periods is not None:
             chosen, labels, parts = _without_later_names(source.origin, column, parts, notes)
@@ -205,7 +201,7 @@ def _fitted(
 
 def _edges(source: Source, directed: bool, notes: list[str]) -> tuple[sp.csr_array, Cleaning]:
     adjacency, cleaning = source.undirected
-    notes += (WARNING + text for text in edge_warnings(adjacency, cleaning, source.ids))
+    notes += (WARNING + text for text in edge_warnings(adjacency))
     if not directed:
         return adjacency, cleaning
     if not source.has_direction:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dropedge_lab.datasets.assembly.classes import spelling
 from dropedge_lab.datasets.assembly.column import Column
 from dropedge_lab.datasets.assembly.limits import check_limit
 from dropedge_lab.datasets.assembly.names import matched, natural_order, quoted, quoted_list
@@ -37,7 +38,11 @@ def encoded(column: Column, task: Task, notes: list[str]) -> np.ndarray:
         values = [text if math.isnan(number) else number for number, text in pairs]
     elif column.task == CLASSES:  # A saved model's class 2 may be written 2.0 here.
         places = matched(np.array(values, object), task.names)
-        values = [v if at < 0 else task.names[at] for v, at in zip(values, places, strict=True)]
+        alike = {spelling(name): name for name in task.names}
+        values = [
+            alike.get(spelling(value), value) if at < 0 else task.names[at]
+            for value, at in zip(values, places, strict=True)
+        ]
     known = {*task.names}
     if unseen := [name for name in task.names_in(values) if name not in known]:
         notes.append(f"Labels that training never saw were left out: {quoted_list(unseen)}.")

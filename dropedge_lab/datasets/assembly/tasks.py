@@ -9,10 +9,9 @@ from itertools import compress
 import numpy as np
 
 from dropedge_lab.datasets.assembly.checks import NO_LABEL
-from dropedge_lab.datasets.assembly.classes import without
+from dropedge_lab.datasets.assembly.classes import as_classes, check_no_marks, without
 from dropedge_lab.datasets.assembly.column import Column
-from dropedge_lab.datasets.assembly.names import Names, quoted
-from dropedge_lab.datasets.assembly.notes import WARNING
+from dropedge_lab.datasets.assembly.names import Names, name_list, quoted
 from dropedge_lab.errors import InputError
 from dropedge_lab.tasks import task_named
 
@@ -22,11 +21,20 @@ _LEADING_ZERO = re.compile(r"0\d")
 _LIST = re.compile(r"\[.*\]|\{.*\}")
 
 
-def settled(column: Column, task: str | None, unlabelled: Names, notes: list[str]) -> Column:
-    """The column with its `task` chosen, and without the values that mark a node to predict."""
+def settled(
+    column: Column, task: str | None, unlabelled: Names, notes: list[str], *, is_saved: bool = False
+) -> Column:
+    """The column with its `task` chosen, and without the values that mark a node to predict.
+
+    is_saved: the classes are a saved model's, so nothing about them is in doubt.
+    """
     known = without(column, unlabelled)
-    if unlabelled is not None and len(known.values) == len(column.values):
-        notes.append(f"{WARNING}no node's label is dataset.unlabelled={unlabelled}.")
+    if len(known.values) == len(column.values) and name_list(unlabelled, ()):
+        notes.append(f"No node's label is dataset.unlabelled={unlabelled}.")
+    may_have_marks = not is_saved and (unlabelled is None or bool(name_list(unlabelled, ())))
+    # Whole numbers tell no task while a mark such as 999 is among them.
+    if may_have_marks and not (task or known.task) and all(map(str.isdigit, known.values)):
+        check_no_marks(known)
     is_given, task = bool(task), task or known.task or _plain_task(known)
     if not is_given and task != CLASSES:
         notes.append(f"The labels were read as {_READ_AS[task]}; dataset.task overrules that.")
@@ -36,11 +44,13 @@ def settled(column: Column, task: str | None, unlabelled: Names, notes: list[str
             "fit; leave it out."
         )
     column = replace(known, task=task_named(task).name)
+    if task == CLASSES and column.is_array:
+        column = column.keeping(column.numbers() >= 0)
+    if task != REGRESSION and may_have_marks:
+        check_no_marks(column)
     if task == MULTILABEL:
         return _as_lists(column)
-    if task == CLASSES and column.is_array:
-        return column.keeping(column.numbers() >= 0)
-    return column
+    return column if is_saved or task != CLASSES else as_classes(column, notes, is_given=is_given)
 
 
 def joined(rows: np.ndarray, names: Sequence[str]) -> list[str]:

@@ -15,6 +15,14 @@ from dropedge_lab.datasets.splits import time_split
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import SPLIT_PARTS, Split
 
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = re.compile(
+    rf"(?i)^\d{{4}}[-/.]\d\d?[-/.]\d|^(19|20)\d\d-\d\d$|^\d\d?[-/]\d\d?[-/]\d\d"
+    rf"|^\d\d?\.\d\d?\.\d{{4}}|^\d\d\.\d\d\.\d\d$|\b{_MONTH}\b.{{0,9}}\d\d"
+)
+# pandas guesses no format whose year has two digits.
+_SHORT_YEARS = ("%m/%d/%y", "%d/%m/%y", "%d.%m.%y", "%d-%b-%y", "%m/%d/%y %H:%M", "%d/%m/%y %H:%M")
+
 
 def time_name(time: object, split: object) -> str | None:
     """The column, array or attribute that has the times, if any are wanted."""
@@ -50,30 +58,40 @@ def split_by_time(
     return split
 
 
-def _dates(column: Column) -> np.ndarray:
-    """The values in the one format that fits most of them, in UTC; NaT where it does not."""
-    texts = pd.Index(column.values, dtype=object)
+def is_like_a_date(text: str) -> bool:
+    return bool(_DATE.search(text))
+
+
+def date_readings(texts: Sequence[str]) -> list[np.ndarray]:
+    """The texts as seconds since 1970 (UTC), in each format that fits most; NaN where it does not."""
+    index = pd.Index(texts, dtype=object)
     with warnings.catch_warnings(action="ignore"):  # pandas warns when it overrules `dayfirst`.
         guesses = {
             guess_datetime_format(text, dayfirst=dayfirst)
-            for text in texts[:: len(texts) // 20 + 1]
+            for text in index[:: len(index) // 20 + 1]
             for dayfirst in (False, True)
         }
-    # No one writes the year, then the day.
-    forms = sorted(form for form in guesses if form and not re.match("%Y.?%d", form))
-    readings = [
-        pd.to_datetime(texts, format=form, errors="coerce", utc=True).tz_localize(None).to_numpy()
-        for form in ("ISO8601", *forms)
-    ]
-    best = max(readings, key=lambda dates: np.isfinite(dates).sum())
-    for other in (each for each in readings if np.isfinite(each).all()):
-        if (_ranks(other) != _ranks(best)).any():
+    # No one writes the year and then the day, or the month first with dots.
+    forms = sorted(form for form in guesses if form and not re.match(r"%Y.?%d|%m\.%d", form))
+    readings = []
+    for form in ("ISO8601", *forms, *_SHORT_YEARS):
+        dates = pd.to_datetime(index, format=form, errors="coerce", utc=True).tz_localize(None)
+        ticks = dates.to_numpy().astype("datetime64[us]")
+        readings.append(np.where(np.isnat(ticks), np.nan, ticks.astype(np.int64) / 1e6))
+    most = max(np.isfinite(each).sum() for each in readings)
+    return [each for each in readings if np.isfinite(each).sum() == most]
+
+
+def _dates(column: Column) -> np.ndarray:
+    best, *others = date_readings(column.values)
+    for other in others:
+        if np.isfinite(other).all() and (_ranks(other) != _ranks(best)).any():
             code = int(np.argmax(other != best))
             raise InputError(
-                f"{column.origin_of(code)}: {quoted(texts[code])} could have the day or the month "
-                "first; write dates as 2024-01-31."
+                f"{column.origin_of(code)}: {quoted(column.values[code])} could have the day or "
+                "the month first; write dates as 2024-01-31."
             )
-    return np.asarray(best)
+    return best
 
 
 def _ranks(times: np.ndarray) -> np.ndarray:

@@ -1,122 +1,98 @@
-"""An edge list in text, read a block at a time so that its text is never all in memory."""
+"""Read a table with one edge in each row."""
 
-import copy
-import math
-from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from dropedge_lab.datasets.assembly.features import NUMBER
 from dropedge_lab.datasets.assembly.limits import check_limit
-from dropedge_lab.datasets.assembly.names import distinct, quoted, quoted_list
 from dropedge_lab.datasets.assembly.notes import Notes
-from dropedge_lab.datasets.tabular.edge_layout import find_layout
-from dropedge_lab.datasets.tabular.edge_rows import EdgeRows, checked_weights
-from dropedge_lab.datasets.tabular.edge_shape import check_shape, count_line
-from dropedge_lab.datasets.tabular.id_index import UNKNOWN, IdIndex
-from dropedge_lab.datasets.tabular.numerals import plain_numbers, read_numbers
-from dropedge_lab.datasets.tabular.roles.ends import (
-    EdgeColumns,
-    check_first_two,
-    choose_ends,
-    note_guessed_weight,
-    note_two_kinds,
-)
+from dropedge_lab.datasets.tabular.column_values import read_values
+from dropedge_lab.datasets.tabular.dialect import Dialect
+from dropedge_lab.datasets.tabular.edge_header import edge_sheet
+from dropedge_lab.datasets.tabular.edge_rows import EdgeRows, checked_weights, edge_columns
+from dropedge_lab.datasets.tabular.files import open_table
+from dropedge_lab.datasets.tabular.framing import Frame, without_remarks
+from dropedge_lab.datasets.tabular.id_checks import check_ids
+from dropedge_lab.datasets.tabular.roles.ends import check_one_kind, choose_ends
 from dropedge_lab.datasets.tabular.roles.ids import IdChoice
-from dropedge_lab.datasets.tabular.text_file import Dialect, TextFile, decoded
+from dropedge_lab.datasets.tabular.settings import EdgeColumns
+from dropedge_lab.datasets.tabular.sheet import Cells, Sheet, as_written
+from dropedge_lab.graph import as_text
 
 
 def read_edges(
     path: Path, dialect: Dialect, names: EdgeColumns, nodes: IdChoice | None, notes: Notes
 ) -> EdgeRows:
-    """Read an edge list. `nodes` helps to tell its header from its first edge."""
-    if nodes and dialect.comments is None and not any(n.lstrip()[:1] == "#" for n in nodes.text()):
+    """`nodes` helps to tell the header from the first edge."""
+    if nodes and dialect.comments is None and not any(n[:1] == "#" for n in nodes.text()):
         dialect = replace(dialect, comments=True)
-    table = TextFile(path, dialect, names.is_header)
-    table.check_length("edges")
-    ids = nodes.known(cell for row in table.rows for cell in row.cells) if nodes else None
-    if not (names.names_ends or table.header):
-        check_shape(table)
-    if names.header is None and (counts := count_line(table)):
-        tried = copy.copy(notes)
-        edges = _read(table.below(counts.row), names, ids, tried)
-        if len(edges.names) <= counts.nodes <= 2 * len(edges.names):
-            said = f"{path}, row {counts.row.number}: {quoted_list(counts.row.cells)}"
-            is_edge = len(counts.row.cells) == table.width and (
-                counts.edges in edges.names or (ids is not None and counts.edges in ids)
-            )
-            if not is_edge:
-                notes[:] = tried
-                notes.append(f"{said} was taken to count the nodes and the edges.")
-                return edges
-            notes.warn(
-                f"{said} was taken as an edge, but may count the nodes and the edges; "
-                "dataset.header=true skips it."
-            )
-    return _read(table, names, ids, notes)
-
-
-def _read(
-    table: TextFile, names: EdgeColumns, ids: Container[str] | None, notes: Notes
-) -> EdgeRows:
-    layout, file = find_layout(table, names, ids, notes), str(table.path)
-    header, width = layout.header, len(layout.header.cells)
-    if header.numbered and width > 2 and not names.names_ends:
-        check_first_two(file, next(table.blocks(layout.after, width))[1], notes)
-    columns = choose_ends(header, names, notes, layout.numeric)
-
-    numbers, weight_reader, count = IdIndex(), _WeightReader(table), 0
-    pairs, lines = [np.empty((0, 2), np.int32)], [np.empty(0, np.int32)]
-    weights = [np.empty(0, np.float32)]
-    for rows, cells in table.blocks(layout.after, width, packed=True):
-        named = cells[:, [columns.source, columns.target]].ravel()
-        ends = numbers.nodes_of(named)
-        if ends.min() == UNKNOWN:
-            first = int(ends.argmin())
-            name = decoded(named)[first].strip()
-            unclosed = f"the id {quoted(name)} runs over a line's end; close its quotation mark."
-            raise table.error(rows[first // 2], unclosed)
-        pairs.append(ends.reshape(-1, 2))
-        lines.append(rows.astype(np.int32))
-        if columns.weight is not None:
-            weights.append(weight_reader.read(rows, decoded(cells[:, columns.weight])))
-        check_limit(file, "edges", count := count + len(rows))
-        check_limit(file, "nodes", len(numbers))
-
+    sheet = _under_header(open_table(path, dialect, "edges"), names, nodes, notes)
+    check_limit(path, "edges", len(sheet))
+    header, ends = sheet.header, choose_ends(sheet, names)
+    sides = [sheet.columns[ends.source], sheet.columns[ends.target]]
+    ids, pairs = _numbered(*sides)
+    check_limit(path, "nodes", len(ids))
+    weights = None
+    if ends.weight is not None:
+        cells, fix = sheet.columns[ends.weight], "give a weight, or set dataset.weight=false"
+        values = read_values(header.title(ends.weight), cells, NUMBER, fix)[:, 0]
+        weights = checked_weights(values, cells.error)
+    columns, left_out = edge_columns(sheet, (ends.source, ends.target, ends.weight), names.types)
+    rows, locate = sides[0].rows, sides[0].locate
     edges = EdgeRows(
-        file,
-        np.array(list(numbers), object),
-        np.concatenate(pairs),
-        None if columns.weight is None else np.concatenate(weights),
-        columns.roles,
-        np.concatenate(lines),
+        str(path),
+        ids,
+        pairs,
+        weights,
+        ends.roles(header),
+        lambda index: locate(int(rows[index])),
+        header,
+        columns,
+        left_out,
     )
-    if columns.guesses_weight:
-        note_guessed_weight(columns, weight_reader.low, weight_reader.high, notes)
-    note_two_kinds(edges, header, notes)
-    return edges
+    if not dialect.first_version:
+        check_ids(as_text(ids), edges.error)
+    if names.bipartite is None and names.saved is None:
+        check_one_kind(header, ends, ids, pairs)
+    return _with_kinds(edges) if names.bipartite else edges
 
 
-class _WeightReader:
-    """Reads the weight column, with one decimal mark for all its blocks."""
+def _under_header(sheet: Sheet, names: EdgeColumns, nodes: IdChoice | None, notes: Notes) -> Sheet:
+    if not sheet.header.numbered:
+        return sheet
+    frame = Frame(sheet)
+    ids = nodes.known(cell for row in frame.rows for cell in row.cells) if nodes else set()
+    sheet = edge_sheet(frame, names, ids, notes)
 
-    def __init__(self, table: TextFile) -> None:
-        self._table = table
-        self._examples: list[str] = []
-        self.low, self.high = math.inf, -math.inf
+    def is_used(cell: str) -> bool:
+        uses = sum(pc.sum(pc.equal(each.values, cell)).as_py() or 0 for each in sheet.columns)
+        return bool(nodes.known([cell])) if nodes else uses > len(sheet.columns) - 1
 
-    def read(self, rows: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        table = self._table
-        values = None if self._examples else plain_numbers(table, cells)
-        if values is None:
-            codes, texts = distinct(cells)
-            numbers = read_numbers(
-                texts + self._examples,
-                table,
-                lambda code, message: table.error(rows[np.argmax(codes == code)], message),
-            )
-            values = np.append(numbers[: len(texts)], np.nan)[codes]
-            self._examples = self._examples or [t for t in texts if "," in t or "." in t][:100]
-        self.low, self.high = min(self.low, values.min()), max(self.high, values.max())
-        return checked_weights(values, lambda at, message: table.error(rows[at], message), cells)
+    return without_remarks(sheet, is_used, notes)
+
+
+def _numbered(*sides: Cells) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct ids as text, and each row's two indices among them. A missing id is empty."""
+    values = [side.values for side in sides]
+    if values[0].type != values[1].type or pa.types.is_nested(values[0].type):
+        values = [side.strings() for side in sides]
+    cells = pa.chunked_array([chunk for side in values for chunk in side.chunks], values[0].type)
+    encoded = cells.dictionary_encode("encode").chunks
+    found = encoded[-1].dictionary.to_pylist() if encoded else []
+    codes = np.concatenate([np.empty(0, np.int32), *(each.indices.to_numpy() for each in encoded)])
+    return np.array([as_written(name).strip() for name in found], object), codes.reshape(2, -1).T
+
+
+def _with_kinds(edges: EdgeRows) -> EdgeRows:
+    """With each id after its column's name, as `user:1` and `item:1`."""
+    names, ends = list[str](), []
+    for role, side in zip(("source", "target"), edges.ends.T, strict=True):
+        used, codes = np.unique(side, return_inverse=True)
+        ends.append(codes + len(names))
+        kind = role if edges.roles["source"] == edges.roles["target"] else edges.roles[role]
+        names += (name and f"{kind}:{name}" for name in edges.names[used])
+    return replace(edges, names=np.array(names, object), ends=np.column_stack(ends))

@@ -13,42 +13,47 @@ from dropedge_lab.datasets.assembly.archive import read_sparse
 from dropedge_lab.datasets.assembly.arrays import checked_matrix
 from dropedge_lab.datasets.assembly.features import FILE, INDICES, Feature, Matrix
 from dropedge_lab.datasets.assembly.limits import check_limit
-from dropedge_lab.datasets.assembly.names import quoted
+from dropedge_lab.datasets.assembly.names import matched, quoted
+from dropedge_lab.datasets.tabular.formats import suffix_of
 from dropedge_lab.datasets.tabular.node_table import NodeTable
 from dropedge_lab.datasets.tabular.text_file import open_text
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.graph import as_text
 
 NAME = "dataset.features"
+SUFFIXES = (".npy", ".npz", ".json")
 
 
-def read_features(path: Path, nodes: NodeTable, rows: str | None) -> Feature:
-    """Read a feature file, with one row for each node in the order of the sorted ids."""
-    name = path.name.lower()
-    if name.endswith((".json", ".json.gz")):
-        return Feature(NAME, INDICES, _index_lists(path, nodes))
-    if not name.endswith((".npy", ".npz")):
-        raise InputError(
-            f"dataset.features must be a .npy, a sparse .npz or a .json file; got {path}. Features "
-            "in text go in the node table."
-        )
-    matrix = _dense(path) if name.endswith(".npy") else read_sparse(path)
+def read_features(path: Path, nodes: NodeTable, ids: np.ndarray, order: str | None) -> Feature:
+    """Read a feature file, with one row for each of `ids`."""
+    if suffix_of(path) == ".json":
+        return Feature(NAME, INDICES, _index_lists(path, nodes, ids.tolist()))
+    matrix = _dense(path) if suffix_of(path) == ".npy" else read_sparse(path)
     matrix = checked_matrix(str(path), matrix, len(nodes.ids), gaps=nodes.names.fills)
-    return Feature(NAME, FILE, matrix[nodes.order] if _follows_table(path, nodes, rows) else matrix)
+    rows = rows_of_matrix(path, nodes, ids, order)
+    if isinstance(matrix, np.ndarray):
+        values = matrix[rows]
+        if rows.min() < 0:
+            values = np.where(rows[:, None] < 0, np.nan, values)
+        return Feature(NAME, FILE, values)
+    if rows.min() < 0:
+        matrix = sp.vstack([matrix, sp.csr_array((1, matrix.shape[1]))], format="csr")
+    return Feature(NAME, FILE, matrix[rows])
 
 
-def _follows_table(path: Path, nodes: NodeTable, rows: str | None) -> bool:
-    """Whether the matrix's rows are in the node table's order, and not in the order of the ids."""
+def rows_of_matrix(path: Path, nodes: NodeTable, ids: np.ndarray, order: str | None) -> np.ndarray:
+    """The row of each of `ids` in a file with no ids, or −1. `order` is dataset.feature_rows."""
     numbered = (nodes.ids[nodes.order] == as_text(np.arange(len(nodes.ids)))).all()
-    if rows is None and numbered and (np.diff(nodes.order) != 1).any():
+    if order is None and numbered and (np.diff(nodes.order) != 1).any():
         raise InputError(
             f"The ids in {nodes.sheet.name} are 0…{len(nodes.ids) - 1} out of order, so row k of "
             f"{path} could be the table's row k or node k; set dataset.feature_rows=table or id."
         )
-    rows = check_choice("dataset.feature_rows", rows or "table", ("table", "id"))
-    if rows == "id" and not numbered:
+    order = check_choice("dataset.feature_rows", order or "table", ("table", "id"))
+    if order == "id" and not numbered:
         raise InputError(f"dataset.feature_rows=id needs the ids 0…{len(nodes.ids) - 1}.")
-    return rows == "table"
+    listed = nodes.id.text()
+    return matched(ids.astype(object), listed if order == "table" else listed[nodes.order])
 
 
 def _dense(path: Path) -> Matrix:
@@ -62,15 +67,16 @@ def _dense(path: Path) -> Matrix:
         ) from error
 
 
-def _index_lists(path: Path, nodes: NodeTable) -> sp.csr_array:
-    given, ids = _json_map(path), nodes.ids[nodes.order].tolist()
-    for place, node in zip(nodes.order, ids, strict=True):
-        indices = given.get(node)
+def _index_lists(path: Path, nodes: NodeTable, ids: list[str]) -> sp.csr_array:
+    given = _json_map(path)
+    for place, node in enumerate(nodes.ids.tolist()):
         if node not in given:
             raise InputError(
-                f"{path} has no features for node {quoted(node)} ({nodes.sheet.name}, row "
-                f"{nodes.sheet.rows[place]}); add it, with [] if it has none, or set dataset.id."
+                f"{path} has no features for node {quoted(node)} ({nodes.sheet.name}, "
+                f"{nodes.sheet.columns[0].row(place)}); add it, with [] if it has none, or set "
+                "dataset.id."
             )
+    for node, indices in given.items():
         if not isinstance(indices, list) or not all(type(i) is int and i >= 0 for i in indices):
             raise InputError(
                 f"{path}: node {quoted(node)} has {quoted(json.dumps(indices))}; write a list of "
@@ -80,7 +86,7 @@ def _index_lists(path: Path, nodes: NodeTable) -> sp.csr_array:
         raise InputError(
             f"{path}: node {quoted(node)} is not in {nodes.sheet.name}; add or remove it."
         )
-    lists = [sorted({*given[node]}) for node in ids]
+    lists = [sorted({*given.get(node, ())}) for node in ids]
     width = 1 + max((indices[-1] for indices in lists if indices), default=0)
     if width <= 2 < min(map(len, given.values())):
         raise InputError(

@@ -1,13 +1,11 @@
 """Tell a file's format by its suffix, and refuse by name those that are not tables."""
 
-from contextlib import suppress
 from pathlib import Path
 
-from dropedge_lab.datasets.assembly.notes import Notes
-from dropedge_lab.datasets.tabular.text_file import Dialect, TextFile
 from dropedge_lab.errors import InputError
 
 PARQUET = (".parquet", ".parq", ".pq")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MATRIX_MARKET = (".mtx", ".mm")
 GRAPH_FILES = {".graphml": "GraphML", ".gml": "GML", ".gexf": "GEXF"}
 
@@ -15,8 +13,7 @@ _AS_CSV = "save the table as CSV or Parquet"
 _AS_GRAPHML = "open it in NetworkX or Gephi, and save it as GraphML for dataset=file"
 _AS_MATRIX = "load it, and save the matrix by scipy.io.mmwrite, or the edges as CSV"
 _OTHERS = {
-    ".xlsx .xlsm .xlsb .xls": ("an Excel workbook", "save the sheet as “CSV UTF-8”"),
-    ".ods .numbers": ("a spreadsheet", "save the sheet as CSV"),
+    ".numbers": ("a Numbers spreadsheet", "save the sheet as CSV"),
     ".zip": ("a zip archive", "unpack it"),
     ".tar .tgz .7z .rar .bz2 .xz .zst": ("a compressed archive", "unpack it"),
     ".npy": ("a NumPy array", "save an E×2 array as text, by numpy.savetxt"),
@@ -58,14 +55,19 @@ def refusal(path: Path) -> str:
     return f"{path} is {name}, by its suffix, and not a table; {fix}."
 
 
-def check_is_table(path: Path, dialect: Dialect, notes: Notes) -> None:
-    """Refuse another format by its name, unless the file is a plain table under a wrong suffix."""
-    if not (message := refusal(path)):
-        return
-    with suppress(InputError):
-        table = TextFile(path, dialect, lambda row: 0)
-        is_even = table.width > 1 and len({row.fields for row in table.rows}) == 1
-        if is_even and table.rows[0].cells[0][:1] not in [*"{[<*"]:
-            notes.warn(f"{path} is named as {_NAMED[suffix_of(path)][0]}, but was read as a table.")
-            return
-    raise InputError(message)
+def existing_file(setting: str, given: object, *, or_folder: bool = False) -> Path:
+    if not isinstance(given, str | Path) and type(given) is not int:
+        raise InputError(f"{setting} must be the path of a file; got {given!r}.")
+    path = Path(str(given)).expanduser()
+    if not (path.is_file() or (or_folder and path.is_dir())):
+        problem = "is not a regular file" if path.exists() else "does not exist"
+        raise InputError(f"{setting} must be the path of a file; {path} {problem}.")
+    return path
+
+
+def parts_of(path: Path) -> list[Path]:
+    """A file itself, or the parts in a folder, without such as Spark's _SUCCESS."""
+    if not path.is_dir():
+        return [path]
+    files = (file for file in sorted(path.rglob("*")) if file.is_file())
+    return [f for f in files if not any(name[0] in "._" for name in f.relative_to(path).parts)]

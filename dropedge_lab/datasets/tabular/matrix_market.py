@@ -11,8 +11,8 @@ from dropedge_lab.datasets.assembly.limits import check_limit, too_large
 from dropedge_lab.datasets.assembly.names import matched
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.edge_rows import EdgeRows, checked_weights
-from dropedge_lab.datasets.tabular.roles.ends import EdgeColumns, is_off
 from dropedge_lab.datasets.tabular.roles.ids import IdChoice
+from dropedge_lab.datasets.tabular.settings import EdgeColumns, is_off
 from dropedge_lab.errors import InputError
 
 
@@ -51,7 +51,7 @@ def read_matrix_market(
 def _ids(path: Path, size: int, nodes: IdChoice | None, notes: Notes) -> np.ndarray:
     """The id of each row of the matrix: its number in the file, unless the table has others."""
     numbers = np.arange(size + 1).astype(str).astype(object)
-    ids = np.array([*map(str.strip, nodes.text())] if nodes else [], object)
+    ids = np.array(nodes.text() if nodes else [], object)
     places = matched(ids, numbers)
     if len(ids) and places.min() == 0 and places.max() < size:
         notes.append(f"{path} counts from 1 and the node table from 0, so row 1 is node 0.")

@@ -6,9 +6,12 @@ import numpy as np
 
 from dropedge_lab.datasets.assembly.column import Column
 from dropedge_lab.datasets.assembly.names import matched, quoted
+from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.times import read_times
-from dropedge_lab.datasets.tabular.sheet import TextSheet
-from dropedge_lab.datasets.tabular.text_file import Dialect, existing_file
+from dropedge_lab.datasets.tabular.dialect import Dialect
+from dropedge_lab.datasets.tabular.files import open_table
+from dropedge_lab.datasets.tabular.formats import existing_file
+from dropedge_lab.datasets.tabular.framing import node_sheet
 from dropedge_lab.errors import InputError
 
 
@@ -20,11 +23,11 @@ def read_time_file(path: str | Path | None, time: str | None, nodes: int) -> Col
             "number and time."
         )
     file, known = existing_file("dataset.time_file", path), [str(time or "time"), "node", "id"]
-    sheet = TextSheet(file, Dialect(), True, known, known)
+    sheet = node_sheet(open_table(file, Dialect(), "nodes"), True, known, Notes())
     place = 1
     if time is not None or len(sheet.columns) != 2:
         place = sheet.header.find("dataset.time", known[0])
-    ids = np.array([*map(str.strip, sheet.text(0))], object)
+    ids = sheet.columns[0].text()
     numbers = matched(ids, [*map(str, range(nodes))])
     fix = f"give one row for each of the nodes 0…{nodes - 1}, with its number first."
     for row in np.flatnonzero(numbers < 0)[:1]:

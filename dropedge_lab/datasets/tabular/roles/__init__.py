@@ -1,4 +1,4 @@
 """Decide what each column is: the id, the label, the split, an end, the weight or a feature.
 
-A setting always wins. Without one, a role is guessed only where one reading is plausible.
+A role comes from a setting or a name. Where two columns could fill it, the user must choose.
 """

@@ -1,195 +1,214 @@
 """Which columns of an edge list are the two ends and the weight."""
 
-import math
 import re
+import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations, permutations
 
 import numpy as np
 
-from dropedge_lab.datasets.assembly.names import as_integer, as_number, plain, quoted, quoted_list
-from dropedge_lab.datasets.assembly.notes import Notes
-from dropedge_lab.datasets.tabular.edge_rows import EdgeRows
+from dropedge_lab.datasets.assembly.features import NUMBER
+from dropedge_lab.datasets.assembly.names import as_integer, plain, quoted, quoted_list, words
+from dropedge_lab.datasets.tabular.column_values import read_values
 from dropedge_lab.datasets.tabular.header import Header, TextRow
+from dropedge_lab.datasets.tabular.numerals import is_numeral
+from dropedge_lab.datasets.tabular.settings import EdgeColumns, is_off
+from dropedge_lab.datasets.tabular.sheet import Sheet
 from dropedge_lab.errors import InputError
 
-_NODE = "(?:node|vertex)?(?:id|name)?"
-_SOURCE = re.compile(f"{_NODE}(?:source|src|from|start){_NODE}|(?:node|vertex|.*id)[1a]")
-_TARGET = re.compile(
-    f"{_NODE}(?:target|tgt|dst|dest|destination|to|end){_NODE}|(?:node|vertex|.*id)[2b]"
+_SOURCE = "source|src|from|start|sender|payer|origin|orig|originator|follower|citing|caller"
+_TARGET = (
+    "target|tgt|dst|dest|destination|to|end|receiver|recipient|payee|beneficiary|followee"
+    "|followed|cited|callee"
 )
+_NODE = "(?:node|vertex|account|user)?(?:id|name)?"
+# Without their side's word, the two ends' names are alike: `from_city` and `to_city`.
+_NOT_A_NODE = re.compile(r"time|date|year|day|hour|amount|balance|type|port\b")
+_ALSO_TIMES = {"from", "to", "start", "end"}
+_THINGS = {"item", "movie", "film", "product", "book", "song", "track", "business", "merchant"}
 _WEIGHT = re.compile("(?:edge)?weights?")
-_COLUMNS_TRIED_AS_ENDS = 6
-
-
-def is_off(weight: object) -> bool:
-    return str(weight).lower() in ("false", "none") and weight is not None
-
-
-@dataclass(frozen=True)
-class EdgeColumns:
-    """The user's names, or numbers from 1, for the columns; and whether there is a header."""
-
-    source: str | None = None
-    target: str | None = None
-    weight: str | None = None
-    header: bool | None = None
-
-    @property
-    def names_ends(self) -> bool:
-        return bool(self.source or self.target)
-
-    def is_header(self, row: TextRow) -> bool:
-        """Whether a row names both the source column and the target column."""
-        names = [plain(cell) for cell in row.cells]
-        given = [name for name in (self.source, self.target) if name and not name.isdigit()]
-        if given:
-            return all(map(row.matching, given))
-        ends = all(any(map(pattern.fullmatch, names)) for pattern in (_SOURCE, _TARGET))
-        return ends or sum(name in ("node", "nodeid", "id") for name in names) == 2
+_SAMPLE = 2000
+# Seconds since 1970 passed this in 1973.
+_LIKE_A_TIME = 1e8
 
 
 @dataclass(frozen=True)
 class Ends:
-    """The columns' indices, from 0.
+    """The columns' indices, from 0."""
 
-    guesses_weight: nothing but its place says that the column holds weights.
-    """
-
-    header: Header
     source: int
     target: int
     weight: int | None
-    guesses_weight: bool
 
-    @property
-    def roles(self) -> dict[str, str | None]:
+    def roles(self, header: Header) -> dict[str, str | None]:
         places = {"source": self.source, "target": self.target, "weight": self.weight}
-        return {role: None if at is None else self.header.title(at) for role, at in places.items()}
+        return {role: None if at is None else header.title(at) for role, at in places.items()}
 
 
-def choose_ends(
-    header: Header, names: EdgeColumns, notes: Notes, numeric: frozenset[int] = frozenset()
-) -> Ends:
-    """Find the source, target and weight: by the settings, their usual names, or their places.
+def names_ends(row: TextRow, names: EdgeColumns) -> bool:
+    """Whether a row names both ends, and so is the header."""
+    if given := [name for name in (names.source, names.target) if name and not name.isdigit()]:
+        return all(map(row.matching, given))
+    nodes = sum(plain(cell) in ("node", "nodeid", "id") for cell in row.cells)
+    return nodes == 2 or bool(_named_pairs(row.cells))
 
-    numeric: the columns that hold numbers, of those that no header names.
-    """
-    titles, file = header.cells, header.where
 
-    def place(setting: str, given: str | None, usual: re.Pattern[str]) -> int | None:
-        if given is None:
-            found = [at for at, title in enumerate(titles) if usual.fullmatch(plain(title))]
-            return found[0] if len(found) == 1 else None
-        if len(places := header.matching(given)) == 2 and names.source == names.target:
-            return places[setting == "dataset.target"]
-        return header.find(setting, given, or_number=True)
+def choose_ends(sheet: Sheet, names: EdgeColumns) -> Ends:
+    """By the settings, by their names, or as the only columns that are left."""
+    header, saved = sheet.header, names.saved or {}
+    sample = sheet[np.arange(0, len(sheet), len(sheet) // _SAMPLE + 1)]
 
-    weighted = not is_off(names.weight)
-    weight = place("dataset.weight", names.weight, _WEIGHT) if weighted else None
-    ends = [
-        place("dataset.source", names.source, _SOURCE),
-        place("dataset.target", names.target, _TARGET),
-    ]
-    usable = [at for at, title in enumerate(titles) if title or at in numeric]
-    free = [at for at in usable if at not in (*ends, weight)]
-    spare = len(free) - ends.count(None)
-    if None in ends and (spare < 0 or (spare and not header.numbered)):
-        raise header.error(
-            f"which of the columns {quoted_list(titles)} are an edge's ends? Set dataset.source "
-            "and dataset.target."
-        )
-    source, target = (free.pop(0) if end is None else end for end in ends)
+    def given(role: str) -> int | None:
+        name, before = getattr(names, role), saved.get(role)
+        if name is None:
+            places = header.matching(before or "")
+            return places[0] if len(places) == 1 else None
+        if len(places := header.matching(name)) == 2 and names.source == names.target:
+            return places[role == "target"]
+        return header.find(f"dataset.{role}", name, or_number=True)
+
+    source, target = given("source"), given("target")
+    weight = None if is_off(names.weight) else given("weight")
+    if weight is None and names.weight is None:
+        found = [at for at, title in enumerate(header.cells) if _WEIGHT.fullmatch(plain(title))]
+        if len(found) > 1 and names.saved is None:
+            options = " or ".join(_setting("weight", header, at) for at in found)
+            raise header.error(f"two columns could be the weight; set {options}.")
+        weight = next(iter(found), None)
+    if source is None or target is None:
+        source, target = _find_ends(sample, names, source, target, weight)
     if len({source, target, weight}) < 3:
         raise InputError("dataset.source, dataset.target and dataset.weight must all differ.")
-    guesses = weighted and len(titles) == 3 and bool(numeric & {*free})
-    if guesses:
-        weight = free.pop()
-    if free and header.numbered and not (names.names_ends or names.weight):
-        notes.warn(
-            f"{file} has no header, so its first two columns were taken as the ends, and column "
-            f"{quoted_list([titles[at] for at in free])} left out; if that is wrong, set "
-            "dataset.source, dataset.target or dataset.weight."
-        )
-    elif free:
-        left = quoted_list([*map(header.title, free)])
-        notes.append(f"{file}: left out {left}; dataset.weight can name one.")
-    return Ends(header, source, target, weight, guesses)
+    if weight is None and names.weight is None and len(header.cells) == 3 and not saved:
+        weight = _unnamed_weight(sample, 3 - source - target, is_settled=names.saved is not None)
+    return Ends(source, target, weight)
 
 
-def check_first_two(file: str, sample: np.ndarray, notes: Notes) -> None:
-    """In a file with no header, look for columns that make better ends than the first two.
+def _find_ends(
+    sample: Sheet, names: EdgeColumns, source: int | None, target: int | None, weight: int | None
+) -> tuple[int, int]:
+    header = sample.header
+    free = [at for at, title in enumerate(header.cells) if title and at != weight]
 
-    The two ends of edges draw on the same ids, so their values overlap.
-    """
-    tried = sample.T[:_COLUMNS_TRIED_AS_ENDS]
-    columns = [[as_integer(cell.strip()) for cell in cells] for cells in tried]
-    values, rows = [{*cells} - {""} for cells in columns], len(sample)
+    def fitting(pairs: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+        return [(a, b) for a, b in pairs if source in (None, a) and target in (None, b)]
 
-    def overlap(pair: tuple[int, int]) -> float:
-        one, other = (values[at] for at in pair)
-        # Too few values to make this many edges are types or flags.
-        return len(one & other) / len(one | other) if len(one | other) ** 2 > 2 * rows else 0
+    pairs = fitting(_named_pairs(header.cells))
+    if len(pairs) == 1 and {plain(header.cells[at]) for at in pairs[0]} <= _ALSO_TIMES:
+        # Few values beside many ends are ratings or flags.
+        least = min(len(_values(sample, *pairs[0])) / 2, 12)
+        rivals = _sharing(sample, [at for at in free if at not in pairs[0]])
+        if names.saved is None:
+            pairs += [pair for pair in fitting(rivals) if len(_values(sample, *pair)) > least]
+    if not pairs and (header.numbered or len(free) == 2):
+        # With no names, the first two are the ends only if no other column could be one.
+        rest = [
+            at for at in free[2:] if not (_has_fractions(sample, at) or _is_constant(sample, at))
+        ]
+        is_settled = names.saved is not None or names.weight is not None
+        if not rest or is_settled or (source, target) != (None, None):
+            pairs = fitting(permutations(free, 2))[:1]
+    if len(pairs) == 1:
+        return pairs[0]
+    pairs = pairs or sorted({*_sharing(sample, free), *([(0, 1)] if header.numbered else [])})
+    options = ", or ".join(
+        f"{_setting('source', header, a)} {_setting('target', header, b)}" for a, b in pairs[:4]
+    )
+    weights = " Say too which is the weight, as dataset.weight=3, or dataset.weight=false."
+    raise header.error(
+        f"which of the columns {quoted_list(header.cells)} are an edge's ends? Set "
+        f"{options or 'dataset.source and dataset.target'}.{weights if header.numbered else ''}"
+    )
 
-    if 2 * sum(a == b for a, b in zip(*columns[:2], strict=True)) > rows > 2:
-        raise InputError(
-            f"{file}: its first two columns are equal in most rows, so they are not an edge's "
-            "ends, unless this is a matrix; set dataset.source and dataset.target, such as 2 and 3."
-        )
-    best = max(product((1, 0), range(2, len(columns))), key=overlap)
-    # With about as many edges as nodes, the edges' own numbers overlap the ids too.
-    counts_rows = rows > 4 and (np.diff([*map(as_number, columns[0])]) == 1).all()
-    later = max(((1, at) for at in range(2, len(columns))), key=overlap)
-    if counts_rows and overlap(later) > 0.1 and len(values[later[1]]) > 0.7 * len(values[1]):
-        best = later
-    elif overlap(best) <= 2 * overlap((0, 1)):
+
+def _named_pairs(titles: list[str]) -> list[tuple[int, int]]:
+    """The pairs of columns that are named most plainly as a source and a target."""
+
+    def side(title: str, marks: str, number: str) -> str | None:
+        """The name without its side's word; empty if only `node` or `id` is left."""
+        name = words(title)
+        if re.fullmatch(f"{_NODE}(?:{marks}){_NODE}", plain(title)):
+            return ""
+        if re.fullmatch(f"(?:node|vertex|user|account|.*id)[{number}]", plain(title)):
+            return plain(title)[:-1]
+        rest = [word for word in name if not re.fullmatch(marks, word)]
+        is_marked = len(rest) == len(name) - 1 and not _NOT_A_NODE.search(" ".join(rest))
+        return " ".join(rest) if is_marked else None
+
+    def found(marks: str, number: str) -> dict[int, str]:
+        rests = {at: side(title, marks, number) for at, title in enumerate(titles)}
+        return {at: rest for at, rest in rests.items() if rest is not None}
+
+    sources, targets = found(_SOURCE, "1a"), found(_TARGET, "2b")
+    pairs = [(a, b) for a in sources for b in targets if sources[a] == targets[b]]
+    # Beside `source` and `target`, `start` and `end` are times, and `src_city` describes a node.
+    plainest = [
+        (a, b)
+        for a, b in pairs
+        if not sources[a] and not {plain(titles[a]), plain(titles[b])} & _ALSO_TIMES
+    ]
+    return plainest or [pair for pair in pairs if not sources[pair[0]]] or pairs
+
+
+def _values(sample: Sheet, *places: int) -> set[str]:
+    return {as_integer(cell) for at in places for cell in sample.columns[at].text()} - {""}
+
+
+def _sharing(sample: Sheet, places: list[int]) -> list[tuple[int, int]]:
+    """The pairs of columns that have a value in common, as the ends of edges do."""
+    values = {at: _values(sample, at) for at in places[:20] if not _has_fractions(sample, at)}
+    return [(a, b) for a, b in combinations(values, 2) if values[a] & values[b]]
+
+
+def _has_fractions(sample: Sheet, place: int) -> bool:
+    return any(re.search(r"\d[.,]\d", value) for value in _values(sample, place))
+
+
+def _is_constant(sample: Sheet, place: int) -> bool:
+    return len(_values(sample, place)) <= 1 < len(sample)
+
+
+def _unnamed_weight(sample: Sheet, place: int, *, is_settled: bool) -> int | None:
+    """A third column with no name is the weight if it has fractions, as no type or time has."""
+    header, title, cells = sample.header, sample.header.title(place), sample.columns[place]
+    is_named = bool(header.cells[place]) and not header.numbered
+    if is_named or not any(map(is_numeral, _values(sample, place))):
+        return None
+    values = read_values(title, cells, NUMBER, "correct it, or set dataset.weight=false")[:, 0]
+    low, high = np.nanmin(values), np.nanmax(values)
+    if not place and (not header.numbered or (np.diff(values) > 0).all()):
+        return None  # It numbers the edges.
+    if is_settled or ((low == high or _has_fractions(sample, place)) and high < _LIKE_A_TIME):
+        return place
+    raise header.error(
+        f"column {title} has no name, and runs from {low:.12g} to {high:.12g}. Set "
+        f"dataset.weight={title} if it is the weight, or dataset.weight=false if it is a time, a "
+        "type or an edge's number."
+    )
+
+
+def _setting(role: str, header: Header, place: int) -> str:
+    return shlex.quote(f"dataset.{role}={header.title(place)}")
+
+
+def check_one_kind(header: Header, ends: Ends, names: np.ndarray, pairs: np.ndarray) -> None:
+    """Refuse ends that may be two kinds of node, each with a numbering of its own."""
+    sides = [np.bincount(side, minlength=len(names)) > 0 for side in pairs.T]
+    shared = names[sides[0] & sides[1]]
+    if not shared.size or not shared[0].isdigit():
         return
-    message = (
-        f"{file}: columns {best[0] + 1} and {best[1] + 1} may be the ends, and not the first two; "
-        f"set dataset.source={best[0] + 1} dataset.target={best[1] + 1} if they are, or else "
-        "dataset.source=1 dataset.target=2."
-    )
-    displaced = values[1 - best[0]]
-    numbers_edges = best[0] == 1 and len(displaced) == rows > 2 and all(map(str.isdigit, displaced))
-    is_text = any(math.isnan(as_number(value)) for value in values[best[1]] & values[best[0]])
-    is_tag = len(displaced) == 1 and all(map(str.isalpha, displaced))
-    is_clear = overlap(best) > max(0.5, min(2 * overlap((0, 1)), 0.9)) or (
-        len(columns) > 3 and not overlap((0, 1))
-    )
-    if is_text or ((numbers_edges or is_tag) and is_clear):
-        raise InputError(message)
-    if numbers_edges or overlap(best) > 0.5:
-        notes.warn(message)
-
-
-def note_guessed_weight(ends: Ends, low: float, high: float, notes: Notes) -> None:
-    file, column = ends.header.where, ends.roles["weight"]
-    notes.warn(
-        f"{file}: column {column}, which has no name and runs from {low:.12g} to {high:.12g}, "
-        "was taken as the weight. If it is a time, a type or an edge's number, set "
-        f"dataset.weight=false; to confirm it, dataset.weight={column}."
-    )
-
-
-def note_two_kinds(edges: EdgeRows, header: Header, notes: Notes) -> None:
-    """Point out ends that may be two kinds of node, each with a numbering of its own."""
-    sides = [np.bincount(side, minlength=len(edges.names)) > 0 for side in edges.ends.T]
-    shared = edges.names[sides[0] & sides[1]]
-    if not shared.size or not shared[0].isdigit() or EdgeColumns().is_header(header):
-        return
-    source, target = (edges.roles[role] or "" for role in ("source", "target"))
-    if header.numbered or source.isdigit():
-        few, many = sorted((_counted(edges.names[side]) for side in sides), key=len)
-        differ = bool(few) and few[0] == many[0] and len(many) >= 1.5 * len(few)
-    else:
-        # Names that begin alike, as `citing` and `cited` do, are of one kind.
-        one, other = (name.lower().rstrip("12")[:3] for name in (source, target))
-        differ = one != other and min(len(one), len(other)) > 1
+    titles = [header.title(ends.source), header.title(ends.target)]
+    kinds = [{*re.findall("[a-z]+", title.lower()), *words(title)} & _THINGS for title in titles]
+    differ = kinds[0] != kinds[1]
+    if not (differ or names_ends(header, EdgeColumns())):
+        few, many = sorted((_counted(names[side]) for side in sides), key=len)
+        differ = len(few) > 1 and few[0] == many[0] and len(many) >= 1.5 * len(few)
     if differ:
-        notes.append(
-            f"{edges.file}: the columns {quoted(source)} and {quoted(target)} share "
-            f"{shared.size:,} ids, such as {quoted(shared[0])}, and each is one node. If they "
-            "number two kinds of node, such as users and items, give one kind a prefix."
+        raise header.error(
+            f"the columns {quoted(titles[0])} and {quoted(titles[1])} share {shared.size:,} ids, "
+            f"such as {quoted(shared[0])}. Set dataset.bipartite=true if they number two kinds of "
+            "node, such as users and items, or dataset.bipartite=false if an id is one node."
         )
 
 

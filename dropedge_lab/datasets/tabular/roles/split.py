@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 
 from dropedge_lab.datasets.assembly.checks import is_blank
-from dropedge_lab.datasets.assembly.names import distinct, plain, quoted, quoted_list
+from dropedge_lab.datasets.assembly.names import plain, quoted, quoted_list
 from dropedge_lab.datasets.assembly.notes import Notes
-from dropedge_lab.datasets.tabular.sheet import Sheet
+from dropedge_lab.datasets.tabular.column_values import type_setting
+from dropedge_lab.datasets.tabular.sheet import Cells, Sheet
 from dropedge_lab.graph import SPLIT_PARTS
 
 TRAIN, VAL, TEST = range(3)
@@ -33,6 +33,7 @@ _FOLD = re.compile(
     r"(sub)?set|train(val)?test"
     r"|((k|cv)?fold|partition|(data|cv|train(val)?test)?split)(idx?|index|label|\d*)"
 )
+_FOLD_NUMBER = re.compile(r"(-1|\d|10)(\.0)?|nan")
 _MOST_FOLDS = 12
 # The code of a cell that is in neither _SETS nor _MARKS.
 _OTHER = -2
@@ -90,10 +91,11 @@ def find_split(
     folds = {at for at in free if at not in held and _is_fold(header.cells[at], sheet.columns[at])}
     held |= folds | {place for each in found for place in each.places}
     if wanted and folds and not found:
-        notes.warn(
-            f"{sheet.name}: {quoted_list([header.cells[at] for at in folds])} looks like a "
-            "split that does not name its sets, so it was left out. To use it, write train, val "
-            "and test in it; if it is a feature, list it in dataset.columns."
+        title = header.cells[min(folds)]
+        raise header.error(
+            f"column {quoted(title)} looks like a split, but does not name its sets. Write train, "
+            f"val and test in it; or set dataset.split=random to leave it out, or "
+            f"{type_setting(title, 'category')} if it is a feature."
         )
     if not (wanted and found):
         return GivenSplit(left_out=held)
@@ -121,11 +123,14 @@ def _set_columns(sheet: Sheet, free: Collection[int]) -> Iterator[_Candidate]:
         cells = sheet.columns[place]
         if place in usual:
             yield _Candidate([place], is_usual=True)
-        elif cells.dtype == object and len({*cells[:100]}) <= len(_SETS):
-            counts = pd.Series(cells, dtype=object).value_counts()
-            sets = _codes(counts.index.to_numpy(), _SETS)
+        elif len(first := {*cells[:100].text()}) <= len(_SETS) and not first <= _MARKS.keys() - {
+            ""
+        }:
+            codes, texts = cells.distinct()
+            counts = np.bincount(codes[codes >= 0], minlength=len(texts))
+            sets = np.array([_SETS.get(_word(text), _OTHER) for text in texts], int)
             # A longer name, such as `test lead`, counts only if no cell is something else.
-            is_plain = [len(t.strip()) == 2 or mask_part(t) is not None for t in counts.index]
+            is_plain = [len(t.strip()) == 2 or mask_part(t) is not None for t in texts]
             is_most = counts[sets == _OTHER].sum() < counts[(sets >= 0) & is_plain].sum()
             if TRAIN in sets and sets.max() > TRAIN and (is_most or sets.min() > _OTHER):
                 yield _Candidate([place])
@@ -153,11 +158,9 @@ def _mask_groups(sheet: Sheet, free: Collection[int]) -> Iterator[_Candidate]:
             yield _Candidate(places, parts)
 
 
-def _is_fold(name: str, cells: np.ndarray) -> bool:
-    if cells.ndim > 1 or not _FOLD.fullmatch(plain(name)):
-        return False
-    values = [str(value).removesuffix(".0") for value in pd.unique(cells)]
-    return 1 < len(values) <= _MOST_FOLDS and all(re.fullmatch(r"-1|\d|10|nan|", v) for v in values)
+def _is_fold(name: str, cells: Cells) -> bool:
+    values = cells.distinct()[1] if _FOLD.fullmatch(plain(name)) else []
+    return 1 < len(values) <= _MOST_FOLDS and all(map(_FOLD_NUMBER.fullmatch, values))
 
 
 def _read(sheet: Sheet, found: _Candidate) -> np.ndarray:
@@ -167,14 +170,14 @@ def _read(sheet: Sheet, found: _Candidate) -> np.ndarray:
             raise sheet.error(
                 row,
                 f"the split column {quoted(sheet.header.title(place))} has "
-                f"{quoted(sheet.text(place)[row].strip())}; {fix}, or set dataset.split=random.",
+                f"{quoted(sheet.columns[place].text()[row])}; {fix}, or set dataset.split=random.",
             )
         return codes
 
     if not found.parts:
         fix = "write one of train, val and test, or nothing (a node is in one set at most)"
         return column(found.places[0], _SETS, fix) == np.arange(3)[:, None]
-    masks = np.zeros((3, len(sheet.rows)), bool)
+    masks = np.zeros((3, len(sheet)), bool)
     masks[found.parts] = [column(place, _MARKS, "write 1 or 0") for place in found.places]
     for row in np.flatnonzero(masks.sum(0) > 1)[:1]:
         sets = " and ".join(np.array(SPLIT_PARTS)[masks[:, row]])
@@ -182,12 +185,10 @@ def _read(sheet: Sheet, found: _Candidate) -> np.ndarray:
     return masks
 
 
-def _codes(cells: np.ndarray, known: Mapping[str, int]) -> np.ndarray:
+def _codes(cells: Cells, known: Mapping[str, int]) -> np.ndarray:
     """What each cell means by `known`, or _OTHER."""
-    if cells.ndim > 1:
-        return np.full(len(cells), _OTHER)
-    codes, texts = distinct(cells) if cells.dtype == object else pd.factorize(cells)
-    meanings = [known.get(_word(str(text)), _OTHER) for text in texts]
+    codes, texts = cells.distinct()
+    meanings = [known.get(_word(text), _OTHER) for text in texts]
     return np.array([*meanings, known[""]])[codes]
 
 
