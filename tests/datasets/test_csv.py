@@ -81,18 +81,10 @@ def test_no_id_label_or_row_number_becomes_a_feature(tmp_path):
     assert graph.preprocessing["left_out"].keys() == {"column 1", "user_id"}
 
 
-@pytest.mark.parametrize("cells", ["01010100", "xyxyxyxz"])
-def test_a_column_that_repeats_the_label_is_left_out(tmp_path, cells):
-    graph = read(tmp_path, nodes=with_column("code", cells))
-    assert "'code' matches the label" in " ".join(graph.notes)
+def test_names_are_left_out_as_ids(tmp_path):
+    graph = read(tmp_path, nodes=with_column("name", [f"Ann Lee{n}" for n in range(8)]))
     assert graph.fingerprint == read(tmp_path).fingerprint
-    assert "matches" not in " ".join(read(tmp_path).notes)
-
-
-def test_free_text_is_left_out_and_named(tmp_path):
-    graph = read(tmp_path, nodes=with_column("bio", [f"likes number {n}" for n in range(8)]))
-    assert graph.fingerprint == read(tmp_path).fingerprint
-    assert any("free text" in note and "'bio'" in note for note in graph.notes)
+    assert graph.preprocessing["left_out"] == {"name": "an identifier"}
 
 
 def test_columns_chooses_and_categorical_overrules(tmp_path):
@@ -145,10 +137,9 @@ def test_repeats_reversals_and_loops_are_merged_and_counted(tmp_path):
     assert weights(graph) == weights(read(tmp_path)) | {("007", "7"): 9}
 
 
-def test_a_label_that_looks_missing_is_a_class_and_is_pointed_out(tmp_path):
-    graph = read(tmp_path, nodes=NODES.replace("False,,", "False,NA,"))
+def test_a_label_that_looks_missing_is_a_class_if_the_user_says_so(tmp_path):
+    graph = read(tmp_path, nodes=NODES.replace("False,,", "False,NA,"), unlabelled="[]")
     assert "NA" in graph.class_names
-    assert "'NA' is taken as a class" in graph.notes[-1]
 
 
 def test_a_class_of_one_is_trained_on(tmp_path):
@@ -212,11 +203,12 @@ MISTAKES = [
     ({"edges": ""}, "edges.csv has no rows"),
     ({"nodes": NODES + "NA,1,Oslo,True,art,\n"}, "nodes.csv, row 10: .*also in row 4; keep one"),
     ({"nodes": NODES + ",1,Oslo,True,art,\n"}, "nodes.csv, row 10: the id .* is empty; fill"),
-    ({"nodes": NODES.replace("500", "")}, "nodes.csv, row 4: column 'views' is empty; fill"),
-    ({"nodes": NODES.replace("500", "inf")}, "nodes.csv, row 4: column 'views' has 'inf'.*fill"),
-    ({"nodes": NODES.replace("500", "1e39")}, "nodes.csv, row 4: column 'views' has .*fill"),
-    ({"nodes": NODES.replace("500", "NA")}, "nodes.csv, row 4: column 'views' has 'NA'.*fill"),
-    ({"nodes": NODES.replace("500", "5oo")}, "nodes.csv, row 4: .*'5oo'.*dataset.categorical"),
+    ({"nodes": NODES.replace("500", ""), "missing": "refuse"}, "row 4: column 'views' has a gap"),
+    ({"nodes": NODES.replace("500", "inf")}, "nodes.csv, row 4: .*'views', 'inf' is not a finite"),
+    ({"nodes": NODES.replace("500", "1e39")}, "nodes.csv, row 4: .*'views', '1e39' is not a"),
+    ({"nodes": NODES.replace("500", "5oo")}, "nodes.csv, row 4: .*'5oo'.*types.views=category"),
+    ({"nodes": NODES.replace("cy,", '"c\ny",')}, "nodes.csv, row 9: .* has a line break"),
+    ({"edges": EDGES + 'cy,"b\nob",1\n'}, "edges.csv, row 9: .* has a line break"),
     ({"nodes": NODES.replace("law", "art")}, "nodes.csv.*'label'.* one class, 'art'.*two classes"),
     ({"nodes": NODES.replace("test", "train+test")}, "nodes.csv, row 8: .*one set at most"),
     ({"nodes": NODES.replace("test", "val")}, "nodes.csv.* no labelled test node; mark some"),
@@ -259,7 +251,7 @@ def test_mistakes_in_a_json_map(tmp_path, change, message):
 
 @pytest.mark.parametrize(
     ("matrix", "message"),
-    [(np.ones((7, 2)), "one row for each of 8"), (np.diag([1] * 7 + [np.nan]), "row 7, column 7")],
+    [(np.ones((7, 2)), "one row for each of 8"), (np.diag([1] * 7 + [np.inf]), "row 7, column 7")],
 )
 def test_mistakes_in_a_matrix(tmp_path, matrix, message):
     np.save(path := tmp_path / "matrix.npy", matrix)

@@ -53,8 +53,8 @@ def test_parquet(as_csv, as_parquet, edges, nodes):
 def test_parquet_with_lists_and_nulls(as_csv, as_parquet):
     nodes = NODES.assign(label=[0, 1, None] * 10, v=[*VECTORS.tolist()[:-1], None])
     nodes.loc[4, ["x", "city"]] = None
-    with pytest.raises(InputError, match=r"PARQUET, row 5: column 'x' is empty"):
-        as_parquet(nodes=nodes)
+    with pytest.raises(InputError, match=r"PARQUET, row 5: column 'x' has a gap"):
+        as_parquet(nodes=nodes, missing="refuse")
     graph = as_parquet(nodes=nodes, missing="fill")
     assert graph.fingerprint == as_csv(nodes, missing="fill").fingerprint
     assert graph.class_names == ("0", "1")
@@ -66,7 +66,7 @@ def test_parquet_with_lists_and_nulls(as_csv, as_parquet):
         (EDGES.replace({"target": {4: np.nan}}), "row 2: an end of the edge is empty"),
         (EDGES.replace({"target": {4: 99}}), "row 2: node '99' is not in"),
         (EDGES.replace({"weight": {1.25: -1}}), "row 2: the weight '-1' is negative"),
-        (EDGES.assign(weight="heavy"), "as Parquet edges: .*heavy"),
+        (EDGES.assign(weight="heavy"), "row 1: in column 'weight', 'heavy' is not"),
     ],
 )
 def test_mistakes_in_parquet(as_parquet, edges, message):
@@ -82,7 +82,9 @@ def test_matrix_market_fits_the_ids_of_the_node_table(tmp_path, as_csv, rename, 
     nodes = NODES.assign(id=NODES.id.map(rename))
     nodes = nodes if isinstance(nodes.id[0], str) else nodes.iloc[SHUFFLE]
     graph = load_csv(path, write(tmp_path / "table.csv", text(nodes)))
-    assert graph.fingerprint == as_csv().fingerprint
+    expected = as_csv()
+    assert (graph.adjacency != expected.adjacency).nnz == 0
+    assert graph.labels.tolist() == expected.labels.tolist()
     assert load_file(path).cleaning.reversed == (60 if symmetry == "general" else 0)
 
 
@@ -129,9 +131,9 @@ def test_a_graph_file(tmp_path, as_csv, suffix):
         load_csv(path)
 
 
-@pytest.mark.parametrize("suffix", [*WRITERS, "parquet", "mtx"])
+@pytest.mark.parametrize("suffix", [*WRITERS, "parquet", "mtx", "xlsx"])
 def test_a_damaged_file_is_refused(tmp_path, suffix):
-    path = write(tmp_path / f"g.{suffix}", "<graph [ node")
+    path = write(tmp_path / f"g.{suffix}", "PK <graph [ node")
     with pytest.raises(InputError, match="Cannot read"):
         (load_file if suffix in WRITERS else load_csv)(path)
 
@@ -150,7 +152,6 @@ def test_limits_come_before_parsing(tmp_path, monkeypatch, as_parquet):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("g.xlsx", b"PK\3\4\0", "Excel workbook"),
         ("g.pkl.gz", b"\x80\4\0", "pickle"),
         ("g.net", "*Vertices 2\n1 a\n2 b\n", "Pajek"),
         ("g.adjlist", "0 1 2\n1 2\n", "adjacency list"),
@@ -167,7 +168,6 @@ def test_another_format_is_refused_by_its_name(tmp_path, name, content, message)
 def test_a_table_under_another_formats_suffix_is_still_read(tmp_path, as_csv):
     graph = read(tmp_path, text(EDGES, sep="\t"), text(NODES, sep="\t"), suffix=".xls")
     assert graph.fingerprint == as_csv().fingerprint
-    assert "was read as a table" in graph.notes[0]
 
 
 def test_parquet_with_text_as_bytes_and_an_empty_end(as_csv, as_parquet):

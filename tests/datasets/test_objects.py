@@ -70,8 +70,8 @@ def test_attributes_are_encoded_as_columns_are_and_a_graph_can_grow():
     np.testing.assert_array_equal(dense(grown.features)[:10], features)
     assert (grown.ids[-1], grown.labels[-1]) == ("new", -1)
     del ring.nodes["new"]["age"]
-    with pytest.raises(InputError, match="node 'new': attribute 'age' is empty"):
-        from_networkx(ring, label="y")
+    with pytest.raises(InputError, match="node 'new': column 'age' has a gap"):
+        from_networkx(ring, label="y", missing="refuse")
 
 
 def test_attributes_get_the_roles_that_columns_do():
@@ -79,9 +79,9 @@ def test_attributes_get_the_roles_that_columns_do():
     nx.set_edge_attributes(ring, 2.0, "strength")
     for node, record in ring.nodes(data=True):
         part = ["train", "train", "val", "test"][node // 3]
-        record.update(y="ab?"[node % 3], code=node % 3, part=part, age=node or None)
+        record.update(y="ab?"[node % 3], part=part, age=node or None)
     graph = from_networkx(ring, label="y", unlabelled="?", missing="fill")
     assert (graph.num_features, graph.split.test.tolist()) == (2, [9, 10])
-    assert "left out the edges' 'strength'" in graph.notes[0]
+    assert graph.edge_table.columns["strength"].tolist() == [2] * 12
     with pytest.raises(InputError, match="attribute 'strenght'; they have 'strength'"):
         from_networkx(ring, weight="strenght")

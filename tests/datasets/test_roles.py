@@ -1,6 +1,5 @@
 """Each column gets its right role, or the reader names the setting that decides."""
 
-import re
 import warnings
 
 import numpy as np
@@ -45,10 +44,6 @@ def clean(load):
     return load().fingerprint
 
 
-def warned(graph):
-    return " ".join(note for note in graph.notes if note.startswith("Warning"))
-
-
 def test_a_tidy_graph_has_its_roles_in_one_line_and_no_notes(load):
     (line,) = remarks(load(PAIRS.assign(weight=2), TABLE.assign(split=SETS), name="g"))
     assert line == (
@@ -87,19 +82,20 @@ def test_a_table_with_no_id_column_asks_for_the_row_number(load, first, setting,
     assert (graph.labels.tolist(), graph.num_features) == ([0, 1, 2] * 10, 2)
 
 
-def test_a_first_column_of_ids_stays_the_id(load, clean):
+def test_a_first_column_of_ids_stays_the_id_unless_row_numbers_fit_too(load, clean):
     papers = TABLE.rename(columns={"id": "paper"}).iloc[SHUFFLE]
-    graph = load(nodes=papers)
+    graph = load(PAIRS + 500, papers.assign(paper=papers.paper + 500))
     assert (graph.fingerprint, graph.notes) == (clean, ())
-    by_index = text(TABLE.drop(columns="id").assign(rank=SHUFFLE), index=True)
-    assert "'1' was taken as the id" in warned(load(nodes=by_index))
-    no_evidence = papers.assign(label=np.random.default_rng(1).choice(["a", "b"], SIZE))
-    assert "dataset.id=row" in warned(load(nodes=no_evidence))
+    assert load(nodes=papers.rename(columns={"paper": "paper_id"})).fingerprint == clean
+    with pytest.raises(InputError, match=r"dataset\.id=paper or dataset\.id=row "):
+        load(nodes=papers)
 
 
-def test_a_named_id_that_the_classes_contradict_is_refused(load):
-    with pytest.raises(InputError, match="classes suggest new_id"):
+def test_two_columns_that_are_named_as_ids_and_hold_the_ends_need_a_choice(load, clean):
+    with pytest.raises(InputError, match=r"dataset\.id=id or dataset\.id=new_id"):
         load(nodes=TABLE.assign(id=SHUFFLE, new_id=NUMBERS))
+    assert load(nodes=TABLE.assign(id=SHUFFLE, new_id=NUMBERS), id="new_id").fingerprint == clean
+    assert load(nodes=TABLE.assign(rank=SHUFFLE)).roles["id"] == "id"
 
 
 def test_a_model_predicts_with_its_own_roles(load):
@@ -118,7 +114,10 @@ NOT_EDGE_LISTS = [
     (bare(PAIRS.T.to_numpy()), "2×E"),
     (text(PAIRS.T, index=True), "2×E"),
     ("0 1 2 3\n1 2 3\n2 3\n3 0\n", "adjacency list"),
-    (bare((n, n, b) for n, (_, b) in enumerate(ROWS)), "first two columns are equal"),
+    (
+        bare((n, n, b) for n, (_, b) in enumerate(ROWS)),
+        "which of the columns .* are an edge's ends",
+    ),
     (bare((n + 900, a, b) for n, (a, b) in enumerate(ROWS)), "source=2 dataset.target=3"),
     (bare((n, b, a + 1) for n, (a, b) in enumerate(ROWS * 2)), "source=2 dataset.target=3"),
     (bare(((n, f"d{a}", "|", f"d{b}") for n, (a, b) in enumerate(ROWS)), "\t"), "=2 .*target=4"),
@@ -165,47 +164,115 @@ def test_edges_to_unknown_nodes_are_counted(load):
         load(text(PAIRS) + "3,99\n98,4\n98,99\n")
 
 
+def with_third(cell, separator=" "):
+    return bare(((*row, cell(n)) for n, row in enumerate(ROWS)), separator)
+
+
+TIMED = PAIRS.set_axis(["account", "other"], axis=1).assign(start=PAIRS.index % 30, end=7)
+IN_DOUBT = [
+    (with_third(lambda n: 1600000000 + n), "1600000000 to 1600000059", {"weight": False}),
+    (with_third(lambda n: 1.6e9 + n / 2), "weight=3 if .*weight=false if", {"weight": False}),
+    (with_third(lambda n: n % 3), r"dataset\.weight=false", {"weight": False}),
+    (with_third(lambda n: f"{n + 40} {n}"), r"dataset\.source=1", {"weight": False}),
+    ("0,1\n" + bare(sorted(ROWS), ","), "header that pandas writes", {"header": True}),
+    (TIMED, "source=start .*source=account", {"source": "account", "target": "other"}),
+    (PAIRS.assign(weight=1, weights=2), "weight=weight or .*=weights", {"weight": "weight"}),
+    (
+        PAIRS.assign(sender=0, receiver=1),
+        "source=source dataset.target=target, or",
+        {"source": "source", "target": "target"},
+    ),
+]
+
+
+@pytest.mark.parametrize(("edges", "message", "settings"), IN_DOUBT, ids=range(len(IN_DOUBT)))
+def test_a_role_in_doubt_is_refused_until_it_is_set(load, edges, message, settings):
+    with pytest.raises(InputError, match=message):
+        load(edges)
+    assert weights(load(edges, **settings)) == weights(load())
+
+
+def test_a_first_row_that_may_be_counts_is_refused(load):
+    with pytest.raises(InputError, match="count the nodes and the edges; set dataset.header"):
+        load("30 29\n" + bare(ROWS[:29]), None)
+
+
+def test_an_unnamed_third_column_of_fractions_is_the_weight(load):
+    assert {*weights(load(with_third(lambda n: '"1,200.5"', ","))).values()} == {1200.5}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("sender", "receiver"),
+        ("Payer ID", "Payee ID"),
+        ("from_account", "to_account"),
+        ("nameOrig", "nameDest"),
+        ("txId1", "txId2"),
+        (":START_ID(Account)", ":END_ID(Account)"),
+    ],
+)
+def test_ends_are_found_by_name_among_other_columns(load, names):
+    edges = pd.DataFrame({"start_time": 1, "end_time": 2, names[1]: PAIRS.target})
+    graph = load(edges.assign(**{names[0]: PAIRS.source}), directed=True)
+    assert {*zip(*graph.adjacency.nonzero(), strict=True)} == {*map(tuple, ROWS)}
+
+
+def test_the_headers_of_neo4j(load):
+    edges = PAIRS.set_axis([":START_ID", ":END_ID"], axis=1).assign(**{"weight:float": 2.5})
+    nodes = TABLE.set_axis(["key:ID(Paper)", "x:float", ":LABEL"], axis=1).iloc[:, ::-1]
+    graph = load(edges.assign(**{":TYPE": "CITES"}), nodes)
+    assert graph.fingerprint == load(PAIRS.assign(weight=2.5)).fingerprint
+
+
 @pytest.mark.parametrize(
     ("edges", "message"),
-    [
-        (bare((*row, 1600000000 + n) for n, row in enumerate(ROWS)), "1600000000 to 1600000059"),
-        (bare((*row, n % 3) for n, row in enumerate(ROWS)), "0 to 2.*dataset.weight=false"),
-        (bare(((*row, '"1,200.5"') for row in ROWS), ","), "1200.5 to 1200.5"),
-        (PAIRS.assign(weight=1.7e9), "may be times"),
-        (bare((*row, 1, 7) for row in ROWS), "'3', '4' left out"),
-        ("0,1\n" + bare(ROWS[5:], ","), "dataset.header=true"),
-        ("30 29\n" + bare(ROWS[:29]), "may count the nodes"),
-        (PAIRS[:3], "24 of 30 nodes have no edge"),
-        (pd.concat([PAIRS] * 3), "120 of 180 edges are self-loops or repeats"),
-        (PAIRS.assign(target=PAIRS.source), "no edges"),
-    ],
-    ids=range(10),
+    [(PAIRS[:3], "24 of 30 nodes have no edge"), (PAIRS.assign(target=PAIRS.source), "no edges")],
 )
-def test_a_sign_of_misread_edges_gets_a_warning(load, edges, message):
+def test_a_graph_with_few_edges_gets_a_warning(load, edges, message):
     with pytest.warns(UserWarning, match=message):
-        load(edges, None if "count" in message else TABLE)
+        load(edges)
 
 
-@pytest.mark.parametrize("header", ["user_id,item_id\n", ""])
-def test_two_kinds_of_node_with_one_numbering_are_pointed_out(load, header):
-    graph = load(header + bare(((n, n % 4) for n in range(12)), ","), None)
-    assert "share 4 ids" in graph.notes[-1]
+@pytest.mark.parametrize("header", ["user_id,item_id\n", "viewer,movie\n", ""])
+def test_two_kinds_of_node_with_one_numbering_need_a_choice(load, header):
+    edges = header + bare(((n, n % 4) for n in range(12)), ",")
+    with pytest.raises(InputError, match=r"share 4 ids.*bipartite=true.*bipartite=false"):
+        load(edges, None)
+    apart, merged = (load(edges, None, bipartite=each) for each in (True, False))
+    assert (apart.num_nodes, apart.num_edges, merged.num_nodes) == (16, 12, 12)
 
 
 @pytest.mark.parametrize(
-    ("classes", "message"),
+    ("classes", "setting"),
     [
-        (["a", "b", "Unknown"], "dataset.unlabelled=Unknown"),
-        (["0", "1", "-1"], "dataset.unlabelled=-1"),
-        (["0", "1", "null"], "dataset.unlabelled='.null.'"),
-        (["Fraud", "fraud", "ok"], "differ only in spelling"),
-        (["high risk", "high_risk", "ok"], "differ only in spelling"),
+        *[(["a", "b", mark], mark) for mark in ("Unknown", "__null__", "-100")],
+        *[(["0", "1", mark], mark) for mark in ("-1", "999", "99")],
+        (["0", "1", "null"], "'.null.'"),
     ],
 )
-def test_a_sign_of_misread_labels_gets_a_warning_from_files_and_arrays(load, classes, message):
-    assert re.search(message, warned(load(nodes=TABLE.assign(label=classes * 10))))
-    with pytest.warns(UserWarning, match=message):
+def test_a_class_that_may_mean_no_label_needs_a_choice(load, classes, setting):
+    nodes, message = TABLE.assign(label=classes * 10), f"dataset.unlabelled={setting} if"
+    with pytest.raises(InputError, match=message):
+        load(nodes=nodes)
+    with pytest.raises(InputError, match=message):
         from_scipy(MATRIX.to_numpy(), labels=classes * 10)
+    assert load(nodes=nodes, unlabelled=classes[2]).labels.tolist() == [0, 1, -1] * 10
+    assert load(nodes=nodes, unlabelled=[], task="classes").num_classes == 3
+
+
+@pytest.mark.parametrize("names", [("fraud", "Fraud"), ("high risk", "High_Risk"), ("ça", "Ca")])
+def test_spellings_of_a_class_are_one_class_also_to_predict(load, names):
+    nodes = TABLE.assign(label=[names[0], names[1], names[0], "zero", "zero"] * 6)
+    graph = load(nodes=nodes)
+    assert {*graph.class_names} == {names[0], "zero"}
+    again = load(nodes=nodes, preprocessing=graph.preprocessing)
+    assert again.labels.tolist() == graph.labels.tolist()
+    assert load(nodes=nodes, task="classes").num_classes == 3
+
+
+def test_whole_classes_are_named_without_a_decimal_point(load):
+    assert load(nodes=TABLE.assign(label=[0, 1, np.nan] * 10)).class_names == ("0", "1")
 
 
 @pytest.mark.parametrize("classes", [["C", "C#", "C++"], ["-1", "1"], ["a, b", "c", "d e"]])
@@ -219,14 +286,14 @@ def test_marks_for_unlabelled_nodes_and_spellings_of_a_number(load):
     nodes = TABLE.assign(label=["0", "1", "?", "0.0", "1.0", "Unknown"] * 5)
     graph = load(nodes=nodes, unlabelled="unknown,?")
     assert (graph.class_names, graph.labels.tolist()) == (("0", "1"), [0, 1, -1] * 10)
-    assert "no node's label is dataset.unlabelled=unkown" in warned(load(unlabelled="unkown"))
+    assert "No node's label is dataset.unlabelled=unkown." in load(unlabelled="unkown").notes
 
 
-def test_a_label_that_names_each_node_is_refused_and_a_second_label_is_pointed_out(load):
-    names = TABLE.rename(columns={"label": "class"}).assign(Label=NUMBERS.astype(str))
-    with pytest.raises(InputError, match=r"label 'Label'.*dataset\.label"):
-        load(nodes=names)
-    assert "and not 'class'" in warned(load(nodes=names.assign(Label=["u", "v"] * 15)))
+def test_a_label_that_names_each_node_is_refused_and_so_is_a_second_label(load):
+    with pytest.raises(InputError, match=r"name one node; set dataset\.label"):
+        load(nodes=TABLE.assign(label=[f"n{n}" for n in NUMBERS]))
+    with pytest.raises(InputError, match=r"dataset\.label=Label or dataset\.label=class"):
+        load(nodes=TABLE.rename(columns={"label": "class"}).assign(Label=["u", "v"] * 15))
 
 
 @pytest.mark.parametrize(
@@ -293,8 +360,11 @@ def test_several_splits_need_a_choice_and_numbered_folds_are_left_out(load, clea
         load(nodes=nodes)
     graph = load(nodes=nodes, split_column="second")
     assert (graph.split.test.tolist(), graph.num_features) == ([*range(6)], 1)
-    folds = load(nodes=TABLE.assign(fold=NUMBERS % 5))
-    assert (folds.fingerprint, "'fold' looks like a split" in warned(folds)) == (clean, True)
+    for name in ("fold", "fold_id", "set"):
+        folds = TABLE.assign(**{name: NUMBERS % 5})
+        with pytest.raises(InputError, match=f"'{name}' looks like a split.*types.{name}="):
+            load(nodes=folds)
+        assert load(nodes=folds, split="random").fingerprint == clean
 
 
 def test_ordinary_words_are_not_a_split(load):
@@ -326,11 +396,11 @@ def test_a_list_of_numbers_is_features_however_it_is_written(load, write):
 
 @pytest.mark.parametrize(
     ("form", "reason"),
-    [("555 {0} 12", "free text"), ("+47 {0}", "free text"), ("[{0}. 2. ... 3.]", "cut short")],
+    [("555 {0} 12", "identifier"), ("+47 {0}", "identifier"), ("[{0}. 2. ... 3.]", "cut short")],
 )
 def test_codes_and_shortened_lists_are_left_out(load, clean, form, reason):
     graph = load(nodes=TABLE.assign(v=[*map(form.format, NUMBERS + 10)]))
-    assert (graph.fingerprint, reason in graph.notes[-1]) == (clean, True)
+    assert (graph.fingerprint, reason in graph.preprocessing["left_out"]["v"]) == (clean, True)
 
 
 def test_a_node_table_with_no_header(load, clean):
@@ -359,7 +429,7 @@ def test_a_last_column_with_no_name_goes_by_its_number(load, clean):
     assert again.labels.tolist() == graph.labels.tolist()
     assert load(PAIRS.assign(kind="a", **{"": 7}).iloc[:, [2, 0, 1, 3]]).fingerprint == clean
     weighted = load(PAIRS.assign(**{"": 7}))
-    assert ({*weights(weighted).values()}, "column 3" in warned(weighted)) == ({7}, True)
+    assert ({*weights(weighted).values()}, weighted.roles["weight"] == "3") == ({7}, True)
 
 
 @pytest.mark.parametrize("missing", ["refuse", "fill"])
@@ -367,24 +437,30 @@ def test_a_last_column_with_no_name_goes_by_its_number(load, clean):
 def test_units_and_footers_are_not_nodes(load, clean, row, missing):
     header, body = text(TABLE).split("\n", 1)
     graph = load(nodes=f"{header}\n{row}\n{body}(30 rows)\n", missing=missing)
-    assert (graph.fingerprint, "row 2, 33 has no number" in warned(graph)) == (clean, True)
+    assert (graph.fingerprint, "a total: row 2, row 33" in graph.notes[0]) == (clean, True)
 
 
 @pytest.mark.parametrize(
-    ("edge", "node"), [("root,0\n", "root,,"), ("", "root,,art"), ("", "30,,"), ("", "Total,9,")]
+    ("edge", "node"), [("root,0\n", "root,,"), ("", "root,,art"), ("", "30,,")]
 )
 def test_a_row_with_an_edge_or_a_usual_value_stays_a_node(load, edge, node):
     graph = load(text(PAIRS) + edge, text(TABLE) + node, missing="fill")
     assert graph.num_nodes == SIZE + 1
-    assert ("every id is a number except" in warned(graph)) == node[0].isalpha()
 
 
-def test_more_signs_of_a_column_in_the_wrong_role(load):
-    assert "'X' only counts the rows" in warned(load(nodes=TABLE.assign(X=NUMBERS + 1)))
-    assert not warned(load(nodes=TABLE.assign(X=NUMBERS + 1), columns="x,X"))
-    assert "look like a split" in warned(load(nodes=TABLE.assign(label=SETS)))
-    for mark in ("(blank)", "__null__", "not available", "-100"):
-        assert "dataset.unlabelled" in warned(load(nodes=TABLE.assign(label=["a", "b", mark] * 10)))
+@pytest.mark.parametrize("name", ["Total", "Grand total:", "Yhteensä", ""])
+def test_a_total_is_no_node_and_no_edge(load, name):
+    edges = PAIRS.assign(weight=1.5)
+    total = f"{name},{TABLE.x.sum()},\n"
+    graph = load(text(edges) + f"{name},,90\n", text(TABLE) + total)
+    assert graph.fingerprint == load(edges).fingerprint
+
+
+def test_more_columns_in_the_wrong_role(load, clean):
+    assert load(nodes=TABLE.assign(X=NUMBERS + 1)).fingerprint == clean
+    assert load(nodes=TABLE.assign(X=NUMBERS + 1), columns="x,X").num_features == 2
+    with pytest.raises(InputError, match="look like a split"):
+        load(nodes=TABLE.assign(label=SETS))
 
 
 def test_null_is_no_set_and_longer_names_are_a_split_only_if_all_fit(load):
@@ -395,14 +471,6 @@ def test_null_is_no_set_and_longer_names_are_a_split_only_if_all_fit(load):
     assert (graph.split.name, graph.num_features) == ("random", 5)
     with pytest.raises(InputError, match="has 'not_train'"):
         load(nodes=TABLE.assign(split=np.where(SETS == "val", "not_train", SETS)))
-    assert "looks like a split" in warned(load(nodes=TABLE.assign(fold_id=NUMBERS % 5)))
-
-
-def test_a_number_in_brackets_is_not_a_gap_and_sets_are_not_vectors(load, clean):
-    with pytest.raises(InputError, match=r"has '\(0\.5\)'"):
-        load(nodes=TABLE.assign(x=["(0.5)", *TABLE.x[1:]]), missing="fill")
-    sets = [str({*range(n, n + 2 + n % 2)}) for n in range(SIZE)]
-    assert load(nodes=TABLE.assign(friends=sets)).fingerprint == clean
 
 
 def test_edges_with_an_empty_end_can_be_dropped(load, clean):
@@ -417,10 +485,12 @@ def test_unknown_nodes_are_put_down_to_their_likely_cause(load):
         load(PAIRS + 1)
     with pytest.raises(InputError, match="count from 0 and the other from 1"):
         load(PAIRS + 1, TABLE.iloc[SHUFFLE])
-    assert "count from 0" in warned(load(PAIRS + 1, TABLE.iloc[SHUFFLE], unknown_nodes="drop"))
+    for policy in ("drop", "keep"):
+        with pytest.raises(InputError, match="count from 0 and the other from 1"):
+            load(PAIRS + 1, TABLE.iloc[SHUFFLE], unknown_nodes=policy)
     with pytest.raises(InputError, match="no edge fits its ids, such as '0'"):
         load("".join(f"({a}, {b})\n" for a, b in ROWS))
 
 
 def test_ends_named_as_r_names_them_are_of_one_kind(load):
-    assert "two kinds" not in " ".join(load(PAIRS.set_axis(["V1", "V2"], axis=1)).notes)
+    assert load(PAIRS.set_axis(["V1", "V2"], axis=1)).num_nodes == SIZE

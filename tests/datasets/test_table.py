@@ -10,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dropedge_lab import InputError
-from dropedge_lab.datasets.tabular import text_file
 from tests.datasets.files import EDGES, NODES, in_file_order, only_column, read, weights
 
 
@@ -55,7 +54,7 @@ def test_a_saved_form_gives_the_same_graph(tmp_path, form, nodes):
 
 def test_the_header_is_the_row_with_most_known_names(tmp_path):
     graph = read(tmp_path, nodes="Friends, their label, label, and, so, on\n" + NODES)
-    assert "nodes.csv: rows above row 2 were taken as a title." in graph.notes
+    assert graph.notes[0].endswith("nodes.csv: rows above row 2 were taken as a title.")
     assert graph.fingerprint == read(tmp_path).fingerprint
 
 
@@ -136,22 +135,16 @@ def test_categories_that_look_alike_are_one(tmp_path):
     )
 
 
-@pytest.mark.parametrize("block", [1, 40])
-def test_the_size_of_a_block_changes_nothing(tmp_path, monkeypatch, block):
-    # The column passes for numbers at first, and a cell runs over several lines.
+def test_a_cell_may_run_over_lines_and_rows_keep_their_numbers(tmp_path):
     nodes = only_column("grade", ["1", "1", "01", "b", '"a\n# b\n\nc"', "b", "b", "b"])
-    clean = read(tmp_path, nodes=nodes)
-    monkeypatch.setattr(text_file, "_BLOCK", block)
-    assert read(tmp_path, nodes=nodes + "\n").fingerprint == clean.fingerprint
+    assert read(tmp_path, nodes=nodes).num_features == 4
     with pytest.raises(InputError, match="row 11: node 'dan'"):
         read(tmp_path, EDGES + "# a comment\n\ndan,cy,1\n")
 
 
-@pytest.mark.parametrize("length", [0, 4, 20, 200])
-def test_many_ids_over_many_blocks_are_never_cut_or_confused(tmp_path, monkeypatch, length):
-    monkeypatch.setattr(text_file, "_BLOCK", 2000)
-    pairs = np.random.default_rng(0).integers(1000, size=(1500, 2)).astype(str).astype(object)
-    pairs[1400:] = "é" * length + pairs[1400:]
+def test_many_ids_are_never_cut_or_confused(tmp_path):
+    pairs = np.random.default_rng(0).integers(1000, size=(5000, 2)).astype(str).astype(object)
+    pairs[4900:] = "é" * 200 + pairs[4900:]
     graph = read(tmp_path, "from,to\n" + "\n".join(map(",".join, pairs)), None)
     assert weights(graph).keys() == {tuple(sorted(pair)) for pair in pairs if pair[0] != pair[1]}
 

@@ -58,7 +58,6 @@ def test_spellings_of_several_labels(table, cells):
     [
         (["3", "7"], "classes"),
         (["0.5", "1.5"], "classes"),
-        (["0", "1", "2", "-1"], "classes"),
         (["01", "02", "07"], "classes"),
         (["1", "a", "b"], "classes"),
         (["a", "b", "a, b"], "multilabel"),
@@ -95,13 +94,12 @@ def test_a_constant_target_is_refused(table, cell, task):
         table([cell], task=task)
 
 
-def test_numbers_that_mostly_do_not_parse_are_no_classes(table):
-    with pytest.raises(InputError, match=r"regression needs a finite number.*\(1.5\)"):
-        table(["(1.5)", "(2.5)", "(3.5)", "(4.5)", "0.5", "1.5", "2.5"])
+def test_a_loss_in_brackets_is_a_negative_target(table):
+    assert table(["(1.5)", "(2.5)", "0.5"]).labels[:3].tolist() == [-1.5, -2.5, 0.5]
 
 
-def test_a_total_below_the_target_is_pointed_out():
-    with pytest.warns(UserWarning, match="row 30.*a total"):
+def test_a_total_below_the_target_is_refused():
+    with pytest.raises(InputError, match="row 30.*a total"):
         lab.from_scipy(np.pad(EDGES, (0, 1)), labels=[*NUMBERS, NUMBERS.sum()])
 
 

@@ -64,9 +64,9 @@ def test_time_zones_count(table):
 @pytest.mark.parametrize(
     ("times", "message"),
     [
-        (["2024-01-05", "2024-02-30", "2024-03-01"], "row 3: cannot read '2024-02-30'"),
-        (["1", "2", "soon"], "row 2: cannot read 'soon'"),
-        (["01/02/2024", "02/01/2024", "03/03/2024"], "row 4: '01/02/2024' could have the day"),
+        (["2024-01-05", "2024-02-30", "2024-03-01"], "row 30: cannot read '2024-02-30'"),
+        (["1", "2", "soon"], "row 29: cannot read 'soon'"),
+        (["01/02/2024", "02/01/2024", "03/03/2024"], "row 31: '01/02/2024' could have the day"),
     ],
 )
 def test_a_time_that_cannot_be_read_is_refused(table, times, message):

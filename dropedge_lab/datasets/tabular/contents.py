@@ -1,7 +1,7 @@
 """What a node table holds beside its ids and labels: the split, the times and the features."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -36,6 +36,7 @@ class Contents:
     masks: its own split, 1×3×N.
     split: the columns that hold that split.
     times: read from the column `time`.
+    types: those of the columns that are left out as ids.
     """
 
     features: list[Feature]
@@ -44,6 +45,7 @@ class Contents:
     split: str | None = None
     times: Column | None = None
     time: str | None = None
+    types: Mapping[str, str] = field(default_factory=dict)
 
 
 def read_contents(
@@ -87,7 +89,8 @@ def read_contents(
         features.append(_checked(feature, cells, names))
     masks = None if split.masks is None else split.masks[None]
     titles = ", ".join(map(header.title, split.places)) or None
-    return Contents(features, left_out, masks, titles, times, time)
+    types = {name: ID for name, reason in left_out.items() if reason == LEFT_OUT[ID]}
+    return Contents(features, left_out, masks, titles, times, time, types)
 
 
 def feature_places(sheet: Sheet, names: NodeColumns) -> set[int]:

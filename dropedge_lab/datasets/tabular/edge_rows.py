@@ -7,7 +7,7 @@ import numpy as np
 
 from dropedge_lab.datasets.assembly.features import DATE, LARGEST, NUMBER, Feature
 from dropedge_lab.datasets.assembly.names import quoted
-from dropedge_lab.datasets.tabular.column_types import IGNORE, LEFT_OUT, infer_type
+from dropedge_lab.datasets.tabular.column_types import ID, IGNORE, LEFT_OUT, infer_type
 from dropedge_lab.datasets.tabular.column_values import read_values, type_setting
 from dropedge_lab.datasets.tabular.header import Header
 from dropedge_lab.datasets.tabular.settings import typed_places
@@ -58,7 +58,7 @@ def edge_columns(
             continue
         title, step = header.title(place), len(cells) // _SAMPLE + 1
         sample = cells[np.arange(0, len(cells), step)]
-        kind = given.get(place) or infer_type(header.cells[place], sample)
+        kind = given.get(place) or (infer_type(title, sample) if header.cells[place] else ID)
         if kind in (NUMBER, DATE):
             header.find("an edge's column", title)  # Its name must be its own.
             fix = f"correct it, or set {type_setting(title, IGNORE)}"

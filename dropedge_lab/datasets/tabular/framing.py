@@ -219,6 +219,7 @@ def without_remarks(sheet: Sheet, is_used: Callable[[str], bool], notes: Notes) 
             is_odd = is_total and not sheet.columns[0].dialect.first_version
         else:
             is_units = any(row[at] and not is_blank(row[at]) for at in numeric)
+            is_units = is_units and (index >= 0 or "" in row)
             is_odd = is_units or (len(names) == 1 and bool(re.search(r"\s|--", names[0])))
         return is_odd and not any(map(is_used, names))
 

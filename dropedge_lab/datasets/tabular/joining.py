@@ -73,6 +73,7 @@ def join(
         left_out=contents.left_out,
         roles={**roles, **edges.roles},
         times=contents.times,
+        types=contents.types,
         unlisted=rows < 0 if rows.min() < 0 else None,
     )
 
@@ -126,7 +127,8 @@ def _report_unknown(
     first, count = int(unknown.argmax()), np.count_nonzero(unknown)
     end = next(end for end in edges.ends[first] if lacking[end])
     name, table = edges.names[end], nodes.sheet.name
-    total = f"{count:,} of {len(unknown):,} edges, to {np.count_nonzero(lacking):,} unknown nodes"
+    strangers = f"{np.count_nonzero(lacking):,} unknown nodes"
+    total = f"{count:,} of {len(unknown):,} edges, to {strangers}"
     is_settled = policy != "refuse" and nodes.names.trained is not None
     doubt = "" if is_settled else nodes.doubt(name, edges.names)
     fits_none = lacking.all() if policy == "keep" else count == len(unknown) > 1
@@ -134,8 +136,8 @@ def _report_unknown(
         doubt = f"no edge fits its ids, such as {quoted(nodes.ids[0])}; see dataset.source"
     # Told both what the id is and that nodes are missing, the reader need not doubt either.
     if policy != "refuse" and (not doubt or (nodes.names.id and not fits_none)):
-        fate = "dropped" if policy == "drop" else "kept"
-        notes.append(f"{edges.file}: {fate} {total}, by dataset.unknown_nodes.")
+        done = f"dropped {total}" if policy == "drop" else f"added {strangers} to predict"
+        notes.append(f"{edges.file}: dataset.unknown_nodes {done}.")
         return
     advice = doubt or f"add it to column {quoted(nodes.id.title)} there"
     if count == 1 and not first and edges.roles.get("source") == "1":

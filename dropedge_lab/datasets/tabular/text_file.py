@@ -41,7 +41,7 @@ def query(sql: str, path: Path, **parameters: object) -> pa.Table:
         with duckdb.connect(config={**config, "temp_directory": "", "threads": 1}) as database:
             # An absolute path is no URL, and an escaped one is no pattern.
             given = {"path": glob.escape(str(path.absolute())), **parameters}
-            return database.execute(sql, given).to_arrow_table()
+            return database.sql(sql, params=given).to_arrow_table()
     except (MemoryError, duckdb.OutOfMemoryException) as error:
         raise too_large(path) from error
     except duckdb.Error as error:

@@ -106,6 +106,8 @@ def _find_ends(
         rest = [
             at for at in free[2:] if not (_has_fractions(sample, at) or _is_constant(sample, at))
         ]
+        if len(free) == 3 and all(map(is_numeral, _values(sample, free[2]))):
+            rest = [at for at in rest if any(at in pair for pair in _sharing(sample, free))]
         is_settled = names.saved is not None or names.weight is not None
         if not rest or is_settled or (source, target) != (None, None):
             pairs = fitting(permutations(free, 2))[:1]

@@ -94,6 +94,8 @@ class IdChoice:
             # Its name outranks a column that only happens to hold the same numbers.
             keys = [key for key in keys if key == self.key or self._is_like_an_id(key)]
             keys = [key for key in keys if not (self._is_named and self._is_index(key))]
+        elif not self._sheet.header.numbered:
+            keys += _ROW_NUMBERS
         if len(keys) < 2:
             return
         rows = {key: self._rows(key, names) for key in keys}
@@ -101,7 +103,12 @@ class IdChoice:
         most = max(shares.values())
         if most <= 0.5 or (shares[keys[0]] < most and (self._is_named or most < 1)):
             return  # The first edge that fits no node is reported, with advice.
-        best = sorted((key for key in keys if shares[key] == most), key=self._is_index)
+        best = [key for key in keys if shares[key] == most]
+        best.sort(key=lambda key: (isinstance(key, str), self._is_index(key)))
+        if isinstance(best[0], str) and isinstance(keys[0], int):
+            return  # Row numbers fit any table, so the user must ask for them.
+        if self._is_like_an_id(best[0]):
+            best = [key for key in best if isinstance(key, int)]
         if any((rows[key] != rows[best[0]]).any() for key in best):
             raise InputError(
                 f"{self._sheet.name}: the edges' ids fit it in several ways; set "
@@ -127,7 +134,7 @@ class IdChoice:
         return matched(names, ids if ids.is_unique else ids.unique())
 
     def _is_like_an_id(self, key: Key) -> bool:
-        title = self._sheet.header.cells[int(key)]
+        title = key if isinstance(key, str) else self._sheet.header.cells[key]
         return is_named_like_an_id(title) or plain(title) == "node"
 
     def _is_index(self, key: Key) -> bool:

@@ -130,7 +130,7 @@ def _set_columns(sheet: Sheet, free: Collection[int]) -> Iterator[_Candidate]:
             counts = np.bincount(codes[codes >= 0], minlength=len(texts))
             sets = np.array([_SETS.get(_word(text), _OTHER) for text in texts], int)
             # A longer name, such as `test lead`, counts only if no cell is something else.
-            is_plain = [len(t.strip()) == 2 or mask_part(t) is not None for t in texts]
+            is_plain = np.array([len(t) == 2 or mask_part(t) is not None for t in texts], bool)
             is_most = counts[sets == _OTHER].sum() < counts[(sets >= 0) & is_plain].sum()
             if TRAIN in sets and sets.max() > TRAIN and (is_most or sets.min() > _OTHER):
                 yield _Candidate([place])
