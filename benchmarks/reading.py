@@ -40,12 +40,12 @@ def write(folder: Path, edges: int, ids: str, form: str) -> None:
 
 
 def measure(folder: Path, form: str, with_nodes: bool) -> tuple[float, float]:
-    """Seconds and peak GiB, of a process that has not imported PyTorch."""
-    load, started = lab.load_csv, time.perf_counter()
+    """CPU seconds and peak GiB, of a process that has not imported PyTorch."""
+    load, started = lab.load_csv, time.process_time()
     load(folder / f"edges.{form}", folder / f"nodes.{form}" if with_nodes else None)
     unit = 1 if sys.platform == "darwin" else 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**30
-    return time.perf_counter() - started, peak
+    return time.process_time() - started, peak
 
 
 def main() -> None:
@@ -54,7 +54,7 @@ def main() -> None:
     parser.add_argument("--ids", nargs="+", choices=IDS, default=list(IDS))
     parser.add_argument("--formats", nargs="+", choices=WRITERS, default=list(WRITERS))
     options = parser.parse_args()
-    print("| Format | Ids | Edges | Node table | Seconds | Peak GiB |\n|---|---|--:|---|--:|--:|")
+    print("| Format | Ids | Edges | Node table | CPU seconds | Peak GiB |\n|---|---|--:|---|--:|--:|")
     pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
     with pool, tempfile.TemporaryDirectory() as folder:
         for form, ids, edges in product(options.formats, options.ids, options.edges):

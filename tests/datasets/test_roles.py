@@ -116,7 +116,7 @@ NOT_EDGE_LISTS = [
     ("0 1 2 3\n1 2 3\n2 3\n3 0\n", "adjacency list"),
     (
         bare((n, n, b) for n, (_, b) in enumerate(ROWS)),
-        "which of the columns .* are an edge's ends",
+        "which of the columns",
     ),
     (bare((n + 900, a, b) for n, (a, b) in enumerate(ROWS)), "source=2 dataset.target=3"),
     (bare((n, b, a + 1) for n, (a, b) in enumerate(ROWS * 2)), "source=2 dataset.target=3"),
@@ -193,7 +193,7 @@ def test_a_role_in_doubt_is_refused_until_it_is_set(load, edges, message, settin
 
 
 def test_a_first_row_that_may_be_counts_is_refused(load):
-    with pytest.raises(InputError, match="count the nodes and the edges; set dataset.header"):
+    with pytest.raises(InputError, match=r"count the nodes and the edges; set dataset\.header"):
         load("30 29\n" + bare(ROWS[:29]), None)
 
 

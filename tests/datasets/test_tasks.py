@@ -99,7 +99,7 @@ def test_a_loss_in_brackets_is_a_negative_target(table):
 
 
 def test_a_total_below_the_target_is_refused():
-    with pytest.raises(InputError, match="row 30.*a total"):
+    with pytest.raises(InputError, match=r"row 30.*a total"):
         lab.from_scipy(np.pad(EDGES, (0, 1)), labels=[*NUMBERS, NUMBERS.sum()])
 
 

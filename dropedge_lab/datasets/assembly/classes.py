@@ -58,9 +58,9 @@ def check_no_marks(column: Column) -> None:
         setting = ",".join(marks[:5])
         setting = "[null]" if setting == "null" else setting  # On its own, it unsets the setting.
         raise InputError(
-            f"{column.origin_of(column.values.index(marks[0]))}: {quoted_list(marks)} may mean that "
-            f"a node has no label. Set dataset.unlabelled={shlex.quote(setting)} if it marks the "
-            "nodes to predict, or dataset.unlabelled='[]' if it is a label."
+            f"{column.origin_of(column.values.index(marks[0]))}: {quoted_list(marks)} may mean "
+            f"that a node has no label. Set dataset.unlabelled={shlex.quote(setting)} if it marks "
+            "the nodes to predict, or dataset.unlabelled='[]' if it is a label."
         )
 
 

@@ -63,7 +63,7 @@ def is_like_a_date(text: str) -> bool:
 
 
 def date_readings(texts: Sequence[str]) -> list[np.ndarray]:
-    """The texts as seconds since 1970 (UTC), in each format that fits most; NaN where it does not."""
+    """Seconds since 1970 (UTC), by each format that fits most texts; NaN where it does not."""
     index = pd.Index(texts, dtype=object)
     with warnings.catch_warnings(action="ignore"):  # pandas warns when it overrules `dayfirst`.
         guesses = {

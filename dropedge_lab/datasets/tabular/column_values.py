@@ -18,7 +18,7 @@ from dropedge_lab.datasets.tabular.sheet import Cells
 from dropedge_lab.errors import InputError
 
 TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-_GAP = re.compile(r"(?i)[-+]?nan|nat|#\S+[!?]|\W? ?-+ ?\W?|0000-00-00.*")
+_GAP = re.compile(r"(?i)[-+]?nan|nat|#\S+[!?]|0000-00-00.*")
 _WRAPPER = re.compile(r"\b(array|tensor|c|DenseVector|np\.\w+)\(|,\s*(dtype|device|grad_fn)=[^)]*")
 _EXPECTED = {NUMBER: "a finite number", DATE: "a date like the others", VECTOR: "finite numbers"}
 # Seconds since 1970 passed the first in 1973, and milliseconds the second.

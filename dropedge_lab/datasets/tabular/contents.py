@@ -69,8 +69,8 @@ def read_contents(
     split = find_split(sheet, names.split, free, notes, wanted=names.splits)
     for place in {*asked} & {*taken, *split.places}:
         raise InputError(
-            f"Column {quoted(header.title(place))} of {sheet.name} is the id, label, split or time, "
-            "so it cannot be a feature; take it out of dataset.columns and dataset.types."
+            f"Column {quoted(header.title(place))} of {sheet.name} is the id, label, split or "
+            "time, so it cannot be a feature; take it out of dataset.columns and dataset.types."
         )
     features, left_out, one_hot = [], {}, 0
     for place in dict.fromkeys([*listed, *(at for at in others if at not in split.places)]):
@@ -127,11 +127,11 @@ def _as_trained(sheet: Sheet, name: str, kind: str, names: NodeColumns) -> Featu
     place = sheet.header.find("the features that the model was trained with", name)
     cells = sheet.columns[place]
     # Any cell passes for text, so a column that has become something else must be looked for.
-    if kind == TEXT and place not in _given_types(sheet, names):
-        if (now := infer_type(name, cells)) in (NUMBER, DATE, VECTOR):
-            raise sheet.header.error(
-                f"column {quoted(name)} has the type {now}, but the model was trained with text."
-            )
+    is_free = kind == TEXT and place not in _given_types(sheet, names)
+    if is_free and (now := infer_type(name, cells)) in (NUMBER, DATE, VECTOR):
+        raise sheet.header.error(
+            f"column {quoted(name)} has the type {now}, but the model was trained with text."
+        )
     return _checked(read_feature(name, cells, kind, is_trained=True), cells, names)
 
 

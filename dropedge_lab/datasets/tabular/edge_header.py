@@ -53,7 +53,8 @@ def _first_row(
         ends = row.cells[:2]
         if len(ends) == 2 and all(cell in ids or cell.isdigit() for cell in ends):
             return True
-        below = {digit_pattern(c) for r in frame.rows if r.index > row.index for c in r.cells}
+        others = (r for r in frame.rows if r.index > row.index and r.cells != row.cells)
+        below = {digit_pattern(cell) for other in others for cell in other.cells}
         return len(ends) == 2 and all(digit_pattern(cell) in below for cell in row.cells if cell)
 
     def fits(row: FirstRow) -> bool:
@@ -64,20 +65,19 @@ def _first_row(
     if not first.cells[0] and _counts_columns(first.cells[1:]):  # pandas, with its index.
         return first, names.header is not False
     has_node = any(cell in ids for row in (first, *below[:1]) for cell in row.cells)
-    if len(below) > 1 and not (has_node or is_edge(first) or is_edge(below[0])):
-        if all(map(is_edge, below[1:-1] or below[1:])):  # A title may be as wide as the header.
-            first, *below = below if fits(below[0]) else below[1:]
+    are_names = len(below) > 1 and not (has_node or is_edge(first) or is_edge(below[0]))
+    if are_names and all(map(is_edge, below[1:-1] or below[1:])):  # A title as wide as the header.
+        first, *below = below if fits(below[0]) else below[1:]
     if names.header is not None:
         return (known or first) if names.header else first, names.header
     if known and not any(is_edge(row) for row in frame.rows if row.index <= known.index):
         return known, True
-    if _counts_columns(first.cells) and below and names.saved is None:
-        if _may_be_pandas_header(frame, first):
-            raise frame.error(
-                first,
-                f"{quoted_list(first.cells)} could be an edge, or the header that pandas writes for "
-                "columns with no names; set dataset.header=true or false.",
-            )
+    if below and names.saved is None and _may_be_pandas_header(frame, first):
+        raise frame.error(
+            first,
+            f"{quoted_list(first.cells)} could be an edge, or the header that pandas writes for "
+            "columns with no names; set dataset.header=true or false.",
+        )
     if is_edge(first) or any(cell in ids for cell in first.cells[:2]):
         return first, False
     # A header has no number where the rows below it have one.
@@ -98,10 +98,10 @@ def _counts_columns(cells: list[str]) -> bool:
 
 def _may_be_pandas_header(frame: Frame, first: FirstRow) -> bool:
     """It is an edge for certain below a comment, between spaces, or if 1,0 is listed too."""
-    source, target = frame.sheet.columns[:2]
-    if first.index or source.dialect.separator == SPACE:
+    source, *others = frame.sheet.columns
+    if first.index or source.dialect.separator == SPACE or not _counts_columns(first.cells):
         return False
-    is_reverse = pc.and_(pc.equal(source.values, "1"), pc.equal(target.values, "0"))
+    is_reverse = pc.and_(pc.equal(source.values, "1"), pc.equal(others[0].values, "0"))
     return not pc.any(is_reverse).as_py()
 
 

@@ -68,11 +68,15 @@ def _under_header(sheet: Sheet, names: EdgeColumns, nodes: IdChoice | None, note
     ids = nodes.known(cell for row in frame.rows for cell in row.cells) if nodes else set()
     sheet = edge_sheet(frame, names, ids, notes)
 
-    def is_used(cell: str) -> bool:
-        uses = sum(pc.sum(pc.equal(each.values, cell)).as_py() or 0 for each in sheet.columns)
-        return bool(nodes.known([cell])) if nodes else uses > len(sheet.columns) - 1
+    def is_node(cell: str) -> bool:
+        if nodes:
+            return bool(nodes.known([cell]))
+        return any(pc.any(pc.equal(each.values[1:-1], cell)).as_py() for each in sheet.columns)
 
-    return without_remarks(sheet, is_used, notes)
+    def is_edge(row: list[str]) -> bool:
+        return "" not in row[:2] and any(is_node(cell) for cell in row if cell)
+
+    return without_remarks(sheet, is_edge, notes)
 
 
 def _numbered(*sides: Cells) -> tuple[np.ndarray, np.ndarray]:

@@ -103,7 +103,7 @@ def _workbook(path: Path, what: str) -> list[pa.ChunkedArray]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
             filled = [sheet for sheet in sheets if sheet.height]
             found = [sheet for sheet in filled if plain(sheet.name) == what] or filled

@@ -194,10 +194,10 @@ def node_sheet(sheet: Sheet, has_header: bool, known: Collection[str], notes: No
     return sheet
 
 
-def without_remarks(sheet: Sheet, is_used: Callable[[str], bool], notes: Notes) -> Sheet:
+def without_remarks(sheet: Sheet, is_data: Callable[[list[str]], bool], notes: Notes) -> Sheet:
     """Without the units, footers and totals among the first and last rows.
 
-    is_used: whether a cell is the id of a node that has an edge elsewhere.
+    is_data: whether the ids in a row show that it is a node or an edge, however odd it looks.
     """
     if len(sheet) < 6:
         return sheet
@@ -221,7 +221,7 @@ def without_remarks(sheet: Sheet, is_used: Callable[[str], bool], notes: Notes) 
             is_units = any(row[at] and not is_blank(row[at]) for at in numeric)
             is_units = is_units and (index >= 0 or "" in row)
             is_odd = is_units or (len(names) == 1 and bool(re.search(r"\s|--", names[0])))
-        return is_odd and not any(map(is_used, names))
+        return is_odd and not is_data(row)
 
     odd = [*takewhile(is_remark, (0, 1)), *takewhile(is_remark, (-1, -2, -3))]
     if not odd:

@@ -34,6 +34,6 @@ def check_ids(ids: np.ndarray, error: Callable[[int, str], InputError]) -> None:
         if is_blank(ids[place]) and not ids[place][-1].isdigit():
             raise error(
                 place,
-                f"every id is a number but {quoted(ids[place])}, which marks a missing one; fill it "
-                "in, or remove the row.",
+                f"every id is a number but {quoted(ids[place])}, which marks a missing one; fill "
+                "it in, or remove the row.",
             )

@@ -12,6 +12,7 @@ from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.contents import feature_places
 from dropedge_lab.datasets.tabular.framing import without_remarks
 from dropedge_lab.datasets.tabular.id_checks import check_ids
+from dropedge_lab.datasets.tabular.numerals import is_numeral
 from dropedge_lab.datasets.tabular.roles.ids import IdChoice
 from dropedge_lab.datasets.tabular.roles.label import label_column
 from dropedge_lab.datasets.tabular.settings import NodeColumns
@@ -55,8 +56,12 @@ class NodeTable:
 
     def settle(self, ends: np.ndarray, notes: Notes) -> None:
         """Choose the id column, and check it. `ends` are the edges' distinct ids."""
+
+        def has_edge(row: list[str]) -> bool:
+            return any(cell and not is_numeral(cell) and cell in ends for cell in row)
+
         if self.sheet.header.hint or self.sheet.header.numbered:  # It was text, or a workbook.
-            sheet = without_remarks(self.sheet, lambda cell: cell in ends, notes)
+            sheet = without_remarks(self.sheet, has_edge, notes)
             if sheet is not self.sheet:
                 self.sheet = sheet
                 self.id = self._id_choice()

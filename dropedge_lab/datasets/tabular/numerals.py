@@ -26,6 +26,7 @@ _SHOWN = re.compile(
     rf"(?P<digits>[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)(?P<close>\)?)\s*"
     rf"(?P<after>{_CURRENCY}|%|[mk]?g|[mck]?m|°[CF])?(?P<end>[-)]?)"
 )
+_ACCOUNTING_ZERO = re.compile(rf"^({_CURRENCY})\s*-$")
 _THOUSANDS_MARK = re.compile(r"(?<=\d)[ \xa0\u2009\u202f'’](?=\d{3})")
 
 
@@ -63,6 +64,7 @@ def read_numbers(texts: Sequence[str], dialect: Dialect, complain: Complaint) ->
 
 def _parts(text: str) -> tuple[str, str, str]:
     """A number's digits, sign and unit; all empty if it is none."""
+    text = _ACCOUNTING_ZERO.sub(r"\g<1>0", text)
     match = _SHOWN.fullmatch(_THOUSANDS_MARK.sub("", text).replace("−", "-"))
     signs = "".join(match.group("sign", "late_sign", "close", "end")) if match else ""
     if not match or signs not in ("", "+", "-", "()"):
