@@ -14,6 +14,7 @@ SOURCES = [*ROOT.glob("dropedge_lab/**/*.py"), *ROOT.glob("hydra_plugins/**/*.py
 MODULES = {
     "markdown-it-py": "markdown_it",
     "hydra-core": "hydra",
+    "python-calamine": "python_calamine",
     "pyyaml": "yaml",
     "scikit-learn": "sklearn",
     "torch-geometric": "torch_geometric",

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 AWKWARD = ["007", "7", "NA", "=1+1", "@ada", "-3", 'a,"b"', "région"]
-CLASSES = ["-1", "=x", "no, thanks"]
+CLASSES = ["-2", "=x", "no, thanks"]
 
 
 def tables(size=90):

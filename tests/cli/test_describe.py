@@ -58,7 +58,7 @@ def test_the_roles_are_shown(cli):
     words += ["dataset.unknown_nodes=drop", "dataset.weight=false", "dataset.unlabelled=?,n/a"]
     roles = {role: role for role in ("id", "label", "split", "source", "target")}
     assert described(cli, *words)["roles"] == roles | {"weight": None, "time": None}
-    assert "\nwarning     no node's label is dataset.unlabelled=?,n/a" in cli("describe", *words)[1]
+    assert "\nnote        No node's label is dataset.unlabelled=?,n/a" in cli("describe", *words)[1]
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_for_a_spreadsheet_formulas_become_text_and_numbers_stay(predict):
     found = people.read("sheet.csv")
     assert Path("sheet.csv").read_bytes().startswith(b"\xef\xbb\xbfid,")
     assert {"'=1+1", "'@ada", "-3", "007"} < {*found.index}
-    assert {*found.prediction} == {"-1", "'=x", "no, thanks"}
+    assert {*found.prediction} == {"-2", "'=x", "no, thanks"}
 
 
 def test_json_and_gzip_hold_the_same(predict, table):

@@ -86,7 +86,7 @@ def test_weights_in_edge_attr_are_used_or_pointed_out():
 def test_a_class_outside_the_masks_may_mean_unknown_as_in_elliptic():
     known, late = torch.arange(12) % 3 < 2, torch.arange(12) >= 9
     data = ring(train_mask=known & ~late, test_mask=known & late)
-    with pytest.warns(UserWarning, match="dataset.unlabelled=2"):
+    with pytest.raises(InputError, match=r"dataset\.unlabelled=2"):
         from_pyg(data)
     graph = from_pyg(data, unlabelled=2)
     assert (graph.class_names, graph.split.test.tolist()) == (("0", "1"), [9, 10])

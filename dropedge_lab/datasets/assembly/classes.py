@@ -20,6 +20,7 @@ from dropedge_lab.datasets.assembly.names import (
     quoted_list,
 )
 from dropedge_lab.errors import InputError
+from dropedge_lab.tasks.classes import Classes
 
 
 def merged(codes: np.ndarray, names: list[str]) -> tuple[np.ndarray, list[str]]:
@@ -55,13 +56,27 @@ def check_no_marks(column: Column) -> None:
         or (re.fullmatch(r"99+|255", as_integer(name)) and _stands_apart(number, numbers))
     ]
     if marks:
-        setting = ",".join(marks[:5])
-        setting = "[null]" if setting == "null" else setting  # On its own, it unsets the setting.
-        raise InputError(
-            f"{column.origin_of(column.values.index(marks[0]))}: {quoted_list(marks)} may mean "
-            f"that a node has no label. Set dataset.unlabelled={shlex.quote(setting)} if it marks "
-            "the nodes to predict, or dataset.unlabelled='[]' if it is a label."
-        )
+        raise _may_be_marks(column, marks, "")
+
+
+def check_split_has_each_class(column: Column, masks: np.ndarray) -> None:
+    """A class that is in no set of the given splits, K×3×N, may mean “no label” too."""
+    if column.task != Classes.name:
+        return
+    used = {*np.unique(column.codes[masks.any((0, 1))])}
+    unused = [column.values[code] for code in np.flatnonzero(column.counts()) if code not in used]
+    if unused and len(column.values) > 2:
+        raise _may_be_marks(column, unused, ", since no node of the given split has it")
+
+
+def _may_be_marks(column: Column, marks: list[str], why: str) -> InputError:
+    setting = ",".join(marks[:5])
+    setting = "[null]" if setting == "null" else setting  # On its own, it unsets the setting.
+    return InputError(
+        f"{column.origin_of(column.values.index(marks[0]))}: {quoted_list(marks)} may mean that a "
+        f"node has no label{why}. Set dataset.unlabelled={shlex.quote(setting)} if it marks the "
+        "nodes to predict, or dataset.unlabelled='[]' if it is a label."
+    )
 
 
 def _stands_apart(number: float, numbers: list[float]) -> bool:

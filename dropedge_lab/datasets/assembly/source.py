@@ -15,6 +15,7 @@ from dropedge_lab.datasets.assembly.checks import (
     direction_warnings,
     edge_warnings,
 )
+from dropedge_lab.datasets.assembly.classes import check_split_has_each_class
 from dropedge_lab.datasets.assembly.column import Column
 from dropedge_lab.datasets.assembly.drift import check_drift
 from dropedge_lab.datasets.assembly.encoders.encoder import Encoding
@@ -132,6 +133,8 @@ def assemble(
         strata = chosen.strata(labels)
         check_no_total(labels, source.undirected[0], column.origin)
         parts = _split(source, strata, split, split_index, split_seed, fractions, notes)
+        if source.masks is not None and parts.name == "given" and unlabelled is None:
+            check_split_has_each_class(column, source.masks)
         if parts.periods is not None:
             chosen, labels, parts = _without_later_names(source.origin, column, parts, notes)
         features, encodings, left_out = _fitted(source, labels, parts, notes)

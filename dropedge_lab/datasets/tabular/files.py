@@ -103,13 +103,15 @@ def _workbook(path: Path, what: str) -> list[pa.ChunkedArray]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
-            sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = [
+                book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+            ]
             filled = [sheet for sheet in sheets if sheet.height]
             found = [sheet for sheet in filled if plain(sheet.name) == what] or filled
             if len(found) != 1:
                 raise InputError(
-                    f"{path} has the sheets {quoted_list([sheet.name for sheet in sheets])}; call "
+                    f"{path} has the sheets {quoted_list(names)}; call "
                     f"the one with the {what} {quoted(what)}, or save it on its own."
                 )
             rows = found[0].to_python(skip_empty_area=False)

@@ -96,3 +96,18 @@ def check_types_name_columns(types: Mapping[str, str], headers: Sequence[Header]
             raise InputError(
                 f"There is no column {quoted(name)} for dataset.types; there are {titles}."
             )
+
+
+def settling(roles: Mapping[str, str | None], task: str, unlabelled: Names) -> dict[str, Any]:
+    """Settings that read a stored run's nodes, labels and split with no feature and no doubt."""
+    source = roles.get("source")
+    return {
+        **{role: roles[role] for role in ("id", "label", "source", "target") if roles.get(role)},
+        **({"header": False} if source == "1" and roles.get("target") == "2" else {}),
+        "weight": "false",
+        "bipartite": False,
+        "columns": "[]",
+        "categorical": None,
+        "task": task,
+        "unlabelled": "[]" if unlabelled is None else unlabelled,
+    }

@@ -13,6 +13,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from dropedge_lab.datasets.splits import random_split
+from dropedge_lab.datasets.tabular.settings import settling
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.config.composer import Composer
@@ -84,7 +85,9 @@ class SavedRun:
                         graph.task.strata(graph.labels), fractions=fractions, seed=seed
                     )
                 else:
-                    split = cell.graph.split
+                    sure = settling(graph.roles, graph.task.name, given.get("unlabelled"))
+                    values = {f"dataset.{key}": sure[key] for key in sure.keys() & given.keys()}
+                    split = replace(cell, values={**cell.values, **values}).read().split
                 if (graph := replace(graph, split=split)).fingerprint == wanted:
                     return graph
         return None

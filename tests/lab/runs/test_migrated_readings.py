@@ -14,7 +14,7 @@ from tests.lab.runs.test_prediction import saved
 
 INDEXED = TABLE.rename(columns={"id": "paper"}).iloc[SHUFFLE].set_axis(NUMBERS).assign(split=SETS)
 NUMBERED = bare([number + 1, *row] for number, row in enumerate(ROWS))
-LOOPS = bare([node, node if node % 3 else (node + 3) % 30, "x"] for node in NUMBERS)
+LOOPS = bare([node, node if node % 3 else (node + 3) % 30, "xy"[node % 2]] for node in NUMBERS)
 # The edges, the nodes, the user's settings, and those that spell out what 0.1.0 guessed.
 GUESSES = {
     "first column": (PAIRS, text(INDEXED, index=True), "dataset.columns=x", "dataset.id=1"),
