@@ -111,7 +111,7 @@ def _workbook(path: Path, what: str) -> list[pa.ChunkedArray]:
             found = [sheet for sheet in filled if plain(sheet.name) == what] or filled
             if len(found) != 1:
                 raise InputError(
-                    f"{path} has the sheets {quoted_list(names)}; call "
+                    f"{path} has the sheets {quoted_list(book.sheet_names)}; call "
                     f"the one with the {what} {quoted(what)}, or save it on its own."
                 )
             rows = found[0].to_python(skip_empty_area=False)
