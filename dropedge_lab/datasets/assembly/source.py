@@ -112,7 +112,9 @@ def assemble(
     encodings = _encodings(preprocessing) if preprocessing else []
     preprocessing = preprocessing or {}
     directed = check_flag("dataset.directed", directed) or preprocessing.get("directed", False)
-    adjacency, cleaning = _edges(source, directed, notes)
+    # New nodes and their edges alone would look like a misread graph.
+    may_be_a_part = preprocessing and source.unlisted is not None
+    adjacency, cleaning = _edges(source, directed, [] if may_be_a_part else notes)
     column = source.labels or Column(np.full(nodes, UNLABELLED), (), str)
     nobody = np.empty(0, np.int64)
     parts = Split(nobody, nobody, nobody, name="none")

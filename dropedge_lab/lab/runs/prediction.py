@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from dropedge_lab.datasets.assembly.joined import joined
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import SPLIT_PARTS, Graph, Split
 from dropedge_lab.lab.config.component import parameters
@@ -108,7 +109,7 @@ def _other_graph(run: SavedRun, source: Cell, extrapolate: bool) -> Graph:
     earlier = run.trained_graph(run.cell) if source.dataset != run.cell.dataset else None
     if preprocessing and extrapolate:
         preprocessing = {**preprocessing, "checks_drift": False}
-    graph = source.read(preprocessing=preprocessing) if preprocessing else source.graph
+    graph = _read_beside(earlier, source, preprocessing) if preprocessing else source.graph
     task = task_from(saved)
     if graph.task.name != task.name:
         raise InputError(
@@ -121,6 +122,16 @@ def _other_graph(run: SavedRun, source: Cell, extrapolate: bool) -> Graph:
             f"classes, which are not those of {graph.name}; train on the new graph."
         )
     return replace(graph, split=_inherited_split(earlier, graph), inductive=False)
+
+
+def _read_beside(earlier: Graph | None, source: Cell, preprocessing: Mapping[str, Any]) -> Graph:
+    """The graph in `source`, joined to the `earlier` one if its table has only new nodes."""
+    if earlier and "unknown_nodes" in source.dataset.arguments:
+        keeping = replace(source, values={**source.values, "dataset.unknown_nodes": "keep"})
+        graph = keeping.read(preprocessing=preprocessing)
+        if whole := graph if graph.unlisted is None else joined(earlier, graph):
+            return whole
+    return source.read(preprocessing=preprocessing)
 
 
 def _inherited_split(earlier: Graph | None, graph: Graph) -> Split:
