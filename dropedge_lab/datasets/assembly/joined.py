@@ -49,9 +49,9 @@ def joined(earlier: Graph, new: Graph) -> Graph | None:
     else:
         features = sp.vstack([earlier.features, sp.csr_array(new.features)], "csr")[rows]
     adjacency, cleaning = arcs if earlier.directed else simple
-    note = f"{taken.size:,} new nodes joined {earlier.name}."
+    note = f"New nodes that joined {earlier.name}: {taken.size:,}."
     if alone := np.count_nonzero(np.diff(simple[0].indptr)[numbers[earlier.num_nodes :]] == 0):
-        note += f" {alone:,} of them have no edge; dataset.edges can give some."
+        note += f" Those with no edge: {alone:,}; dataset.edges can give some."
     return replace(
         new,
         adjacency=adjacency,
