@@ -61,6 +61,21 @@ def test_the_roles_are_shown(cli):
     assert "\nnote        No node's label is dataset.unlabelled=?,n/a" in cli("describe", *words)[1]
 
 
+def test_each_column_shows_its_type_its_role_and_what_became_of_it(cli):
+    days = [f"2024-01-1{day}" for day in range(7)]
+    write(Path("edges.csv"), with_column("paid_on", days, EDGES))
+    write(Path("nodes.csv"), with_column("opened", [*days, ""]))
+    output = cli("describe", "dataset=csv", "dataset.edges=edges.csv", "dataset.nodes=nodes.csv")[1]
+    for line in [
+        "'label': category; the label",
+        "'city': category; feature; one-hot, 3 categories",
+        "'opened': date; feature; ranked by the training rows; gaps filled and flagged",
+        "'weight': number; the weight; repeated edges take the max",
+        "'paid_on': date; attribute; kept for each row",
+    ]:
+        assert f" {line}\n" in output
+
+
 @pytest.mark.parametrize(
     ("labels", "lines"),
     [
@@ -106,9 +121,13 @@ def test_training_tells_what_was_left_out_and_notices_an_edit(cli, store):
     write(Path("edges.csv"), EDGES)
     words = ["dataset=csv", "dataset.edges=edges.csv", "dataset.nodes=nodes.csv", *QUICK]
     for nodes in (NODES, NODES.replace("bob,30", "bob,31")):
-        write(Path("nodes.csv"), with_column("bio", [f"text {n}" for n in range(8)], nodes))
-        status, _, errors = cli("train", *words, f"store={store}", "name=own")
-        assert (status, errors.count("free text: 'bio'")) == (0, 1)
+        write(
+            Path("nodes.csv"), with_column("bio", [f"a{n} b{n} c{n} d{n}" for n in range(8)], nodes)
+        )
+        status, _, errors = cli(
+            "train", *words, f"store={store}", "name=own", "dataset.types.bio=text"
+        )
+        assert (status, errors.count("'bio': no word comes twice")) == (0, 1)
     assert len({run.data.tags["data_hash"] for run in mlflow_runs(store, "own")}) == 2
 
 

@@ -28,7 +28,7 @@ from dropedge_lab.datasets.assembly.features import (
     structure,
 )
 from dropedge_lab.datasets.assembly.leaks import leaking
-from dropedge_lab.datasets.assembly.names import Names, quoted_list
+from dropedge_lab.datasets.assembly.names import Names, quoted, quoted_list
 from dropedge_lab.datasets.assembly.notes import WARNING, MisreadWarning
 from dropedge_lab.datasets.assembly.targets import check_varies, encoded, task_for
 from dropedge_lab.datasets.assembly.tasks import settled
@@ -201,6 +201,7 @@ def _fitted(
     for feature, encoding in zip(features, encodings, strict=True):
         if not encoding:
             left_out[feature.name] = "no word comes twice" if feature.kind == TEXT else "empty"
+            notes.append(f"Left out {quoted(feature.name)}: {left_out[feature.name]}.")
     return [*compress(features, encodings)], [*filter(None, encodings)], left_out
 
 
