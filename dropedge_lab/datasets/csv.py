@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from dropedge_lab.datasets.assembly.features import Feature
 from dropedge_lab.datasets.assembly.names import Names
@@ -181,6 +182,7 @@ class _Files:
             edges = read_matrix_market(self.edges, names, nodes.id if nodes else None, notes)
         else:
             edges = read_edges(self.edges, self.dialect, names, nodes.id if nodes else None, notes)
+        pa.default_memory_pool().release_unused()  # Arrow would keep the room of the edges' text.
         if nodes is None and edges.header:
             check_types_name_columns(names.types, [edges.header])
 

@@ -63,8 +63,12 @@ def matched(names: np.ndarray, known: Sequence[str] | np.ndarray | pd.Index) -> 
     lost = np.flatnonzero(places < 0)
     wanted = [as_integer(name) for name in names[lost]]
     if any(name.lstrip("-").isdigit() for name in wanted):
-        number = {as_integer(name): at for at, name in enumerate(index.tolist())}
-        places[lost] = [number.get(name, -1) for name in wanted]
+        spelt = enumerate(index.tolist())
+        floats = {
+            as_integer(name): at for at, name in spelt if "." in name or "," in name or "+" in name
+        }
+        plain_places = index.get_indexer(pd.Index(wanted, dtype=object))
+        places[lost] = np.maximum(plain_places, [floats.get(name, -1) for name in wanted])
     return places
 
 

@@ -97,7 +97,8 @@ def _cast(cells: Cells, kind: str) -> np.ndarray | None:
     if is_text and kind != VECTOR:
         if kind == NUMBER and (dialect.decimal == "," or dialect.separator == ";"):
             return None
-        values = pc.if_else(pc.equal(values, ""), None, values)
+        if pc.any(is_empty := pc.equal(values, "")).as_py():
+            values = pc.if_else(is_empty, None, values)
     with suppress(pa.ArrowException):
         if kind == NUMBER:
             return np.asarray(values.cast(pa.float64(), safe=False).to_numpy())[:, None]

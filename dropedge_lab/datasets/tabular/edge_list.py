@@ -20,7 +20,7 @@ from dropedge_lab.datasets.tabular.id_checks import check_ids
 from dropedge_lab.datasets.tabular.roles.ends import check_one_kind, choose_ends
 from dropedge_lab.datasets.tabular.roles.ids import IdChoice
 from dropedge_lab.datasets.tabular.settings import EdgeColumns
-from dropedge_lab.datasets.tabular.sheet import Cells, Sheet, as_written
+from dropedge_lab.datasets.tabular.sheet import Cells, Sheet, as_strings
 from dropedge_lab.graph import as_text
 
 
@@ -28,7 +28,7 @@ def read_edges(
     path: Path, dialect: Dialect, names: EdgeColumns, nodes: IdChoice | None, notes: Notes
 ) -> EdgeRows:
     """`nodes` helps to tell the header from the first edge."""
-    if nodes and dialect.comments is None and not any(n[:1] == "#" for n in nodes.text()):
+    if nodes and dialect.comments is None and "\n#" not in "\n".join(["", *nodes.text()]):
         dialect = replace(dialect, comments=True)
     sheet = _under_header(open_table(path, dialect, "edges"), names, nodes, notes)
     check_limit(path, "edges", len(sheet))
@@ -86,9 +86,9 @@ def _numbered(*sides: Cells) -> tuple[np.ndarray, np.ndarray]:
         values = [side.strings() for side in sides]
     cells = pa.chunked_array([chunk for side in values for chunk in side.chunks], values[0].type)
     encoded = cells.dictionary_encode("encode").chunks
-    found = encoded[-1].dictionary.to_pylist() if encoded else []
+    found = pa.chunked_array([each.dictionary for each in encoded[-1:]], cells.type)
     codes = np.concatenate([np.empty(0, np.int32), *(each.indices.to_numpy() for each in encoded)])
-    return np.array([as_written(name).strip() for name in found], object), codes.reshape(2, -1).T
+    return as_strings(found).to_numpy(), codes.reshape(2, -1).T
 
 
 def _with_kinds(edges: EdgeRows) -> EdgeRows:

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from dropedge_lab.datasets.assembly.names import matched, quoted
 from dropedge_lab.datasets.assembly.notes import Notes
@@ -66,7 +65,7 @@ def _has_header(frame: Frame, ids: np.ndarray) -> bool:
 
 
 def _rows_by_id(more: Sheet, choice: IdChoice, ids: np.ndarray, notes: Notes) -> np.ndarray:
-    own = pd.Index(choice.text(), dtype=object)
+    own = choice.index(choice.key)
     no_ids = "if it has no column of ids, set dataset.feature_rows=table or id"
     for again in np.flatnonzero(own.duplicated())[:1]:
         problem = f"the id {quoted(own[again])} is in two rows of column {quoted(choice.title)}"

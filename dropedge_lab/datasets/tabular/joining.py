@@ -47,7 +47,7 @@ def join(
         numbers, ids = _sorted_ids(edges.names)
         return _source(edges, numbers, ids, repeated, notes)
     nodes.settle(edges.names, notes)
-    places, rows = matched(edges.names, nodes.id.text()), nodes.order
+    places, rows = matched(edges.names, nodes.id.index(nodes.id.key)), nodes.order
     numbers, ids = np.append(np.argsort(rows), -1)[places], nodes.ids[rows]
     if (lacking := places < 0).any():
         _report_unknown(edges, nodes, lacking, unknown, notes)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from dropedge_lab.datasets.assembly.classes import merged
 from dropedge_lab.datasets.assembly.column import Column
@@ -74,14 +73,14 @@ class NodeTable:
         if self.id.key == self.label:
             fix = self._no_header() or f"set dataset.label, or {other_id()}"
             raise sheet.header.error(f"column {column} cannot be both the id and the label; {fix}.")
-        text = self.id.text()
+        text, index = self.id.text(), self.id.index(self.id.key)
         self.ids = ids = as_text(text)
         for empty in np.flatnonzero(ids == "")[:1]:
             message = f"the id in column {column} is empty; fill it in, or remove the row."
             raise sheet.error(empty, message)
         if self.names.trained is None:
             check_ids(ids, sheet.error)
-        for again in np.flatnonzero(pd.Index(text, dtype=object).duplicated())[:1]:
+        for again in np.flatnonzero(index.duplicated())[:1] if not index.is_unique else ():
             first = sheet.columns[0].row(int(np.argmax(text == text[again])))
             raise sheet.error(
                 again,

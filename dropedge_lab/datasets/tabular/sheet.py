@@ -36,10 +36,7 @@ class Cells:
 
     def strings(self) -> pa.ChunkedArray:
         """The cells as they are written, since an id or a class is text even if it is a number."""
-        values = self.values
-        if not (pa.types.is_string(values.type) or pa.types.is_integer(values.type)):
-            values = pa.chunked_array([[*map(as_written, values.to_pylist())]], pa.string())
-        return pc.utf8_trim_whitespace(values.cast(pa.string()).fill_null(""))
+        return as_strings(self.values)
 
     def text(self) -> np.ndarray:
         return np.asarray(self.strings().to_numpy(), object)
@@ -58,7 +55,12 @@ class Cells:
         """The cells at these indices. The index −1 gives an empty one."""
         if isinstance(indices, slice):
             return replace(self, values=self.values[indices], rows=self.rows[indices])
-        values = self.values.take(pa.array(indices, mask=indices < 0))
+        if len(indices) * 200 < len(self) and indices.min(initial=0) >= 0:
+            # Arrow's `take` would first copy the whole column.
+            chunks = [chunk for at in indices.tolist() for chunk in self.values[at : at + 1].chunks]
+            values = pa.chunked_array(chunks, self.values.type)
+        else:
+            values = self.values.take(pa.array(indices, mask=indices < 0))
         return replace(self, values=values, rows=np.where(indices < 0, -1, self.rows[indices]))
 
     def row(self, index: int) -> str:
@@ -112,18 +114,26 @@ class Sheet:
     def __getitem__(self, indices: slice | np.ndarray) -> "Sheet":
         return replace(self, columns=[cells[indices] for cells in self.columns])
 
-    def without(self, indices: Sequence[int]) -> "Sheet":
+    def without(self, indices: list[int] | np.ndarray) -> "Sheet":
         """Without these rows. Those at either end go with no copy."""
-        kept = np.delete(np.arange(len(self), dtype=np.int32), indices)
-        if kept.size and kept[-1] - kept[0] == kept.size - 1:
-            return self[int(kept[0]) : int(kept[-1]) + 1]
-        return self[kept]
+        is_kept = np.ones(len(self), bool)
+        is_kept[indices] = False
+        start, count = int(is_kept.argmax()), np.count_nonzero(is_kept)
+        if is_kept[start : start + count].all():
+            return self[start : start + count]
+        return self[np.flatnonzero(is_kept)]
 
     def column(self, place: int) -> Column:
         return self.columns[place].column(self.header.title(place))
 
     def error(self, index: int, message: str) -> InputError:
         return self.columns[0].error(index, message)
+
+
+def as_strings(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not (pa.types.is_string(values.type) or pa.types.is_integer(values.type)):
+        values = pa.chunked_array([[*map(as_written, values.to_pylist())]], pa.string())
+    return pc.utf8_trim_whitespace(values.cast(pa.string()).fill_null(""))
 
 
 def as_written(value: Any) -> str:

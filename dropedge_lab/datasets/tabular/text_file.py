@@ -19,11 +19,12 @@ from dropedge_lab.datasets.tabular.dialect import COMMENT, SEPARATORS, SPACE
 from dropedge_lab.errors import InputError
 
 _LONGEST_LINE = 1 << 24
+_BATCH = 1 << 17
 _FIRST_LINES = 60
 _ROWS_AROUND = 12
 # With no null string, an empty cell is "", and only the cells that a short row lacks are null.
-_READ = f"""read_csv($path, columns=$columns, delim=$separator, quote=$quote, escape=$quote,
-    strict_mode=$strict, compression=$compression, header=false, auto_detect=false,
+_READ = f"""read_csv($path, columns=$layout, delim=$separator, quote=$mark, escape=$mark,
+    strict_mode=$is_strict, compression=$packing, header=false, auto_detect=false,
     null_padding=true, nullstr=chr(1), parallel=false, hive_partitioning=false,
     max_line_size={_LONGEST_LINE}, buffer_size={2 * _LONGEST_LINE})"""
 # DuckDB has no separator for a run of spaces, so it reads whole lines and splits them.
@@ -41,10 +42,18 @@ def query(sql: str, path: Path, **parameters: object) -> pa.Table:
         with duckdb.connect(config={**config, "temp_directory": "", "threads": 1}) as database:
             # An absolute path is no URL, and an escaped one is no pattern.
             given = {"path": glob.escape(str(path.absolute())), **parameters}
-            return database.sql(sql, params=given).to_arrow_table()
+            # A query with parameters copies all its rows once more, so they become variables.
+            for name, value in given.items():
+                database.execute(f"SET VARIABLE {name} = ?", [value])
+            rows = database.sql(re.sub(r"\$(\w+)", r"getvariable('\1')", sql))
+            # Copies take two thirds of the room of DuckDB's batches, and Arrow can give it back.
+            reader = rows.to_arrow_reader(_BATCH)
+            return pa.Table.from_batches(
+                (pa.concat_batches([each]) for each in reader), reader.schema
+            )
     except (MemoryError, duckdb.OutOfMemoryException) as error:
         raise too_large(path) from error
-    except duckdb.Error as error:
+    except (duckdb.Error, OSError, pa.ArrowException) as error:
         cause = re.split(r"Possible |\n\n", str(error).partition("Error: ")[2])[0]
         raise InputError(f"Cannot read {path}: {' '.join(cause.split())[:300]}") from error
 
@@ -77,12 +86,12 @@ class TextFile:
         table = query(
             sql,
             self.path,
-            columns={f"c{place}": "VARCHAR" for place in range(columns)},
+            layout={f"c{place}": "VARCHAR" for place in range(columns)},
             separator="\x1f" if columns == 1 else self.separator,
-            quote="" if self.separator == SPACE else '"',
+            mark="" if self.separator == SPACE else '"',
             # Strictness refuses mixed line ends, but without it `"a"b` is cut to `a`.
-            strict=has_quotes and not is_mixed,
-            compression="gzip" if _is_gzip(self.path) else "none",
+            is_strict=has_quotes and not is_mixed,
+            packing="gzip" if _is_gzip(self.path) else "none",
         )
         last = [column[-1].as_py() for column in table.columns[: width - 1] if len(column)]
         if has_quotes and self.separator != SPACE and any(c is None or "\n" in c for c in last):

@@ -3,7 +3,6 @@
 import re
 import shlex
 from collections.abc import Collection, Iterable
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -35,7 +34,7 @@ class IdChoice:
         self, sheet: Sheet, given: str | None, saved: str | None, taken: Collection[int]
     ) -> None:
         self._sheet, self._taken, header = sheet, taken, sheet.header
-        self._texts: dict[Key, np.ndarray] = {}
+        self._indexes: dict[Key, pd.Index] = {}
         if given is None and saved and (saved in _ROW_NUMBERS or header.matching(saved)):
             given = saved
         usual = [*filter(_NEO4J_ID.fullmatch, header.cells), *filter(header.matching, ID_NAMES)]
@@ -51,27 +50,30 @@ class IdChoice:
     def title(self) -> str:
         return self.key if isinstance(self.key, str) else self._sheet.header.title(self.key)
 
-    def text(self, key: Key | None = None) -> np.ndarray:
+    def text(self) -> np.ndarray:
         """The ids, in the order of the rows."""
-        key = self.key if key is None else key
-        if key not in self._texts and isinstance(key, int):
-            self._texts[key] = self._sheet.columns[key].text()
-        elif key not in self._texts:
-            numbers = np.arange(len(self._sheet)) + _ROW_NUMBERS[str(key)]
-            self._texts[key] = numbers.astype(str).astype(object)
-        return self._texts[key]
+        return np.asarray(self.index(self.key))
+
+    def index(self, key: Key) -> pd.Index:
+        if key not in self._indexes:
+            if isinstance(key, int):
+                ids = self._sheet.columns[key].text()
+            else:
+                ids = (np.arange(len(self._sheet)) + _ROW_NUMBERS[key]).astype(str)
+            self._indexes[key] = pd.Index(ids, dtype=object)
+        return self._indexes[key]
 
     def known(self, cells: Iterable[str]) -> set[str]:
         """Those of an edge list's cells that are ids, by the column that has most of them."""
         names = np.array([*{*cells}], object)
         held = self._rows(self.key, names) >= 0
         if not (held.any() or self._is_given):
-            held = max([held, *(self._rows(key, names) >= 0 for key in self._others)], key=np.sum)
+            held = max([held, *(self._rows(key, names) >= 0 for key in self._others())], key=np.sum)
         return {*names[held]}
 
     def advice(self, names: np.ndarray) -> str:
         """The settings that would make ids of all these names, or an empty string."""
-        keys = [*self._others]
+        keys = self._others()
         # Unless the table's own ids are consecutive, row numbers would shuffle the nodes.
         if not self._is_named or (np.diff([*map(as_number, self.text())]) == 1).all():
             keys += [key for key in _ROW_NUMBERS if key != self.key]
@@ -87,14 +89,14 @@ class IdChoice:
         """Keep the column, move to the only one that holds the edges' ends, or refuse."""
         if self._is_given or not len(names):
             return
-        keys = [self.key, *self._others]
+        # Its name outranks a column that only happens to hold the same numbers.
+        is_stated = self._is_like_an_id(self.key) and not self._is_index(self.key)
+        keys = [self.key, *self._others(like_ids=self._is_named or is_stated)]
         if len(self._sheet.columns) == 1 and self._taken:
             keys = [*_ROW_NUMBERS]
-        elif self._is_named or (self._is_like_an_id(self.key) and not self._is_index(self.key)):
-            # Its name outranks a column that only happens to hold the same numbers.
-            keys = [key for key in keys if key == self.key or self._is_like_an_id(key)]
-            keys = [key for key in keys if not (self._is_named and self._is_index(key))]
-        elif not self._sheet.header.numbered:
+        elif self._is_named:
+            keys = [key for key in keys if not self._is_index(key)]
+        elif not (is_stated or self._sheet.header.numbered):
             keys += _ROW_NUMBERS
         if len(keys) < 2:
             return
@@ -116,21 +118,21 @@ class IdChoice:
             )
         self.key = best[0]
 
-    @cached_property
-    def _others(self) -> list[Key]:
+    def _others(self, *, like_ids: bool = False) -> list[Key]:
         """The other columns that could be ids: no value is in two rows, and none is a fraction."""
         return [
             place
             for place, cells in enumerate(self._sheet.columns)
             if place != self.key
             and place not in self._taken
+            and (not like_ids or self._is_like_an_id(place))
             and not any(as_number(text) % 1 > 0 or len(text) > 200 for text in cells[:5].text())
             and cells.all_differ()
         ]
 
     def _rows(self, key: Key, names: np.ndarray) -> np.ndarray:
         """The row of each name under this reading, or −1."""
-        ids = pd.Index(self.text(key), dtype=object)
+        ids = self.index(key)
         return matched(names, ids if ids.is_unique else ids.unique())
 
     def _is_like_an_id(self, key: Key) -> bool:
