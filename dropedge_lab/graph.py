@@ -373,8 +373,9 @@ def directed(
     loops = tails == heads
     self_loops = np.unique(tails[loops]).size
     merge = np.maximum if repeated == "max" else np.add
-    arcs, distinct = _merged(num_nodes, tails[~loops], heads[~loops], weights[~loops], merge)
-    return arcs, Cleaning(self_loops=self_loops, duplicates=tails.size - distinct - self_loops)
+    tails, heads, weights = tails[~loops], heads[~loops].astype(np.int32), weights[~loops]
+    arcs, distinct = _merged(num_nodes, tails, heads, weights, merge)
+    return arcs, Cleaning(self_loops=self_loops, duplicates=loops.size - distinct - self_loops)
 
 
 def without_direction(
@@ -405,6 +406,7 @@ def _merged(
     order, tails = packed & (1 << bits) - 1, packed >> bits
     offsets = np.append(0, np.bincount(tails, minlength=nodes).cumsum())
     matrix = sp.csr_array((weights[order], heads[order], offsets), (nodes, nodes))
+    del packed, order
     matrix.sort_indices()
     starts = np.flatnonzero(np.diff(tails * nodes + matrix.indices, prepend=-1))
     # In float64, so that a sum does not depend on the order of the rows.

@@ -433,7 +433,9 @@ def test_a_last_column_with_no_name_goes_by_its_number(load, clean):
 
 
 @pytest.mark.parametrize("missing", ["refuse", "fill"])
-@pytest.mark.parametrize("row", ["unit,-,", ",cm,", "int64,float64,str", "---+---+---"])
+@pytest.mark.parametrize(
+    "row", ["unit,-,", ",-,", "```", ",cm,", "int64,float64,str", "---+---+---"]
+)
 def test_units_and_footers_are_not_nodes(load, clean, row, missing):
     header, body = text(TABLE).split("\n", 1)
     graph = load(nodes=f"{header}\n{row}\n{body}(30 rows)\n", missing=missing)

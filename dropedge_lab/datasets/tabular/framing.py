@@ -204,6 +204,7 @@ def without_remarks(sheet: Sheet, is_data: Callable[[list[str]], bool], notes: N
     top, bottom = sheet[:102], sheet[len(sheet) - 3 :]
     columns = [[*a.text(), *b.text()] for a, b in zip(top.columns, bottom.columns, strict=True)]
     forms = [{digit_pattern(c) for c in cells[2:-5] if not is_blank(c)} for cells in columns]
+    first_version = sheet.columns[0].dialect.first_version
     numeric = [at for at, each in enumerate(forms) if each == {"0"}]
 
     def is_remark(index: int) -> bool:
@@ -216,11 +217,12 @@ def without_remarks(sheet: Sheet, is_data: Callable[[list[str]], bool], notes: N
             is_total = any(map(_TOTAL.fullmatch, names)) or (
                 "" in row and bool(numbers) and all(_is_sum(cells, index) for cells in numbers)
             )
-            is_odd = is_total and not sheet.columns[0].dialect.first_version
+            is_odd = is_total and not first_version
         else:
-            is_units = any(row[at] and not is_blank(row[at]) for at in numeric)
-            is_units = is_units and (index >= 0 or "" in row)
-            is_odd = is_units or (len(names) == 1 and bool(re.search(r"\s|--", names[0])))
+            has_units = any(row[at] and not (row[0] and is_blank(row[at])) for at in numeric)
+            is_footer = len(names) == 1 and bool(re.search(r"\s|--|^\W+$", names[0]))
+            is_odd = is_footer or (has_units and (index >= 0 or "" in row))
+            is_odd = is_odd or (first_version and bool(numeric) and "" in row)
         return is_odd and not is_data(row)
 
     odd = [*takewhile(is_remark, (0, 1)), *takewhile(is_remark, (-1, -2, -3))]
