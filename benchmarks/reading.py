@@ -54,7 +54,8 @@ def main() -> None:
     parser.add_argument("--ids", nargs="+", choices=IDS, default=list(IDS))
     parser.add_argument("--formats", nargs="+", choices=WRITERS, default=list(WRITERS))
     options = parser.parse_args()
-    print("| Format | Ids | Edges | Node table | CPU seconds | Peak GiB |\n|---|---|--:|---|--:|--:|")
+    print("| Format | Ids | Edges | Node table | CPU seconds | Peak GiB |")
+    print("|---|---|--:|---|--:|--:|")
     pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1)
     with pool, tempfile.TemporaryDirectory() as folder:
         for form, ids, edges in product(options.formats, options.ids, options.edges):

@@ -64,7 +64,7 @@ def check_split_has_each_class(column: Column, masks: np.ndarray) -> None:
     if column.task != Classes.name:
         return
     used = {*np.unique(column.codes[masks.any((0, 1))])}
-    unused = [column.values[code] for code in np.flatnonzero(column.counts()) if code not in used]
+    unused = [column.values[c] for c in np.flatnonzero(column.counts()).tolist() if c not in used]
     if unused and len(column.values) > 2:
         raise _may_be_marks(column, unused, ", since no node of the given split has it")
 

@@ -82,7 +82,7 @@ def read_values(title: str, cells: Cells, kind: str, fix: str) -> np.ndarray:
         values = np.array([TRUTH.get(text.lower(), np.nan) for text in texts])[:, None]
     else:
         values = read_numbers(texts, cells.dialect, complain)[:, None]
-    for code in np.flatnonzero(~(np.abs(values) <= LARGEST).all(1)):
+    for code in np.flatnonzero(~(np.abs(values) <= LARGEST).all(1)).tolist():
         parts = list_parts(texts[code]) if kind == VECTOR else []
         is_gapped = parts and all(is_gap(p) or abs(as_number(p)) <= LARGEST for p in parts)
         if not (is_gapped or is_gap(texts[code])):

@@ -239,7 +239,7 @@ def _is_sum(cells: Cells, index: int) -> bool:
     except InputError:  # It is reported when the column is read.
         return False
     is_sum = math.isclose(2 * values[index], np.nansum(values), rel_tol=1e-4)
-    return is_sum and values[index] != 0 and np.count_nonzero(values) > 3
+    return bool(is_sum and values[index] != 0 and np.count_nonzero(values) > 3)
 
 
 def _commonest(counts: list[int]) -> int:

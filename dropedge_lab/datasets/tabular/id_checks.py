@@ -20,7 +20,7 @@ def check_ids(ids: np.ndarray, error: Callable[[int, str], InputError]) -> None:
             f"the id {quoted(ids[place])} has a line break in it; take that out or, if a quotation "
             "mark was left open, close it.",
         )
-    for place in np.flatnonzero(np.strings.find(ids, "+") >= 0):
+    for place in np.flatnonzero(np.strings.find(ids, "+") >= 0).tolist():
         match = _EXPONENT.fullmatch(ids[place])
         # Spreadsheets show a number of twelve digits or more in this way.
         if match and int(match[2]) > max(len(match[1] or ""), 10):
@@ -30,7 +30,7 @@ def check_ids(ids: np.ndarray, error: Callable[[int, str], InputError]) -> None:
                 "number; export the ids again, as text.",
             )
     words = np.flatnonzero(~np.strings.isdigit(ids) & (ids != ""))
-    for place in words if len(words) <= min(4, len(ids) // 10) else ():
+    for place in words.tolist() if len(words) <= min(4, len(ids) // 10) else ():
         if is_blank(ids[place]) and not ids[place][-1].isdigit():
             raise error(
                 place,

@@ -86,7 +86,8 @@ def _source(
     columns = {} if edges.weights is None else {str(weight): edges.weights}
     columns |= {each.name: np.asarray(each.values) for each in edges.columns}
     dates = frozenset(each.name for each in edges.columns if each.kind == DATE)
-    table = EdgeTable(*numbers.astype(np.int32)[edges.ends.T], columns, dates)
+    source, target = numbers.astype(np.int32)[edges.ends.T]
+    table = EdgeTable(source, target, columns, dates)
     if (numbers < 0).any():
         table = table.renumbered(np.append(np.arange(len(ids)), -1))
     weights = None if edges.weights is None else table.columns[str(weight)]

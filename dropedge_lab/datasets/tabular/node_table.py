@@ -36,7 +36,8 @@ class NodeTable:
         self.id = self._id_choice()
 
     def _id_choice(self) -> IdChoice:
-        taken = feature_places(self.sheet, self.names) | ({self.label} - {None})
+        taken = feature_places(self.sheet, self.names)
+        taken.update([] if self.label is None else [self.label])
         return IdChoice(self.sheet, self.names.id, self.names.saved.get("id"), taken)
 
     @property

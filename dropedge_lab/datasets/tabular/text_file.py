@@ -131,7 +131,7 @@ class TextFile:
 
     def _separator(self, lines: list[str], given: str | None) -> str | None:
         """The one that splits most lines alike. DuckDB's own choice splits cells such as 1,0,1."""
-        alike = {}
+        alike: dict[str, int] = {}
         for separator in filter(None, [given, *SEPARATORS.values()]):
             widths = Counter(len(cells) for cells in reversed([*_split(lines, separator)]))
             for width, count in widths.most_common(1):
