@@ -25,7 +25,10 @@ from dropedge_lab.graph import undirected as undirected
 from dropedge_lab.lab.api import results as results
 from dropedge_lab.lab.api import sweep as sweep
 from dropedge_lab.methods.consistency import Consistency as Consistency
+from dropedge_lab.methods.correct_smooth import CorrectSmooth as CorrectSmooth
 from dropedge_lab.methods.dropmessage import DropMessage as DropMessage
+from dropedge_lab.methods.graph_features import GraphFeatures as GraphFeatures
+from dropedge_lab.methods.labels import Labels as Labels
 from dropedge_lab.methods.method import Method as Method
 from dropedge_lab.methods.nodenorm import NodeNorm as NodeNorm
 from dropedge_lab.methods.pairnorm import PairNorm as PairNorm
@@ -50,12 +53,14 @@ from dropedge_lab.models.graphsage import GraphSAGE as GraphSAGE
 from dropedge_lab.models.hooks import between_layers as between_layers
 from dropedge_lab.models.incepgcn import IncepGCN as IncepGCN
 from dropedge_lab.models.jknet import JKNet as JKNet
+from dropedge_lab.models.label_propagation import LabelPropagation as LabelPropagation
 from dropedge_lab.models.layers import Dropout as Dropout
 from dropedge_lab.models.layers import GraphConv as GraphConv
 from dropedge_lab.models.layers import Linear as Linear
 from dropedge_lab.models.mlp import MLP as MLP
 from dropedge_lab.models.pyg import PyGModel as PyGModel
 from dropedge_lab.models.resgcn import ResGCN as ResGCN
+from dropedge_lab.models.trees import Trees as Trees
 from dropedge_lab.ops.adjacency import Adjacency as Adjacency
 from dropedge_lab.samplers.edge_index import EdgeDropout as EdgeDropout
 from dropedge_lab.samplers.erdos_renyi import ErdosRenyi as ErdosRenyi

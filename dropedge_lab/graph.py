@@ -179,6 +179,13 @@ class Graph:
             raise InputError(f"{self.num_nodes} nodes need one id each; got shape {ids.shape}.")
         return ids
 
+    @property
+    def feature_names(self) -> list[str]:
+        """For each feature, in words, the column or file that it came from."""
+        encodings = self.preprocessing.get("features", ())
+        names = [repr(each["name"]) for each in encodings for _ in range(each["width"])]
+        return [*names, *["the features"] * self.num_features][: self.num_features]
+
     @cached_property
     def fingerprint(self) -> str:
         """A hash of everything that a result depends on. Names and ids are left out."""
@@ -200,14 +207,14 @@ class Graph:
             digest.update(np.ascontiguousarray(part).data)
         return digest.hexdigest()[:16]
 
-    def check_trainable(self) -> None:
+    def check_trainable(self, *, validates: bool = True) -> None:
         """Raise InputError unless there are labels, a training node and a validation node."""
         if not self.task.width:
             raise InputError(
                 f"{self.name} has edges but no labels, so it can be described but not trained on; "
                 "give labels (for dataset=csv, a node table as dataset.nodes)."
             )
-        if not (self.split.train.size and self.split.val.size):
+        if not (self.split.train.size and (self.split.val.size or not validates)):
             raise InputError("Training needs at least one training node and one validation node.")
 
     def as_undirected(self) -> "Graph":
@@ -237,18 +244,34 @@ class Graph:
 
     def training_view(self) -> "Graph":
         """A copy with only the training labels, and only the nodes that training sees."""
-        view = self if (seen := self.seen_in_training) is None else self._subgraph(seen)
-        train, nothing = view.split.train, np.empty(0, np.int64)
-        labels = view.task.blank(view.labels)
-        labels[train] = view.labels[train]
-        return replace(view, labels=labels, split=replace(view.split, val=nothing, test=nothing))
+        view = self if (seen := self.seen_in_training) is None else self.subgraph(seen)
+        return view.with_training_labels()
+
+    def with_training_labels(self) -> "Graph":
+        """A copy with every node, and no label but the training nodes'."""
+        train, nothing = self.split.train, np.empty(0, np.int64)
+        labels = self.task.blank(self.labels)
+        labels[train] = self.labels[train]
+        return replace(self, labels=labels, split=replace(self.split, val=nothing, test=nothing))
+
+    def known_labels(self) -> np.ndarray:
+        """The training labels as numbers: one-hot, 0 or 1, or standardised. Other rows are 0."""
+        known = np.zeros((self.num_nodes, self.task.width), np.float32)
+        known[self.split.train] = self.task.as_columns(self.labels[self.split.train])
+        return known
+
+    def with_features(self, more: np.ndarray) -> "Graph":
+        """A copy with these N×k columns after its own features."""
+        if isinstance(self.features, np.ndarray):
+            return replace(self, features=np.hstack([self.features, more]))
+        return replace(self, features=sp.hstack([self.features, sp.csr_array(more)], "csr"))
 
     def validation_view(self) -> "Graph":
         """The graph on which the epoch is chosen: itself, less the test period of a time split."""
         periods = self.split.periods
-        return self if periods is None else self._subgraph(np.flatnonzero(periods <= 1))
+        return self if periods is None else self.subgraph(np.flatnonzero(periods <= 1))
 
-    def _subgraph(self, nodes: np.ndarray) -> "Graph":
+    def subgraph(self, nodes: np.ndarray) -> "Graph":
         """The graph among these sorted nodes, which keep their order."""
         train, val, test = (np.isin(nodes, getattr(self.split, part)) for part in SPLIT_PARTS)
         periods = None if self.split.periods is None else self.split.periods[nodes]

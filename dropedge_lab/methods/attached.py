@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from dropedge_lab.errors import InputError, NotApplicableError
 from dropedge_lab.graph import Graph
 from dropedge_lab.methods.method import (
-    EDGE_HOOKS,
+    HOOKS,
     NO_HIDDEN_LAYER,
     PASS_HOOKS,
     Method,
@@ -59,10 +59,9 @@ def as_list(methods: Methods) -> list[Method]:
     for method in given:
         if not isinstance(method, Method):
             raise InputError(f"A method must be a Method, such as PairNorm(); got {method!r}.")
-        hooks = *EDGE_HOOKS, *PASS_HOOKS
-        if not overrides(method, *hooks) and method.dropped_share() != 0:
+        if not overrides(method, *HOOKS) and method.dropped_share() != 0:
             raise InputError(
-                f"{type(method).__name__} would do nothing. Define one of {', '.join(hooks)}."
+                f"{type(method).__name__} would do nothing. Define one of {', '.join(HOOKS)}."
             )
     return given
 

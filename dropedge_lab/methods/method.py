@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
+import numpy as np
 import scipy.sparse as sp
 import torch
 from torch import Tensor
@@ -82,9 +83,11 @@ class Pass:
 class Method(torch.nn.Module):
     """The base class of every method: a regulariser that plugs into any backbone.
 
-    A subclass overrides any of the hooks: `rewire`, `keep`, `keep_by_layer` and `weigh` for the
-    edges, `hidden` for the features between layers, and `loss`. Its constructor only stores keyword
-    settings. Learnt parameters are made in `build`, and are trained and saved with the model's.
+    A subclass overrides any of the hooks: `transform` for the graph; `rewire`, `keep`,
+    `keep_by_layer` and `weigh` for the edges; `examples` for an epoch's data; `hidden` for the
+    features between layers; `loss`; and `correct` for the trained model's scores. Its constructor
+    only stores keyword settings. Learnt parameters are made in `build`, and are trained and saved
+    with the model's.
 
     >>> import torch
     >>> import dropedge_lab as lab
@@ -132,6 +135,13 @@ class Method(torch.nn.Module):
     def prepare(self, graph: Graph) -> None:
         """Precompute from the training graph, once after `build`. Only training labels are set."""
 
+    def transform(self, graph: Graph) -> Graph:
+        """Return the graph to train and predict on, with the same nodes. It runs before `build`.
+
+        Only training labels are set. The result's features and edges are used.
+        """
+        return graph
+
     def rewire(self, graph: Graph, seed: int) -> sp.csr_array:
         """Return the whole run's adjacency, evaluation included; symmetric unless `directed`."""
         return graph.adjacency
@@ -146,6 +156,12 @@ class Method(torch.nn.Module):
         """Yield what each of a pass's `layers` products with Â keeps. It must not end."""
         while True:
             yield self.keep(edges, generator)
+
+    def examples(
+        self, x: Features, nodes: Tensor, labels: Tensor
+    ) -> tuple[Features, Tensor, Tensor]:
+        """Return an epoch's features, the nodes to take its loss on, and their labels."""
+        return x, nodes, labels
 
     def weigh(self, matrix: SparseMatrix) -> SparseMatrix:
         """Return the matrix for one product with Â, in training and in evaluation."""
@@ -162,6 +178,10 @@ class Method(torch.nn.Module):
     def loss(self, run: Pass) -> Tensor:
         """Return the loss to minimise, such as `run.loss` plus a penalty."""
         return run.loss
+
+    def correct(self, scores: np.ndarray, graph: Graph) -> np.ndarray:
+        """Return the trained model's N×C scores, improved. Only training labels are set."""
+        return scores
 
     @classmethod
     def replaces_graph(cls) -> bool:
@@ -200,6 +220,7 @@ class Method(torch.nn.Module):
 DRAW_HOOKS = ("keep", "keep_by_layer")
 EDGE_HOOKS = ("rewire", *DRAW_HOOKS)
 PASS_HOOKS = ("weigh", "hidden", "loss")
+HOOKS = ("transform", *EDGE_HOOKS, "examples", *PASS_HOOKS, "correct")
 
 
 def overrides(method: Method, *hooks: str) -> bool:

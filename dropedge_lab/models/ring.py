@@ -36,6 +36,7 @@ def ring_of(graph: Graph) -> Graph:
         labels=graph.labels[examples],
         split=Split(nodes, nodes[:0], nodes[:0]),
         node_ids=None,
+        edge_table=None,
     )
 
 

@@ -5,7 +5,7 @@ import mmap
 import platform
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache, lru_cache
 from importlib import import_module
@@ -141,3 +141,14 @@ def _ask_for_huge_pages(libc: ctypes.CDLL) -> None:
     if start := libc.malloc(size):
         libc.madvise(ctypes.c_void_p(start - start % mmap.PAGESIZE), size, huge_pages)
         libc.free(ctypes.c_void_p(start))
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed PyTorch's default generators, which users' own layers draw from, then restore them."""
+    gpus = [device] if device.type == "cuda" else []
+    with torch.random.fork_rng(gpus), torch.cuda.device(device) if gpus else nullcontext():
+        torch.default_generator.manual_seed(seed)
+        if gpus:
+            torch.cuda.manual_seed(seed)
+        yield

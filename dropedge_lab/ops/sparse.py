@@ -42,18 +42,14 @@ class Csr(NamedTuple):
         fits = dense.ndim == 2 and len(self.indices) and dense.numel()
         if fits and (gpu := gpu_kernels(dense)):
             return gpu.product(self.indptr, self.indices, self.values.float(), dense)
-        shape = len(self.indptr) - 1, len(dense)
+        return self._replace(values=self.values.to(dense.dtype)).as_torch(len(dense)) @ dense
+
+    def as_torch(self, columns: int) -> Tensor:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
             warnings.filterwarnings("ignore", "Sparse invariant checks are implicitly disabled")
-            matrix = torch.sparse_csr_tensor(
-                self.indptr,
-                self.indices,
-                self.values.to(dense.dtype),
-                shape,
-                check_invariants=False,
-            )
-        return matrix @ dense
+            shape = len(self.indptr) - 1, columns
+            return torch.sparse_csr_tensor(*self, shape, check_invariants=False)
 
 
 @dataclass(eq=False)

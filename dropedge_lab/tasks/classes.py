@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from dropedge_lab.arrays import whole_numbers
 from dropedge_lab.errors import InputError
 from dropedge_lab.tasks.metrics import METRICS
-from dropedge_lab.tasks.task import UNLABELLED, Origin, Task, names_or_numbers
+from dropedge_lab.tasks.task import LEAST_CHANCE, UNLABELLED, Origin, Task, names_or_numbers
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -28,6 +28,10 @@ class Classes(Task):
     takes_softmax = True
     weighed_losses: ClassVar[Mapping[str, str]] = {"cross_entropy": "weight", "nll_loss": "weight"}
     rare: int = 1
+
+    @property
+    def yes_columns(self) -> np.ndarray:
+        return np.arange(self.width) * float(self.width == 2)
 
     def names_in(self, values: Sequence[str]) -> list[str]:
         return list(values)
@@ -76,6 +80,17 @@ class Classes(Task):
         probabilities = passes.softmax(2)
         target = (probabilities.detach().mean(0).log() / temperature).softmax(1)
         return (probabilities - target).square().sum(2).mean()
+
+    def as_columns(self, labels: np.ndarray) -> np.ndarray:
+        return np.asarray(labels[:, None] == np.arange(self.width), np.float32)
+
+    def expected(self, scores: np.ndarray) -> np.ndarray:
+        odds = np.exp(scores - scores.max(1, keepdims=True))
+        return np.asarray(odds / odds.sum(1, keepdims=True))
+
+    def scores_for(self, expected: np.ndarray) -> np.ndarray:
+        shares = expected.clip(LEAST_CHANCE)
+        return np.asarray(np.log(shares / shares.sum(1, keepdims=True)))
 
     def score(self, metric: str, scores: "Tensor", labels: "Tensor") -> "Tensor":
         from dropedge_lab.tasks.scorers import OF_ANSWERS, OF_RANKINGS

@@ -10,14 +10,12 @@ from numpy.typing import ArrayLike
 
 from dropedge_lab.arrays import as_array
 from dropedge_lab.errors import InputError
-from dropedge_lab.tasks.task import UNLABELLED, Origin, Task, names_or_numbers
+from dropedge_lab.tasks.task import LEAST_CHANCE, UNLABELLED, Origin, Task, names_or_numbers
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 SEPARATORS = ";|,"
-# A probability stays this far from 0 and 1, so that its log-odds are finite.
-_LEAST = 1e-7
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,10 @@ class Multilabel(Task):
     name = "multilabel"
     metrics = ("average_precision", "roc_auc", "macro_f1", "micro_f1")
     weighed_losses: ClassVar[Mapping[str, str]] = {"binary_cross_entropy_with_logits": "pos_weight"}
+
+    @property
+    def yes_columns(self) -> np.ndarray:
+        return np.ones(self.width)
 
     def names_in(self, values: Sequence[str]) -> list[str]:
         names = {name for parts in _parts(values) for name in parts}
@@ -93,8 +95,15 @@ class Multilabel(Task):
     def disagreement(self, passes: "Tensor", temperature: float) -> "Tensor":
         """As for classes, with each label as two of them, and the sum over the labels."""
         probabilities = passes.sigmoid()
-        target = (probabilities.detach().mean(0).logit(_LEAST) / temperature).sigmoid()
+        target = (probabilities.detach().mean(0).logit(LEAST_CHANCE) / temperature).sigmoid()
         return 2 * (probabilities - target).square().sum(2).mean()
+
+    def expected(self, scores: np.ndarray) -> np.ndarray:
+        return np.asarray(np.exp(-np.logaddexp(0, -scores)))
+
+    def scores_for(self, expected: np.ndarray) -> np.ndarray:
+        shares = expected.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
+        return np.asarray(np.log(shares / (1 - shares)))
 
     def score(self, metric: str, scores: "Tensor", labels: "Tensor") -> "Tensor":
         from dropedge_lab.tasks.scorers import OF_ANSWERS, OF_RANKINGS
@@ -105,8 +114,7 @@ class Multilabel(Task):
         return OF_RANKINGS[metric](scores, actual).nanmean()
 
     def guess(self, labels: np.ndarray) -> np.ndarray:
-        shares = labels.mean(0).clip(_LEAST, 1 - _LEAST)
-        return np.asarray(np.log(shares / (1 - shares)))
+        return self.scores_for(labels.mean(0))
 
     def predicted(self, scores: "Tensor") -> "Tensor":
         return scores.float()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -24,12 +24,15 @@ class Regression(Task):
     """The labels are N numbers, NaN where unknown. A model gives (label − mean) / scale.
 
     mean, scale: the training labels' mean and standard deviation.
+    is_saved:    they are a stored run's, and stay so on any graph.
     """
 
     name = "regression"
     metrics = ("r2", "rmse", "mae")
+    bounds = None
     mean: float = 0.0
     scale: float = 1.0
+    is_saved: bool = field(default=False, compare=False)
 
     @property
     def width(self) -> int:
@@ -52,7 +55,7 @@ class Regression(Task):
         return super().as_json() | {"mean": self.mean, "scale": self.scale}
 
     def restored(self, saved: Mapping[str, Any]) -> Self:
-        return replace(self, mean=saved["mean"], scale=saved["scale"])
+        return replace(self, mean=saved["mean"], scale=saved["scale"], is_saved=True)
 
     def as_labels(self, given: ArrayLike) -> np.ndarray:
         labels = as_array("Labels", given)
@@ -68,7 +71,7 @@ class Regression(Task):
         return labels
 
     def fitted(self, names: Sequence[str], labels: np.ndarray, train: np.ndarray) -> Self:
-        if not train.size:
+        if self.is_saved or not train.size:
             return self
         known = labels[train]
         return replace(self, mean=float(known.mean()), scale=float(known.std()) or 1.0)
@@ -96,6 +99,12 @@ class Regression(Task):
     def disagreement(self, passes: "Tensor", temperature: float) -> "Tensor":
         """The variance of the passes. A number cannot be sharpened, so T has no effect."""
         return (passes - passes.detach().mean(0)).square().mean()
+
+    def expected(self, scores: np.ndarray) -> np.ndarray:
+        return scores
+
+    def scores_for(self, expected: np.ndarray) -> np.ndarray:
+        return expected
 
     def score(self, metric: str, scores: "Tensor", labels: "Tensor") -> "Tensor":
         errors = self.predicted(scores)[:, 0] - labels

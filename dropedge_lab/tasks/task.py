@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 UNLABELLED = -1
 MAX_CLASSES = 100_000
+# A probability stays this far from 0 and 1, so that its logarithm is finite.
+LEAST_CHANCE = 1e-7
 
 # Says where a node's label was read, such as "nodes.csv, column 'income', row 7".
 Origin = Callable[[int], str]
@@ -37,12 +39,19 @@ class Task:
     takes_softmax: ClassVar[bool] = False
     # PyTorch's losses that `balanced` weights are for, and the argument that takes them.
     weighed_losses: ClassVar[Mapping[str, str]] = {}
+    # The range of an `expected` label.
+    bounds: ClassVar[tuple[float, float] | None] = (0, 1)
     names: tuple[str, ...] = ()
 
     @property
     def width(self) -> int:
         """The number of columns of a model's output."""
         return len(self.names)
+
+    @property
+    def yes_columns(self) -> np.ndarray:
+        """1 for each column of the scores that says yes in a choice between two answers."""
+        return np.zeros(self.width)
 
     def metric(self, given: str | None) -> str:
         """The metric to use: `given` if it fits the task, or the default for None."""
@@ -117,6 +126,20 @@ class Task:
 
     def disagreement(self, passes: "Tensor", temperature: float) -> "Tensor":
         """The consistency penalty (Feng et al. 2020) of S passes' scores, S×N×width."""
+        raise NotImplementedError
+
+    # Labels and answers in one form, N×width, in which they can be averaged.
+
+    def as_columns(self, labels: np.ndarray) -> np.ndarray:
+        """What a model that is sure of these labels would have `expected`."""
+        return self.targets(labels)
+
+    def expected(self, scores: np.ndarray) -> np.ndarray:
+        """The probabilities, or the number, that these scores stand for."""
+        raise NotImplementedError
+
+    def scores_for(self, expected: np.ndarray) -> np.ndarray:
+        """The inverse of `expected`. They are finite."""
         raise NotImplementedError
 
     # Scoring and predicting.

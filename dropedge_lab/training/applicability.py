@@ -12,9 +12,10 @@ from dropedge_lab.methods.attached import as_list
 from dropedge_lab.methods.method import Method
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.direction import visible
+from dropedge_lab.models.estimator import Estimator
 from dropedge_lab.models.ring import RING_NODES, ring_adjacency
-from dropedge_lab.ops.device import plain_path
-from dropedge_lab.training.fit import seeded
+from dropedge_lab.ops.device import plain_path, seeded
+from dropedge_lab.training.estimating import check_methods
 from dropedge_lab.training.memory import weight_bytes
 from dropedge_lab.training.rehearsal import rehearse
 
@@ -41,6 +42,8 @@ def check_applicable(
             method.on_model(model)
             if graph:
                 method.on_graph(graph)
+        if isinstance(model, Estimator):
+            return check_methods(model, methods)
         graph = graph or _made_up_graph()
         try:
             if weight_bytes(graph, model) <= _MOST_WEIGHT_BYTES:

@@ -3,29 +3,32 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field, replace
-from functools import partial
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 
 import torch
 
 from dropedge_lab.errors import DivergedError, InputError, check_choice, check_count
 from dropedge_lab.graph import Graph
-from dropedge_lab.methods.attached import as_list, attach
+from dropedge_lab.methods.attached import as_list, attach, methods_of
 from dropedge_lab.methods.method import Method
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.direction import set_direction, visible
-from dropedge_lab.models.user_code import lent
-from dropedge_lab.ops.device import resolve_device, tuned_cpu
+from dropedge_lab.models.estimator import Estimator
+from dropedge_lab.models.survey import Survey
+from dropedge_lab.ops.device import resolve_device, seeded, tuned_cpu
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.warmup import load_kernels
 from dropedge_lab.predictions import Predictions
 from dropedge_lab.tasks.metrics import METRICS
+from dropedge_lab.training.estimating import Estimating, check_methods
+from dropedge_lab.training.learner import Learner
 from dropedge_lab.training.memory import TRAINING_COPIES, check_memory, estimate_bytes, weight_bytes
 from dropedge_lab.training.rehearsal import rehearse
 from dropedge_lab.training.settings import TrainSettings
 from dropedge_lab.training.trainer import Trainer
+from dropedge_lab.training.transforms import rewired, transformed
 
 _DEFAULT_SETTINGS = TrainSettings()
 
@@ -73,6 +76,7 @@ class Result:
     predictions:      for `val` and `test`, the `nodes`, their `labels`, and as `scores` the
                       classes' log-probabilities, the labels' log-odds, or numbers in the target's
                       units; None if the test nodes were not scored.
+    graph:            the graph as the model read it, after any method that changes it.
 
     >>> import dropedge_lab as lab
     >>> graph = lab.make_sbm(nodes=200, edges=500)
@@ -96,6 +100,7 @@ class Result:
     history: tuple[Epoch, ...] = field(repr=False)
     majority_val_score: float | None = field(default=None, repr=False)
     predictions: Predictions | None = field(default=None, repr=False)
+    graph: Graph | None = field(default=None, repr=False)
 
 
 def fit(
@@ -144,31 +149,39 @@ def fit(
     device, settings = resolve_device(device), settings.for_model(model).for_task(graph.task)
     model, methods = copy.deepcopy(model), copy.deepcopy(as_list(method) + as_list(sampler))
     set_direction(model, direction)
-    graph = visible(graph, model)
     for each in methods:
         each.on_model(model)
-        each.on_graph(graph)
+        each.on_graph(visible(graph, model))
     with tuned_cpu() if device.type == "cpu" else nullcontext():
-        if device.type == "cpu":
-            load_kernels()
-        with seeded(seed, device):
-            # The weights alone come first, since the rehearsal allocates them.
-            check_memory(TRAINING_COPIES * weight_bytes(graph, model), methods, device)
-            rehearsal = rehearse(graph, model, methods, device)
-        check_memory(estimate_bytes(graph, model, methods, device, rehearsal), methods, device)
+        started = time.perf_counter()
+        graph = visible(transformed(graph, methods), model)
+        seconds = time.perf_counter() - started
+        survey = _start(graph, model, methods, seed, device)
         graph, rewire_seconds = rewired(graph, model, methods, seed)
         started = time.perf_counter()
         with seeded(seed, device):
             model.build_for(graph.num_features, graph.task)
-            attach(model, methods, rehearsal.survey)
-            trainer = Trainer(graph, model, normalization, settings, seed, device)
-            best, history, diverged = _train(trainer, settings, on_epoch)
+            attach(model, methods, survey)
+            learner = (
+                Estimating(graph, model, settings, seed)
+                if isinstance(model, Estimator)
+                else Trainer(graph, model, normalization, settings, seed, device)
+            )
+            best, history, diverged = _train(learner, settings, on_epoch)
             test_score = test_acc = predictions = None
             if score_test and graph.split.test.size:
-                measures, predictions = trainer.test()
-                _, test_score, test_acc = [*measures.tolist(), None][:3]
-        seconds = time.perf_counter() - started
-    trivial = partial(graph.task.trivial_score, labels=graph.labels[graph.split.val])
+                scores = {part: learner.scores(part) for part in Predictions._fields}
+                _, test_score, test_acc = [
+                    *learner.measures(scores["test"], "test").tolist(),
+                    None,
+                ][:3]
+                predictions = Predictions(*map(learner.predicted, scores.values(), scores))
+        seconds += time.perf_counter() - started
+    val = graph.labels[graph.split.val]
+
+    def trivial(metric: str) -> float:
+        return graph.task.trivial_score(metric, val) if len(val) else math.nan
+
     return Result(
         model=model,
         val_acc=best.val_acc,
@@ -177,7 +190,7 @@ def fit(
         test_acc=test_acc,
         test_score=test_score,
         majority_val_acc=None if best.val_acc is None else trivial("accuracy"),
-        majority_val_score=trivial(trainer.metric),
+        majority_val_score=trivial(learner.metric),
         best_epoch=best.index,
         epochs=len(history),
         seconds=seconds,
@@ -185,58 +198,48 @@ def fit(
         diverged=diverged,
         history=tuple(history),
         predictions=predictions,
+        graph=graph,
     )
 
 
-@contextmanager
-def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """Seed PyTorch's default generators, which users' own layers draw from, then restore them."""
-    gpus = [device] if device.type == "cuda" else []
-    with torch.random.fork_rng(gpus), torch.cuda.device(device) if gpus else nullcontext():
-        torch.default_generator.manual_seed(seed)
-        if gpus:
-            torch.cuda.manual_seed(seed)
-        yield
-
-
-def rewired(
-    graph: Graph, model: Backbone, methods: Sequence[Method], seed: int
-) -> tuple[Graph, float]:
-    """The graph that a run of this model and methods uses, and the seconds that making it took."""
-    graph, seconds = visible(graph, model), 0.0
-    for method in methods:
-        if method.replaces_graph():
-            seen = lent(replace(graph, inductive=False).training_view(), method.rewire)
-            started = time.perf_counter()
-            with seeded(seed, torch.device("cpu")):
-                adjacency = method.rewire(seen, seed)
-            seconds += method.rewire_seconds or time.perf_counter() - started
-            graph = replace(graph, adjacency=adjacency)
-    return graph, seconds
+def _start(
+    graph: Graph, model: Backbone, methods: Sequence[Method], seed: int, device: torch.device
+) -> Survey | None:
+    """Refuse a run that cannot work or fit. Returns the survey, if its methods need one."""
+    if isinstance(model, Estimator):
+        check_methods(model, methods)
+        return None
+    if device.type == "cpu":
+        load_kernels()
+    with seeded(seed, device):
+        # The weights alone come first, since the rehearsal allocates them.
+        check_memory(TRAINING_COPIES * weight_bytes(graph, model), methods, device)
+        rehearsal = rehearse(graph, model, methods, device)
+    check_memory(estimate_bytes(graph, model, methods, device, rehearsal), methods, device)
+    return rehearsal.survey
 
 
 def _train(
-    trainer: Trainer, settings: TrainSettings, on_epoch: Callable[[Epoch], bool | None] | None
+    learner: Learner, settings: TrainSettings, on_epoch: Callable[[Epoch], bool | None] | None
 ) -> tuple[Epoch, list[Epoch], bool]:
-    """Train, and restore the best epoch's weights. Returns (best, history, diverged)."""
-    sign = METRICS[trainer.metric].sign
+    """Train, and go back to the best epoch. Returns (best, history, diverged)."""
+    sign, takes_last = METRICS[learner.metric].sign, settings.select_by == "last"
 
     def merit(epoch: Epoch) -> tuple[float, float]:
         return (sign * epoch.val_score if settings.select_by == "val_score" else 0), -epoch.val_loss
 
-    live = list(trainer.model.state_dict().values())
-    kept = [tensor.clone() for tensor in live]
     best, history, diverged = None, list[Epoch](), False
     lowest, highest, improved = math.inf, -math.inf, -1
     for index in range(settings.epochs):
-        epoch = Epoch(index, *trainer.epoch().tolist())
+        epoch = Epoch(index, *learner.epoch().tolist())
         if diverged := not math.isfinite(epoch.train_loss):
             break
         history.append(epoch)
         # Batch norm's running statistics can overflow in evaluation early on, and then recover.
-        if math.isfinite(epoch.val_loss) and (best is None or merit(epoch) > merit(best)):
+        is_better = math.isfinite(epoch.val_loss) and (best is None or merit(epoch) > merit(best))
+        if is_better or takes_last:
             best, improved = epoch, index
-            _copy(kept, live)
+            learner.keep()
         is_record = epoch.val_loss <= lowest or sign * epoch.val_score >= highest
         lowest, highest = min(lowest, epoch.val_loss), max(highest, sign * epoch.val_score)
         if is_record and settings.patience_by == "either":
@@ -248,13 +251,11 @@ def _train(
             "No epoch had a finite loss. Lower the depth or train.lr, or use "
             "normalization=aug_norm or model.batch_norm=true."
         )
-    _copy(live, kept)
+    learner.restore()
+    if methods_of(learner.model, "correct"):
+        measures = learner.measures(learner.scores("val"), "val")
+        best = Epoch(best.index, best.train_loss, *measures.tolist())
     return best, history, diverged
-
-
-def _copy(targets: list[torch.Tensor], sources: list[torch.Tensor]) -> None:
-    for target, source in zip(targets, sources, strict=True):
-        target.copy_(source)
 
 
 def _check_arguments(
@@ -264,6 +265,6 @@ def _check_arguments(
         raise InputError(f"The model must be a Backbone, such as GCNb(depth=4); got {model!r}.")
     check_choice("normalization", normalization, NORMALIZATIONS)
     check_count("seed", seed, 0, 2**32 - 1)
-    graph.check_trainable()
+    graph.check_trainable(validates=settings.select_by != "last")
     train, val = graph.labels[graph.split.train], graph.labels[graph.split.val]
-    graph.task.check(graph.task.metric(settings.metric), train, val)
+    graph.task.check(graph.task.metric(settings.metric), train, val if len(val) else train)

@@ -27,7 +27,8 @@ class TrainSettings:
     patience:     stop after this many epochs without a better one; None never stops early.
     patience_by:  what restarts the wait: a newly `kept` epoch, or `either` a validation loss or a
                   validation score that is at least as good as any before it.
-    select_by:    keep the epoch with the best `val_score` (ties by loss), or the lowest `val_loss`.
+    select_by:    keep the epoch with the best `val_score` (ties by loss), the lowest `val_loss`, or
+                  the `last`, which needs no validation nodes.
     metric:       what the score is. For classes, `accuracy`; for those or several labels,
                   `average_precision`, `roc_auc`, `macro_f1` or `micro_f1`; in regression, `r2`,
                   `rmse` or `mae`. None is the first of these that fits.
@@ -58,7 +59,7 @@ class TrainSettings:
         if self.patience is not None:
             check_count("train.patience", self.patience)
         check_choice("train.patience_by", self.patience_by, ("kept", "either"))
-        check_choice("train.select_by", self.select_by, ("val_score", "val_loss"))
+        check_choice("train.select_by", self.select_by, ("val_score", "val_loss", "last"))
         if self.metric is not None:
             check_choice("metric", self.metric, METRICS)
         check_choice("train.class_weight", self.class_weight, ("none", "balanced"))

@@ -37,7 +37,7 @@ def _layers_parameters(cell: Cell) -> list[dict[str, Any]]:
     """The wrapped class's, then its layers': PyG's GAT leaves `heads` to its GATConv."""
     import torch
 
-    from dropedge_lab.training.fit import seeded
+    from dropedge_lab.ops.device import seeded
 
     model = cell.trial().build_model()
     # If it cannot be built, its trials will say why.

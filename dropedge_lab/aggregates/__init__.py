@@ -1,0 +1,1 @@
+"""Features that the graph gives each node, for trees and for GNNs."""

@@ -1,0 +1,52 @@
+"""Degrees, the edges' columns and the neighbours' aggregates, as more features."""
+
+import numpy as np
+
+from dropedge_lab.aggregates.aggregator import Aggregator
+from dropedge_lab.aggregates.block import joined
+from dropedge_lab.aggregates.fitted import Fitted
+from dropedge_lab.errors import check_count, check_flag
+from dropedge_lab.graph import Graph
+from dropedge_lab.methods.method import Method
+
+_MOST_HOPS = 16
+# In standard deviations.
+_FURTHEST = 5
+
+
+class GraphFeatures(Method):
+    """Gives a model what `Trees` read of the graph, but for the labels, each standardised.
+
+    A layer averages over neighbours, so it cannot count them, and never sees an edge's columns.
+
+    hops:         how far to aggregate the neighbours' features. 0 adds only the degrees and the
+                  edges' columns.
+    direction:    whether a directed graph's two directions are kept apart.
+    edge_columns: whether to use the edge list's repeats, numbers and dates.
+
+    >>> import dropedge_lab as lab
+    >>> graph, settings = lab.make_sbm(nodes=200, edges=500), lab.TrainSettings(epochs=5)
+    >>> result = lab.fit(graph, lab.GCNb(depth=2), method=lab.GraphFeatures(), settings=settings)
+    """
+
+    row_by_row = True
+    cuda_graph_safe = True
+
+    def __init__(self, *, hops: int = 1, direction: bool = True, edge_columns: bool = True) -> None:
+        super().__init__()
+        self.aggregator = Aggregator(
+            check_count("method.hops", hops, 0, _MOST_HOPS),
+            direction=check_flag("method.direction", direction),
+            edge_columns=check_flag("method.edge_columns", edge_columns),
+            labels=False,
+        )
+        self.scaling = Fitted()
+
+    def transform(self, graph: Graph) -> Graph:
+        values, scaling = joined(self.aggregator.blocks(graph)).values, self.scaling.arrays
+        if not scaling:
+            known = np.ma.masked_invalid(values)
+            scaling |= {"mean": known.mean(0).filled(0), "deviation": known.std(0).filled(0)}
+        values -= scaling["mean"]
+        values /= np.where(scaling["deviation"] > 1e-6, scaling["deviation"], np.inf)
+        return graph.with_features(np.nan_to_num(values, copy=False).clip(-_FURTHEST, _FURTHEST))
