@@ -19,13 +19,14 @@ normalization: aug_norm  # how to normalise the adjacency; or first_order, bingg
 direction: undirected  # how a model reads a directed graph; or forward, along the arcs, or reverse
 metric: null  # by the task: accuracy, average_precision or r2; or macro_f1, micro_f1, roc_auc, rmse, mae
 seed: 0  # fixes the initial weights, the dropout and the dropped edges
+fold: 0  # from 1, another part of the training nodes validates; all trains on every known label
 train:
   lr: 0.01  # Adam's learning rate
   weight_decay: 5.0e-4  # the L2 penalty
   epochs: 400  # the most epochs
   patience: null  # stop after this many epochs without improvement
   patience_by: kept  # improving is a new best epoch; with either, any best loss or score
-  select_by: val_score  # what chooses the best epoch; or val_loss
+  select_by: val_score  # what chooses the best epoch; or val_loss, or last
   class_weight: none  # balanced gives each class the same weight in the loss
 
 # The hyper-parameters to search for one model. Each model's file fills this in.
@@ -58,7 +59,7 @@ data_dir: null  # where the built-in graphs are kept; by default DROPEDGE_LAB_DA
 download: true  # fetch a built-in graph that is missing
 
 ## Output
-table: null  # methods, best, depth, params, time or, for report, results
+table: null  # methods, best, depth, candidates, params, time or, for report, results
 baseline: null  # in table=best and table=depth, a model to compare the others with
 reference: null  # in table=methods, the row to test the others against; by default none
 by: null  # in table=methods, the setting that makes the rows; by default method

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 
 NO_METHOD, DROPEDGE = "none", "dropedge"
 SINGLE, SEARCH, CONFIRM = "single", "search", "confirm"
+# A sweep that recommends ends with these. They are in no row of a table.
+ENSEMBLE, REFIT = "ensemble", "refit"
+# The table that suits such a sweep.
+CANDIDATES = "candidates"
 FAIR, PAPER, NO_SEARCH = "fair", "paper", "none"
 FINISHED, FAILED, PRUNED = "finished", "failed", "pruned"
 # The method that drops edges with each sampler. Any other sampler's has the sampler's own name.
@@ -63,7 +67,8 @@ class Place:
 class Record(Place):
     """One training that has ended. Scores are fractions, in `metric`.
 
-    stage:        `single` (a plain grid's runs too), `search`, or `confirm` (a winner's rerun).
+    stage:        `single` (a plain grid's runs too), `search`, `confirm` (a winner's rerun),
+                  `ensemble`, or `refit` (a run on all known labels, which has no score).
     status:       `finished`, `pruned`, or `failed` with its `reason`.
     diverged:     its loss stopped being finite, and its scores are those of the best epoch before.
     majority_acc: the validation accuracy of always answering the commonest class.
@@ -76,6 +81,8 @@ class Record(Place):
     command:      the shell command that repeats this training.
     smoothing:    for each layer of the trained model, how unlike its nodes' features still are.
                   Only runs that have a test score measure it.
+    importance:   if its model can tell, the inputs that mattered most, each with its share.
+    ensemble:     an ensemble's members and its test's interval; see lab/sweep/finale.py.
     predictions:  reads them, if they were stored; it returns None if their file is gone.
     varied_split: whether its cell has several splits. `data_hash` still names the first.
     split_index:  then which it had: a given split's number, or a random one's seed. `test_ratio`
@@ -103,6 +110,8 @@ class Record(Place):
     command: str = ""
     data_hash: str = ""
     smoothing: Sequence[float] = field(default_factory=list)
+    importance: Mapping[str, float] = field(default_factory=dict)
+    ensemble: Mapping[str, Any] = field(default_factory=dict)
     varied_split: bool = False
     split_index: int | None = None
     test_ratio: float | None = None

@@ -47,6 +47,10 @@ class Output:
         with self.file() as partial:
             partial.write_bytes(text.encode(errors="backslashreplace"))
 
+    def preface(self, text: str) -> None:
+        """Words for the reader. Beside a table for programs they would spoil what those read."""
+        print(text, end="", file=sys.stdout if self.format == "text" else sys.stderr, flush=True)
+
     @contextmanager
     def file(self) -> Iterator[Path]:
         """A temporary path to write to. It becomes `output` only once it is whole."""

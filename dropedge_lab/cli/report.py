@@ -10,11 +10,12 @@ from dropedge_lab.cli.output import Output
 from dropedge_lab.cli.settings import refuse
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.config.overrides import places_argument
 from dropedge_lab.lab.config.schema import COMPARISONS, Options
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.recorded import Recorded
 from dropedge_lab.lab.sweep.reports import comparisons, plot_files
-from dropedge_lab.records import Curves, Experiment
+from dropedge_lab.records import CANDIDATES, Curves, Experiment
 from dropedge_lab.remarks import say
 from dropedge_lab.report import FORMATS, TABLES, Reporter, choose_table
 from dropedge_lab.report.papers import SWEEPS, results_page
@@ -49,8 +50,12 @@ def run(call: Call) -> int:
     records, plans = experiment = recorded.read(*names)
     places = [*records, *plans]
     table = choose_table(options.table, places, format=options.format, **comparisons(options))
-    filters = {key: given.get(key) for key in _SHOWN}
+    filters: dict[str, Any] = {key: given.get(key) for key in _SHOWN}
     output = table_output(options, table)
+    filters["places"] = places_argument(options.store, composer.config_dirs)
+    if table == CANDIDATES and output.format == "text":
+        for each in Reporter(records, plans, margin=options.margin, **filters).recommendations:
+            output.preface(each.text(output.width) + "\n")
     write_table(output, options, table, experiment, " + ".join(names), recorded.curves, **filters)
     return 0
 

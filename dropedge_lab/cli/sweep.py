@@ -3,7 +3,6 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from shlex import quote
 from typing import TYPE_CHECKING, Any
 
 from dropedge_lab.cli.main import Call
@@ -13,12 +12,11 @@ from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.overrides import as_argument, store_argument
 from dropedge_lab.lab.config.sweep_file import read_sweep, shipped_sweeps
 from dropedge_lab.lab.progress import duration
-from dropedge_lab.records import FAILED
+from dropedge_lab.records import FAILED, Experiment
 from dropedge_lab.remarks import say
 
 if TYPE_CHECKING:
     from dropedge_lab.lab.sweep.sweeper import Sweep
-    from dropedge_lab.report import Row
 
 
 def run(call: Call) -> int:
@@ -53,36 +51,26 @@ def run_sweep(call: Call, file: str | None) -> int:
     except KeyboardInterrupt:
         again = "the same command without fresh=true" if options.fresh else "the same command"
         raise KeyboardInterrupt(f"Finished trials are kept; run {again} to go on.") from None
-    write_table(output, options, table, experiment, sweep.name, sweep.curve)
-    say(_next_steps(sweep, sweep.publish(experiment)))
-    rows = summarize(*experiment)
     if sweep.file.recommend:
-        # Beside a table for programs, it would spoil what they read.
-        stream = sys.stdout if output.format == "text" else sys.stderr
-        print(_recommendations(sweep, rows, output.width), end="", file=stream)
-    return int(any(row.status == FAILED for row in rows))
+        output.preface(_recommendations(sweep, experiment, output.width))
+    write_table(output, options, table, experiment, sweep.name, sweep.curve, places=sweep.places)
+    say(_next_steps(sweep, sweep.publish(experiment)))
+    return int(any(row.status == FAILED for row in summarize(*experiment)))
 
 
-def _recommendations(sweep: "Sweep", own: list["Row"], width: int) -> str:
+def _recommendations(sweep: "Sweep", own: Experiment, width: int) -> str:
     """One for each graph, from all that the experiment has on it, as `run=best` chooses."""
     from dropedge_lab.report import summarize
-    from dropedge_lab.report.aggregate.selection import comparison_key
+    from dropedge_lab.report.aggregate.selection import best_ensembles
     from dropedge_lab.report.recommendation import recommend
 
-    rows, text = summarize(*sweep.experiment), ""
-    folders = sweep.cells[0].composer.config_dirs
-    places = store_argument(sweep.options.store)
-    places += "".join(f" --config-dir {quote(str(f))}" for f in folders)
-    for key in sorted({comparison_key(row) for row in own if row.n}):
-        advice = recommend(
-            [row for row in rows if comparison_key(row) == key], sweep.options.margin
-        )
-        text += f"\n{advice.text(width)}"
-        if advice.row.study not in {row.study for row in own}:
+    best, rows, text = best_ensembles(sweep.experiment.records), summarize(*sweep.experiment), ""
+    for key, ours in best_ensembles(own.records).items():
+        text += recommend(best[key], rows, sweep.options.margin, sweep.places).text(width)
+        if best[key].run_id != ours.run_id:
             text += "It comes from an earlier sweep of this name; name=… keeps sweeps apart.\n"
-        command = f"dropedge-lab predict run={advice.run.run_id}{places} output=predictions.csv"
-        text += f"\nTo predict with its best run:\n  {command}\n"
-    return text or "\nNo training finished, so there is no recommendation.\n"
+        text += "\n"
+    return text or "No candidate finished with test nodes to score, so none is recommended.\n\n"
 
 
 def _next_steps(sweep: "Sweep", reports: Path) -> str:

@@ -6,9 +6,15 @@ from functools import cached_property, partial
 from typing import Any
 
 from dropedge_lab.errors import InputError, check_choice, check_number
-from dropedge_lab.records import DROPEDGE, NO_METHOD, Curves, Place, Plan, Record
+from dropedge_lab.records import CANDIDATES, DROPEDGE, NO_METHOD, Curves, Place, Plan, Record
 from dropedge_lab.report.aggregate.rows import Row
-from dropedge_lab.report.aggregate.selection import best_run, narrow, summarize
+from dropedge_lab.report.aggregate.selection import (
+    best_ensembles,
+    best_run,
+    comparison_key,
+    narrow,
+    summarize,
+)
 from dropedge_lab.report.compare.comparisons import Comparisons
 from dropedge_lab.report.compare.gain import MARGIN
 from dropedge_lab.report.compare.rescoring import rescored
@@ -18,10 +24,12 @@ from dropedge_lab.report.formats.latex import as_latex
 from dropedge_lab.report.formats.markdown import as_markdown
 from dropedge_lab.report.formats.text import as_text
 from dropedge_lab.report.layouts.best import best_report
+from dropedge_lab.report.layouts.candidates import candidates_report
 from dropedge_lab.report.layouts.depth import depth_report
 from dropedge_lab.report.layouts.methods import methods_report
 from dropedge_lab.report.layouts.params import params_report
 from dropedge_lab.report.layouts.timing import time_report
+from dropedge_lab.report.recommendation import Recommendation, recommend
 from dropedge_lab.report.table import Report
 
 __all__ = [
@@ -45,6 +53,7 @@ TABLES = {
     "params": (),
     "time": (),
     "methods": ("reference", "by"),
+    CANDIDATES: (),
 }
 FORMATS = {
     "text": ".txt",
@@ -54,6 +63,7 @@ FORMATS = {
     "latex": ".tex",
     "html": ".html",
 }
+_COMPARING = {key for keys in TABLES.values() for key in keys}
 _TRACE = "Each cell's run ids and command: report table=params."
 
 
@@ -67,6 +77,7 @@ class Reporter:
     metric:         scores the test nodes again, from the runs' predictions.
     dataset, model: only those named are shown.
     name, curves:   for HTML, its title and the way to the runs' validation curves.
+    places:         the settings, such as ` store=mine`, that a recommendation's command needs.
     """
 
     def __init__(
@@ -83,6 +94,7 @@ class Reporter:
         model: str | Iterable[str] | None = None,
         name: str | None = None,
         curves: Curves | None = None,
+        places: str = "",
     ) -> None:
         records, plans = list(records), list(plans)
         self._places, self._name, self._curves = [*records, *plans], name, curves
@@ -93,6 +105,9 @@ class Reporter:
         models = {row.model for row in narrow(kept, model=model)}
         if baseline is not None:
             models.add(check_choice("baseline", baseline, sorted({row.model for row in kept})))
+        keys = {comparison_key(row) for row in kept}
+        self._ensembles = [each for key, each in best_ensembles(records).items() if key in keys]
+        self._recommend = partial(recommend, rows=rows, margin=margin, places=places)
         whole = arrange(rescored(rows, metric, datasets) if metric else rows)
         self._compared = partial(
             Comparisons, whole, margin=check_number("margin", margin, high=100)
@@ -105,6 +120,11 @@ class Reporter:
     def tables(self) -> list[str]:
         return tables_of(self._places, **self._given)
 
+    @cached_property
+    def recommendations(self) -> list[Recommendation]:
+        """One for each graph on which a sweep ended with an ensemble."""
+        return [*map(self._recommend, self._ensembles)]
+
     def choose(self, table: str | None, format: str = "text") -> str:
         return choose_table(table, self._places, format=format, **self._given)
 
@@ -115,7 +135,7 @@ class Reporter:
             from dropedge_lab.report.page import as_html
 
             reports = {each: self._report(each) for each in {table, *self.tables}}
-            return as_html(reports, self.sections, self._curves, self._name)
+            return as_html(reports, self.sections, self._curves, self._name, self.recommendations)
         laid_out = self._report(table)
         if table != "params" and format in ("text", "markdown"):
             laid_out = replace(laid_out, notes=[*laid_out.notes, _TRACE])
@@ -136,6 +156,7 @@ class Reporter:
             "params": lambda: params_report(shown, self._methods),
             "time": lambda: time_report(shown, self._methods),
             "methods": lambda: methods_report(shown, self._asked),
+            CANDIDATES: lambda: candidates_report(shown, self._methods, self._ensembles),
         }
         if table not in self._laid_out:
             self._laid_out[table] = layouts[table]()
@@ -175,7 +196,8 @@ def tables_of(places: Sequence[Place], **given: object) -> list[str]:
     """The tables worth writing: `methods` only if it was asked for, or more than DropEdge ran."""
     others = {place.method for place in places} - {NO_METHOD, DROPEDGE}
     has_methods = others or _asks_for_methods(places, given)
-    return [table for table in TABLES if has_methods or table != "methods"]
+    wanted = {"methods": has_methods, CANDIDATES: _has_candidates(places)}
+    return [table for table in TABLES if wanted.get(table, True)]
 
 
 def choose_table(
@@ -190,6 +212,9 @@ def choose_table(
 
     By default `methods` if a command asked for it and there is no baseline, and otherwise `usual`.
     """
+    places = list(places)
+    if table is None and _has_candidates(places) and not any(map(given.get, _COMPARING)):
+        table = CANDIDATES
     if table is None:
         table = (
             "methods"
@@ -205,6 +230,10 @@ def choose_table(
                 f"table={table} takes no {key}; use {key}= with {' or '.join(fitting)}."
             )
     return table
+
+
+def _has_candidates(places: Iterable[Place]) -> bool:
+    return any(place.table == CANDIDATES for place in places)
 
 
 def _asks_for_methods(places: Iterable[Place], given: Mapping[str, object]) -> bool:

@@ -121,6 +121,9 @@ class Regression(Task):
     def predicted(self, scores: "Tensor") -> "Tensor":
         return scores.double() * self.scale + self.mean
 
+    def unpredicted(self, kept: np.ndarray) -> np.ndarray:
+        return (kept - self.mean) / self.scale
+
     def answers(self, scores: "Tensor", labels: "Tensor") -> tuple["Tensor", "Tensor"]:
         return scores[:, :0].bool(), scores[:, :0].bool()
 

@@ -162,6 +162,10 @@ class Task:
         """The scores as `Predicted` keeps them."""
         raise NotImplementedError
 
+    def unpredicted(self, kept: np.ndarray) -> np.ndarray:
+        """The scores again, from what `Predicted` keeps."""
+        return kept
+
     def answers(self, scores: "Tensor", labels: "Tensor") -> tuple["Tensor", "Tensor"]:
         """Whether each node is given each of `names`, and whether it has it."""
         raise NotImplementedError

@@ -142,6 +142,13 @@ def store_argument(store: str) -> str:
     return "" if store == "runs" else f" {as_argument('store', store)}"
 
 
+def places_argument(store: str, config_dirs: Iterable[object]) -> str:
+    """The same, with the user's folders."""
+    return store_argument(store) + "".join(
+        f" --config-dir {shlex.quote(str(f))}" for f in config_dirs
+    )
+
+
 def _grammar(value: Any) -> str:
     if value is None or isinstance(value, bool):
         return {None: "null", True: "true", False: "false"}[value]

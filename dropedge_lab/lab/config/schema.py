@@ -96,6 +96,7 @@ class Config(Options):
     direction: str
     metric: str | None
     seed: int
+    fold: int | str
     train: Train
     space: dict[str, Any]
 

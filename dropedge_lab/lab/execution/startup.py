@@ -32,14 +32,14 @@ def check_device(device: str) -> None:
 
 
 @cache
-def warm_up(device: str) -> None:
-    """Start the device, and load the code that every training needs."""
+def warm_up(device: str, *, is_network: bool = True) -> None:
+    """Start the device, and load the code that every training needs. Trees need no kernels."""
     from dropedge_lab.lab.execution.provenance import provenance
     from dropedge_lab.ops.device import tuned_cpu
     from dropedge_lab.ops.warmup import load_kernels
 
     check_device(device)
-    if device == "cpu":
+    if device == "cpu" and is_network:
         with tuned_cpu():
             load_kernels()
     import_module("dropedge_lab.training.fit")

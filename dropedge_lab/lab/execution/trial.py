@@ -3,12 +3,14 @@
 PyTorch is imported only inside functions, so that commands which train nothing start quickly.
 """
 
+import math
 import re
 import time
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from dropedge_lab.errors import (
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
     from dropedge_lab.training.settings import TrainSettings
 
 _NO_MEMORY = re.compile("^OutOfMemoryError|can't allocate memory|CUDA error: out of memory")
+_MOST_IMPORTANT = 12
+_ESTIMATORS = ("dropedge_lab.models.trees.", "dropedge_lab.models.label_propagation.")
 _CURVES = ("train_loss", "val_loss", "val_score")
 
 
@@ -42,6 +46,8 @@ class Trial:
     earlier: the progress of the search's earlier trials; with none, this one is never pruned.
              It is compared with them after each of the `checkpoints`, in epochs.
     split:   replaces the graph's, so that a worker holds one graph for all its splits.
+    fold:    which of the training and validation nodes validate; see datasets/folds.py.
+    until:   the time at which to stop, with the best epoch so far.
     """
 
     model: Component
@@ -55,10 +61,15 @@ class Trial:
     earlier: tuple[Progress, ...] = ()
     checkpoints: tuple[int, ...] = ()
     split: "Split | None" = None
+    fold: int | str = 0
+    until: float = math.inf
 
     def on(self, graph: "Graph") -> "Graph":
-        """The graph with this trial's split."""
-        return replace(graph, split=self.split) if self.split else graph
+        """The graph with this trial's split and fold."""
+        from dropedge_lab.datasets.folds import fold_of
+
+        graph = replace(graph, split=self.split) if self.split else graph
+        return replace(graph, split=fold_of(graph, self.fold)) if self.fold else graph
 
     def check(self) -> None:
         """Raise what training would raise for a wrong setting, without any data."""
@@ -93,6 +104,11 @@ class Trial:
         return model
 
     @property
+    def is_network(self) -> bool:
+        # By name, since the user's class is not imported until its trial begins.
+        return not self.model.target.startswith(_ESTIMATORS)
+
+    @property
     def direction_in_effect(self) -> str:
         return "undirected" if "direction" in self.model.ignored else self.direction
 
@@ -109,6 +125,8 @@ class Trial:
             "model": self.model.name,
             **self.model.settings("model"),
         }
+        if self.fold:
+            settings["fold"] = self.fold
         if code := self.model.code():
             settings["model_code"] = code
         for key in self.model.ignored.keys() - {"depth"}:  # Every table needs a depth.
@@ -120,9 +138,9 @@ class Trial:
 class Outcome:
     """How a training ended: with `metrics`, or with the `reason` that it failed.
 
-    transient: the failure came from the machine or a time limit, so the next command tries again.
+    transient: the machine or a time limit ended it, so the next command tries again.
     files:     the kept epoch's `weights` and `predictions`. A search trial has neither.
-    smoothing: see `Record`.
+    smoothing, importance: see `Record`.
     """
 
     metrics: Mapping[str, float] = field(default_factory=dict)
@@ -136,6 +154,7 @@ class Outcome:
     warning: str = ""
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     smoothing: list[float] = field(default_factory=list)
+    importance: Mapping[str, float] = field(default_factory=dict)
     ended: float = field(default_factory=time.time)
 
 
@@ -148,10 +167,17 @@ def train(
     import torch
 
     from dropedge_lab.lab.execution.provenance import provenance
+    from dropedge_lab.models.estimator import Estimator
     from dropedge_lab.smoothing.by_layer import smoothing_by_layer
-    from dropedge_lab.training.fit import fit, rewired
+    from dropedge_lab.training.fit import fit
 
-    graph = trial.on(graph)
+    graph, is_late = trial.on(graph), False
+
+    def is_over(epoch: "Epoch") -> bool:
+        nonlocal is_late
+        is_late = time.time() > trial.until
+        return bool(on_epoch and on_epoch(epoch)) or is_late
+
     with running(trial.model, *trial.arm.methods):
         methods = trial.build_methods()
         result = fit(
@@ -164,17 +190,23 @@ def train(
             seed=trial.seed,
             device=device,
             score_test=trial.score_test,
-            on_epoch=on_epoch,
+            on_epoch=is_over,
         )
-        smoothing = []
-        if trial.score_test:
+        model, smoothing, importance = result.model, [], {}
+        if isinstance(model, Estimator):
+            importance = dict(islice(model.importance().items(), _MOST_IMPORTANT))
+        elif result.predictions and result.graph:
             with suppress(Exception):  # It is only for a plot, and not worth a finished training.
-                seen, _ = rewired(graph, result.model, methods, trial.seed)
-                smoothing = smoothing_by_layer(seen, result.model, trial.normalization, device)
-    metrics = {key: value for key, value in vars(result).items() if _is_number(value)}
+                smoothing = smoothing_by_layer(result.graph, model, trial.normalization, device)
+
+    def is_measured(key: str) -> bool:
+        return bool(graph.split.val.size) or "val_" not in key
+
     return Outcome(
-        metrics=metrics,
-        curves={key: [getattr(epoch, key) for epoch in result.history] for key in _CURVES},
+        metrics={k: v for k, v in vars(result).items() if _is_number(v) and is_measured(k)},
+        curves={k: [getattr(e, k) for e in result.history] for k in _CURVES if is_measured(k)},
+        transient=is_late,
+        importance=importance,
         environment={"threads": str(torch.get_num_threads()), **provenance(device)},
         diverged=result.diverged,
         smoothing=smoothing,

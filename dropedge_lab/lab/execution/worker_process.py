@@ -37,7 +37,7 @@ def serve() -> None:
             graphs[key] = graph
         torch.set_num_threads(slot.threads_for(trial, graphs[key]))
         try:
-            warm_up(device)
+            warm_up(device, is_network=trial.is_network)
             _send(BEGUN, replies)
             _send(task(trial, graphs[key], device), replies)
         except DropEdgeLabError as error:

@@ -1,7 +1,8 @@
 """Finds the saved weights that no table uses, and removes them.
 
 Each row of a table uses the weights of one run: its best by validation, which is the run that
-`predict run=best` can choose. Scores, curves and settings are never removed.
+`predict run=best` can choose. So does each member of a recommended ensemble. Scores,
+ curves and settings are never removed.
 """
 
 from collections import defaultdict
@@ -14,7 +15,7 @@ from dropedge_lab.errors import DropEdgeLabError
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.experiments import open_tracker
 from dropedge_lab.lab.storage.inventory import Listing, inventory
-from dropedge_lab.report.aggregate.selection import best_of_row, summarize
+from dropedge_lab.report.aggregate.selection import best_ensembles, best_of_row, summarize
 
 USED, UNKNOWN, UNUSED = "used", "unknown", "unused"
 
@@ -106,13 +107,14 @@ def _verdicts(destination: Destination, listings: list[Listing]) -> list[str]:
         records, plans = tracker.read(name)
         seen |= {record.run_id for record in records}
         used |= {best_of_row(row).run_id for row in summarize(records, plans) if row.n}
+        used |= {key for each in best_ensembles(records).values() for key in each.ensemble["runs"]}
     if destination.remote:
         # A server that shows none of an experiment's runs may only be hiding them from this user.
         visible = {each.experiment for each in listings if each.run_id in seen}
         unsettled |= {each.experiment for each in listings} - visible
 
     def verdict(listing: Listing) -> str:
-        if listing.run_id in used:
+        if used & {listing.run_id, listing.key}:
             return USED
         return UNUSED if listing.run_id and listing.experiment not in unsettled else UNKNOWN
 

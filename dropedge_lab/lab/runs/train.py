@@ -7,6 +7,7 @@ import uuid
 from contextlib import closing, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
+from dropedge_lab.datasets.folds import ALL
 from dropedge_lab.errors import DropEdgeLabError, InputError
 from dropedge_lab.lab.config.overrides import as_argument
 from dropedge_lab.lab.config.sources import gather
@@ -21,7 +22,7 @@ from dropedge_lab.lab.storage.snapshots import keep_snapshot
 from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.entries import Job, training_entry
-from dropedge_lab.records import SINGLE
+from dropedge_lab.records import REFIT, SINGLE
 from dropedge_lab.remarks import say
 from dropedge_lab.tasks.metrics import METRICS
 
@@ -42,7 +43,13 @@ def train_once(cell: Cell) -> tuple[str, Job, Outcome]:
     graph, trial = cell.graph, cell.training()
     for note in cell.remarks():
         say(note)
-    job = Job(key=uuid.uuid4().hex, cell=cell, trial=trial, point={}, stage=SINGLE)
+    job = Job(
+        key=uuid.uuid4().hex,
+        cell=cell,
+        trial=trial,
+        point={},
+        stage=REFIT if trial.fold == ALL else SINGLE,
+    )
 
     arguments = shlex.split(" ".join(as_argument(*pair) for pair in cell.values.items()))
     sources = gather(cell.composer.config_dirs, arguments, [cell.names])
@@ -85,7 +92,8 @@ def _train_with_progress(trial: Trial, graph: "Graph", device: str) -> Outcome:
             ends.append(time.monotonic())
             done, total = len(ends), trial.train.epochs
             left = (ends[-1] - ends[0]) / (done - 1) * (total - done) if done > 1 else None
-            bar.update(done, total, left, f"val {metric.text(epoch.val_score)}")
+            note = "" if trial.fold == ALL else f"val {metric.text(epoch.val_score)}"
+            bar.update(done, total, left, note)
 
         try:
             return train(trial, graph, device, show)

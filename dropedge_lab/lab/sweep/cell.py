@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from dropedge_lab.datasets.assembly.notes import MisreadWarning
+from dropedge_lab.datasets.folds import ALL, fold_of
 from dropedge_lab.datasets.summary import remarks
 from dropedge_lab.errors import InputError, NotApplicableError
 from dropedge_lab.graph import Graph
@@ -20,6 +21,7 @@ from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.overrides import LITERAL, PATHS, Dimension, as_argument
 from dropedge_lab.lab.config.schema import OPTIONS, Config
 from dropedge_lab.lab.execution.trial import Trial
+from dropedge_lab.lab.sweep.candidates import fitting_metric, folds_needed
 
 
 @dataclass
@@ -38,6 +40,7 @@ class Cell:
     beside:  for the model alone under `paper`, the method whose winner it reruns.
     lacks:   the sweep's settings that its classes do not have.
     table:   the table that suits the command which asked for it; empty for the usual one.
+    is_candidate: its sweep recommends a model.
     graphs:  shared among a sweep's cells, so that each data set is read once.
     """
 
@@ -55,6 +58,7 @@ class Cell:
     beside: str = ""
     lacks: set[str] = field(default_factory=set)
     table: str = ""
+    is_candidate: bool = False
 
     @property
     def method(self) -> str:
@@ -88,10 +92,18 @@ class Cell:
             self.graphs[key] = _sharing_arrays(graph, first) if first else graph
         return self.graphs[key]
 
-    @property
+    @cached_property
     def metric(self) -> str:
-        """The one that is set or, from the data, the task's own."""
+        """The one that is set, or else one from the data."""
+        if self.is_candidate and not self.config.metric:
+            return fitting_metric(self.first_graph or self.graph)
         return self.config.metric or self.graph.task.metric(None)
+
+    @cached_property
+    def folds(self) -> int:
+        """Over 1, its reruns take the folds of a cross-validation in turn."""
+        may = self.is_candidate and not (self.first_graph or self.varies_split or self.config.fold)
+        return folds_needed(self.graph, self.metric) if may else 1
 
     def read(self, **more: Any) -> Graph:
         config = self.config
@@ -142,7 +154,9 @@ class Cell:
     def training(self, point: Mapping[str, Any] | None = None) -> Trial:
         """The trial as it is run and recorded, which names its metric."""
         trial = self.trial(point)
-        return replace(trial, train=trial.train.for_task(self.graph.task))
+        return replace(
+            trial, train=replace(trial.train, metric=self.metric).for_task(self.graph.task)
+        )
 
     def trial(self, point: Mapping[str, Any] | None = None) -> Trial:
         """The trial as far as the settings tell, without any data."""
@@ -151,13 +165,15 @@ class Cell:
         point = self._stand_ins | dict(point or {})
         values = {**self.values, **point}
         config = self.composer.config(values) if point else self.config
+        train = TrainSettings(**asdict(config.train), metric=config.metric)
         return Trial(
             model=component("model", self.names["model"], config.model, OFFERED),
             arm=arm_of(self.composer, values, config),
             depth=config.depth,
             normalization=config.normalization,
             direction=config.direction,
-            train=TrainSettings(**asdict(config.train), metric=config.metric),
+            train=replace(train, select_by="last") if config.fold == ALL else train,
+            fold=config.fold,
             seed=config.seed,
         )
 
@@ -185,6 +201,7 @@ class Cell:
     def refusal(self) -> InputError | None:
         """Why its model, direction or methods cannot work on this graph, if they cannot."""
         self.graph.check_trainable()
+        fold_of(self.graph, self.config.fold)
         model = self.training().build_model()
         # At a drop rate of 0 there would be no sampler to ask.
         rates, directions = self.space.get("drop_rate"), self.space.get("direction")
@@ -205,6 +222,8 @@ class Cell:
             [*remarks(graph)],
             self.trial().build_model().reads_direction != "undirected",
         )
+        if self.is_candidate:  # Others try the direction.
+            return notes
         if reads_arcs and not (graph.directed or "dataset.directed" in self.values):
             notes.append(
                 f"{model} reads direction, but {graph.name} is read as undirected. If its edges "
@@ -250,7 +269,7 @@ class Cell:
     def command(self, point: Mapping[str, Any]) -> str:
         """The shell command that trains this point."""
         values = {"dataset": self.names["dataset"], "model": self.names["model"]}
-        values |= {**self.values, **point}
+        values |= {**self.values, **point} | ({"metric": self.metric} if self.is_candidate else {})
         words = ["dropedge-lab train"]
         words += [f"--config-dir {shlex.quote(str(path))}" for path in self.composer.config_dirs]
         kept = [key for key in values if key not in OPTIONS or key == "data_dir"]

@@ -21,13 +21,13 @@ from dropedge_lab.tasks.metrics import METRICS
 
 # A training's recorded time leaves out its setting up, and a winner tends to stop later than most.
 _OVERHEAD = 1.15
+_GRACE_SECONDS = 3
 
 
 class Driver:
     """Hands out the studies' jobs and records their outcomes. Workers train, and write nothing.
 
-    essential: studies that get a trial and a rerun even after the deadline.
-    races:     whether to drop the cells that are far behind.
+    races: whether to drop the cells that are far behind.
     """
 
     def __init__(
@@ -37,11 +37,12 @@ class Driver:
         workers: Workers,
         sync: MlflowSync,
         deadline: float,
-        essential: Collection[Study] = (),
         races: bool = False,
     ) -> None:
         self._studies, self._workers, self._sync = studies, workers, sync
-        self._deadline, self._essential = deadline, essential
+        self._deadline = deadline
+        # The studies that get a trial and a rerun even after the deadline.
+        self._essential: Collection[Study] = ()
         self._turns = _turns(studies)
         self._timed = math.isfinite(deadline)
         self._race = Race(studies if races else [], waits=not self._timed)
@@ -50,7 +51,7 @@ class Driver:
             study.adaptive or study.cell.config.cluster for study in studies
         )
         self._sweep = sweep
-        self._running: dict[Future[Outcome], tuple[Study, Job]] = {}
+        self._running: dict[Future[Outcome], tuple[Study | None, Job]] = {}
         self._done = sum(study.reused for study in studies)
         self._reasons: set[str] = set()
         self._note = ""
@@ -69,22 +70,29 @@ class Driver:
         store.define(study.definition for study in self._studies)
         store.outbox.queue_studies(address, (study.key for study in self._studies))
         with Bar("trainings") as bar:
-            self._feed()
-            while self._running:
-                left = self._seconds(_trainings_left)
-                bar.update(self._done, self._done + self.left, left, self._note)
-                self._show(left)
-                ended, _ = wait(self._running, timeout=1, return_when=FIRST_COMPLETED)
-                for future in ended:
-                    self._record(*self._running.pop(future), future.result())
-                self._feed()
-                if not ended:
-                    self._explain_overtime()
+            self._train(bar)
         self._show(None)
+
+    def _train(self, bar: Bar) -> None:
+        self._feed()
+        while self._running:
+            left = self._seconds(_trainings_left)
+            self._await(bar, left and min(left, max(self._deadline - time.monotonic(), 0)))
+            self._feed()
+
+    def _await(self, bar: Bar, seconds_left: float | None) -> None:
+        """Show the progress, and record what ends within a second."""
+        bar.update(self._done, self._done + self.left, seconds_left, self._note)
+        self._show(seconds_left)
+        ended, _ = wait(self._running, timeout=1, return_when=FIRST_COMPLETED)
+        for future in ended:
+            self._record(*self._running.pop(future), future.result())
+        if self._running and not ended:
+            self._explain_overtime()
 
     def _explain_overtime(self) -> None:
         """Say once why the sweep outlasts `minutes`, since a training may have hung."""
-        if not self._overtime and time.monotonic() > self._deadline:
+        if not self._overtime and time.monotonic() > self._deadline + _GRACE_SECONDS:
             self._overtime = True
             names = ", ".join(job.name for _, job in self._running.values())
             say(
@@ -97,29 +105,35 @@ class Driver:
         self._sweep.progress = Progress(self._done, self._done + self.left, seconds_left, training)
 
     def _feed(self) -> None:
-        remaining = self._deadline - time.monotonic()
         self._judge()
+        remaining = self._remaining()
         if self._timed and self._searches_must_end(remaining):
             self._end_searches()
             self._judge()
         while len(self._running) < self._workers.size * (2 if self._queues else 1):
             ready = [s for s in self._studies if s.has_job and not self._race.holds(s)]
-            if remaining <= 0:
-                ready = [s for s in ready if s in self._essential and not s.reruns_begun]
-            if not ready:
+            if not (ready := [s for s in ready if self._may_start(s, remaining)]):
                 return
             study = min(ready, key=self._urgency)
-            job = study.next_job()
+            job = self._next_job(study, remaining)
             self._running[self._workers.submit(*job.order)] = study, job
+
+    def _remaining(self) -> float:
+        """The seconds that are left for the studies."""
+        return self._deadline - time.monotonic()
+
+    def _may_start(self, study: Study, remaining: float) -> bool:
+        return remaining > 0
+
+    def _next_job(self, study: Study, remaining: float) -> Job:
+        return study.next_job()
 
     def _judge(self) -> None:
         dropped = self._race.judge()
         for name, reason in {cell_name(each.cell): each.dropped for each in dropped}.items():
-            say(f"Dropping {name}, which is too far behind the leader in validation: {reason}.")
+            say(f"Dropping {name}, far behind in validation: {reason}.")
         if dropped:
             self._sweep.announce(dropped)
-        if any(study in self._essential for study in dropped):
-            self._essential = [*self._essential, *self._race.leaders()]
 
     def _urgency(self, study: Study) -> tuple[int, ...]:
         # TPE and pruning learn from ended trials, so few of one study should run at once.
@@ -156,7 +170,8 @@ class Driver:
         if cut:
             self._sweep.announce(cut)
 
-    def _record(self, study: Study, job: Job, outcome: Outcome) -> None:
+    def _record(self, study: Study | None, job: Job, outcome: Outcome) -> None:
+        assert study
         summary, winner = study.summary(job, outcome), study.winner
         entry = training_entry(job, outcome, self._sweep.key)
         kept = self._sync.post(entry, study.key, summary, outcome.files, replace=job.replaces)
@@ -182,7 +197,7 @@ class Driver:
         rate = sum(measured.values()) / sum(map(_size, measured))
         costs = {study: measured.get(study, rate * _size(study)) for study in self._studies}
         total = sum(count(study) * cost for study, cost in costs.items())
-        total += sum(costs[study] for study, _ in self._running.values())
+        total += sum(costs[study] for study, _ in self._running.values() if study)
         return max(total / self._workers.size - (time.monotonic() - self._last_result), 0)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from dropedge_lab.datasets.folds import fold_of
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.execution.trial import Outcome, Trial
 from dropedge_lab.lab.storage.entry import Entry
@@ -53,10 +54,17 @@ class Job:
         return self.trial, graph
 
     @property
+    def title(self) -> str:
+        """Such as `gcn_b-4 with dropedge`."""
+        method = f" with {self.cell.method}" * (self.cell.method != NO_METHOD)
+        return f"{self.trial.model.name}-{self.trial.depth}{method}"
+
+    @property
     def name(self) -> str:
         """Such as `gcn_b-4 drop=0.3 seed=1 cora`: the dashboard cuts names off at the right."""
         trial, graph = self.trial, self.cell.graph
         which = f"trial={self.number}" if self.stage == SEARCH else f"seed={trial.seed}"
+        which += f" fold={trial.fold}" * bool(trial.fold)
         which += f" repeat={self.repeat}" * bool(self.repeat)
         axes = f" {self.cell.method}" * (self.cell.method not in (NO_METHOD, DROPEDGE))
         axes += "".join(
@@ -77,9 +85,10 @@ def training_entry(
     paths = paths or {kind: path_of(kind, content) for kind, content in outcome.files.items()}
     cell, trial = job.cell, job.trial
     threads = outcome.environment.get("threads")
-    command = cell.command({**job.point, "seed": trial.seed}) + (
-        f" threads={threads}" if threads else ""
-    )
+    point = {**job.point, "seed": trial.seed}
+    if outcome.transient and "epochs" in outcome.metrics:  # A time limit cut it short.
+        point["train.epochs"] = outcome.metrics["epochs"]
+    command = cell.command(point) + (f" threads={threads}" if threads else "")
     record = {
         **cell.arm_place(),
         "protocol": job.protocol,
@@ -93,6 +102,8 @@ def training_entry(
         "settings": identifying_settings(cell, trial),
         "smoothing": outcome.smoothing,
     }
+    if outcome.importance:
+        record["importance"] = outcome.importance
     if cell.first_graph:
         split, given = cell.graph.split, cell.dataset.arguments
         record["split_index"] = given["split_index" if split.count > 1 else "split_seed"]
@@ -144,14 +155,15 @@ def training_entry(
 
 def _saved(job: Job) -> dict[str, Any]:
     """Every setting is written out, so that later defaults cannot change what is rebuilt."""
-    cell = job.cell
+    cell, graph = job.cell, job.cell.graph
+    task = graph.task.fitted(graph.class_names, graph.labels, fold_of(graph, job.trial.fold).train)
     settings = {k: v for k, v in job.trial.settings().items() if not k.endswith("_code")}
     return {
         "settings": cell.data_source() | settings,
         "config_dirs": [str(folder) for folder in cell.composer.config_dirs],
         "features": cell.graph.num_features,
         "classes": cell.graph.task.width,
-        **cell.graph.task.as_json(),
+        **task.as_json(),
         "directed": cell.graph.directed,
         "preprocessing": cell.graph.preprocessing,
     }

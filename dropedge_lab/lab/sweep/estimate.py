@@ -20,6 +20,8 @@ _SECONDS_OF_TIMING = 15
 _EPOCHS_TIMED = 4
 # Deep enough for the hidden layers to outweigh the first and the last.
 _TYPICAL_DEPTH = 8
+# Of a layer's forward pass, on one core. An entry of Â is read from further away than a weight.
+_MULTIPLICATIONS_A_SECOND, _PRODUCTS_AN_ENTRY, _USUAL_WIDTH = 5e9, 1.5, 64
 
 
 def measured_seconds(studies: Sequence[Study]) -> dict[Study, float]:
@@ -31,6 +33,17 @@ def measured_seconds(studies: Sequence[Study]) -> dict[Study, float]:
     return {
         study: means[study.definition.key] for study in studies if study.definition.key in means
     }
+
+
+def guessed_epoch_seconds(cell: Cell) -> float:
+    """Good to a factor of a few: enough to tell whether a network can be trained at all."""
+    trial, graph = cell.trial(), cell.graph
+    if not trial.is_network:
+        return 0
+    width = trial.model.arguments.get("hidden")
+    width = width if isinstance(width, int) else _USUAL_WIDTH
+    layer = width * (graph.num_nodes * width + _PRODUCTS_AN_ENTRY * graph.adjacency.nnz)
+    return trial.depth * layer / _MULTIPLICATIONS_A_SECOND
 
 
 def training_seconds(studies: Sequence[Study], slot: Slot) -> dict[Study, float]:
@@ -100,5 +113,5 @@ def _epoch_seconds(cell: Cell, slot: Slot) -> float:
         ends.clear()
         with redirect_stdout(sys.stderr):
             train(trial, cell.graph, slot.device, lambda _: ends.append(time.perf_counter()))
-        seconds.append(min(later - earlier for earlier, later in pairwise(ends)))
+        seconds.append(min((later - earlier for earlier, later in pairwise(ends)), default=0))
     return fmean(seconds)

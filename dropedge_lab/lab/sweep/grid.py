@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any
 
+from dropedge_lab.datasets.folds import ALL
 from dropedge_lab.errors import DepthError, InputError, NotApplicableError, check_count
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.config.arm import check_all_read, in_sweep, usual_table
@@ -13,9 +14,10 @@ from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.overrides import Axis, Dimension, Interval, Overrides, values_of
 from dropedge_lab.lab.config.schema import OPTIONS
 from dropedge_lab.lab.config.sweep_file import SweepFile, read_space
+from dropedge_lab.lab.sweep.candidates import with_direction
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.ignored import note_ignored, skip_idle_depths, without_ignored
-from dropedge_lab.records import NO_METHOD, PAPER
+from dropedge_lab.records import CANDIDATES, NO_METHOD, PAPER
 from dropedge_lab.remarks import say
 
 MAX_CELLS = 10_000
@@ -43,7 +45,7 @@ def expand(
             if _is_selected(composer, file, written, values, given):
                 if file.use_recipes and "recipe" not in values:
                     values |= _recipe(composer, values)
-                grid.add(block, values)
+                grid.add(block, with_direction(composer, values) if file.recommend else values)
     lacking = grid.lacking
     for key, owners in lacking.items():
         # A shared space may have a dimension that none of today's models has, but not a typo.
@@ -55,6 +57,15 @@ def expand(
         raise InputError(f"No recipe of {file.name} is for that dataset and model.")
     check_all_read(composer, given, dict.fromkeys(cell.method for cell in result))
     result = _checked(result)
+    if any(cell.config.fold == ALL for cell in result):
+        raise InputError(
+            f"fold={ALL} leaves nothing to score, so it is for train, not for a sweep."
+        )
+    if file.recommend:
+        result = [cell for cell in result if not _lacks_direction(cell, given)] or result
+        for cell in result:  # Every fold gets as many runs.
+            more = range(1, 1 + -len(cell.seeds) % cell.folds)
+            cell.seeds += tuple(max(cell.seeds) + each for each in more)
     skip_idle_depths(result)
     note_ignored(result)
     _label(result, file, given, rates_vary=grid.rates_vary)
@@ -100,7 +111,7 @@ class _Grid:
         tuned = any(key.startswith("method.") or composer.takes(values, key) for key in space)
         for arm in in_sweep(composer, values, space, tuned=tuned, rates_vary=self.rates_vary):
             cell = self._cell(block, arm, space, tuned)
-            cell.table = cell.table or usual_table(values)
+            cell.table = CANDIDATES if cell.is_candidate else cell.table or usual_table(values)
             if cell.method != NO_METHOD:
                 cell.alone = self._cell(block, arm | {"method": NO_METHOD}, space, tuned)
             self.cells.setdefault(_signature(cell.values, cell.space, tuned), cell)
@@ -123,12 +134,20 @@ class _Grid:
         space = {key: dimension for key, dimension in space.items() if key not in lacks}
         if (asked := _signature(values, space, tuned)) not in self._built:
             cell = Cell(composer, values, space, graphs=self._graphs, tuned=tuned)
+            cell.is_candidate = self._file.recommend
             cell = without_ignored(cell)
             cell.seeds = _seeds(cell, block, self._many_seeds)
             cell = self._built.setdefault(_signature(cell.values, cell.space, tuned), cell)
             self._built[asked] = cell
         self._built[asked].lacks |= lacks
         return self._built[asked]
+
+
+def _lacks_direction(cell: Cell, given: Mapping[str, Any]) -> bool:
+    """Whether a file's candidate is there only to try direction, and the graph has none."""
+    keys = {"model.direction", "method.direction"} & cell.values.keys() - given.keys()
+    is_for_arcs = keys or (cell.names["model"] == "dirgnn" and "model" not in given)
+    return bool(is_for_arcs) and not cell.graph.directed
 
 
 def _signature(values: Mapping[str, Any], space: Mapping[str, Dimension], tuned: bool) -> str:
@@ -300,6 +319,9 @@ def _label(
     varying = sorted(varying + ["drop_rate"] * rates_vary)
     for cell in cells:
         cell.axes = {key: cell.values[key] for key in varying if key in cell.values}
+        if file.recommend:  # Each model has settings of its own, which need no mention.
+            same = [other.values for other in cells if other.names["model"] == cell.names["model"]]
+            cell.axes = {k: v for k, v in cell.axes.items() if any(s.get(k) != v for s in same)}
     # Two recipes, or blocks that set different keys, can still meet in one place.
     places = defaultdict(list)
     for cell in cells:

@@ -48,6 +48,8 @@ def define(cell: Cell, protocol: str) -> Definition:
         "model_class": locate(trial.model.target).__name__,
         "method_classes": [locate(each.target).__name__ for each in trial.arm.methods],
     }
+    if cell.folds > 1:
+        settings["folds"] = cell.folds
     if cell.tuned:
         hidden = hidden_defaults(cell) if search == "guided" else {}
         settings |= revised("search", ["search"], settings | {"hidden_defaults": hidden})

@@ -1,8 +1,8 @@
 """`race: true`: cells that are hopelessly behind on validation get no more of the time.
 
 A cell is judged after 1, 2, 4, 8… trials and when its search ends, by the best trial of all its
-arms. So its arms stay or go together, and can still be compared. The control takes no part: it is
-cheap, and only it and the best model that reads edges can say whether the graph helps.
+arms. So its arms stay or go together, and can still be compared. The controls take no part: they
+are cheap, and only they and the best model that reads edges can say whether the graph helps.
 """
 
 import math
@@ -11,8 +11,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
+from dropedge_lab.lab.sweep.candidates import validation_size
 from dropedge_lab.lab.sweep.study import Study
-from dropedge_lab.report.aggregate.selection import CONTROL
+from dropedge_lab.report.aggregate.selection import CONTROLS
 from dropedge_lab.report.aggregate.statistics import standard_error
 from dropedge_lab.tasks.metrics import METRICS
 
@@ -33,7 +34,8 @@ class Race:
         self._waits = waits
         fields: dict[object, dict[int, list[Study]]] = defaultdict(lambda: defaultdict(list))
         for study in studies:
-            if study.trials and not study.cell.skipped and study.cell.names["model"] != CONTROL:
+            races = (study.trials or study.cell.is_candidate) and not study.cell.skipped
+            if races and study.cell.names["model"] not in CONTROLS:
                 field = study.cell.graph.fingerprint, study.cell.metric
                 fields[field][id(study.cell.shared)].append(study)
         self._fields = [list(cells.values()) for cells in fields.values()]
@@ -48,13 +50,6 @@ class Race:
         """Whether it would be dropped if the searches ended now."""
         return study in self._trailing
 
-    def leaders(self) -> list[Study]:
-        """The study with the best trial so far, on each graph."""
-        return [
-            max((s for arms in cells for s in arms if not s.dropped), key=lambda s: _best([s]))
-            for cells in self._fields
-        ]
-
     def judge(self) -> list[Study]:
         """Drop the cells that are now hopeless, and return their studies."""
         self._held.clear()
@@ -63,29 +58,31 @@ class Race:
 
     def _judge(self, cells: list[list[Study]]) -> Iterator[Study]:
         everyone = [study for arms in cells for study in arms]
-        nodes, budget = everyone[0].cell.graph.split.val.size, max(s.trials for s in everyone)
+        first = everyone[0].cell
+        nodes, budget = validation_size(first.graph, first.metric), max(s.heats for s in everyone)
         bar = _less_noise(_best(everyone), nodes) - _SEED_GAIN
         self._trailing.update(study for arms in cells if _best(arms) < bar for study in arms)
         for stage in (*(2**power for power in range((budget - 1).bit_length())), budget):
             racing = [arms for arms in cells if not arms[0].dropped]
             arrived = [arms for arms in racing if all(_has_done(s, stage) for s in arms)]
             if self._waits and len(arrived) < len(racing):
-                self._held.update(s for s in everyone if s.next_trial >= min(stage, s.trials))
+                self._held.update(s for s in everyone if s.next_heat >= min(stage, s.heats))
                 return
             ahead = [study for arms in racing for study in arms]
             leader = _best(ahead, stage)
             for arms in arrived:
-                has_more = any(study.trials > stage for study in arms)
+                has_more = any(study.heats > stage for study in arms)
                 hope = max(_TUNING_GAIN / stage * has_more, _SEED_GAIN)
                 # One with no score stays: if all its trials fail, the table must say that.
-                if 0 < _best(arms, stage) < _less_noise(leader, nodes) - hope:
+                is_behind = 0 < _best(arms, stage) < _less_noise(leader, nodes) - hope
+                if is_behind and any(study.reruns_left for study in arms):
                     for study in arms:
                         study.drop(f"{_shown(arms, stage)} against {_shown(ahead, stage)}")
                         yield study
 
 
 def _has_done(study: Study, trials: int) -> bool:
-    return all(number in study.searched for number in range(min(trials, study.trials)))
+    return all(number in study.ended_heats for number in range(min(trials, study.heats)))
 
 
 def _best(studies: list[Study], trials: float = math.inf) -> float:
@@ -100,7 +97,7 @@ def _shown(studies: list[Study], trials: int) -> str:
 
 
 def _scored(studies: list[Study], trials: float) -> Iterator[Mapping[str, Any]]:
-    ended = (each for s in studies for number, each in s.searched.items() if number < trials)
+    ended = (each for s in studies for number, each in s.ended_heats.items() if number < trials)
     return (summary for summary in ended if summary["score"] is not None)
 
 

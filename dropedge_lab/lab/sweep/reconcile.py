@@ -115,6 +115,7 @@ def _take_back(sync: MlflowSync, study: Study, run: RunSummary, record: Record) 
         diverged="diverged" in run.tags,
         pruned="pruned" in run.tags,
         smoothing=list(record.smoothing),
+        importance=record.importance,
         ended=record.time,
     )
     sync.store.add(

@@ -40,12 +40,14 @@ def planned_table(options: Options, studies: Iterable[Study], usual: str = "best
     return table
 
 
-def publish(sync: MlflowSync, sweep: str, experiment: Experiment, options: Options) -> Path:
+def publish(
+    sync: MlflowSync, sweep: str, experiment: Experiment, options: Options, places: str
+) -> Path:
     """Write and attach the reports, and return their folder."""
     name = sync.address.experiment
     folder = sync.store.folder / "reports" / _folder_name(name)
     folder.mkdir(parents=True, exist_ok=True)
-    reporter = partial(Reporter, *experiment, name=name, curves=sync.curve)
+    reporter = partial(Reporter, *experiment, name=name, curves=sync.curve, places=places)
     try:
         contents = dict(report_files(reporter(**comparisons(options))))
     except InputError:  # A plain grid that was cut short may not have reached the reference.

@@ -73,7 +73,7 @@ def _protocol(cell: Cell) -> str:
     if cell.config.protocol == PAPER:
         return PAPER
     # Plain runs are pooled only if they share their split.
-    return FAIR if cell.tuned or cell.varies_split else NO_SEARCH
+    return FAIR if cell.tuned or cell.varies_split or cell.is_candidate else NO_SEARCH
 
 
 def _reference(cell: Cell, alone: Cell) -> Cell:
@@ -126,6 +126,7 @@ class Study:
         self._search = self._new_search(search)
         self.trials = int(min(cell.config.trials, self._search.size)) if cell.space else 0
         self.searched: dict[int, Mapping[str, Any]] = {}
+        self._first_rerun: dict[int, Mapping[str, Any]] = {}
         self.winner = ""
         # Why a race gave it up, if one did.
         self.dropped = ""
@@ -136,7 +137,7 @@ class Study:
         self.seconds: list[float] = []
         self._trial_seconds: list[float] = []
         for summary in lasting.values():
-            self._note_time(summary)
+            self._note(summary)
         self._numbers: deque[int] = deque()
         self._reruns: deque[tuple[str, int]] = deque()
         self.running = 0
@@ -155,9 +156,21 @@ class Study:
     def trials_begun(self) -> int:
         return self.trials - self.trials_left
 
+    # A race judges a study by its heats: its trials or, with nothing to search, its first rerun.
+
     @property
-    def next_trial(self) -> int:
-        """The number of the trial to hand out next, or `trials` if none is left."""
+    def heats(self) -> int:
+        return self.trials if self.cell.space else 1
+
+    @property
+    def ended_heats(self) -> Mapping[int, Mapping[str, Any]]:
+        return self.searched if self.cell.space else self._first_rerun
+
+    @property
+    def next_heat(self) -> int:
+        """The number of the one to hand out next, or `heats` if none is left."""
+        if not self.cell.space:
+            return int(not self._reruns or self._reruns[0][1] != self.seeds[0])
         return self._numbers[0] if self._numbers else self.trials
 
     @property
@@ -187,8 +200,19 @@ class Study:
             point = deleted["point"] if deleted else self._search.ask(number, self.searched)
             return self._trial(number, point)
         self.reruns_begun += 1
-        point = self.searched[int(self.winner)]["point"] if self.trials else {}
-        return self._rerun(self.winner, point, *self._reruns.popleft())
+        return self._rerun(self.winner, self._winning_point, *self._reruns.popleft())
+
+    def rerun_of(self, summary: Mapping[str, Any]) -> Job | None:
+        """The job that ended with this summary, if that is a rerun that counts today."""
+        winner, method, seed = summary["winner"], summary["method"], summary["seed"]
+        is_current = winner == self.winner and method == self.cell.method and seed in self.seeds
+        if summary["number"] is not None or summary["score"] is None or not is_current:
+            return None
+        return self._rerun(winner, self._winning_point, method, seed)
+
+    @property
+    def _winning_point(self) -> Mapping[str, Any]:
+        return self.searched[int(self.winner)]["point"] if self.trials else {}
 
     def job_of(self, record: Record, trial: str) -> Job | None:
         """The job that made one of this study's records; None if its settings do not show it."""
@@ -235,7 +259,7 @@ class Study:
         }
 
     def finish(self, job: Job, summary: Mapping[str, Any]) -> None:
-        self._note_time(summary)
+        self._note(summary)
         if job.number is not None:
             self.running -= 1
             if not job.replaces:
@@ -309,6 +333,8 @@ class Study:
     def _rerun(self, winner: str, point: Mapping[str, Any], method: str, seed: int) -> Job:
         cell = self.arms[method]
         values = {key: point[key] for key in cell.space} | {"seed": seed}
+        if cell.folds > 1:
+            values["fold"] = seed % cell.folds
         return self._job(
             (winner, method, seed),
             cell=cell.on_split(self.repeat, seed),
@@ -330,7 +356,9 @@ class Study:
         self.reused += is_done
         return is_done
 
-    def _note_time(self, summary: Mapping[str, Any]) -> None:
+    def _note(self, summary: Mapping[str, Any]) -> None:
+        if summary["number"] is None and summary["seed"] == self.seeds[0]:
+            self._first_rerun[0] = summary
         if summary["score"] is None:
             return
         if not summary["pruned"]:

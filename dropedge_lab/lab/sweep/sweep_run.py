@@ -16,7 +16,7 @@ from dropedge_lab.lab.storage.run_tags import DEFINITION_TAG, PLAN_TAG, RunSumma
 from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep.identity import sweep_key
 from dropedge_lab.lab.sweep.study import Study
-from dropedge_lab.records import CONFIRM, FAILED, Experiment
+from dropedge_lab.records import CONFIRM, FAILED, Experiment, Record
 from dropedge_lab.report import report, summarize
 
 # The description is a tag of 8,000 characters, and the user may write in it too.
@@ -70,7 +70,7 @@ class SweepRun:
         keys = {study.key for study in self._studies}
         records, plans = experiment
         return Experiment(
-            [record for record in records if record.study in keys],
+            [record for record in records if record.study in keys or self._ended_with(record)],
             [plan for plan in plans if plan.study in keys],
         )
 
@@ -94,6 +94,9 @@ class SweepRun:
                 sync.tracker.deliver()
                 sync.tracker.mark_replaced(self._replaced(runs))
         return experiment
+
+    def _ended_with(self, record: Record) -> bool:
+        return bool(record.ensemble.get("sweep") == self.key)
 
     def _opening(self) -> Entry:
         command = " ".join(self._command[:_LONGEST_COMMAND].splitlines())

@@ -15,6 +15,7 @@ from hydra.types import HydraContext, RunMode
 from dropedge_lab.cache import locked
 from dropedge_lab.errors import InputError
 from dropedge_lab.lab.config.composer import Composer
+from dropedge_lab.lab.config.overrides import places_argument
 from dropedge_lab.lab.config.schema import Options
 from dropedge_lab.lab.config.sources import Sources, command_line, gather
 from dropedge_lab.lab.config.sweep_file import SweepFile, read_sweep
@@ -28,22 +29,22 @@ from dropedge_lab.lab.storage.reading import read_run
 from dropedge_lab.lab.storage.run_tags import ReadRun
 from dropedge_lab.lab.storage.snapshots import keep_snapshot
 from dropedge_lab.lab.storage.sync import MlflowSync
+from dropedge_lab.lab.sweep.anytime import Anytime
 from dropedge_lab.lab.sweep.catalogue import Catalogue
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.driver import Driver
+from dropedge_lab.lab.sweep.finale import finales_of
 from dropedge_lab.lab.sweep.grid import expand
 from dropedge_lab.lab.sweep.identity import sweep_key
-from dropedge_lab.lab.sweep.imbalance import metric_warnings
 from dropedge_lab.lab.sweep.outline import note_restarts, outline
 from dropedge_lab.lab.sweep.race import Race
 from dropedge_lab.lab.sweep.reconcile import deleted_keys, reconcile, unlisted_studies
 from dropedge_lab.lab.sweep.reports import publish
-from dropedge_lab.lab.sweep.study import Study, studies_of
+from dropedge_lab.lab.sweep.study import studies_of
 from dropedge_lab.lab.sweep.sweep_run import SweepRun
 from dropedge_lab.ops.warmup import load_kernels
-from dropedge_lab.records import NO_METHOD, Experiment, Record
+from dropedge_lab.records import Experiment, Record
 from dropedge_lab.remarks import say
-from dropedge_lab.report.aggregate.selection import CONTROL
 
 
 @dataclass
@@ -92,12 +93,11 @@ class Sweep:
                 self._read_splits()
                 keep_snapshot(store, self.sources, self.name, (s.key for s in self.studies))
                 own_run = SweepRun(sync, self.studies, self.command)
-                essential = self._essential() if self.file.recommend else []
-                driver = Driver(
-                    own_run, self.studies, workers, sync, deadline, essential, self.file.race
-                )
+                driver = self._driver(own_run, workers, deadline)
                 say(outline(self.name, self.studies, driver.left, self.options, self.slots))
-                if driver.left and not self.options.cluster and self.slots[0].device == "cpu":
+                on_cpu = not self.options.cluster and self.slots[0].device == "cpu"
+                # Trees come first where a model is recommended, and must not wait for that.
+                if driver.left and on_cpu and not self.file.recommend:
                     load_kernels()  # So that on a new install the workers do not each compile them.
                 with own_run.running():
                     try:
@@ -118,10 +118,15 @@ class Sweep:
 
     def publish(self, experiment: Experiment) -> Path:
         """Write every report of what `run` returned, and give their folder."""
-        return publish(self._sync, self.key, experiment, self.options)
+        return publish(self._sync, self.key, experiment, self.options, self.places)
+
+    @property
+    def places(self) -> str:
+        """What another command needs to find its runs."""
+        return places_argument(self.options.store, self.cells[0].composer.config_dirs)
 
     def _plan(self, stored: Sequence[Definition], deleted: Collection[str] = ()) -> None:
-        self._catalogue = Catalogue(stored)
+        self._catalogue, self._deleted = Catalogue(stored), deleted
         self.studies = studies_of(self.cells, self._catalogue, self.destination.store, deleted)
         if self.file.race:  # What an earlier command dropped is not work to do.
             Race(self.studies, waits=not self.options.minutes).judge()
@@ -183,13 +188,12 @@ class Sweep:
             for seed in study.seeds:
                 study.cell.on_split(study.repeat, seed).graph.check_trainable()
 
-    def _essential(self) -> list[Study]:
-        """The least that makes a recommendation: the control, and one model that reads edges."""
-        usable = [
-            s for s in self.studies if NO_METHOD in s.arms and not (s.cell.skipped or s.dropped)
-        ]
-        firsts = {study.cell.names["model"] == CONTROL: study for study in reversed(usable)}
-        return list(firsts.values())
+    def _driver(self, own_run: SweepRun, workers: Workers, deadline: float) -> Driver:
+        common = own_run, self.studies, workers, self._sync, deadline
+        if not self.file.recommend:
+            return Driver(*common, self.file.race)
+        finales = finales_of(self.studies, self._sync, own_run.key, self._deleted)
+        return Anytime(*common, finales, self.file.race)
 
     def _workers(self) -> Workers:
         if not self.options.cluster:
@@ -220,8 +224,6 @@ def plan(composer: Composer, task: Task, file: str | None, arguments: Sequence[s
     began = time.monotonic()
     definition = read_sweep(file) if file else SweepFile("multirun")
     cells = expand(composer, definition, composer.parse(arguments), many_seeds=bool(file))
-    for warning in metric_warnings(cells if definition.recommend else []):
-        say(warning)
     options = cells[0].config
     name = options.name or definition.name
     destination = Destination.of(options)

@@ -69,7 +69,7 @@ def _row(plan: Plan, winner: str, trials: list[Record], reruns: list[Record]) ->
     state = tally(reruns, plan.seeds)
     if plan.skipped:
         state = {"status": SKIPPED}
-    elif plan.dropped and not reruns:
+    elif plan.dropped:
         state = {"status": DROPPED, "reason": plan.dropped}
     elif not reruns and trials and all(trial.status == FAILED for trial in trials):
         state = {"status": FAILED, "reason": f"every trial failed: {trials[0].reason}"}

@@ -5,13 +5,14 @@ from dataclasses import replace
 from operator import attrgetter
 
 from dropedge_lab.errors import InputError, check_choice
-from dropedge_lab.records import NO_SEARCH, SINGLE, Plan, Record
+from dropedge_lab.records import ENSEMBLE, NO_SEARCH, SINGLE, Plan, Record
 from dropedge_lab.report.aggregate.grids import plain_rows
 from dropedge_lab.report.aggregate.rows import Row, best_by_validation
+from dropedge_lab.report.aggregate.scale import metric_named
 from dropedge_lab.report.aggregate.searches import searched_rows
 
-# The model that reads no edges.
-CONTROL = "mlp"
+# The models that read no edges.
+CONTROLS = ("mlp", "trees_no_graph")
 
 
 def summarize(records: Iterable[Record], plans: Iterable[Plan] = ()) -> list[Row]:
@@ -60,10 +61,11 @@ def best_run(
     model: str | None = None,
     method: str | None = None,
 ) -> Record:
-    """The run with the best validation score, in the row with the best mean validation score.
+    """The best ensemble or, failing that, the best run of the best row: each by validation.
 
     Scores on other splits, metrics or data cannot be compared, so only the latest take part.
     """
+    records = list(records)
     rows = narrow(summarize(records, plans), dataset=dataset, model=model, method=method)
     rows = [row for row in rows if row.n]
     if not rows:
@@ -72,10 +74,20 @@ def best_run(
     if len(datasets) > 1:
         raise InputError(f"There are runs on {', '.join(datasets)}; choose one with dataset=.")
     latest = comparison_key(max(rows, key=attrgetter("time")))
+    if model is None and method is None and (ensemble := best_ensembles(records).get(latest)):
+        return ensemble
     return best_of_row(best_row(row for row in rows if comparison_key(row) == latest))
 
 
-def comparison_key(row: Row) -> tuple[str, ...]:
+def best_ensembles(records: Iterable[Record]) -> dict[tuple[str, ...], Record]:
+    """For each `comparison_key`, the best by validation of the sweeps' latest ensembles."""
+    ensembles = sorted((each for each in records if each.stage == ENSEMBLE), key=attrgetter("time"))
+    latest = {(comparison_key(each), each.ensemble["sweep"]): each for each in ensembles}
+    ranked = sorted(latest.values(), key=lambda e: metric_named(e.metric).sign * (e.val_score or 0))
+    return {comparison_key(each): each for each in ranked}
+
+
+def comparison_key(row: Row | Record) -> tuple[str, ...]:
     """What rows must share for their scores to be compared."""
     return row.dataset, row.split, row.metric, row.data_hash
 
@@ -83,7 +95,7 @@ def comparison_key(row: Row) -> tuple[str, ...]:
 def best_row(rows: Iterable[Row]) -> Row:
     """By validation. A tie goes to the simpler: shallower, then no graph, then no method."""
     return best_by_validation(
-        sorted(rows, key=lambda r: (r.model != CONTROL, not r.is_original, r.model, r.method))
+        sorted(rows, key=lambda r: (r.model not in CONTROLS, not r.is_original, r.model, r.method))
     )
 
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from dropedge_lab.records import FAILED, PAPER, SINGLE
 from dropedge_lab.report.aggregate.rows import OK, UNSCORED, Row, best_by_validation
-from dropedge_lab.report.aggregate.selection import CONTROL
+from dropedge_lab.report.aggregate.selection import CONTROLS
 from dropedge_lab.report.compare import gain
 from dropedge_lab.report.compare.gain import INCOMPLETE, MARGIN, Comparison, Runs
 from dropedge_lab.report.compare.sections import Section, labelled, setting_text
@@ -142,7 +142,7 @@ class Comparisons:
         depths = {row.depth for row in theirs}
         shared = depths & {row.depth for row in ours}
         # Another model that has one depth serves for all, unless that gives one side more choice.
-        serves = len(depths) == 1 and not (chosen and shared and self.reference != CONTROL)
+        serves = len(depths) == 1 and not (chosen and shared and self.reference not in CONTROLS)
         if self.by == "depth" or (self.by == "model" and serves):
             return ours, theirs
         return [r for r in ours if r.depth in shared], [r for r in theirs if r.depth in shared]

@@ -10,6 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from dropedge_lab.predictions import Predicted
+from dropedge_lab.report.aggregate.scale import scale_of
+
+_NORMAL_95 = 1.96
+_FEW = 100
 
 
 class Score(NamedTuple):
@@ -26,6 +30,29 @@ class Score(NamedTuple):
 def score(metric: str, predicted: Predicted) -> Score:
     """The value is NaN where the metric has none, as ROC AUC on nodes of one class."""
     return SCORERS[metric](predicted.scores, predicted.labels)
+
+
+def interval(metric: str, predicted: Predicted) -> tuple[float, float] | None:
+    """The 95% interval of one model's score, from the luck of which nodes were tested.
+
+    A share of few nodes can come out perfect by chance, so it is no narrower than Wilson's.
+    """
+    value, influence = score(metric, predicted)
+    if not np.isfinite(value):
+        return None
+    reach = _NORMAL_95 * float(np.linalg.norm(influence))
+    low, high = value - reach, value + reach
+    if predicted.task.bounds:
+        count, scores, labels = len(influence), predicted.scores, predicted.labels
+        if metric != "accuracy" and _has_two_classes(scores, labels):
+            count = max(int(np.bincount(labels, minlength=2).min()), 1)
+        if count < _FEW or not reach:
+            spread = _NORMAL_95**2 / count
+            half = (spread * value * (1 - value) + spread**2 / 4) ** 0.5
+            low = min(low, (value + spread / 2 - half) / (1 + spread))
+            high = max(high, (value + spread / 2 + half) / (1 + spread))
+    scale = scale_of(metric)
+    return float(scale.clipped(low)), float(scale.clipped(high))
 
 
 def _accuracy(scores: np.ndarray, labels: np.ndarray) -> Score:

@@ -15,6 +15,7 @@ from dropedge_lab.report.compare.sections import Section, arm_name
 from dropedge_lab.report.layouts import plots
 from dropedge_lab.report.page import panels
 from dropedge_lab.report.page.charts import STYLE, Charts
+from dropedge_lab.report.recommendation import Recommendation
 from dropedge_lab.report.table import Report, printable
 
 
@@ -25,6 +26,7 @@ def as_html(
     sections: Sequence[Section],
     curves: Curves | None,
     name: str | None,
+    recommendations: Sequence[Recommendation],
 ) -> str:
     """Render the page. `reports` holds each laid-out table under its `table=` name."""
     rows = [row for section in sections for row in section.rows if row.n]
@@ -50,6 +52,7 @@ def as_html(
         name=name or "Results",
         version=__version__,
         reports=reports,
+        recommendations=recommendations,
         sections=sections,
         lacks_commands=not all(row.runs[0].command for row in rows),
         by_depth=panels.depth_galleries(sections),

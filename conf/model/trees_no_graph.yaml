@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - trees
+  - _self_
+model:
+  graph: false
+  column_share: 0.7

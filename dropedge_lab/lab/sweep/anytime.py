@@ -1,0 +1,116 @@
+"""The loop of a sweep that recommends a model: good whenever it ends, and on time."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+
+from dropedge_lab.lab.execution.pool import Workers
+from dropedge_lab.lab.execution.trial import Outcome
+from dropedge_lab.lab.progress import Bar
+from dropedge_lab.lab.storage.sync import MlflowSync
+from dropedge_lab.lab.sweep.driver import Driver
+from dropedge_lab.lab.sweep.entries import Job, training_entry
+from dropedge_lab.lab.sweep.estimate import guessed_epoch_seconds
+from dropedge_lab.lab.sweep.finale import REFIT_COST, Finale
+from dropedge_lab.lab.sweep.study import Study
+from dropedge_lab.lab.sweep.sweep_run import SweepRun
+from dropedge_lab.report.aggregate.selection import CONTROLS
+
+# For the reports and MLflow, after the last training.
+_ENDING_SECONDS, _ENDING_SHARE = 8, 0.03
+_LEAST_SECONDS = 2
+# A neural network with time for fewer epochs is not worth starting.
+_FEWEST_EPOCHS = 80
+# A further seed that takes under this share of the time left does not wait for other candidates.
+_CHEAP_SHARE = 0.02
+
+
+class Anytime(Driver):
+    """Takes the candidates in their order, and keeps time back to train the winner on all labels.
+
+    Each training is told when to end. One that is cut short counts, and a later command redoes it.
+    """
+
+    def __init__(
+        self,
+        sweep: SweepRun,
+        studies: Sequence[Study],
+        workers: Workers,
+        sync: MlflowSync,
+        deadline: float,
+        finales: Sequence[Finale],
+        races: bool,
+    ) -> None:
+        if math.isfinite(deadline):
+            deadline -= _ENDING_SECONDS + _ENDING_SHARE * (deadline - time.monotonic())
+        super().__init__(sweep, studies, workers, sync, deadline, races)
+        self._finales = finales
+        self._guesses: dict[Study, float] = {}
+        self._turns = {study: turn for turn, study in enumerate(studies)}
+        # The least that makes a recommendation: a control, and a model that reads the edges.
+        usable = [study for study in studies if not (study.cell.skipped or study.dropped)]
+        self._essential = [*{s.cell.names["model"] in CONTROLS: s for s in usable[::-1]}.values()]
+
+    def _train(self, bar: Bar) -> None:
+        super()._train(bar)
+        # Each round is another seed, and is done only if there is time.
+        for rounds in zip(*(finale.refits() for finale in self._finales), strict=True):
+            waiting = sorted((each for own in rounds for each in own), key=lambda each: -each[1])
+            while waiting or self._running:
+                while waiting and len(self._running) < self._workers.size:
+                    job, seconds = waiting.pop(0)
+                    if seconds <= max(self._deadline - time.monotonic(), _LEAST_SECONDS):
+                        self._running[self._workers.submit(*job.order)] = None, job
+                self._note = "training the winner on all known labels"
+                self._await(bar, sum(seconds for _, seconds in waiting) / self._workers.size)
+        for finale in self._finales:
+            finale.post()
+
+    def _remaining(self) -> float:
+        if not self._timed:
+            return math.inf
+        costs = [seconds for finale in self._finales for seconds in finale.refit_seconds()]
+        return super()._remaining() - max([sum(costs) / self._workers.size, *costs])
+
+    def _may_start(self, study: Study, remaining: float) -> bool:
+        if study in self._essential and study.reruns_begun < study.cell.folds:
+            return True
+        if remaining <= 0 or not self._timed:
+            return remaining > 0
+        if study.seconds:
+            return min(study.seconds) <= self._allowance(study, remaining)
+        if study not in self._guesses:
+            self._guesses[study] = guessed_epoch_seconds(study.cell)
+        needed = min(_FEWEST_EPOCHS, study.cell.config.train.epochs) * self._guesses[study]
+        return max(needed, _LEAST_SECONDS) <= self._allowance(study, remaining)
+
+    def _allowance(self, study: Study, remaining: float) -> float:
+        """The seconds for one training, if its other folds and its refit are to follow."""
+        lacking = study.cell.folds - study.reruns_begun
+        if lacking <= 0:
+            return remaining
+        return remaining / (math.ceil(lacking / self._workers.size) + REFIT_COST)
+
+    def _next_job(self, study: Study, remaining: float) -> Job:
+        seconds = max(self._allowance(study, remaining), _LEAST_SECONDS)
+        job = study.next_job()
+        return replace(job, trial=replace(job.trial, until=time.time() + seconds))
+
+    def _urgency(self, study: Study) -> tuple[int, ...]:
+        if study.trials_left or not self._timed:
+            return super()._urgency(study)
+        turn = study.reruns_begun // study.cell.folds
+        if study.seconds and fmean(study.seconds) < _CHEAP_SHARE * super()._remaining():
+            turn = 0
+        return 0, 2 * bool(turn), turn, self._turns[study]
+
+    def _record(self, study: Study | None, job: Job, outcome: Outcome) -> None:
+        if study:
+            super()._record(study, job, outcome)
+            for finale in self._finales:
+                finale.note(study)
+        elif not outcome.reason:
+            entry = training_entry(job, outcome, self._sweep.key)
+            self._sync.post(entry, files=outcome.files, replace=job.replaces)
