@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from dropedge_lab.records import FAIR, NO_METHOD, Record
 from dropedge_lab.report.aggregate.rows import DROPPED, NOT_RUN, Row, mean
 from dropedge_lab.report.aggregate.scale import metric_named
-from dropedge_lab.report.aggregate.selection import CONTROLS, best_row, comparison_key
+from dropedge_lab.report.aggregate.selection import CONTROLS, best_row, comparison_key, is_control
 from dropedge_lab.report.aggregate.statistics import MIN_PAIRS
 from dropedge_lab.report.compare import gain
 from dropedge_lab.report.compare.comparisons import Contrast, contrast, judged
@@ -107,10 +107,10 @@ def _score(ensemble: Record, rows: Sequence[Row]) -> str:
 
 def _verdicts(rows: Sequence[Row], margin: float) -> Iterator[tuple[str, str]]:
     """Validation picks the best of each side, and the tables' comparison judges those two."""
-    graphs = [row for row in rows if row.model not in CONTROLS]
+    graphs = [row for row in rows if not is_control(row.model, row.method)]
     layered = [row for row in graphs if row.model not in _DEPTHLESS]
     questions = {
-        "The graph": (graphs, [row for row in rows if row.model in CONTROLS]),
+        "The graph": (graphs, [row for row in rows if row not in graphs]),
         "Depth": tuple([r for r in layered if (r.depth > _SHALLOW) == deep] for deep in (1, 0)),
     }
     # A method is judged only where both arms of a cell were tuned.

@@ -16,7 +16,6 @@ from dropedge_lab.lab.sweep.estimate import guessed_epoch_seconds
 from dropedge_lab.lab.sweep.finale import REFIT_COST, Finale
 from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.lab.sweep.sweep_run import SweepRun
-from dropedge_lab.report.aggregate.selection import CONTROLS
 
 # For the reports and MLflow, after the last training.
 _ENDING_SECONDS, _ENDING_SHARE = 8, 0.03
@@ -51,7 +50,7 @@ class Anytime(Driver):
         self._turns = {study: turn for turn, study in enumerate(studies)}
         # The least that makes a recommendation: a control, and a model that reads the edges.
         usable = [study for study in studies if not (study.cell.skipped or study.dropped)]
-        self._essential = [*{s.cell.names["model"] in CONTROLS: s for s in usable[::-1]}.values()]
+        self._essential = [*{s.cell.is_control: s for s in usable[::-1]}.values()]
 
     def _train(self, bar: Bar) -> None:
         super()._train(bar)

@@ -22,6 +22,7 @@ from dropedge_lab.lab.config.overrides import LITERAL, PATHS, Dimension, as_argu
 from dropedge_lab.lab.config.schema import OPTIONS, Config
 from dropedge_lab.lab.execution.trial import Trial
 from dropedge_lab.lab.sweep.candidates import fitting_metric, folds_needed
+from dropedge_lab.report.aggregate.selection import is_control
 
 
 @dataclass
@@ -63,6 +64,10 @@ class Cell:
     @property
     def method(self) -> str:
         return self.names["method"]
+
+    @property
+    def is_control(self) -> bool:
+        return is_control(self.names["model"], self.method)
 
     @property
     def shared(self) -> "Cell":

@@ -13,7 +13,6 @@ from typing import Any
 
 from dropedge_lab.lab.sweep.candidates import validation_size
 from dropedge_lab.lab.sweep.study import Study
-from dropedge_lab.report.aggregate.selection import CONTROLS
 from dropedge_lab.report.aggregate.statistics import standard_error
 from dropedge_lab.tasks.metrics import METRICS
 
@@ -35,7 +34,7 @@ class Race:
         fields: dict[object, dict[int, list[Study]]] = defaultdict(lambda: defaultdict(list))
         for study in studies:
             races = (study.trials or study.cell.is_candidate) and not study.cell.skipped
-            if races and study.cell.names["model"] not in CONTROLS:
+            if races and not study.cell.is_control:
                 field = study.cell.graph.fingerprint, study.cell.metric
                 fields[field][id(study.cell.shared)].append(study)
         self._fields = [list(cells.values()) for cells in fields.values()]

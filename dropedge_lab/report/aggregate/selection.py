@@ -5,7 +5,7 @@ from dataclasses import replace
 from operator import attrgetter
 
 from dropedge_lab.errors import InputError, check_choice
-from dropedge_lab.records import ENSEMBLE, NO_SEARCH, SINGLE, Plan, Record
+from dropedge_lab.records import ENSEMBLE, NO_METHOD, NO_SEARCH, SINGLE, Plan, Record
 from dropedge_lab.report.aggregate.grids import plain_rows
 from dropedge_lab.report.aggregate.rows import Row, best_by_validation
 from dropedge_lab.report.aggregate.scale import metric_named
@@ -13,6 +13,11 @@ from dropedge_lab.report.aggregate.searches import searched_rows
 
 # The models that read no edges.
 CONTROLS = ("mlp", "trees_no_graph")
+
+
+def is_control(model: str, method: str) -> bool:
+    """A method may bring the graph to a model that reads none."""
+    return model in CONTROLS and method == NO_METHOD
 
 
 def summarize(records: Iterable[Record], plans: Iterable[Plan] = ()) -> list[Row]:
@@ -95,7 +100,10 @@ def comparison_key(row: Row | Record) -> tuple[str, ...]:
 def best_row(rows: Iterable[Row]) -> Row:
     """By validation. A tie goes to the simpler: shallower, then no graph, then no method."""
     return best_by_validation(
-        sorted(rows, key=lambda r: (r.model not in CONTROLS, not r.is_original, r.model, r.method))
+        sorted(
+            rows,
+            key=lambda r: (not is_control(r.model, r.method), not r.is_original, r.model, r.method),
+        )
     )
 
 
