@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import scipy.sparse as sp
@@ -22,6 +23,8 @@ SPLIT_PARTS = ("train", "val", "test")
 DIRECTIONS = ("undirected", "forward", "reverse")
 REPEATED = ("max", "sum", "count")
 _CSR_PARTS = ("indptr", "indices", "data")
+# A run makes many copies of a graph, and checking ten million edges takes seconds.
+_CHECKED: WeakValueDictionary[tuple[int, bool], sp.csr_array] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -132,8 +135,9 @@ class Graph:
     def __post_init__(self) -> None:
         features = self.features
         task = self.task if isinstance(self.task, Task) else task_named(self.task)
+        is_checked = _CHECKED.get((id(self.adjacency), self.directed)) is self.adjacency
         fields = {
-            "adjacency": _canonical_csr(self.adjacency),
+            "adjacency": self.adjacency if is_checked else _canonical_csr(self.adjacency),
             "features": _canonical_csr(features)
             if sp.issparse(features)
             else np.ascontiguousarray(features, dtype=np.float32),
@@ -143,7 +147,9 @@ class Graph:
         }
         for name, value in fields.items():
             object.__setattr__(self, name, value)
-        self._check_edges()
+        if not is_checked:
+            self._check_edges()
+            _CHECKED[id(self.adjacency), self.directed] = self.adjacency
         self._check_nodes()
         task = task.fitted(tuple(map(str, self.class_names)), self.labels, self.split.train)
         object.__setattr__(self, "task", task)

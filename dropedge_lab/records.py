@@ -15,6 +15,8 @@ NO_METHOD, DROPEDGE = "none", "dropedge"
 SINGLE, SEARCH, CONFIRM = "single", "search", "confirm"
 # A sweep that recommends ends with these. They are in no row of a table.
 ENSEMBLE, REFIT = "ensemble", "refit"
+# The shipped models that are no neural networks.
+ESTIMATORS = ("trees", "trees_no_graph", "label_propagation")
 # The table that suits such a sweep.
 CANDIDATES = "candidates"
 FAIR, PAPER, NO_SEARCH = "fair", "paper", "none"

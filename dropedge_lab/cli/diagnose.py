@@ -24,6 +24,7 @@ from dropedge_lab.lab.execution.hardware import slots
 from dropedge_lab.lab.runs.prediction import is_reader
 from dropedge_lab.lab.runs.reload import SavedRun, load_run
 from dropedge_lab.lab.sweep.cell import Cell
+from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.remarks import say
 from dropedge_lab.smoothing.diagnosis import Diagnosis, diagnose
 from dropedge_lab.smoothing.dropping import dropping
@@ -75,11 +76,11 @@ def run(call: Call) -> int:
     where = {key: value for key, value in values.items() if key not in ("run", "drop_rate", "seed")}
     if is_reader(composer, where.get("dataset", "")):
         del where["dataset"]  # It comes with the paths of the run's files, and names no graph.
-    saved = load_run(composer, values["run"], where)
+    saved = load_run(composer, values["run"], where, has_layers=True)
     torch.set_num_threads(slots("cpu", 1, options.threads)[0].threads)
     with redirect_stdout(sys.stderr):
-        graph = saved.rewired()
-        diagnosis = _of_run(saved, graph)
+        model, graph = saved.loaded()
+        diagnosis = _of_run(saved, model, graph)
     rate = options.drop_rate if "drop_rate" in values else saved.trial.arm.drop_rate
     data = _of_graph(graph, rate, options.seed)
     picture = _picture(options, output, saved) if diagnosis.layers else None
@@ -132,11 +133,11 @@ def _of_graph(graph: Graph, drop_rate: float, seed: int) -> dict[str, Any]:
     }
 
 
-def _of_run(saved: SavedRun, graph: Graph) -> Diagnosis:
+def _of_run(saved: SavedRun, model: Backbone, graph: Graph) -> Diagnosis:
     curves, trial = saved.entry.curves, saved.trial
-    pairs = zip(curves["curve/train_loss"], curves["curve/val_loss"], strict=True)
+    pairs = zip(curves["curve/train_loss"], curves.get("curve/val_loss", ()), strict=False)
     history = [_Epoch(train, val) for (_, train), (_, val) in pairs]
-    found = diagnose(graph, saved.model(), normalization=trial.normalization, history=history)
+    found = diagnose(graph, model, normalization=trial.normalization, history=history)
     if (sampler := trial.arm.settings.get("sampler", "uniform")) != "uniform":
         note = (
             f"The run used sampler={sampler}. The expected and sampled figures are for "

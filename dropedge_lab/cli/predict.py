@@ -10,13 +10,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output, aligned
 from dropedge_lab.cli.settings import AS_TYPED, read_settings
 from dropedge_lab.datasets.fetch.folders import FOLDER_NAMES, data_folders
+from dropedge_lab.datasets.folds import ALL
 from dropedge_lab.datasets.summary import remarks
-from dropedge_lab.errors import InputError, check_flag
+from dropedge_lab.errors import InputError, check_choice, check_flag
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.runs.prediction import Prediction, is_reader, predict, source_of
 from dropedge_lab.lab.runs.reload import BEST, SavedRun, load_run
@@ -27,7 +29,7 @@ from dropedge_lab.report.table import printable
 from dropedge_lab.tasks.metrics import METRICS
 
 _SETTINGS = (
-    "run output format spreadsheet extrapolate dataset model method name store tracking_uri "
+    "run output format nodes sort spreadsheet extrapolate dataset model method name store tracking_uri "
     "data_dir download device threads"
 )
 _SUFFIXES = {"text": ".csv", "csv": ".csv", "json": ".json"}
@@ -37,8 +39,12 @@ _FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)\s*[=+\-@]")
 
 def run(call: Call) -> int:
     composer = Composer.create(call.config_dirs)
-    values = read_settings(composer, "predict", call.arguments, _SETTINGS.split())
+    values = read_settings(
+        composer, "predict", call.arguments, _SETTINGS.split(), (*AS_TYPED, "sort")
+    )
     wanted = values.pop("run", BEST)
+    takes_all = check_choice("nodes", values.pop("nodes", "all"), ("all", "unlabelled")) == "all"
+    sort = values.pop("sort", None)
     for_spreadsheet = check_flag("spreadsheet", values.pop("spreadsheet", False))
     extrapolate = check_flag("extrapolate", values.pop("extrapolate", False))
     data = {key: values.pop(key) for key in [*values] if key.startswith("dataset.")}
@@ -49,13 +55,20 @@ def run(call: Call) -> int:
 
     saved = load_run(composer, wanted, values)
     source = source_of(saved, data)
+    ranked_by = _ranked_by(sort, saved)
     if output.path:
         _check_replaceable(output.path, saved, source)
     with redirect_stdout(sys.stderr):
-        prediction = predict(saved, source, extrapolate=extrapolate)
+        prediction = predict(saved, source, extrapolate=extrapolate, for_labelled=takes_all)
     for line in _remarks(saved, prediction):
         say(line)
     table = prediction.table()
+    if not takes_all:
+        table = table[~prediction.graph.is_labelled]
+        if table.empty:
+            raise InputError("Every node has a label; leave out nodes=unlabelled.")
+    if ranked_by:
+        table = table.sort_values(ranked_by, ascending=False, kind="stable")
     if output.format != "json":
         _treat_formulas(table, escape=for_spreadsheet)
     if output.path is None:
@@ -65,6 +78,16 @@ def run(call: Call) -> int:
         # Excel takes a file for UTF-8 only if it begins with a byte-order mark.
         _write(table, partial, output.format, "utf-8-sig" if for_spreadsheet else "utf-8")
     return 0
+
+
+def _ranked_by(sort: str | None, saved: SavedRun) -> str | None:
+    """The column of the class that `sort` names or, for a number, `prediction`."""
+    if sort is None:
+        return None
+    if not (names := saved.entry.saved.get("class_names")):
+        return check_choice("For a number, sort", sort, ["prediction"])
+    alike = [name for name in names if name.casefold() == sort.casefold()]
+    return f"prob_{alike[0] if len(alike) == 1 else check_choice('sort', sort, names)}"
 
 
 def _check_replaceable(path: Path, saved: SavedRun, source: Cell) -> None:
@@ -90,7 +113,9 @@ def _check_replaceable(path: Path, saved: SavedRun, source: Cell) -> None:
 def _remarks(saved: SavedRun, prediction: Prediction) -> Iterator[str]:
     graph = prediction.graph
     yield f"Run {saved.run_id}: {saved.entry.name}."
-    if warning := collapse_warning(saved.cell, saved.entry.metrics):
+    if saved.members:
+        yield _about_ensemble(saved)
+    elif warning := collapse_warning(saved.cell, saved.entry.metrics):
         yield warning
     if prediction.is_own:
         tested = f" {_test_score(saved, prediction)}" if graph.split.test.size else ""
@@ -105,6 +130,21 @@ def _remarks(saved: SavedRun, prediction: Prediction) -> Iterator[str]:
     )
     yield from remarks(graph)
     yield from _by_class(prediction)
+
+
+def _about_ensemble(saved: SavedRun) -> str:
+    metric, calibration = METRICS[saved.entry.params["metric"]], saved.entry.saved["calibration"]
+    text = f"It blends {len(saved.members)} run{'s' * (len(saved.members) > 1)}."
+    if any(each.trial.fold == ALL for each, _ in saved.members):
+        score = metric.text(saved.entry.metrics["test_score"])
+        text += (
+            f" It scored a test {metric.title} of {score}, and then learnt from all known labels."
+        )
+    if threshold := calibration["threshold"]:
+        names = saved.entry.saved["class_names"]
+        answer = repr(names[1]) if saved.entry.saved["task"] == "classes" else "a label"
+        text += f" It answers {answer} above a probability of {expit(threshold):.3g}."
+    return text
 
 
 def _test_score(saved: SavedRun, prediction: Prediction) -> str:

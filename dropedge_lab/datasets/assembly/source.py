@@ -96,7 +96,7 @@ def assemble(
     name: str,
     *,
     task: str | None = None,
-    directed: bool = False,
+    directed: bool | str = False,
     split: str | None = None,
     split_index: int = 0,
     split_seed: int = 0,
@@ -111,6 +111,11 @@ def assemble(
     nodes, notes, features = source.arcs.shape[0], list(source.notes), list(source.features)
     encodings = _encodings(preprocessing) if preprocessing else []
     preprocessing = preprocessing or {}
+    if directed == "auto":
+        is_doubtful = preprocessing or any(
+            direction_warnings(source.arcs, source.undirected[1].reversed)
+        )
+        directed = source.has_direction and not is_doubtful
     directed = check_flag("dataset.directed", directed) or preprocessing.get("directed", False)
     # New nodes and their edges alone would look like a misread graph.
     may_be_a_part = preprocessing and source.unlisted is not None

@@ -23,6 +23,7 @@ from dropedge_lab.errors import (
 )
 from dropedge_lab.lab.config.component import Component, running
 from dropedge_lab.lab.execution.pruning import Progress, PruningCallback
+from dropedge_lab.records import ESTIMATORS
 from dropedge_lab.tasks.metrics import METRICS
 
 if TYPE_CHECKING:
@@ -35,7 +36,6 @@ if TYPE_CHECKING:
 
 _NO_MEMORY = re.compile("^OutOfMemoryError|can't allocate memory|CUDA error: out of memory")
 _MOST_IMPORTANT = 12
-_ESTIMATORS = ("dropedge_lab.models.trees.", "dropedge_lab.models.label_propagation.")
 _CURVES = ("train_loss", "val_loss", "val_score")
 
 
@@ -106,7 +106,7 @@ class Trial:
     @property
     def is_network(self) -> bool:
         # By name, since the user's class is not imported until its trial begins.
-        return not self.model.target.startswith(_ESTIMATORS)
+        return self.model.name not in ESTIMATORS
 
     @property
     def direction_in_effect(self) -> str:

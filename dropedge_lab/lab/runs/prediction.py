@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 
 from dropedge_lab.datasets.assembly.joined import joined
+from dropedge_lab.datasets.folds import ALL, fold_of
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import SPLIT_PARTS, Graph, Split
 from dropedge_lab.lab.config.component import parameters
@@ -17,14 +18,18 @@ from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.execution.hardware import slots
 from dropedge_lab.lab.runs.reload import SavedRun
 from dropedge_lab.lab.sweep.cell import Cell
-from dropedge_lab.ops.device import tuned_cpu
+from dropedge_lab.methods.attached import methods_of
+from dropedge_lab.models.label_propagation import LabelPropagation
+from dropedge_lab.ops.device import seeded, tuned_cpu
 from dropedge_lab.resources import usable_cores
 from dropedge_lab.tasks import task_from
 from dropedge_lab.tasks.task import Task
-from dropedge_lab.training.fit import seeded
+from dropedge_lab.training.ensemble import Calibration, blended
 from dropedge_lab.training.trainer import class_scores
 
 _NOBODY = np.empty(0, np.int64)
+# A model that reads labels answers for the labelled nodes in this many passes.
+_HIDDEN_PARTS = 5
 
 
 @dataclass(frozen=True)
@@ -34,16 +39,18 @@ class Prediction:
     graph:  its split is the run's, or empty where that says nothing of these nodes.
     is_own: it is the graph that the run was trained on.
     task:   the run's, with the scale that it was trained in.
+    scores: they give the answers. The probabilities are of `calibrated`, which has no threshold.
     """
 
     graph: Graph
     is_own: bool
     task: Task
     scores: torch.Tensor
+    calibrated: torch.Tensor
 
     def test_score(self, metric: str) -> float:
         """Only of the run's own graph."""
-        return self.graph.task.score(metric, *self._tested()).item()
+        return replace(self.graph, task=self.task).task.score(metric, *self._tested()).item()
 
     def test_counts(self) -> list[np.ndarray]:
         """For each class or label, the test nodes that have it, are given it, and both."""
@@ -59,7 +66,10 @@ class Prediction:
         split = np.full(graph.num_nodes, "", object)
         for part in SPLIT_PARTS:
             split[getattr(graph.split, part)] = part
-        table = pd.DataFrame({"id": graph.ids.astype(object), **self.task.columns(self.scores)})
+        columns = self.task.columns(self.calibrated)
+        if self.scores is not self.calibrated:
+            columns["prediction"] = self.task.columns(self.scores)["prediction"]
+        table = pd.DataFrame({"id": graph.ids.astype(object), **columns})
         table.insert(2, "split", split)
         return table
 
@@ -79,23 +89,75 @@ def source_of(run: SavedRun, given: Mapping[str, Any]) -> Cell:
     return replace(run.cell, values={**values, **given})
 
 
-def predict(run: SavedRun, source: Cell, *, extrapolate: bool = False) -> Prediction:
-    """`extrapolate` accepts columns that are far from those of training."""
+def predict(
+    run: SavedRun, source: Cell, *, extrapolate: bool = False, for_labelled: bool = True
+) -> Prediction:
+    """`extrapolate` accepts columns that are far from those of training.
+
+    for_labelled: whether the answers for the training nodes will be read.
+    """
     graph = run.trained_graph(source) or _other_graph(run, source, extrapolate)
-    is_own = graph.fingerprint == run.entry.tags["data_hash"]
-    if not is_own:
-        _check_carries_over(run, graph)
-    device, trial = _as_in_training(run), run.trial
-    model = run.model(graph)
-    with tuned_cpu() if device.type == "cpu" else nullcontext(), seeded(trial.seed, device):
-        scores = class_scores(run.rewired(graph), model, trial.normalization, device).cpu()
+    is_own, task = graph.fingerprint == run.entry.tags["data_hash"], task_from(run.entry.saved)
+    runs, weights = zip(*run.members or [(run, 1)], strict=True)
+    found = []
+    for each in runs:
+        if not is_own:
+            _check_carries_over(each, graph)
+        known = each.trial.on(graph) if is_own else _with_known_labels(graph)
+        found.append(_scores(each, known, for_labelled))
+    scores = calibrated = found[0]
+    if run.members:
+        tasks = (task_from(each.entry.saved) for each in runs)
+        kept = (
+            own.predicted(each).double().numpy() for own, each in zip(tasks, found, strict=True)
+        )
+        mean = blended(task, [*map(task.unpredicted, kept)], weights)
+        calibration = Calibration(**run.entry.saved["calibration"])
+        scores = torch.tensor(calibration.deciding(task, mean))
+        calibrated = torch.tensor(calibration.calibrated(task, mean)).to(found[0].dtype)
     # Minus infinity for some of the classes is a probability of 0.
     for node in np.flatnonzero(~scores.amax(1).isfinite().numpy())[:1]:
         raise InputError(
             f"The scores of node {graph.ids[node]!r} overflow; check that its features and its "
             "neighbours' are in the units that the model was trained on."
         )
-    return Prediction(graph, is_own, model.task, scores)
+    return Prediction(
+        _as_trained(run, graph) if is_own else graph, is_own, task, scores, calibrated
+    )
+
+
+def _scores(run: SavedRun, graph: Graph, for_labelled: bool) -> torch.Tensor:
+    """No node's answer comes from a pass that was shown its own label."""
+    device, trial, train = _as_in_training(run), run.trial, graph.split.train
+
+    def one_pass(graph: Graph) -> tuple[torch.Tensor, bool]:
+        model, seen = run.loaded(graph)
+        with tuned_cpu() if device.type == "cpu" else nullcontext(), seeded(trial.seed, device):
+            scores = class_scores(seen, model, trial.normalization, device).cpu()
+        reads_own = isinstance(model, LabelPropagation) or methods_of(model, "examples", "correct")
+        return scores, bool(reads_own)
+
+    scores, reads_own = one_pass(graph)
+    if reads_own and for_labelled:
+        shuffled = np.random.default_rng(0).permutation(train)
+        for hidden in filter(len, np.array_split(shuffled, _HIDDEN_PARTS)):
+            split = replace(graph.split, train=np.setdiff1d(train, hidden))
+            scores[hidden] = one_pass(replace(graph, split=split))[0][hidden]
+    return scores
+
+
+def _as_trained(run: SavedRun, graph: Graph) -> Graph:
+    """The run's own graph, split as it was. Where any member saw all labels, none is left to test."""
+    if any(each.trial.fold == ALL for each, _ in run.members):
+        return replace(graph, split=fold_of(graph, ALL))
+    return graph if run.members else run.trial.on(graph)
+
+
+def _with_known_labels(graph: Graph) -> Graph:
+    """Another graph's labels are all there to be read, but for the run's own held-out ones."""
+    held_out = np.union1d(graph.split.val, graph.split.test)
+    known = np.setdiff1d(np.flatnonzero(graph.is_labelled), held_out)
+    return replace(graph, split=replace(graph.split, train=known))
 
 
 def _other_graph(run: SavedRun, source: Cell, extrapolate: bool) -> Graph:
@@ -107,6 +169,7 @@ def _other_graph(run: SavedRun, source: Cell, extrapolate: bool) -> Graph:
             f"dataset={run.cell.names['dataset']} did for run {run.run_id}; train on the new graph."
         )
     earlier = run.trained_graph(run.cell) if source.dataset != run.cell.dataset else None
+    earlier = earlier and _as_trained(run, earlier)
     if preprocessing and extrapolate:
         preprocessing = {**preprocessing, "checks_drift": False}
     graph = _read_beside(earlier, source, preprocessing) if preprocessing else source.graph

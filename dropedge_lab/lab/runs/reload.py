@@ -1,7 +1,7 @@
 """A single or confirming run, back from the store: its settings, its graph and its model."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +11,8 @@ from typing import Any
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file
+from torch import Tensor
+from torch.nn import Module
 
 from dropedge_lab.datasets.splits import random_split
 from dropedge_lab.datasets.tabular.settings import settling
@@ -24,14 +26,17 @@ from dropedge_lab.lab.storage.database import LOST_LEDGER, StoreError
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.entry import Entry
 from dropedge_lab.lab.storage.experiments import read_or_recall
+from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.methods import attach
+from dropedge_lab.methods.attached import ATTRIBUTE
+from dropedge_lab.methods.method import overrides
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.direction import as_read
 from dropedge_lab.remarks import say
 from dropedge_lab.report import best_run
 from dropedge_lab.tasks import task_from
-from dropedge_lab.training.fit import rewired
+from dropedge_lab.training.transforms import rewired, transformed
 
 BEST = "best"
 _FILTERS = ("dataset", "model", "method")
@@ -43,12 +48,14 @@ class SavedRun:
 
     cell:  the run's settings; `cell.config` also has the caller's options, such as `output`.
     entry: its name, `metrics`, `curves` (each epoch's) and `tags`, as MLflow has them.
+    members: of an ensemble, its runs with their weights. The first lends it its data's settings.
     """
 
     run_id: str
     cell: Cell
     entry: Entry
     weights: Path
+    members: Sequence[tuple["SavedRun", float]] = ()
 
     @cached_property
     def trial(self) -> Trial:
@@ -94,29 +101,50 @@ class SavedRun:
 
     def model(self, graph: Graph | None = None) -> Backbone:
         """The kept epoch's model, on the CPU and in evaluation mode, for its graph or another."""
+        return self.loaded(graph)[0]
+
+    def rewired(self, graph: Graph | None = None) -> Graph:
+        """The graph as the model sees it, after the methods that change it."""
+        return self.loaded(graph)[1]
+
+    def loaded(self, graph: Graph | None = None) -> tuple[Backbone, Graph]:
+        """Both `model` and `rewired`."""
+        if self.members:
+            raise InputError(
+                f"Run {self.run_id} is an ensemble; name one of its members with model= or method=."
+            )
         if not self.weights.exists():
             raise self._weights_gone()
         trial, saved = self.trial, self.entry.saved
-        model = trial.build_model()
+        model, methods = trial.build_model(), trial.build_methods()
         model.is_from_0_2 = saved.get("is_from_0_2", False)
-        model.build_for(saved["features"], task_from(saved))
-        attach(model, trial.build_methods())
-        model.prepare(as_read(self.rewired(graph), model).training_view())
+        graph = replace(graph or trial.on(self.graph), task=task_from(saved))
         try:
-            model.load_state_dict(load_file(self.weights))
+            state = load_file(self.weights)
         except (OSError, SafetensorError) as error:
             raise StoreError(f"Cannot read the weights {self.weights}: {error}") from error
+        # A transform needs what it fitted in training, and the model's size follows from it.
+        for index, method in enumerate(methods):
+            if overrides(method, "transform"):
+                start = f"{ATTRIBUTE}.{index}."
+                self._load(
+                    method, {k.removeprefix(start): v for k, v in state.items()}, strict=False
+                )
+        graph, _ = rewired(transformed(graph, methods), model, methods, trial.seed)
+        model.build_for(graph.num_features, task_from(saved))
+        attach(model, methods)
+        model.prepare(as_read(graph, model).training_view())
+        self._load(model, state, strict=True)
+        return model.eval(), graph
+
+    def _load(self, module: Module, state: Mapping[str, Tensor], *, strict: bool) -> None:
+        try:
+            module.load_state_dict(state, strict)
         except RuntimeError as error:
             raise InputError(
-                f"The weights of run {self.run_id} do not fit {trial.model.target} as it is now; "
-                "restore the class, or train again."
+                f"The weights of run {self.run_id} do not fit {self.trial.model.target} as it is "
+                "now; restore the class, or train again."
             ) from error
-        return model.eval()
-
-    def rewired(self, graph: Graph | None = None) -> Graph:
-        """The graph as the model sees it: a few methods replace the edges, in evaluation too."""
-        model, methods = self.trial.build_model(), self.trial.build_methods()
-        return rewired(graph or self.graph, model, methods, self.trial.seed)[0]
 
     def _weights_gone(self) -> StoreError:
         return StoreError(
@@ -126,12 +154,15 @@ class SavedRun:
         )
 
 
-def load_run(composer: Composer, run: str, given: Mapping[str, Any]) -> SavedRun:
+def load_run(
+    composer: Composer, run: str, given: Mapping[str, Any], *, has_layers: bool = False
+) -> SavedRun:
     """The run with this id, or the `best` of an experiment.
 
     given: the caller's other settings. `store`, `tracking_uri` and `name` say where to look, and
            `dataset`, `model` and `method` narrow `best`. The rest, such as `data_dir`,
            replace the run's own.
+    has_layers: the `best` must be one neural network.
     """
     values = {key: value for key, value in given.items() if key not in _FILTERS}
     options = composer.config({key: value for key, value in values.items() if "." not in key})
@@ -139,8 +170,16 @@ def load_run(composer: Composer, run: str, given: Mapping[str, Any]) -> SavedRun
     filters = {key: str(given[key]) for key in _FILTERS if key in given}
     if run == BEST:
         records, plans = read_or_recall(destination, options.name)
-        run = best_run(records, plans, **filters).run_id
-    store = destination.store
+        run = best_run(records, plans, has_layers=has_layers, **filters).run_id
+    saved = _from_ledger(composer, destination.store, run, values)
+    for key, name in filters.items():
+        entry = saved.entry
+        if name != (own := entry.saved["settings"][key] if key == "method" else entry.params[key]):
+            raise InputError(f"{key}={name} only narrows run=best; this run's is {own}.")
+    return saved
+
+
+def _from_ledger(composer: Composer, store: Store, run: str, values: Mapping[str, Any]) -> SavedRun:
     entry = store.entry_of_run(run)
     if entry is None:
         raise InputError(
@@ -151,9 +190,11 @@ def load_run(composer: Composer, run: str, given: Mapping[str, Any]) -> SavedRun
         raise InputError(
             f"Run {run} has no weights: only single and confirming runs that finished keep them."
         )
-    for key, name in filters.items():
-        if name != (own := entry.saved["settings"][key] if key == "method" else entry.params[key]):
-            raise InputError(f"{key}={name} only narrows run=best; this run's is {own}.")
+    if shares := entry.saved.get("members"):
+        members = [(_from_ledger(composer, store, key, values), w) for key, w in shares.items()]
+        first = members[0][0]
+        entry = replace(entry, saved=first.entry.saved | entry.saved)
+        return replace(first, run_id=run, entry=entry, members=members)
     cell = Cell(composer, {**entry.saved["settings"], **values})
     _check_classes(cell, run, entry)
     if "dataset.task" not in cell.values and composer.takes(cell.values, "dataset.task"):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from operator import attrgetter
 
 from dropedge_lab.errors import InputError, check_choice
-from dropedge_lab.records import ENSEMBLE, NO_METHOD, NO_SEARCH, SINGLE, Plan, Record
+from dropedge_lab.records import ENSEMBLE, ESTIMATORS, NO_METHOD, NO_SEARCH, SINGLE, Plan, Record
 from dropedge_lab.report.aggregate.grids import plain_rows
 from dropedge_lab.report.aggregate.rows import Row, best_by_validation
 from dropedge_lab.report.aggregate.scale import metric_named
@@ -65,10 +65,13 @@ def best_run(
     dataset: str | None = None,
     model: str | None = None,
     method: str | None = None,
+    has_layers: bool = False,
 ) -> Record:
     """The best ensemble or, failing that, the best run of the best row: each by validation.
 
     Scores on other splits, metrics or data cannot be compared, so only the latest take part.
+
+    has_layers: only a neural network will do, if there is one.
     """
     records = list(records)
     rows = narrow(summarize(records, plans), dataset=dataset, model=model, method=method)
@@ -79,9 +82,12 @@ def best_run(
     if len(datasets) > 1:
         raise InputError(f"There are runs on {', '.join(datasets)}; choose one with dataset=.")
     latest = comparison_key(max(rows, key=attrgetter("time")))
-    if model is None and method is None and (ensemble := best_ensembles(records).get(latest)):
+    rows = [row for row in rows if comparison_key(row) == latest]
+    if has_layers:
+        rows = [row for row in rows if row.model not in ESTIMATORS] or rows
+    elif not (model or method) and (ensemble := best_ensembles(records).get(latest)):
         return ensemble
-    return best_of_row(best_row(row for row in rows if comparison_key(row) == latest))
+    return best_of_row(best_row(rows))
 
 
 def best_ensembles(records: Iterable[Record]) -> dict[tuple[str, ...], Record]:
