@@ -42,7 +42,7 @@ grid:
   - {model: trees, model.leaves: 4, model.min_leaf: 20, model.rate: 0.08}
   # Only on a directed graph: one that reads the two directions apart, and one that reads neither.
   - {model: dirgnn, depth: 3, model.dropout: 0.3, method: graph_features, method.hops: 0}
-  - {model: trees, model.direction: false}
+  - {model: trees, model.in_and_out: false}
   # With no counts or edge columns, in case those mislead.
   - {model: classic_sage, depth: 3, model.dropout: 0.2, model.norm: none, method: labels}
   - model: classic_sage

@@ -8,7 +8,7 @@ model:
   random_cuts: false
   graph: true  # false leaves a node only its own features
   labels: true  # the neighbours' training labels
-  direction: true  # a directed graph's two directions, apart
+  in_and_out: true  # a directed graph's two directions, apart
   edge_columns: true
 space:
   model.leaves: choice(4, 15, 63)

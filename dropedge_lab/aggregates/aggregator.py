@@ -23,14 +23,14 @@ class Aggregator(Fitted):
     """The first graph that it is given settles the columns.
 
     hops:         how far to aggregate the features; 0 keeps to the node's own edges.
-    direction:    whether to aggregate a directed graph's two directions apart.
+    in_and_out:   whether to aggregate a directed graph's two directions apart.
     edge_columns: whether to read the edge table.
     labels:       whether to aggregate the other nodes' training labels.
     """
 
-    def __init__(self, hops: int, *, direction: bool, edge_columns: bool, labels: bool) -> None:
+    def __init__(self, hops: int, *, in_and_out: bool, edge_columns: bool, labels: bool) -> None:
         super().__init__()
-        self._hops, self._direction = hops, direction
+        self._hops, self._in_and_out = hops, in_and_out
         self._edge_columns, self._labels = edge_columns, labels
 
     def blocks(self, graph: Graph) -> list[Block]:
@@ -51,7 +51,7 @@ class Aggregator(Fitted):
         kept = _FULLEST if filled.size > _FULLEST + _DIRECTIONS else filled.size
         fullest = np.sort(np.argsort(-filled, kind="stable")[:kept])
         self.arrays = {
-            "directed": np.array(graph.directed and self._direction),
+            "directed": np.array(graph.directed and self._in_and_out),
             "weighted": np.array((graph.adjacency.data != 1).any()),
             "edge_columns": np.array([*table.columns] if table and self._edge_columns else [], str),
             "has_rows": np.array(table is not None and self._edge_columns),

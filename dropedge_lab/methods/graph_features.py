@@ -21,7 +21,7 @@ class GraphFeatures(Method):
 
     hops:         how far to aggregate the neighbours' features. 0 adds only the degrees and the
                   edges' columns.
-    direction:    whether a directed graph's two directions are kept apart.
+    in_and_out:   whether a directed graph's two directions are kept apart.
     edge_columns: whether to use the edge list's repeats, numbers and dates.
 
     >>> import dropedge_lab as lab
@@ -32,11 +32,11 @@ class GraphFeatures(Method):
     row_by_row = True
     cuda_graph_safe = True
 
-    def __init__(self, *, hops: int = 1, direction: bool = True, edge_columns: bool = True) -> None:
+    def __init__(self, *, hops: int = 1, in_and_out: bool = True, edge_columns: bool = True) -> None:
         super().__init__()
         self.aggregator = Aggregator(
             check_count("method.hops", hops, 0, _MOST_HOPS),
-            direction=check_flag("method.direction", direction),
+            in_and_out=check_flag("method.in_and_out", in_and_out),
             edge_columns=check_flag("method.edge_columns", edge_columns),
             labels=False,
         )

@@ -45,7 +45,7 @@ class Trees(Estimator):
     column_share: the share of the columns that each tree may use.
     random_cuts:  whether to draw the thresholds at random, which smooths the answers.
     graph:        False leaves a node only its own features.
-    labels, direction, edge_columns: False leaves that out.
+    labels, in_and_out, edge_columns: False leaves that out.
 
     >>> import dropedge_lab as lab
     >>> graph = lab.make_sbm(nodes=200, edges=500)
@@ -67,7 +67,7 @@ class Trees(Estimator):
         random_cuts: bool = False,
         graph: bool = True,
         labels: bool = True,
-        direction: bool = True,
+        in_and_out: bool = True,
         edge_columns: bool = True,
     ) -> None:
         super().__init__(depth=depth)
@@ -78,10 +78,10 @@ class Trees(Estimator):
             "feature_fraction": check_number("model.column_share", column_share, 1e-3, 1),
             "extra_trees": check_flag("model.random_cuts", random_cuts),
         }
-        flags = {"labels": labels, "direction": direction, "edge_columns": edge_columns}
+        flags = {"labels": labels, "in_and_out": in_and_out, "edge_columns": edge_columns}
         flags = {key: check_flag(f"model.{key}", value) for key, value in flags.items()}
         self.aggregator = Aggregator(depth, **flags) if check_flag("model.graph", graph) else None
-        if not (self.aggregator and direction):
+        if not (self.aggregator and in_and_out):
             self.reads_direction = "undirected"
 
     def check_task(self, task: Task) -> None:

@@ -42,5 +42,7 @@ def warm_up(device: str, *, is_network: bool = True) -> None:
     if device == "cpu" and is_network:
         with tuned_cpu():
             load_kernels()
+    if not is_network:
+        import_module("lightgbm")
     import_module("dropedge_lab.training.fit")
     provenance(device)

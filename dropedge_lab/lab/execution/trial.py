@@ -47,7 +47,7 @@ class Trial:
              It is compared with them after each of the `checkpoints`, in epochs.
     split:   replaces the graph's, so that a worker holds one graph for all its splits.
     fold:    which of the training and validation nodes validate; see datasets/folds.py.
-    until:   the time at which to stop, with the best epoch so far.
+    seconds: after so many it stops, with the best epoch so far.
     """
 
     model: Component
@@ -62,7 +62,7 @@ class Trial:
     checkpoints: tuple[int, ...] = ()
     split: "Split | None" = None
     fold: int | str = 0
-    until: float = math.inf
+    seconds: float = math.inf
 
     def on(self, graph: "Graph") -> "Graph":
         """The graph with this trial's split and fold."""
@@ -171,11 +171,11 @@ def train(
     from dropedge_lab.smoothing.by_layer import smoothing_by_layer
     from dropedge_lab.training.fit import fit
 
-    graph, is_late = trial.on(graph), False
+    graph, is_late, end = trial.on(graph), False, time.monotonic() + trial.seconds
 
     def is_over(epoch: "Epoch") -> bool:
         nonlocal is_late
-        is_late = time.time() > trial.until
+        is_late = time.monotonic() > end and epoch.index + 1 < trial.train.epochs
         return bool(on_epoch and on_epoch(epoch)) or is_late
 
     with running(trial.model, *trial.arm.methods):

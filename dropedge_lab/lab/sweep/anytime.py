@@ -42,9 +42,9 @@ class Anytime(Driver):
         finales: Sequence[Finale],
         races: bool,
     ) -> None:
-        if math.isfinite(deadline):
-            deadline -= _ENDING_SECONDS + _ENDING_SHARE * (deadline - time.monotonic())
         super().__init__(sweep, studies, workers, sync, deadline, races)
+        if self._timed:
+            self._deadline -= _ENDING_SECONDS + _ENDING_SHARE * (deadline - time.monotonic())
         self._finales = finales
         self._guesses: dict[Study, float] = {}
         self._turns = {study: turn for turn, study in enumerate(studies)}
@@ -61,6 +61,7 @@ class Anytime(Driver):
                 while waiting and len(self._running) < self._workers.size:
                     job, seconds = waiting.pop(0)
                     if seconds <= max(self._deadline - time.monotonic(), _LEAST_SECONDS):
+                        job = _ending(job, self._deadline + _LEAST_SECONDS - time.monotonic())
                         self._running[self._workers.submit(*job.order)] = None, job
                 self._note = "training the winner on all known labels"
                 self._await(bar, sum(seconds for _, seconds in waiting) / self._workers.size)
@@ -93,9 +94,8 @@ class Anytime(Driver):
         return remaining / (math.ceil(lacking / self._workers.size) + REFIT_COST)
 
     def _next_job(self, study: Study, remaining: float) -> Job:
-        seconds = max(self._allowance(study, remaining), _LEAST_SECONDS)
-        job = study.next_job()
-        return replace(job, trial=replace(job.trial, until=time.time() + seconds))
+        seconds = self._allowance(study, remaining)
+        return _ending(study.next_job(), seconds)
 
     def _urgency(self, study: Study) -> tuple[int, ...]:
         if study.trials_left or not self._timed:
@@ -110,6 +110,11 @@ class Anytime(Driver):
             super()._record(study, job, outcome)
             for finale in self._finales:
                 finale.note(study)
-        elif not outcome.reason:
+        elif not (outcome.reason or outcome.transient or outcome.diverged):
             entry = training_entry(job, outcome, self._sweep.key)
             self._sync.post(entry, files=outcome.files, replace=job.replaces)
+
+
+def _ending(job: Job, seconds: float) -> Job:
+    """The job, told to stop after these seconds."""
+    return replace(job, trial=replace(job.trial, seconds=max(seconds, _LEAST_SECONDS)))

@@ -21,7 +21,6 @@ from dropedge_lab.tasks.metrics import METRICS
 
 # A training's recorded time leaves out its setting up, and a winner tends to stop later than most.
 _OVERHEAD = 1.15
-_GRACE_SECONDS = 3
 
 
 class Driver:
@@ -40,7 +39,7 @@ class Driver:
         races: bool = False,
     ) -> None:
         self._studies, self._workers, self._sync = studies, workers, sync
-        self._deadline = deadline
+        self._deadline = self._asked_end = deadline
         # The studies that get a trial and a rerun even after the deadline.
         self._essential: Collection[Study] = ()
         self._turns = _turns(studies)
@@ -92,7 +91,7 @@ class Driver:
 
     def _explain_overtime(self) -> None:
         """Say once why the sweep outlasts `minutes`, since a training may have hung."""
-        if not self._overtime and time.monotonic() > self._deadline + _GRACE_SECONDS:
+        if not self._overtime and time.monotonic() > self._asked_end:
             self._overtime = True
             names = ", ".join(job.name for _, job in self._running.values())
             say(

@@ -145,7 +145,7 @@ class _Grid:
 
 def _lacks_direction(cell: Cell, given: Mapping[str, Any]) -> bool:
     """Whether a file's candidate is there only to try direction, and the graph has none."""
-    keys = {"model.direction", "method.direction"} & cell.values.keys() - given.keys()
+    keys = {"model.in_and_out", "method.in_and_out"} & cell.values.keys() - given.keys()
     is_for_arcs = keys or (cell.names["model"] == "dirgnn" and "model" not in given)
     return bool(is_for_arcs) and not cell.graph.directed
 
