@@ -1,6 +1,6 @@
 """All of a graph's aggregates, in the same columns for every graph that a model meets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -73,7 +73,7 @@ class Aggregator(Fitted):
             yield joined(neighbours.label_means(graph, views, self._hops))
         if not self._hops:
             return
-        names = graph.feature_names
+        names: Sequence[str] = graph.feature_names
         summary = [Block(columns(graph, fitted["fullest"]), [names[i] for i in fitted["fullest"]])]
         if (basis := fitted["basis"]).size:
             # Each direction is named after the column that weighs most in it.
@@ -81,15 +81,15 @@ class Aggregator(Fitted):
             yield summary[-1]
         values, names = joined([*summary, own[0]])
 
-        def titled(kind: str, values: np.ndarray, names: list[str]) -> Block:
+        def titled(kind: str, values: np.ndarray, names: Sequence[str]) -> Block:
             return Block(values, [f"{name} of {kind}neighbours" for name in names])
 
         near = neighbours.mean(views[""], values)
-        yield titled("", near, [*names])
+        yield titled("", near, names)
         for kind in filter(None, views):
-            yield titled(kind, neighbours.mean(views[kind], values), [*names])
+            yield titled(kind, neighbours.mean(views[kind], values), names)
         for _ in range(1, self._hops):
-            yield titled("", near := neighbours.mean(views[""], near), [*names])
+            yield titled("", near := neighbours.mean(views[""], near), names)
         full = [*fitted["full"], -1]
         for which in ("amax", "amin"):
             found = neighbours.extreme(views[""], values[:, full], which)

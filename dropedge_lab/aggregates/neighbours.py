@@ -25,7 +25,7 @@ def extreme(matrix: sp.csr_array, values: np.ndarray, which: str) -> np.ndarray:
     """`amin` or `amax`; 0 for a node with no neighbour."""
     parts = matrix.indptr, matrix.indices, np.ones(matrix.nnz, np.float32)
     pattern = Csr(*map(torch.from_numpy, parts)).as_torch(len(values))
-    return torch.sparse.mm(pattern, torch.tensor(values), which).numpy()  # type: ignore[no-any-return]
+    return torch.sparse.mm(pattern, torch.tensor(values), which).numpy()
 
 
 def label_means(graph: Graph, views: dict[str, sp.csr_array], hops: int) -> Iterator[Block]:

@@ -29,8 +29,8 @@ from dropedge_lab.report.table import printable
 from dropedge_lab.tasks.metrics import METRICS
 
 _SETTINGS = (
-    "run output format nodes sort spreadsheet extrapolate dataset model method name store tracking_uri "
-    "data_dir download device threads"
+    "run output format nodes sort spreadsheet extrapolate dataset model method name store "
+    "tracking_uri data_dir download device threads"
 )
 _SUFFIXES = {"text": ".csv", "csv": ".csv", "json": ".json"}
 _CLASSES_SHOWN = 50

@@ -22,7 +22,7 @@ def fold_count(split: Split) -> int:
 
 
 def fold_of(graph: Graph, fold: int | str) -> Split:
-    """Fold 0 is the graph's own split. Every fold has its test set, but `all` trains on that too."""
+    """Fold 0 is the graph's own split. All folds share its test set, but `all` trains on it."""
     split, nobody = graph.split, np.empty(0, np.int64)
     if fold == ALL:
         return Split(graph.is_labelled, nobody, nobody, split.name)

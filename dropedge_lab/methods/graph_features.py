@@ -32,7 +32,13 @@ class GraphFeatures(Method):
     row_by_row = True
     cuda_graph_safe = True
 
-    def __init__(self, *, hops: int = 1, in_and_out: bool = True, edge_columns: bool = True) -> None:
+    def __init__(
+        self,
+        *,
+        hops: int = 1,
+        in_and_out: bool = True,
+        edge_columns: bool = True,
+    ) -> None:
         super().__init__()
         self.aggregator = Aggregator(
             check_count("method.hops", hops, 0, _MOST_HOPS),

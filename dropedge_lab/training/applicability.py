@@ -43,7 +43,8 @@ def check_applicable(
             if graph:
                 method.on_graph(graph)
         if isinstance(model, Estimator):
-            return check_methods(model, methods)
+            check_methods(model, methods)
+            return
         graph = graph or _made_up_graph()
         try:
             if weight_bytes(graph, model) <= _MOST_WEIGHT_BYTES:

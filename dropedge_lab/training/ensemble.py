@@ -40,7 +40,7 @@ def choose_weights(
         picks.append(min(found, key=found.__getitem__))
         losses.append(found[picks[-1]])
         total = total + answers[picks[-1]]
-    count = 1 + int(np.argmin(np.float32(losses)))
+    count = 1 + int(np.argmin(np.array(losses, np.float32)))
     return {name: times / count for name, times in Counter(picks[:count]).most_common()}
 
 

@@ -48,7 +48,7 @@ def rewired(
 
 
 def _transformed(graph: Graph, method: Method) -> Graph:
-    """Where training sees only some nodes, each node's features are made from those seen by then."""
+    """If training sees only some nodes, a node's features are made from those seen by then."""
     stages = _stages(graph)
     results = [_called(method, graph.subgraph(nodes)) for nodes in stages]
     if stages and any(

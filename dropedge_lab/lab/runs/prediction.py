@@ -147,7 +147,7 @@ def _scores(run: SavedRun, graph: Graph, for_labelled: bool) -> torch.Tensor:
 
 
 def _as_trained(run: SavedRun, graph: Graph) -> Graph:
-    """The run's own graph, split as it was. Where any member saw all labels, none is left to test."""
+    """The run's own graph, split as it was. If a member saw all labels, none is left to test."""
     if any(each.trial.fold == ALL for each, _ in run.members):
         return replace(graph, split=fold_of(graph, ALL))
     return graph if run.members else run.trial.on(graph)

@@ -151,9 +151,9 @@ class Finale:
         point = {**job.point, "seed": self._cell.config.seed + seed}
         point |= {"fold": ALL, "train.epochs": epochs}
         key = digest(job.study, point)
-        own = {"key": key, "replaces": bool(self._sync.store.entry_of_run(key))}
+        job = replace(job, key=key, replaces=bool(self._sync.store.entry_of_run(key)))
         trial = job.cell.training(point)
-        return replace(job, **own, trial=trial, point=point, stage=REFIT, study="", winner="")
+        return replace(job, trial=trial, point=point, stage=REFIT, study="", winner="")
 
     def _has(self, key: str) -> bool:
         store = self._sync.store
@@ -168,15 +168,15 @@ class Finale:
         metrics: dict[str, float],
         file: bytes,
     ) -> Entry:
-        cell, graph, shares, listed = self._cell, self._graph, {}, []
+        cell, graph, shares, listed = self._cell, self._graph, dict[str, float](), []
         for weight, runs in members:
             keys = [self._refit(runs, seed).key for seed in range(_MOST_REFITS)]
             # With no time for a refit, the runs that were validated stand in.
             refits = [*filter(self._has, keys)]
             used = refits or [run.entry.key for run in runs]
             shares |= dict.fromkeys(used, weight / len(used))
-            place = {"study": runs[0].job.study, "name": runs[0].job.title}
-            listed.append(place | {"weight": weight, "is_refitted": bool(refits)})
+            member = {"study": runs[0].job.study, "name": runs[0].job.title}
+            listed.append(member | {"weight": weight, "is_refitted": bool(refits)})
         test, is_binary = predictions.test, graph.task.takes_softmax and graph.task.width == 2
         about = {
             "sweep": self._sweep,
