@@ -1,0 +1,1 @@
+"""`sweep auto` beside a tuned LightGBM, both scored on labels removed from the files."""
