@@ -6,6 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
+from dropedge_lab.datasets.splits import time_split
+from dropedge_lab.edge_table import EdgeTable
 from dropedge_lab.graph import Graph, Split, directed, undirected
 
 CPU = torch.device("cpu")
@@ -47,6 +49,40 @@ def directed_graph(seed=0, **options):
     weight = rng.uniform(0.2, 3, kept.sum())
     adjacency, _ = directed(graph.num_nodes, source[kept], target[kept], weight)
     return replace(graph, adjacency=adjacency, directed=True)
+
+
+def with_edge_table(graph, seed=0):
+    """The graph with a row for each entry, some twice, and an amount and a date that have gaps."""
+    rng, edges = np.random.default_rng(seed), graph.adjacency.tocoo()
+    rows = np.append(np.arange(edges.nnz), rng.integers(edges.nnz, size=40))
+    values = rng.normal([[20], [1.7e9]], [[50], [1e6]], (2, rows.size))
+    values[rng.random(values.shape) < 0.2] = np.nan
+    columns = dict(zip(["amount {} %s", "wann?"], values, strict=True))
+    table = EdgeTable(edges.row[rows], edges.col[rows], columns, frozenset(["wann?"]))
+    return replace(graph, edge_table=table)
+
+
+def varied_graph(task, form, split="random"):
+    """A `dense`, `sparse` or `directed` graph, with a `random`, `inductive` or `time` split."""
+    graph = directed_graph() if form == "directed" else small_graph(sparse=form == "sparse")
+    if split == "time":
+        graph = replace(graph, split=time_split(np.random.default_rng(0).permutation(90)))
+    return with_task(with_edge_table(replace(graph, inductive=split == "inductive")), task)
+
+
+# Each pair of a task, a form and a split occurs once.
+VARIED = [
+    (task, form, ("random", "inductive", "time")[(row + column) % 3])
+    for row, task in enumerate(("classes", "multilabel", "regression"))
+    for column, form in enumerate(("dense", "sparse", "directed"))
+]
+
+
+def relabelled(graph, nodes):
+    """The graph, in which each of these nodes has the label of one in the next class."""
+    labels = graph.labels.copy()
+    labels[nodes] = np.roll(graph.labels, -1, 0)[nodes]
+    return replace(graph, labels=labels)
 
 
 def dense_normalized(a, name, directed=False):

@@ -23,11 +23,17 @@ from dropedge_lab.training.applicability import check_applicable
 from tests.graphs import CPU, assert_close, small_graph, with_task
 
 CONF = Path(__file__).parents[1] / "conf"
+# They have no layers, and a contract of their own in tests/models/test_estimators.py.
+ESTIMATORS = ["label_propagation", "trees", "trees_no_graph"]
 MODELS, SAMPLERS = (
-    sorted(file.stem for file in (CONF / group).glob("*.yaml")) for group in ("model", "sampler")
+    sorted({file.stem for file in (CONF / group).glob("*.yaml")} - {*ESTIMATORS})
+    for group in ("model", "sampler")
 )
 # The other methods only choose a sampler.
-METHODS = sorted(f.stem for f in (CONF / "method").glob("*.yaml") if "_target_" in f.read_text())
+ALL_METHODS = {f.stem for f in (CONF / "method").glob("*.yaml") if "_target_" in f.read_text()}
+# These act before or after the passes; tests/methods/test_around_passes.py has their contract.
+AROUND_PASSES = ["correct_smooth", "graph_features", "labels"]
+METHODS = sorted(ALL_METHODS - {*AROUND_PASSES})
 TAKE_NO_METHOD = {"asgcn", "dcnn", "fastgcn", "graphsage_sampled", "kled"}
 REFUSED = {("mlp", "dropmessage"), ("pyg", "dropmessage")}
 GRAPH = small_graph(sparse=True)
@@ -100,7 +106,7 @@ def _own_cache(tmp_path_factory):
         yield
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [*MODELS, "label_propagation", "trees"])
 def test_python_has_the_defaults_of_the_command_line(name):
     model, train = configured("model", name)
     common = yaml.safe_load((CONF / "config.yaml").read_text())
@@ -237,7 +243,7 @@ def test_a_model_learns_every_task_or_refuses_it(name, task):
 @pytest.mark.parametrize("task", OTHER_TASKS)
 @pytest.mark.parametrize(
     ("model", "group", "name"),
-    [(model, "method", name) for model, name in product(("gcn_b", "appnp"), METHODS)]
+    [(model, "method", name) for model, name in product(("gcn_b", "appnp"), sorted(ALL_METHODS))]
     + [("gcn_b", "sampler", name) for name in SAMPLERS],
 )
 def test_a_method_serves_every_task(model, group, name, task):

@@ -15,6 +15,7 @@ NEEDS_FILES |= {"load_benchmark", "load_ogb"}
 NEEDS_FILES |= {"sweep", "results"}
 NEEDS_PACKAGE = {
     "from_networkx": "networkx",
+    "Trees": "lightgbm",
     "PyGModel": "torch_geometric",
     "from_pyg": "torch_geometric",
     "to_pyg": "torch_geometric",

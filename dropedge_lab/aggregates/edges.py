@@ -34,7 +34,7 @@ def degrees(views: dict[str, sp.csr_array], *, is_weighted: bool) -> Iterator[Bl
 
 def column_summaries(graph: Graph, names: Sequence[str]) -> Iterator[Block]:
     """Of the rows of the edge table, which keep their repeats. Sums and counts are compressed."""
-    table, nodes = graph.edge_table or _table_of(graph.adjacency), graph.num_nodes
+    table, nodes = _table_of(graph), graph.num_nodes
     for name in (name for name in names if name not in table.columns):
         raise InputError(
             f"The model was trained with the edge column {name!r}, which {graph.name} lacks; give "
@@ -61,8 +61,12 @@ def column_summaries(graph: Graph, names: Sequence[str]) -> Iterator[Block]:
             yield named(title.replace("{}", kind), *_spread(ends, values, nodes))
 
 
-def _table_of(adjacency: sp.csr_array) -> EdgeTable:
-    return EdgeTable(*adjacency.tocoo().coords)
+def _table_of(graph: Graph) -> EdgeTable:
+    """Its own, even if that is empty, or else a row for each edge."""
+    if graph.edge_table is not None:
+        return graph.edge_table
+    once = graph.adjacency.tocoo() if graph.directed else sp.triu(graph.adjacency)
+    return EdgeTable(*once.coords)
 
 
 def _totals(title: str, sums: dict[str, np.ndarray]) -> Iterator[Block]:

@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
 from typing import Any, cast
 
 import torch
@@ -22,6 +23,7 @@ from dropedge_lab.methods.method import (
 )
 from dropedge_lab.methods.visitor import LayerVisitor, layer_of
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.estimator import Estimator
 from dropedge_lab.models.hooks import hooked
 from dropedge_lab.models.survey import Survey, survey
 from dropedge_lab.models.user_code import is_user_code, lent
@@ -62,6 +64,12 @@ def as_list(methods: Methods) -> list[Method]:
         if not overrides(method, *HOOKS) and method.dropped_share() != 0:
             raise InputError(
                 f"{type(method).__name__} would do nothing. Define one of {', '.join(HOOKS)}."
+            )
+    for picker, other in product(given, given):
+        if overrides(picker, "examples") and other.compares_features and other.dropped_share() != 0:
+            raise NotApplicableError(
+                f"{type(other).__name__} would choose edges by the features that "
+                f"{type(picker).__name__} hides from an epoch. Choose another sampler."
             )
     return given
 
@@ -200,7 +208,8 @@ def _prepare(model: Backbone, attached: Attached, found: Survey | None, graph: G
     """The model's `prepare` after `attach`: it also builds the methods, and wraps `forward`."""
     del vars(model)["prepare"]
     methods = cast(list[Method], list(attached))
-    found = found or (survey(model, graph) if needs_survey(methods) else Survey({}, 0, 0))
+    is_needed = needs_survey(methods) and not isinstance(model, Estimator)
+    found = found or (survey(model, graph) if is_needed else Survey({}, 0, 0))
     model.prepare(lent(graph, model.prepare))
     if not methods:
         return

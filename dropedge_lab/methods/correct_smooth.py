@@ -1,5 +1,7 @@
 """Correct and Smooth (Huang et al. 2021)."""
 
+from functools import partial
+
 import numpy as np
 
 from dropedge_lab.aggregates.diffusion import spread, symmetric
@@ -30,7 +32,7 @@ class CorrectSmooth(Method):
     def __init__(self, *, correction: float = 0.9, smoothing: float = 0.5, steps: int = 20) -> None:
         super().__init__()
         self.correction = check_number("method.correction", correction, 0, 1)
-        self.smoothing = check_number("method.smoothing", smoothing, 0, 1)
+        self.smoothing = check_number("method.smoothing", smoothing, 0, 1, below=True)
         self.steps = check_count("method.steps", steps, 1, _MOST_STEPS)
 
     def correct(self, scores: np.ndarray, graph: Graph) -> np.ndarray:
@@ -40,6 +42,8 @@ class CorrectSmooth(Method):
         errors[train] = known - answers[train]
         answers = answers + spread(matrix, errors, self.correction, self.steps, held=train)
         answers[train] = known
-        return task.scores_for(
-            spread(matrix, answers, self.smoothing, self.steps, bounds=task.bounds)
-        )
+        smoothed = partial(spread, matrix, alpha=self.smoothing, steps=self.steps)
+        if task.takes_softmax:
+            return task.scores_for(smoothed(answers, bounds=task.bounds))
+        # More reaches a hub than a lone node. Classes are rescaled to add up to 1; these are not.
+        return task.scores_for(smoothed(answers) / smoothed(np.ones_like(answers[:, :1])))

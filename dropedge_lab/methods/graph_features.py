@@ -5,9 +5,10 @@ import numpy as np
 from dropedge_lab.aggregates.aggregator import Aggregator
 from dropedge_lab.aggregates.block import joined
 from dropedge_lab.aggregates.fitted import Fitted
-from dropedge_lab.errors import check_count, check_flag
+from dropedge_lab.errors import NotApplicableError, check_count, check_flag
 from dropedge_lab.graph import Graph
 from dropedge_lab.methods.method import Method
+from dropedge_lab.models.backbone import Backbone
 
 _MOST_HOPS = 16
 # In standard deviations.
@@ -48,11 +49,19 @@ class GraphFeatures(Method):
         )
         self.scaling = Fitted()
 
+    def check(self, model: Backbone) -> None:
+        if not model.reads_features:
+            raise NotApplicableError(
+                f"GraphFeatures adds features, but {type(model).__name__} reads none. Choose a GNN."
+            )
+
     def transform(self, graph: Graph) -> Graph:
         values, scaling = joined(self.aggregator.blocks(graph)).values, self.scaling.arrays
         if not scaling:
             known = np.ma.masked_invalid(values)
-            scaling |= {"mean": known.mean(0).filled(0), "deviation": known.std(0).filled(0)}
+            # In float32, rounding would give a constant column a deviation.
+            scaling["mean"] = known.mean(0, np.float64).filled(0)
+            scaling["deviation"] = known.std(0, np.float64).filled(0)
         values -= scaling["mean"]
         values /= np.where(scaling["deviation"] > 1e-6, scaling["deviation"], np.inf)
         return graph.with_features(np.nan_to_num(values, copy=False).clip(-_FURTHEST, _FURTHEST))

@@ -9,6 +9,7 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.methods.method import Method
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.estimator import Estimator
+from dropedge_lab.models.mlp import MLP
 from dropedge_lab.ops.plain import Features
 
 
@@ -37,6 +38,11 @@ class Labels(Method):
             raise NotApplicableError(
                 f"Labels hides other labels in each epoch, but {type(model).__name__} reads the "
                 "graph once, before training. Choose a GNN; trees read the labels as they are."
+            )
+        if type(model) is MLP:
+            raise NotApplicableError(
+                "Labels shows a node its neighbours' labels, but MLP reads no edges. Choose a GNN, "
+                "or method=correct_smooth."
             )
 
     def transform(self, graph: Graph) -> Graph:

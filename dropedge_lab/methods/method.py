@@ -109,6 +109,8 @@ class Method(torch.nn.Module):
     # Every epoch runs the same operations on the same shapes, and reads no value back from the
     # device. A GPU then records one epoch as a CUDA graph, and replays it without Python.
     cuda_graph_safe: ClassVar[bool] = False
+    # Whether it chooses edges by the graph's features, which it reads before any `examples`.
+    compares_features: ClassVar[bool] = False
     # A `rewire` that reuses a stored graph sets this to the time that making the graph took.
     rewire_seconds: float | None = None
 

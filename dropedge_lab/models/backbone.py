@@ -62,6 +62,8 @@ class Backbone(torch.nn.Module):
     normalization: ClassVar[Normalization | None] = None
     # Whether it stores something about particular nodes, and so cannot predict on another graph.
     tied_to_graph: ClassVar[bool] = False
+    # Whether the features matter to it, so that a method may add some.
+    reads_features: ClassVar[bool] = True
     # The names of the tasks that it can learn, and the one that it was built for.
     tasks: ClassVar[tuple[str, ...]] = tuple(TASKS)
     task: Task = Classes()

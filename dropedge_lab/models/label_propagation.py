@@ -1,6 +1,7 @@
 """Label propagation (Zhou et al. 2003)."""
 
 from collections.abc import Iterator
+from itertools import repeat
 
 import numpy as np
 import torch
@@ -31,6 +32,7 @@ class LabelPropagation(Estimator):
     """
 
     training_defaults = TrainingDefaults(epochs=1)
+    reads_features = False
 
     def __init__(self, *, depth: int = 16, alpha: float = 0.8) -> None:
         super().__init__(depth=depth)
@@ -38,16 +40,21 @@ class LabelPropagation(Estimator):
 
     def build(self, features: int, classes: int) -> None:
         self.register_buffer("usual", torch.zeros(classes))
+        # The logarithms of the class weights, by which they move the odds.
+        self.register_buffer("shift", torch.zeros(classes))
 
     def learn(
         self, seen: Graph, validated: Graph, nodes: np.ndarray, weights: Tensor | None, seed: int
     ) -> Iterator[tuple[float, np.ndarray]]:
         train = seen.split.train
         self.usual = torch.tensor(seen.known_labels()[train].mean(0))
+        if weights is not None:
+            self.shift = weights.log()
         fitted = self.scores(validated, np.arange(validated.num_nodes))
         train = validated.split.train
         targets = torch.tensor(self.task.targets(validated.labels[train]))
-        yield self.task.loss(torch.tensor(fitted[train]), targets, weights).item(), fitted[nodes]
+        loss = self.task.loss(torch.tensor(fitted[train]), targets, weights).item()
+        return repeat((loss, fitted[nodes]))
 
     def scores(self, graph: Graph, nodes: np.ndarray) -> np.ndarray:
         known = graph.known_labels()
@@ -56,4 +63,5 @@ class LabelPropagation(Estimator):
         reached = spread(symmetric(graph), start, self.alpha, self.depth)
         prior = _PRIOR * reached[:, -1].mean() or 1
         sums, mass = reached[nodes, :-1], reached[nodes, -1:]
-        return self.task.scores_for((sums + prior * self.usual.cpu().numpy()) / (mass + prior))
+        means = (sums + prior * self.usual.cpu().numpy()) / (mass + prior)
+        return np.asarray(self.task.scores_for(means) + self.shift.cpu().numpy())

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from dropedge_lab.aggregates.aggregator import Aggregator, columns, fullness
-from dropedge_lab.aggregates.block import Block, joined
+from dropedge_lab.aggregates.block import Block, joined, named
 from dropedge_lab.aggregates.fitted import Fitted
 from dropedge_lab.errors import NotApplicableError, check_count, check_flag, check_number
 from dropedge_lab.graph import Graph
@@ -29,6 +29,7 @@ MAX_OUTPUTS = 200
 _MOST_COLUMNS, _MOST_VALUES = 1024, 100_000_000
 # Each tree sees this share of the training nodes, and no more than this many.
 _ROW_SHARE, _MOST_ROWS = 0.8, 100_000
+_FEWEST_ROWS = 20
 _ROWS_AT_ONCE = 50_000
 
 
@@ -50,7 +51,7 @@ class Trees(Estimator):
     >>> import dropedge_lab as lab
     >>> graph = lab.make_sbm(nodes=200, edges=500)
     >>> settings = lab.TrainSettings(epochs=20)
-    >>> result = lab.fit(graph, lab.Trees(depth=2), settings=settings)  # doctest: +SKIP
+    >>> result = lab.fit(graph, lab.Trees(depth=2), settings=settings)
     """
 
     training_defaults = TrainingDefaults(epochs=400)
@@ -93,6 +94,8 @@ class Trees(Estimator):
 
     def build(self, features: int, classes: int) -> None:
         self.fitted = Fitted()
+        if self.aggregator:
+            self.aggregator.arrays = {}
         # Learning and scoring read the same graph, whose inputs take long to make.
         self._inputs_of: WeakKeyDictionary[Graph, Block] = WeakKeyDictionary()
 
@@ -107,7 +110,8 @@ class Trees(Estimator):
         held_out = self._inputs(validated).values[nodes]
         options = self._options | {
             "bagging_fraction": min(_ROW_SHARE, _MOST_ROWS / train.size),
-            "bagging_freq": 1,
+            # A draw from a handful of nodes may be empty.
+            "bagging_freq": int(train.size > _FEWEST_ROWS),
             "lambda_l2": 1.0,
             "max_bin": 127,
             "feature_pre_filter": False,
@@ -124,25 +128,27 @@ class Trees(Estimator):
             first = first or data
         del rows
         total: Any = 0
+        # Each booster's rounds after each epoch. They fall behind where a round finds no cut.
+        self._rounds = [[0] * len(self._boosters)]
         while True:
-            before = [booster.current_iteration() for booster in self._boosters]
             for booster in self._boosters:
                 booster.update()
-            total = total + self._raw(self._boosters, held_out, before)
+            total = total + self._raw(self._boosters, held_out, self._rounds[-1])
+            self._rounds.append([booster.current_iteration() for booster in self._boosters])
             yield sum(booster.eval_train()[0][2] for booster in self._boosters), self._scores(total)
 
     def keep(self, epochs: int) -> None:
         gains: Counter[str] = Counter()
-        for booster in self._boosters:
-            for name, gain in zip(
-                self._names, booster.feature_importance("gain", epochs), strict=True
-            ):
+        texts = []
+        for booster, rounds in zip(self._boosters, self._rounds[epochs], strict=True):
+            texts.append(booster.model_to_string(rounds))
+            own = booster.feature_importance("gain", rounds)
+            for name, gain in zip(self._names, own.tolist(), strict=True):
                 gains[name] += gain
-        texts = [booster.model_to_string(epochs) for booster in self._boosters]
         shares = {name: gain / gains.total() for name, gain in gains.most_common() if gain}
         saved = json.dumps({"boosters": texts, "importance": shares}).encode()
         self.fitted.arrays["trees"] = np.frombuffer(saved, np.uint8)
-        del self._boosters
+        del self._boosters, self._rounds
 
     def scores(self, graph: Graph, nodes: np.ndarray) -> np.ndarray:
         from lightgbm import Booster
@@ -164,6 +170,8 @@ class Trees(Estimator):
             own, names = self.fitted.arrays["own"], graph.feature_names
             blocks = [Block(columns(graph, own), [names[i] for i in own])]
             blocks += self.aggregator.blocks(graph) if self.aggregator else []
+            if not any(block.names for block in blocks):  # LightGBM needs a column.
+                blocks = [named("nothing", np.zeros(graph.num_nodes))]
             self._inputs_of[graph] = joined(blocks)
         return self._inputs_of[graph]
 

@@ -31,6 +31,7 @@ class FeatureDropEdge(DropEdge):
     """
 
     cuda_graph_safe = True
+    compares_features = True
 
     def __init__(
         self,

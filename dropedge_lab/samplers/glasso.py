@@ -38,6 +38,7 @@ class Glasso(Sampler):
     """
 
     cuda_graph_safe = True
+    compares_features = True
 
     def __init__(self, *, drop_rate: float) -> None:
         super().__init__(drop_rate=drop_rate)

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 import torch
 from torch import Tensor
 
-from dropedge_lab.errors import InputError, check_choice
+from dropedge_lab.errors import InputError, NotApplicableError, check_choice
 from dropedge_lab.graph import Graph
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.models.estimator import Estimator
 from dropedge_lab.models.mlp import MLP
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.smoothing.bounds import contractions, uncovered
@@ -68,7 +69,7 @@ def diagnose(
     It measures each layer of a copy of the model, on the CPU, in evaluation mode and on the whole
     graph. The `Diagnosis` has the `verdict`, the evidence in `findings`, and the measured `layers`.
 
-    graph:         the graph that the model was trained on.
+    graph:         the graph that the model read, such as `Result.graph`.
     model:         a trained model, such as `Result.model`.
     normalization: the one that it was trained with.
     history:       `Result.history`, to detect over-fitting after the best epoch.
@@ -83,6 +84,8 @@ def diagnose(
     check_choice("normalization", normalization, NORMALIZATIONS)
     if not (isinstance(model, Backbone) and model.state_dict()):
         raise InputError("diagnose takes a trained Backbone, such as fit(graph, model).model.")
+    if isinstance(model, Estimator):
+        raise NotApplicableError(f"{type(model).__name__} has no layers. Choose a neural network.")
     smoothing = Smoothing(graph)
     graph.check_trainable()
     model = copy.deepcopy(model).cpu().eval()

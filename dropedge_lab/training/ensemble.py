@@ -85,4 +85,6 @@ def calibrate(task: Task, metric: str, scores: np.ndarray, labels: np.ndarray) -
 
 def _loss(task: Task, labels: np.ndarray) -> Callable[[np.ndarray], float]:
     targets = torch.tensor(task.targets(labels))
+    # A loss takes its precision from them, and float32 is too coarse for finite differences.
+    targets = targets.double() if targets.is_floating_point() else targets
     return lambda scores: task.loss(torch.tensor(scores, dtype=torch.float64), targets).item()

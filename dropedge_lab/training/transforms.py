@@ -43,7 +43,9 @@ def rewired(
             with seeded(seed, _CPU):
                 adjacency = method.rewire(seen, seed)
             seconds += method.rewire_seconds or time.perf_counter() - started
-            graph = replace(graph, adjacency=adjacency)
+            # The edge table would still tell of the real edges.
+            table = graph.edge_table if method.dropped_share() == 0 else None
+            graph = replace(graph, adjacency=adjacency, edge_table=table)
     return graph, seconds
 
 

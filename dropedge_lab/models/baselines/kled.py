@@ -44,6 +44,7 @@ class KLED(Backbone):
     normalization = NORMALIZATIONS["aug_rwalk"]
     labels: Tensor
     tied_to_graph = True
+    reads_features = False
     tasks = ("classes",)
 
     def __init__(self, *, alpha: float = 0.1) -> None:

@@ -46,7 +46,10 @@ def training(case, store):
     words = ["dataset=toy", "train.epochs=4", "device=cpu", f"store={store}", *case.split()]
     (study,) = plan(COMPOSER, attempt, None, words).studies
     outcome = train(study.next_job().trial, study.cell.graph, "cpu")
-    return study, [*outcome.curves["train_loss"], *outcome.curves["val_loss"]]
+    return study, [*outcome.curves["train_loss"], *outcome.curves["val_loss"]] + (
+        # It acts only after the last epoch.
+        [outcome.metrics["val_loss"]] if "correct_smooth" in case else []
+    )
 
 
 def search(case, store):
