@@ -16,7 +16,7 @@ _FULLEST, _DIRECTIONS = 64, 32
 # A column that is mostly zeros has no telling minimum or maximum.
 _FULL_SHARE = 0.5
 # 600 MB. On a larger graph, the later kinds of aggregate are left out.
-_MOST_VALUES = 150_000_000
+_MOST_VALUES, _FEWEST_KINDS = 150_000_000, 5
 
 
 class Aggregator(Fitted):
@@ -49,6 +49,9 @@ class Aggregator(Fitted):
         table = graph.edge_table
         filled = fullness(graph)
         kept = _FULLEST if filled.size > _FULLEST + _DIRECTIONS else filled.size
+        # On a large graph, a few columns get every kind of aggregate rather than many only one.
+        room = _MOST_VALUES // (_FEWEST_KINDS * graph.num_nodes)
+        has_room, kept = room >= _FULLEST + _DIRECTIONS, min(kept, max(room, 1))
         fullest = np.sort(np.argsort(-filled, kind="stable")[:kept])
         self.arrays = {
             "directed": np.array(graph.directed and self._in_and_out),
@@ -57,7 +60,7 @@ class Aggregator(Fitted):
             "has_rows": np.array(table is not None and self._edge_columns),
             "fullest": fullest,
             "full": np.flatnonzero(filled[fullest] > _FULL_SHARE),
-            "basis": _basis(graph.features, fullest) if self._hops else np.empty(0),
+            "basis": _basis(graph.features, fullest) if self._hops and has_room else np.empty(0),
         }
 
     def _blocks(self, graph: Graph) -> Iterator[Block]:
@@ -80,6 +83,7 @@ class Aggregator(Fitted):
             summary.append(Block(graph.features @ basis, [names[i] for i in abs(basis).argmax(0)]))
             yield summary[-1]
         values, names = joined([*summary, own[0]])
+        del summary
 
         def titled(kind: str, values: np.ndarray, names: Sequence[str]) -> Block:
             return Block(values, [f"{name} of {kind}neighbours" for name in names])
@@ -98,7 +102,10 @@ class Aggregator(Fitted):
 
 def fullness(graph: Graph) -> np.ndarray:
     """For each feature, the share of the nodes in which it is not zero."""
-    return np.asarray((graph.features != 0).sum(0)) / graph.num_nodes
+    features = graph.features
+    if isinstance(features, np.ndarray):
+        return np.asarray(np.count_nonzero(features, 0) / graph.num_nodes)
+    return np.bincount(features.indices, minlength=graph.num_features) / graph.num_nodes
 
 
 def columns(graph: Graph, chosen: np.ndarray) -> np.ndarray:

@@ -41,7 +41,11 @@ def label_means(graph: Graph, views: dict[str, sp.csr_array], hops: int) -> Iter
     def block(name: str, sums: np.ndarray, unit: int) -> Block:
         return named(name, ratio(sums[:, :-1], sums[:, -1:]), np.log1p(sums[:, -1] / unit))
 
-    patterns = {kind: (matrix > 0).astype(np.float64) for kind, matrix in views.items()}
+    ones = np.ones(views[""].nnz)
+    patterns = {
+        kind: sp.csr_array((ones[: each.nnz], each.indices, each.indptr), each.shape)
+        for kind, each in views.items()
+    }
     near = {kind: pattern @ counted for kind, pattern in patterns.items()}
     for kind, sums in near.items():
         yield block(f"the {kind}neighbours' labels", sums, _GRAIN)

@@ -17,9 +17,11 @@ from dropedge_lab.lab.sweep.finale import REFIT_COST, Finale
 from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.lab.sweep.sweep_run import SweepRun
 
-# For the reports and MLflow, after the last training.
-_ENDING_SECONDS, _ENDING_SHARE = 8, 0.03
+# For the reports and MLflow after the last training, and on a large graph for `predict` too.
+_ENDING_SECONDS, _ENDING_SECONDS_A_NODE = 8, 1e-4
 _LEAST_SECONDS = 2
+# On a graph where one takes more seconds, further seeds add little, and slow every `predict`.
+_LONGEST_FURTHER_REFIT = 40
 # A neural network with time for fewer epochs is not worth starting.
 _FEWEST_EPOCHS = 80
 # A further seed that takes under this share of the time left does not wait for other candidates.
@@ -44,7 +46,9 @@ class Anytime(Driver):
     ) -> None:
         super().__init__(sweep, studies, workers, sync, deadline, races)
         if self._timed:
-            self._deadline -= _ENDING_SECONDS + _ENDING_SHARE * (deadline - time.monotonic())
+            nodes = max(study.cell.graph.num_nodes for study in studies)
+            ending = _ENDING_SECONDS + _ENDING_SECONDS_A_NODE * nodes
+            self._deadline -= min(ending, max(deadline - time.monotonic(), 0) / 4)
         self._finales = finales
         self._guesses: dict[Study, float] = {}
         self._turns = {study: turn for turn, study in enumerate(studies)}
@@ -55,8 +59,10 @@ class Anytime(Driver):
     def _train(self, bar: Bar) -> None:
         super()._train(bar)
         # Each round is another seed, and is done only if there is time.
-        for rounds in zip(*(finale.refits() for finale in self._finales), strict=True):
-            waiting = sorted((each for own in rounds for each in own), key=lambda each: -each[1])
+        rounds = zip(*(finale.refits() for finale in self._finales), strict=True)
+        for seed, refits in enumerate(rounds):
+            waiting = sorted((each for own in refits for each in own), key=lambda each: -each[1])
+            waiting = [each for each in waiting if not seed or each[1] < _LONGEST_FURTHER_REFIT]
             while waiting or self._running:
                 while waiting and len(self._running) < self._workers.size:
                     job, seconds = waiting.pop(0)
