@@ -9,6 +9,7 @@ from dropedge_lab.aggregates import edges, neighbours
 from dropedge_lab.aggregates.aggregator import Aggregator
 from dropedge_lab.aggregates.block import joined
 from dropedge_lab.errors import InputError
+from dropedge_lab.graph import Graph, Split, undirected
 from dropedge_lab.tasks import TASKS
 from tests.graphs import relabelled, small_graph, varied_graph, with_edge_table
 
@@ -40,7 +41,9 @@ def test_label_means_are_the_dense_formula(task):
     found = joined(neighbours.label_means(graph, edges.neighbourhoods(graph), 2))
     arcs = graph.adjacency.toarray() > 0
     either = (arcs | arcs.T).astype(float)
-    paths = either / np.maximum(either.sum(1), 1) @ either * (1 - np.eye(90))
+    paths = either / np.maximum(either.sum(1), 1) @ either
+    groups, is_known = np.random.PCG64(0).random_raw(90) % 5, np.isin(range(90), graph.split.train)
+    paths *= np.where(is_known[:, None], groups[:, None] != groups, 0.8)
     for name, weights in {
         "the neighbours' labels": either,
         "the incoming neighbours' labels": arcs.T,
@@ -51,7 +54,16 @@ def test_label_means_are_the_dense_formula(task):
         count = known.sum(1, keepdims=True)
         means = known @ graph.known_labels()[graph.split.train] / np.where(count, count, np.nan)
         wanted = np.hstack([means, np.log1p(count)])
-        np.testing.assert_allclose(titled(found, name), wanted, atol=2e-3)
+        np.testing.assert_allclose(titled(found, name), wanted, atol=1e-5)
+
+
+def test_a_hubs_neighbours_cannot_be_told_apart_by_their_own_labels():
+    leaves, labels = np.arange(1, 200), np.random.default_rng(0).integers(2, size=200)
+    star, _ = undirected(200, leaves, 0 * leaves)
+    graph = Graph(star, np.ones((200, 1)), labels, Split(leaves, [0], []))
+    values = joined(aggregator().blocks(graph)).values[leaves]
+    lacking, having = ({row.tobytes() for row in values[labels[leaves] == y]} for y in range(2))
+    assert lacking == having
 
 
 def test_the_neighbours_features_are_the_dense_formula():

@@ -297,7 +297,7 @@ class Misspelt(lab.Method):
         (Forgetful(), "Forgetful.hidden must return a Tensor"),
         (Unreduced(), r"Unreduced.loss must return a Tensor of shape \(\)"),
         (Learnt(), "treat Â as a constant"),
-        (Misspelt(), "Define one of rewire, keep, keep_by_layer, weigh, hidden, loss"),
+        (Misspelt(), "Define one of transform, rewire, keep, .*, loss, correct"),
         (lab.PairNorm, "must be a Method"),
     ],
 )
