@@ -84,7 +84,7 @@ class Record(Place):
     smoothing:    for each layer of the trained model, how unlike its nodes' features still are.
                   Only runs that have a test score measure it.
     importance:   if its model can tell, the inputs that mattered most, each with its share.
-    ensemble:     an ensemble's members and its test's interval; see lab/sweep/finale.py.
+    ensemble:     an ensemble's members and its test's interval; see lab/sweep/ensemble_entry.py.
     predictions:  reads them, if they were stored; it returns None if their file is gone.
     varied_split: whether its cell has several splits. `data_hash` still names the first.
     split_index:  then which it had: a given split's number, or a random one's seed. `test_ratio`

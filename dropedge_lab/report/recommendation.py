@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from dropedge_lab.records import FAIR, NO_METHOD, Record
+from dropedge_lab.records import ESTIMATORS, FAIR, NO_METHOD, Record
 from dropedge_lab.report.aggregate.rows import DROPPED, NOT_RUN, Row, mean
 from dropedge_lab.report.aggregate.scale import metric_named
 from dropedge_lab.report.aggregate.selection import CONTROLS, best_row, comparison_key, is_control
@@ -13,6 +13,7 @@ from dropedge_lab.report.compare import gain
 from dropedge_lab.report.compare.comparisons import Contrast, contrast, judged
 from dropedge_lab.report.compare.sections import arm_name, method_order
 from dropedge_lab.report.layouts import cells
+from dropedge_lab.report.layouts.candidates import named
 from dropedge_lab.report.layouts.captions import in_words, plural
 from dropedge_lab.report.table import printable, wrap
 
@@ -20,8 +21,8 @@ from dropedge_lab.report.table import printable, wrap
 IMBALANCED = 0.75
 _SHALLOW, _FEW_POSITIVES, _MOST_NAMED = 2, 30, 4
 _PLAIN_TREES = "trees_no_graph"
-# Its depth counts steps, not layers.
-_DEPTHLESS = ("label_propagation", *CONTROLS)
+# Depth is asked only of the networks whose layers read the edges.
+_DEPTHLESS = (*ESTIMATORS, *CONTROLS)
 _ANSWERS = {
     gain.HELPS: "Yes",
     gain.HURTS: "No, it hurt",
@@ -135,10 +136,16 @@ def _best(rows: Sequence[Row]) -> Row | None:
 
 
 def _answer(found: Contrast) -> str:
-    names = f"{_named(found.row)} against {_named(found.reference)}"
+    names = f"{named(found.row)} against {named(found.reference)}"
     size, scale = f"{cells.gain_with_interval(found, found.result.n)}", found.result.scale
     unit = "points" if scale.metric.is_percentage else f"as a fall in {scale.metric.title}"
-    return f"{_ANSWERS[found.result.verdict]}: {f'{size} {unit}, for ' * bool(size)}{names}."
+    result = found.result
+    answer = _ANSWERS[result.verdict]
+    if result.verdict == gain.NO_EVIDENCE and not (result.withheld or any(result.diverged)):
+        # Its own interval may be clear of zero, though not once the other questions are counted.
+        low, high = result.interval or (0, 0)
+        answer = "Probably" if low > 0 else "Probably not" if high < 0 else answer
+    return f"{answer}: {f'{size} {unit}, for ' * bool(size)}{names}."
 
 
 def _unanswered(ours: Sequence[Row], theirs: Sequence[Row]) -> str:
@@ -180,7 +187,3 @@ def _cautions(ensemble: Record, rows: Sequence[Row]) -> Iterator[str]:
         yield "One class is so common that accuracy says little; try metric=average_precision."
     if waiting := sum(row.status == NOT_RUN for row in rows):
         yield f"{waiting} of {len(rows)} candidates had no time; more minutes would add them."
-
-
-def _named(row: Row) -> str:
-    return f"{row.model}-{row.depth}"

@@ -42,7 +42,7 @@ def sweep(
             raise InputError("For a dry run, use the command: dropedge-lab sweep … dry_run=true")
         experiment = planned.run()
         planned.publish(experiment)
-    return Results(planned.name, experiment)
+    return Results(planned.name, experiment, planned.places)
 
 
 def results(
@@ -63,6 +63,7 @@ def results(
     >>> lab.results(name="methods").runs.groupby("method").val_score.max()  # doctest: +SKIP
     """
     from dropedge_lab.lab.api.arguments import arguments, own_folders
+    from dropedge_lab.lab.config.overrides import store_argument
     from dropedge_lab.lab.storage.destination import Destination
     from dropedge_lab.lab.storage.recorded import Recorded
 
@@ -73,7 +74,7 @@ def results(
         options = composer.config(composer.parse(arguments(given)))
     recorded = Recorded(Destination.of(options) if given or not files else None, files)
     names = recorded.choose(name)
-    return Results(" + ".join(names), recorded.read(*names))
+    return Results(" + ".join(names), recorded.read(*names), store_argument(options.store))
 
 
 def _listed(paths: Paths) -> list[str]:

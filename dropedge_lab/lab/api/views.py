@@ -4,6 +4,7 @@ import io
 import json
 from dataclasses import asdict
 from functools import cached_property, partial
+from html import escape
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -43,8 +44,14 @@ class ResultTable:
 class Results:
     """What `sweep` and `results` return."""
 
-    def __init__(self, name: str, experiment: Experiment) -> None:
-        self.name, self._experiment = name, experiment
+    def __init__(self, name: str, experiment: Experiment, places: str = "") -> None:
+        self.name, self._experiment, self._places = name, experiment, places
+
+    @cached_property
+    def recommendation(self) -> str:
+        """What a sweep such as `auto` recommends, as the command prints it; or else nothing."""
+        found = Reporter(*self._experiment, places=self._places).recommendations
+        return "".join(f"{each.text()}\n" for each in found)
 
     @cached_property
     def runs(self) -> pd.DataFrame:
@@ -62,12 +69,13 @@ class Results:
         return pd.DataFrame(rows)
 
     def table(self, table: str | None = None, **options: Any) -> ResultTable:
-        """One of `methods`, `best`, `depth`, `params` and `time`; by default, what `report` shows.
+        """One of `methods`, `best`, `depth`, `params`, `time` and `candidates`, as `report` has.
 
         options: those of `report`: `reference`, `by`, `baseline`, `margin`, `metric`, `dataset`
                  and `model`.
         """
-        return ResultTable(Reporter(*self._experiment, name=self.name, **options), table)
+        reporter = Reporter(*self._experiment, name=self.name, places=self._places, **options)
+        return ResultTable(reporter, table)
 
     def plots(self, **options: Any) -> dict[str, "Figure"]:
         """Matplotlib figures that overlay the methods: score by `depth`, and `smoothing` by layer.
@@ -82,10 +90,11 @@ class Results:
         return figures
 
     def __repr__(self) -> str:
-        return repr(self.table())
+        return self.recommendation + repr(self.table())
 
     def _repr_html_(self) -> str:
-        return self.table()._repr_html_()
+        advice = f"<pre>{escape(self.recommendation)}</pre>" if self.recommendation else ""
+        return advice + self.table()._repr_html_()
 
 
 def _png(figure: "Figure") -> bytes:

@@ -23,7 +23,18 @@ from dropedge_lab.report.records_file import RECORDS_MEMBER, predictions_member,
 
 _Item = TypeVar("_Item", Record, Plan)
 # The fields that hold a user's own text. The rest are numbers, hashes and fixed words.
-_FREE_TEXT = ("dataset", "split", "model", "method", "beside", "axes", "settings", "reason")
+_FREE_TEXT = (
+    "dataset",
+    "split",
+    "model",
+    "method",
+    "beside",
+    "axes",
+    "settings",
+    "reason",
+    "importance",
+    "ensemble",
+)
 _README = """\
 # {name}
 

@@ -2,7 +2,7 @@
 
 Each row of a table uses the weights of one run: its best by validation, which is the run that
 `predict run=best` can choose. So does each member of a recommended ensemble. Scores,
- curves and settings are never removed.
+curves and settings are never removed.
 """
 
 from collections import defaultdict

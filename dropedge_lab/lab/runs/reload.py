@@ -111,7 +111,7 @@ class SavedRun:
         """Both `model` and `rewired`."""
         if self.members:
             raise InputError(
-                f"Run {self.run_id} is an ensemble; name one of its members with model= or method=."
+                f"Run {self.run_id} is an ensemble; for one model, give run=best with model=."
             )
         if not self.weights.exists():
             raise self._weights_gone()

@@ -23,6 +23,7 @@ from dropedge_lab.lab.config.schema import OPTIONS, Config
 from dropedge_lab.lab.execution.trial import Trial
 from dropedge_lab.lab.sweep.candidates import fitting_metric, folds_needed
 from dropedge_lab.report.aggregate.selection import is_control
+from dropedge_lab.report.compare.sections import candidate_name
 
 
 @dataclass
@@ -68,6 +69,10 @@ class Cell:
     @property
     def is_control(self) -> bool:
         return is_control(self.names["model"], self.method)
+
+    @property
+    def title(self) -> str:
+        return candidate_name(self.names["model"], self.config.depth, self.method, self.axes)
 
     @property
     def shared(self) -> "Cell":

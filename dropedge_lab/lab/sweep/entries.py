@@ -16,7 +16,7 @@ from dropedge_lab.lab.storage.run_files import path_of
 from dropedge_lab.lab.storage.run_tags import RECORD_TAG, SEARCH_DATA_TAG
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.identity import identifying_settings
-from dropedge_lab.records import DROPEDGE, NO_METHOD, NO_SEARCH, SEARCH
+from dropedge_lab.records import DROPEDGE, NO_METHOD, NO_SEARCH, REFIT, SEARCH
 
 # Search trials are many and short; logging their every epoch would cost more than it tells.
 SEARCH_CURVE_POINTS = 50
@@ -54,18 +54,15 @@ class Job:
         return self.trial, graph
 
     @property
-    def title(self) -> str:
-        """Such as `gcn_b-4 with dropedge`."""
-        method = f" with {self.cell.method}" * (self.cell.method != NO_METHOD)
-        return f"{self.trial.model.name}-{self.trial.depth}{method}"
-
-    @property
     def name(self) -> str:
         """Such as `gcn_b-4 drop=0.3 seed=1 cora`: the dashboard cuts names off at the right."""
         trial, graph = self.trial, self.cell.graph
         which = f"trial={self.number}" if self.stage == SEARCH else f"seed={trial.seed}"
         which += f" fold={trial.fold}" * bool(trial.fold)
         which += f" repeat={self.repeat}" * bool(self.repeat)
+        if self.cell.is_candidate:
+            stage = f"{REFIT} " * (self.stage == REFIT)
+            return f"{stage}{self.cell.title} {which} {graph.name}"[:_LONGEST_NAME]
         axes = f" {self.cell.method}" * (self.cell.method not in (NO_METHOD, DROPEDGE))
         axes += "".join(
             f" {key.rpartition('.')[2]}={_text(value)}"

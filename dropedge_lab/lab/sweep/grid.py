@@ -17,7 +17,7 @@ from dropedge_lab.lab.config.sweep_file import SweepFile, read_space
 from dropedge_lab.lab.sweep.candidates import with_direction
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.ignored import note_ignored, skip_idle_depths, without_ignored
-from dropedge_lab.records import CANDIDATES, NO_METHOD, PAPER
+from dropedge_lab.records import CANDIDATES, ESTIMATORS, NO_METHOD, PAPER
 from dropedge_lab.remarks import say
 
 MAX_CELLS = 10_000
@@ -48,8 +48,9 @@ def expand(
                 grid.add(block, with_direction(composer, values) if file.recommend else values)
     lacking = grid.lacking
     for key, owners in lacking.items():
-        # A shared space may have a dimension that none of today's models has, but not a typo.
-        if key not in grid.used and not (key in file.space and composer.takers(key)):
+        # A file may share a setting that none of today's models has, but not a typo.
+        is_shared = key in file.space or (key in file.settings and key not in given)
+        if key not in grid.used and not (is_shared and composer.takers(key)):
             raise composer.unknown(next(iter(owners.values())).values, key)
 
     result = list(grid.cells.values())
@@ -180,15 +181,20 @@ def _is_selected(
         elif key in block and not lists(block, key):
             if any(lists(other, key) for other in file.grid):
                 return False
-            if key == "model" and _is_tailored(block) and not all(map(_is_tailored, file.grid)):
+            tailored = [axes for axes in file.grid if _is_tailored(axes)]
+            if key == "model" and block in tailored and len(tailored) < len(file.grid):
                 return False
     return True
 
 
 def _is_tailored(block: Mapping[str, Any]) -> bool:
-    """Whether the block is for one model, and sets some of its arguments."""
-    is_for_one = "model" in block and len(values_of(block["model"])) == 1
-    return is_for_one and any(key.startswith("model.") for key in block)
+    """Whether the block is for one model, and has settings that would not suit another."""
+    models = values_of(block["model"]) if "model" in block else []
+    if len(models) != 1:
+        return False
+    # For a model that is no network, even `train.epochs` has another meaning.
+    is_special = models[0] in ESTIMATORS and len(block) > 1
+    return is_special or any(key.startswith("model.") for key in block)
 
 
 def _recipe(composer: Composer, values: Mapping[str, Any]) -> dict[str, str]:
@@ -315,13 +321,12 @@ def _label(
         for key in sorted(keys - {*_PLACED, "drop_rate"})
         if len({repr(cell.values[key]) for cell in cells if key in cell.values}) > 1
     ]
+    if file.recommend:  # Each candidate has settings of its own; only twins need them named.
+        varying = []
     # The cells cannot show this: the model alone has no rate, and a recipe brings its own.
     varying = sorted(varying + ["drop_rate"] * rates_vary)
     for cell in cells:
         cell.axes = {key: cell.values[key] for key in varying if key in cell.values}
-        if file.recommend:  # Each model has settings of its own, which need no mention.
-            same = [other.values for other in cells if other.names["model"] == cell.names["model"]]
-            cell.axes = {k: v for k, v in cell.axes.items() if any(s.get(k) != v for s in same)}
     # Two recipes, or blocks that set different keys, can still meet in one place.
     places = defaultdict(list)
     for cell in cells:
@@ -330,4 +335,5 @@ def _label(
         for key in sorted(keys - {*_PLACED} | {"recipe"}):
             if len({repr(cell.values.get(key)) for cell in neighbours}) > 1:
                 for cell in neighbours:
-                    cell.axes = {**cell.axes, key: cell.values.get(key)}
+                    if key in cell.values or not file.recommend:
+                        cell.axes = {**cell.axes, key: cell.values.get(key)}

@@ -80,6 +80,8 @@ def _spot(plan: Plan) -> Hashable:
 
 def cell_name(cell: Cell, method: str = NO_METHOD) -> str:
     """Such as `gcn_b-4 with dropedge on cora`."""
+    if cell.is_candidate:
+        return f"{cell.title} on {cell.graph.name}"
     model = labelled(f"{cell.names['model']}-{cell.config.depth}", cell.axes)
     arm = f" with {method}" * (method != NO_METHOD)
     return f"{model}{arm} on {cell.graph.name}"

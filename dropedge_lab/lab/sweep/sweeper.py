@@ -89,11 +89,11 @@ class Sweep:
         with closing(self._workers()) as workers:
             store.create()
             with locked(lock, "running this sweep"):
-                self._catch_up(writing=True)
+                runs = self._catch_up(writing=True)
                 self._read_splits()
                 keep_snapshot(store, self.sources, self.name, (s.key for s in self.studies))
                 own_run = SweepRun(sync, self.studies, self.command)
-                driver = self._driver(own_run, workers, deadline)
+                driver = self._driver(own_run, workers, deadline, runs)
                 say(outline(self.name, self.studies, driver.left, self.options, self.slots))
                 on_cpu = not self.options.cluster and self.slots[0].device == "cpu"
                 # Trees come first where a model is recommended, and must not wait for that.
@@ -145,8 +145,8 @@ class Sweep:
         runs = self._sync.runs() if self.destination.remote or store.mlflow_file.exists() else None
         return None if runs is None else [read_run(run, store) for run in runs]
 
-    def _catch_up(self, *, writing: bool) -> None:
-        """Plan again by what MLflow shows, and by what other commands have done meanwhile."""
+    def _catch_up(self, *, writing: bool) -> list[ReadRun] | None:
+        """Plan again by the runs that MLflow shows, and return them. Others may have added some."""
         sync, store = self._sync, self.destination.store
         sent, runs = store.outbox.sent_keys(sync.address), self._runs()
         stored, deleted = self._stored_studies(runs or []), deleted_keys(sync, runs or [])
@@ -167,6 +167,7 @@ class Sweep:
                 "The store's weights/ folder is gone. The tables do not need it; predict does, "
                 "and gives the command that trains a run again."
             )
+        return runs
 
     def _ending(self, driver: Driver) -> str:
         failed = f"; {driver.failures} failed" if driver.failures else ""
@@ -188,11 +189,14 @@ class Sweep:
             for seed in study.seeds:
                 study.cell.on_split(study.repeat, seed).graph.check_trainable()
 
-    def _driver(self, own_run: SweepRun, workers: Workers, deadline: float) -> Driver:
+    def _driver(
+        self, own_run: SweepRun, workers: Workers, deadline: float, runs: Sequence[ReadRun] | None
+    ) -> Driver:
         common = own_run, self.studies, workers, self._sync, deadline
         if not self.file.recommend:
             return Driver(*common, self.file.race)
-        finales = finales_of(self.studies, self._sync, own_run.key, self._deleted)
+        shown = self._sync.results(None if runs is None else [each.run for each in runs]).records
+        finales = finales_of(self.studies, self._sync, own_run.key, self._deleted, shown)
         return Anytime(*common, finales, self.file.race)
 
     def _workers(self) -> Workers:

@@ -4,7 +4,17 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
-from dropedge_lab.records import FINISHED, NO_SEARCH, PAPER, SEARCH, Experiment, Place, Plan, Record
+from dropedge_lab.records import (
+    ENSEMBLE,
+    FINISHED,
+    NO_SEARCH,
+    PAPER,
+    SEARCH,
+    Experiment,
+    Place,
+    Plan,
+    Record,
+)
 from dropedge_lab.remarks import say
 from dropedge_lab.report.aggregate.rows import OK, Row, frozen, own_settings, position
 from dropedge_lab.report.aggregate.selection import summarize
@@ -66,14 +76,15 @@ def merge(sources: Sequence[Experiment]) -> Experiment:
     records.sort(key=lambda record: record.status == FINISHED)
     by_id = {record.run_id: record for record in records}
     distinct = {(_recipe(record), record.seed): record for record in by_id.values()}
-    return Experiment([*trials, *distinct.values()], plans)
+    ensembles = {r.run_id: r for source in sources for r in source.records if r.stage == ENSEMBLE}
+    return Experiment([*trials, *distinct.values(), *ensembles.values()], plans)
 
 
 def _searched_cells(sources: Sequence[Experiment]) -> list[list[_Version]]:
     cells: dict[Hashable, dict[int, _Version]] = defaultdict(lambda: defaultdict(_Version))
     for number, (records, plans) in enumerate(sources):
         for record in records:
-            if record.protocol != NO_SEARCH:
+            if record.protocol != NO_SEARCH and record.stage != ENSEMBLE:
                 cells[_search(record)][number].records.append(record)
         for plan in plans:
             if plan.protocol != NO_SEARCH:

@@ -90,11 +90,16 @@ def best_run(
     return best_of_row(best_row(rows))
 
 
-def best_ensembles(records: Iterable[Record]) -> dict[tuple[str, ...], Record]:
-    """For each `comparison_key`, the best by validation of the sweeps' latest ensembles."""
+def latest_ensembles(records: Iterable[Record]) -> list[Record]:
+    """Each sweep's last one on each graph. Its earlier ones had less time."""
     ensembles = sorted((each for each in records if each.stage == ENSEMBLE), key=attrgetter("time"))
-    latest = {(comparison_key(each), each.ensemble["sweep"]): each for each in ensembles}
-    ranked = sorted(latest.values(), key=lambda e: metric_named(e.metric).sign * (e.val_score or 0))
+    return [*{(comparison_key(each), each.ensemble["sweep"]): each for each in ensembles}.values()]
+
+
+def best_ensembles(records: Iterable[Record]) -> dict[tuple[str, ...], Record]:
+    """For each `comparison_key`, the best by validation of the `latest_ensembles`."""
+    latest = latest_ensembles(records)
+    ranked = sorted(latest, key=lambda each: metric_named(each.metric).sign * (each.val_score or 0))
     return {comparison_key(each): each for each in ranked}
 
 

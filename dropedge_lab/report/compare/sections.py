@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
-from dropedge_lab.records import DROPEDGE, NO_METHOD
+from dropedge_lab.records import DROPEDGE, ESTIMATORS, NO_METHOD
 from dropedge_lab.report.aggregate.rows import (
     Row,
     belongs_to_method,
@@ -155,6 +155,13 @@ def setting_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def candidate_name(model: str, depth: int, method: str, axes: Mapping[str, Any]) -> str:
+    """Such as `trees leaves=4` or `gcn_b-2 with dropedge`. Only a network's depth is in layers."""
+    short = {key.rpartition(".")[2]: value for key, value in axes.items()}
+    name = labelled(model if model in ESTIMATORS else f"{model}-{depth}", short)
+    return name + f" with {method}" * (method != NO_METHOD)
 
 
 def labelled(name: str, settings: Mapping[str, Any]) -> str:

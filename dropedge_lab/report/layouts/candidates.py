@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from dropedge_lab.records import Record
-from dropedge_lab.report.aggregate.rows import DROPPED, SKIPPED, Row, mean, varying
+from dropedge_lab.records import NO_METHOD, Record
+from dropedge_lab.report.aggregate.rows import DROPPED, SKIPPED, Row, mean
 from dropedge_lab.report.aggregate.scale import standing
 from dropedge_lab.report.compare.comparisons import Comparisons
-from dropedge_lab.report.compare.sections import Section, labelled
+from dropedge_lab.report.compare.sections import Section, candidate_name
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.flat import flatten, rows_of
 from dropedge_lab.report.table import Group, Report, Table
@@ -38,16 +38,11 @@ def _table(section: Section, shares: dict[str, float]) -> Table:
     )
     lines = []
     for row in rows:
-        # Only what tells it from its twins; `table=params` has the rest.
-        twins = [other.axes for other in rows if _place(other) == _place(row)]
-        own = {
-            key.rpartition(".")[2]: row.axes[key] for key in sorted(varying(twins) & {*row.axes})
-        }
         seconds, share = mean(run.seconds for run in row.runs), shares.get(row.study)
         validation = row.reason.partition("%")[0].split()[0] if row.status == DROPPED else ""
         lines.append(
             [
-                labelled(f"{row.model}-{row.depth}", own),
+                candidate_name(row.model, row.depth, NO_METHOD, row.axes),
                 "" if row.is_original else row.method,
                 validation if row.val_mean is None else scale.text(row.val_mean),
                 cells.score(row, n),
@@ -59,7 +54,7 @@ def _table(section: Section, shares: dict[str, float]) -> Table:
         row.status for row in section.rows if row not in rows and row.status != SKIPPED
     )
     notes = [f"{captions.plural(count, 'candidate')}: {why}." for why, count in absent.items()]
-    notes += {f"{row.model}-{row.depth}: {row.reason}": 0 for row in rows if row.failures}
+    notes += [f"{named(row)}: {row.reason}" for row in rows if row.failures]
     if any(row.status == DROPPED for row in rows):
         notes.append("A candidate is dropped if its first score is far behind the leader's.")
     return Table(
@@ -73,5 +68,5 @@ def _table(section: Section, shares: dict[str, float]) -> Table:
     ).without_blanks()
 
 
-def _place(row: Row) -> tuple[object, ...]:
-    return row.model, row.depth, row.method
+def named(row: Row) -> str:
+    return candidate_name(row.model, row.depth, row.method, row.axes)
