@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shlex
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from dropedge_lab.report import summarize
 from tests.cli import people
 from tests.lab.harness import COMPOSER, planned, tracker
 
-TINY = ["trials=1", "train.epochs=3", "model.hidden=8", "workers=1", "threads=1", "device=cpu"]
+TINY = ["train.epochs=3", "workers=1", "threads=1", "device=cpu"]
 GRAPHS = Path(os.environ.get("DROPEDGE_LAB_DATA", "absent"), "graphs").absolute()
 SAMPLES = {
     "texas": "dataset=csv dataset.edges={}/out1_graph_edges.txt "
@@ -36,35 +35,23 @@ def advised(text):
     return shlex.split(re.search("dropedge-lab (predict .*)", text)[1])
 
 
-def test_reruns_share_fresh_splits_and_the_recommended_run_predicts(cli, store, tmp_path):
+@pytest.mark.slow
+def test_a_table_for_programs_stays_apart_from_the_recommendation(cli, store, tmp_path):
     data = people.settings(tmp_path / "data")
-    words = [*data, *TINY, "model=mlp,gcn_b", "seeds=2", "metric=macro_f1", f"store={store}"]
+    words = [*data, *TINY, "model=trees_no_graph,gcn_b", "metric=macro_f1", f"store={store}"]
     status, output, error = cli("sweep", "auto", *words, "format=json")
     rows = json.loads(output)
     assert status == 0
-    assert sorted((row["model"], row["arm"], row["n"], row["metric"]) for row in rows) == [
-        ("gcn_b", "dropedge", 2, "macro_f1"),
-        ("gcn_b", "original", 2, "macro_f1"),
-        ("mlp", "original", 2, "macro_f1"),
-    ]
-    assert len({row["data_hash"] for row in rows}) == 1
-    records, _ = tracker(store).read("auto")
-    splits = Counter((r.stage, r.seed, r.settings["dataset.split_seed"]) for r in records)
-    assert splits == {("search", 10_000, 0): 3, ("confirm", 0, 0): 3, ("confirm", 1, 0): 3}
-
-    best = load_run(COMPOSER, "best", {"store": str(store)})
-    assert best.run_id in max(rows, key=lambda row: row["val_mean"])["run_ids"]
-    assert f"run={best.run_id}" in advised(error)
-    assert "validation macro-F1" in error
+    assert {(row["model"], row["metric"]) for row in rows} == {
+        ("gcn_b", "macro_f1"),
+        ("trees_no_graph", "macro_f1"),
+    }
+    assert sum(row["share"] for row in rows) == pytest.approx(1)
+    assert f"run={load_run(COMPOSER, 'best', {'store': str(store)}).run_id}" in advised(error)
+    assert "Test macro-F1" in error
     assert cli(*advised(error))[0] == 0
-    test = people.read("predictions.csv").query("split == 'test'")
-    topics = people.tables()[0].set_index("user").topic
-    assert (test.prediction == topics[test.index]).mean() == best.entry.metrics["test_acc"]
-
-    again = plan(COMPOSER, attempt, "auto", words)
-    assert not any(study.has_job for study in again.studies)
-    fixed = plan(COMPOSER, attempt, "auto", [*words, "vary_split=false"])
-    assert not any(study.reused for study in fixed.studies)
+    assert len(people.read("predictions.csv")) == 6
+    assert not any(study.has_job for study in plan(COMPOSER, attempt, "auto", words).studies)
 
 
 def test_a_rerun_trains_on_features_that_are_scaled_for_its_own_split(tmp_path):
@@ -74,13 +61,19 @@ def test_a_rerun_trains_on_features_that_are_scaled_for_its_own_split(tmp_path):
     assert replace(sent, split=trial.split or sent.split).fingerprint == job.cell.graph.fingerprint
 
 
-def test_another_model_joins_with_both_arms_and_no_other_models_settings(tmp_path):
-    studies = planned(tmp_path, "model=mlp,jknet", "depth=4", file="auto").studies
-    assert [(s.cell.names["model"], tuple(s.arms), s.cell.axes) for s in studies] == [
-        ("mlp", ("none",), {}),
-        ("jknet", ("dropedge",), {}),
-        ("jknet", ("none",), {}),
-    ]
+def test_another_model_joins_with_no_other_models_settings(tmp_path):
+    words = ["dataset=toy", "model=jknet", "depth=4", f"store={tmp_path}"]
+    (cell,) = plan(COMPOSER, attempt, "auto", words).cells
+    assert (cell.title, cell.config.train.epochs > 1) == ("jknet-4", True)
+
+
+def test_candidates_have_distinct_names_which_narrowing_keeps(tmp_path):
+    titles, narrowed = (
+        [cell.title for cell in planned(tmp_path, *words, file="auto").cells]
+        for words in ([], ["model=trees,classic_gcn"])
+    )
+    assert len({*titles}) == len(titles)
+    assert {"trees"} < {*narrowed} < {*titles}
 
 
 def test_a_given_split_is_not_varied(tmp_path):
@@ -97,12 +90,12 @@ def test_unsearched_runs_on_varied_splits_make_one_row(store, tmp_path):
 
 @pytest.mark.slow
 def test_with_no_time_at_all_there_is_still_an_answer(cli, store):
-    words = ["dataset=toy", *TINY, "trials=8", "minutes=0.0001", f"store={store}"]
+    words = ["dataset=toy", *TINY, "minutes=0.0001", f"store={store}"]
     status, output, _ = cli("sweep", "auto", *words)
     records, _ = tracker(store).read("auto")
     assert status == 0
-    assert Counter(record.model for record in records) == {"mlp": 2, "graphsage": 2}
-    assert "Too little evidence" in output
+    assert {record.model for record in records} == {"trees_no_graph", "trees", "ensemble"}
+    assert "had no time" in " ".join(output.split())
     assert cli(*advised(output))[0] == 0
 
 
@@ -120,8 +113,8 @@ def test_a_time_limit_is_shared_evenly(store):
 def test_a_narrower_sweep_still_recommends_what_best_means(cli, store):
     words = ["dataset=toy", *TINY, "train.epochs=30", "seeds=1", f"store={store}"]
     first = cli("sweep", "auto", *words, "model=gcn_b")[1]
-    second = cli("sweep", "auto", *words, "model=mlp")[1]
-    assert "Not known: there is no result from the control" in first
+    second = cli("sweep", "auto", *words, "model=trees_no_graph", "train.epochs=1")[1]
+    assert "Not known" in first
     assert advised(second) == advised(first)
     assert "earlier sweep" in second
 
@@ -133,11 +126,10 @@ def test_each_sample_goes_from_describe_to_predict(cli, store, sample):
         pytest.skip("DROPEDGE_LAB_DATA does not hold this sample")
     data = [word.format(GRAPHS / sample) for word in SAMPLES[sample].split()]
     sizes = json.loads(cli("describe", *data, "format=json")[1])
-    few = ["model=mlp,graphsage", "seeds=1", f"store={store}"]
+    few = ["model=trees_no_graph,graphsage", "seeds=1", f"store={store}"]
     status, output, _ = cli("sweep", "auto", *data, *TINY, *few)
-    assert (status, "Not known" in output) == (0, False)
+    assert (status, "Score" in output) == (0, True)
     status, output, error = cli("predict", "run=best", f"store={store}")
     found = people.read(io.StringIO(output))
-    assert (status, "as recorded" in error) == (0, True)
+    assert (status, "all known labels" in error) == (0, True)
     assert found.shape == (sizes["nodes"], 2 + sizes["classes"])
-    assert (found.split == "test").sum() == sizes["test"]

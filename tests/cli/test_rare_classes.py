@@ -7,7 +7,7 @@ import pytest
 
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.sweep.cell import Cell
-from dropedge_lab.lab.sweep.imbalance import collapse_warning, metric_warnings
+from dropedge_lab.lab.sweep.imbalance import collapse_warning
 from tests.lab.harness import COMPOSER
 
 FLAG = "no better than always answering the majority class, which has 90.0%"
@@ -22,10 +22,11 @@ def data(tmp_path):
     return ["dataset=csv", f"dataset.edges={edges}", f"dataset.nodes={nodes}", "model=mlp"]
 
 
-def test_accuracy_is_called_the_wrong_metric_only_where_it_is(data):
-    cells = [data, [*data, "metric=average_precision"], ["dataset=toy"]]
-    (warning,) = metric_warnings(Cell(COMPOSER, COMPOSER.parse(words)) for words in cells)
-    assert "scores 90.0%. Try metric=average_precision with train.class_weight=balanced" in warning
+def test_only_a_candidate_leaves_accuracy_and_only_where_it_says_little(data):
+    cases = [data, [*data, "metric=accuracy"], ["dataset=toy"]]
+    found = [Cell(COMPOSER, COMPOSER.parse(words), is_candidate=True).metric for words in cases]
+    assert found == ["average_precision", "accuracy", "accuracy"]
+    assert Cell(COMPOSER, COMPOSER.parse(data)).metric == "accuracy"
 
 
 def test_a_run_is_judged_by_its_own_metric():
@@ -48,9 +49,3 @@ def test_train_and_predict_flag_one_answer_and_class_weights_find_the_rare_class
     cli(*words, remedy[0], "seed=1")
     rows = cli("report", "name=train", f"store={store}", "format=json")[1]
     assert [row["n"] for row in json.loads(rows) if row["metric"] == "accuracy"] == [1, 1]
-
-
-@pytest.mark.slow
-def test_sweep_auto_warns_before_it_trains(cli, data):
-    status, _, errors = cli("sweep", "auto", *data, "dry_run=true")
-    assert (status, errors.count("accuracy is the wrong metric")) == (0, 1)

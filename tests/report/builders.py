@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from dropedge_lab.records import repeat_suffix, with_sampler
-from dropedge_lab.report import Plan, Record, report
+from dropedge_lab.report import Plan, Record, report, summarize
+from dropedge_lab.report.recommendation import recommend
 
 _clock = itertools.count(1)
 CELL = {"dataset": "cora", "split": "full", "model": "gcn_b", "depth": 4}
@@ -137,6 +138,24 @@ def methods_sweep(names=("none", "dropedge", "pairnorm", "mine", "dropedge+pairn
         where = {"model": model, "depth": depth, "smoothing": smoothing.tolist(), **graph}
         items += repeated(name, rng.normal(level, 0.004, 5).tolist(), val=level, **where)
     return items
+
+
+def ensemble(like, val=0.8, **about):
+    """The record of an ensemble, on the graph and by the metric of another record."""
+    members = [
+        {"study": name, "name": name, "weight": weight, "is_refitted": True}
+        for name, weight in (("trees", 0.75), ("mlp-2", 0.25))
+    ]
+    usual = {"sweep": "auto", "members": members, "runs": [], "folds": 1, "interval": [0.75, 0.85]}
+    usual |= {"trivial": 0.3, "tested": 200, "labelled": 900, "unlabelled": 0}
+    place = {"model": "ensemble", "depth": 0, "metric": like.metric, "protocol": "fair"}
+    return run(val=val, stage="ensemble", ensemble=usual | about, settings={}, **place)
+
+
+def advice(items, **about):
+    """The recommendation, had a sweep of these items ended with an ensemble."""
+    records, plans = split(items)
+    return recommend(ensemble(records[0], **about), summarize(records, plans))
 
 
 def split(items):

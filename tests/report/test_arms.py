@@ -7,9 +7,19 @@ import pytest
 from dropedge_lab.records import Experiment
 from dropedge_lab.report import FORMATS, TABLES, best_run, choose_table, summarize, tables_of
 from dropedge_lab.report.aggregate.merging import merge
-from dropedge_lab.report.recommendation import recommend
 from dropedge_lab.report.records_file import read_records, records_csv
-from tests.report.builders import cell, method, plain, plan, repeated, rows, runs, show, split
+from tests.report.builders import (
+    advice,
+    cell,
+    method,
+    plain,
+    plan,
+    repeated,
+    rows,
+    runs,
+    show,
+    split,
+)
 from tests.report.test_formats import NAMES
 from tests.report.test_layouts import HIGH, LOW, cells_of
 from tests.report.test_page import page, part
@@ -145,11 +155,10 @@ def test_a_baseline_is_compared_method_by_method_and_the_caption_says_so():
 
 
 def test_the_recommendation_and_the_best_run_know_each_method():
-    advice = recommend(summarize(*split(three())))
-    assert advice.run.method == best_run(*split(three())).method == "mine"
-    assert advice.findings["Use"].startswith("gcn_b at depth 4, with method=mine:")
-    assert "gcn_b (depth 4, mine)" in advice.findings["mine helped?"]
-    assert "DropEdge helped?" in advice.findings
+    found = advice(three()).findings
+    assert best_run(*split(three())).method == "mine"
+    assert "gcn_b-4 with mine against gcn_b-4" in found["mine helped?"]
+    assert "DropEdge helped?" in found
 
 
 def test_files_of_records_keep_methods_apart_and_keep_their_smoothing(tmp_path):

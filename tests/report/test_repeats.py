@@ -7,9 +7,7 @@ import pytest
 from scipy import stats
 
 from dropedge_lab.records import Experiment, Plan
-from dropedge_lab.report import summarize
 from dropedge_lab.report.aggregate.merging import merge
-from dropedge_lab.report.recommendation import recommend
 from dropedge_lab.report.records_file import read_records, records_csv
 from tests.report.builders import method, repeated, rows, show, split
 
@@ -65,7 +63,7 @@ def test_cells_from_earlier_settings_are_not_pooled():
     assert {row["pooled_cells"] for row in found} == {None, 2}
 
 
-def test_winners_that_differ_give_the_row_no_rate_and_the_advice_that_of_its_run():
+def test_winners_that_differ_give_the_row_no_rate():
     items = [
         replace(i, drop_rate=0.1 * (1 + i.repeat), val_score=0.7 + 0.1 * (i.repeat == 2))
         if not isinstance(i, Plan)
@@ -73,8 +71,6 @@ def test_winners_that_differ_give_the_row_no_rate_and_the_advice_that_of_its_run
         for i in repeated("dropedge", SCORES[1, 0])
     ]
     assert rows(items)[0]["drop_rate"] is None
-    advice = recommend(summarize(*split(items))).findings["Use"]
-    assert "drop rate 0.3: validation accuracy 72.5%, the mean over 4 searches" in advice
 
 
 def test_a_failed_search_is_named_as_one_of_several():

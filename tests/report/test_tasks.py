@@ -9,11 +9,10 @@ from scipy import stats
 
 from dropedge_lab.errors import InputError
 from dropedge_lab.predictions import Predicted, Predictions
-from dropedge_lab.report import FORMATS, Record, Reporter, best_run, summarize
+from dropedge_lab.report import FORMATS, Record, Reporter, best_run
 from dropedge_lab.report.compare.influence import influences
 from dropedge_lab.report.layouts.plots import depth_plots
-from dropedge_lab.report.recommendation import recommend
-from tests.report.builders import plain, repeated, rows, run, show, split
+from tests.report.builders import advice, plain, repeated, rows, run, show, split
 
 NOISE = np.array([-2, 1, 0, 2, -1]) / 1000
 # Each arm's RMSE, as a share of the trivial predictor's.
@@ -120,7 +119,9 @@ def test_collapse_is_against_the_trivial_predictor(metric, bad, good):
     assert "†" not in words(arm("none", good, metric=metric))
     items = arm("none", bad, metric=metric)
     assert "no better than giving every node the same answer" in words(items)
-    assert "same answer" in recommend(summarize(*split(items))).findings["Caution"]
+    for score in (good, bad):
+        found = advice(items, trivial=(good + bad) / 2, interval=[score, score]).findings
+        assert ("same answer" in found.get("Caution", "")) == (score == bad)
 
 
 def test_different_targets_are_pooled_as_shares_of_their_trivial_errors():
@@ -131,11 +132,9 @@ def test_different_targets_are_pooled_as_shares_of_their_trivial_errors():
 
 
 def test_the_recommendation_has_the_lowest_error():
-    findings = recommend(summarize(*split(sweep(2e4)))).findings
-    assert findings["Use"].startswith("gcn_b at depth 4, with method=dropedge")
-    assert "validation RMSE 8,000" in findings["Use"]
-    assert "a fall in RMSE, is +2000 over" in findings["DropEdge helped?"]
-    assert "-2000 at depth 2" in findings["Other depths"]
+    findings = advice(sweep(2e4)).findings
+    assert findings["DropEdge helped?"].startswith("Yes: +2000 ")
+    assert "as a fall in RMSE, for gcn_b-4 with dropedge against" in findings["DropEdge helped?"]
     assert "oint" not in " ".join(findings.values())
 
 

@@ -14,10 +14,20 @@ from sklearn.metrics import f1_score
 
 from dropedge_lab.errors import InputError
 from dropedge_lab.predictions import Predicted, Predictions
-from dropedge_lab.report import FORMATS, TABLES, Plan, Record, Reporter, report, summarize
-from dropedge_lab.report.recommendation import recommend
+from dropedge_lab.report import FORMATS, TABLES, Plan, Record, Reporter, report
 from dropedge_lab.report.records_file import read_records
-from tests.report.builders import cell, method, plain, plan, repeated, rows, run, show, split
+from tests.report.builders import (
+    advice,
+    cell,
+    method,
+    plain,
+    plan,
+    repeated,
+    rows,
+    run,
+    show,
+    split,
+)
 from tests.report.test_layouts import HIGH, LOW
 
 JUDGING = ("methods", "best", "depth")
@@ -128,8 +138,8 @@ def test_a_failure_reaches_the_pool_and_the_recommendation():
         items += repeated("mine", HIGH, depth=depth, val=0.5)
     mine = rows(items, "methods")[1]
     assert (mine["pooled_cells"], mine["pooled_verdict"]) == (3, "incomplete")
-    found = recommend(summarize(*split(items))).findings
-    assert found["mine helped?"].startswith("No verdict: the runs are incomplete.")
+    found = advice(items).findings
+    assert found["mine helped?"].startswith("No verdict, since a run failed")
 
 
 def test_a_method_that_always_fails_is_incomplete():
@@ -156,7 +166,6 @@ def test_one_search_gives_the_command_that_would_give_a_verdict(table):
     items = changed(items, Plan, command=SWEEP)
     better = "dropedge-lab sweep methods 'name=my sweep' repeats=5 seeds=5"
     assert f"\n  {better}\n" in show(items, table=table)
-    assert f"\n  {better}\n" in recommend(summarize(*split(items))).text()
     assert all("repeats=5 seeds=5" in show(items, table=table, format=each) for each in PRINTED)
 
 

@@ -7,7 +7,6 @@ import pytest
 from dropedge_lab.lab.execution.trial import Outcome
 from dropedge_lab.lab.sweep.race import Race
 from dropedge_lab.report import summarize
-from dropedge_lab.report.recommendation import recommend
 from tests.lab.harness import planned
 
 # With 10,000 nodes, the validation set's noise is about 1.5 points.
@@ -24,9 +23,19 @@ SCORES = {
 }
 
 
+@pytest.fixture
+def racing(tmp_path):
+    file = tmp_path / "racing.yaml"
+    file.write_text(
+        "race: true\nsettings: {trials: 8, search: guided}\n"
+        "space: {drop_rate: 'interval(0.1, 0.8)', model.dropout: 'interval(0.1, 0.5)'}\n"
+    )
+    return str(file)
+
+
 @pytest.mark.parametrize("order", range(3))
-def test_the_hopeless_go_early_and_timing_changes_nothing(order, tmp_path):
-    studies = planned(tmp_path, *WORDS, *CELLS, "search=random", file="auto").studies
+def test_the_hopeless_go_early_and_timing_changes_nothing(order, racing, tmp_path):
+    studies = planned(tmp_path, *WORDS, *CELLS, "search=random", file=racing).studies
     race, rng, running, done = Race(studies, waits=True), random.Random(order), [], []
     while True:
         race.judge()
@@ -58,21 +67,30 @@ def test_the_hopeless_go_early_and_timing_changes_nothing(order, tmp_path):
     }
 
 
+def test_a_candidate_with_nothing_to_search_is_judged_by_its_first_run(tmp_path):
+    studies = planned(tmp_path, *WORDS, "model=trees_no_graph,appnp,gcnii", file="auto").studies
+    race = Race(studies, waits=True)
+    for study, score in zip(studies, (0.3, 0.9, 0.5), strict=True):
+        job, outcome = study.next_job(), Outcome({"val_score": score, "val_loss": 1, "seconds": 1})
+        study.finish(job, study.summary(job, outcome))
+    assert [study.cell.title for study in race.judge()] == ["gcnii-16"]
+    assert [study.has_job for study in studies] == [True, True, False]
+
+
 @pytest.mark.slow
-def test_a_dropped_cell_is_named_and_stays_dropped(store, capsys):
+def test_a_dropped_cell_is_named_and_stays_dropped(racing, store, capsys):
     cells = ["model=gcn_b", "train.lr=0.05,1e-9", "train.epochs=30", "trials=2", "seeds=1"]
-    experiment = planned(store, *cells, "workers=1", file="auto").run()
+    experiment = planned(store, *cells, "workers=1", file=racing).run()
     assert "Dropping gcn_b-2 train.lr=1e-09" in capsys.readouterr().err
     rows = summarize(*experiment)
     assert {(row.axes["train.lr"], row.status, row.trials) for row in rows} == {
         (0.05, "ok", 2),
         (1e-9, "dropped", 1),
     }
-    assert "against" in recommend(rows).findings["Dropped early"]
-    again = planned(store, *cells, "workers=1", file="auto")
+    again = planned(store, *cells, "workers=1", file=racing)
     assert not any(study.trials_left + study.reruns_left for study in again.studies)
     assert again.run().records == experiment.records
     assert "again, since" not in capsys.readouterr().err
-    planned(store, *cells, "search=random", "trials=1", file="auto").look_back()
+    planned(store, *cells, "search=random", "trials=1", file=racing).look_back()
     said = capsys.readouterr().err
     assert "gcn_b-2 train.lr=0.05 on toy" in said and "again, since search was guided" in said
