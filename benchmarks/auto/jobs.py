@@ -116,7 +116,7 @@ JOBS = {
     "humloc": Job(partial(_tables, "humloc"), "locations", "macro average precision", trials=20),
     # These two were chosen before anything ran on them, and had no part in the design of `auto`.
     "citeseer": Job(_citeseer, "topic", "accuracy", trials=20),
-    "actor": Job(_actor, "topic", "accuracy", trials=20),
+    "actor": Job(_actor, "topic", "accuracy", trials=10),
 }
 
 
