@@ -77,7 +77,9 @@ class Aggregator(Fitted):
         if not self._hops:
             return
         names: Sequence[str] = graph.feature_names
-        summary = [Block(columns(graph, fitted["fullest"]), [names[i] for i in fitted["fullest"]])]
+        summary = [
+            Block(columns(graph.features, fitted["fullest"]), [names[i] for i in fitted["fullest"]])
+        ]
         if (basis := fitted["basis"]).size:
             # Each direction is named after the column that weighs most in it.
             summary.append(Block(graph.features @ basis, [names[i] for i in abs(basis).argmax(0)]))
@@ -108,9 +110,9 @@ def fullness(graph: Graph) -> np.ndarray:
     return np.bincount(features.indices, minlength=graph.num_features) / graph.num_nodes
 
 
-def columns(graph: Graph, chosen: np.ndarray) -> np.ndarray:
+def columns(features: np.ndarray | sp.csr_array, chosen: np.ndarray) -> np.ndarray:
     """These features, in order, as a dense matrix."""
-    values = graph.features if chosen.size == graph.num_features else graph.features[:, chosen]
+    values = features if chosen.size == features.shape[1] else features[:, chosen]
     return values if isinstance(values, np.ndarray) else values.toarray()
 
 

@@ -96,8 +96,8 @@ class Trees(Estimator):
         self.fitted = Fitted()
         if self.aggregator:
             self.aggregator.arrays = {}
-        # Learning and scoring read the same graph, whose inputs take long to make.
-        self._inputs_of: WeakKeyDictionary[Graph, Block] = WeakKeyDictionary()
+        # Learning and scoring read the same graph, whose aggregates take long to make.
+        self._aggregates: WeakKeyDictionary[Graph, list[Block]] = WeakKeyDictionary()
 
     def learn(
         self, seen: Graph, validated: Graph, nodes: np.ndarray, weights: Tensor | None, seed: int
@@ -106,8 +106,9 @@ class Trees(Estimator):
 
         kept = min(_MOST_COLUMNS, max(_MOST_VALUES // seen.num_nodes, 1))
         self.fitted.arrays["own"] = np.sort(np.argsort(-fullness(seen), kind="stable")[:kept])
-        train, (values, self._names) = seen.split.train, self._inputs(seen)
-        held_out = self._inputs(validated).values[nodes]
+        train = seen.split.train
+        rows, self._names = self._inputs(seen, train)
+        held_out = self._inputs(validated, nodes).values
         options = self._options | {
             "bagging_fraction": min(_ROW_SHARE, _MOST_ROWS / train.size),
             # A draw from a handful of nodes may be empty.
@@ -121,7 +122,7 @@ class Trees(Estimator):
             "force_col_wise": True,
             "verbosity": -1,
         }
-        rows, first, self._boosters = values[train], None, []
+        first, self._boosters = None, []
         for objective, labels, weight in self._problems(seen.labels[train], weights):
             data = lightgbm.Dataset(rows, labels, first, weight, params=options).construct()
             self._boosters.append(lightgbm.Booster(options | objective, data))
@@ -154,10 +155,10 @@ class Trees(Estimator):
         from lightgbm import Booster
 
         boosters = [Booster(model_str=text) for text in self._saved()["boosters"]]
-        values = self._inputs(graph).values
         parts = np.array_split(nodes, 1 + nodes.size // _ROWS_AT_ONCE)
         first = [0] * len(boosters)
-        return self._scores(np.vstack([self._raw(boosters, values[p], first) for p in parts]))
+        raw = [self._raw(boosters, self._inputs(graph, part).values, first) for part in parts]
+        return self._scores(np.vstack(raw))
 
     def importance(self) -> dict[str, float]:
         return dict(self._saved()["importance"])
@@ -165,15 +166,16 @@ class Trees(Estimator):
     def _saved(self) -> Any:
         return json.loads(self.fitted.arrays["trees"].tobytes())
 
-    def _inputs(self, graph: Graph) -> Block:
-        if graph not in self._inputs_of:
-            own, names = self.fitted.arrays["own"], graph.feature_names
-            blocks = [Block(columns(graph, own), [names[i] for i in own])]
-            blocks += self.aggregator.blocks(graph) if self.aggregator else []
-            if not any(block.names for block in blocks):  # LightGBM needs a column.
-                blocks = [named("nothing", np.zeros(graph.num_nodes))]
-            self._inputs_of[graph] = joined(blocks)
-        return self._inputs_of[graph]
+    def _inputs(self, graph: Graph, nodes: np.ndarray) -> Block:
+        """Only these nodes' rows, since a large graph's would not fit in memory twice."""
+        if graph not in self._aggregates:
+            self._aggregates[graph] = self.aggregator.blocks(graph) if self.aggregator else []
+        own, names = self.fitted.arrays["own"], graph.feature_names
+        blocks = [Block(columns(graph.features[nodes], own), [names[i] for i in own])]
+        blocks += [Block(values[nodes], names) for values, names in self._aggregates[graph]]
+        if not any(block.names for block in blocks):  # LightGBM needs a column.
+            return named("nothing", np.zeros(nodes.size))
+        return joined(blocks)
 
     def _problems(
         self, labels: np.ndarray, weights: Tensor | None
