@@ -386,9 +386,8 @@ def directed(
     >>> cleaning
     Cleaning(self_loops=0, duplicates=1, reversed=0)
     """
-    tails, heads = whole_numbers("Edge sources", source), whole_numbers("Edge targets", target)
-    if any(ends.size and (ends.min() < 0 or ends.max() >= num_nodes) for ends in (tails, heads)):
-        raise InputError(f"Edges must join nodes in 0…{num_nodes - 1}.")
+    tails = _node_numbers("Edge sources", source, num_nodes)
+    heads = _node_numbers("Edge targets", target, num_nodes)
     weights = np.ones(tails.size, np.float32) if weight is None else np.asarray(weight, np.float32)
     if not tails.shape == heads.shape == weights.shape:
         raise InputError(
@@ -402,9 +401,10 @@ def directed(
     loops = tails == heads
     self_loops = np.unique(tails[loops]).size
     merge = np.maximum if repeated == "max" else np.add
-    tails, heads, weights = tails[~loops], heads[~loops].astype(np.int32), weights[~loops]
-    arcs, distinct = _merged(num_nodes, tails, heads, weights, merge)
-    return arcs, Cleaning(self_loops=self_loops, duplicates=loops.size - distinct - self_loops)
+    arcs = _merged(num_nodes, tails, heads, np.where(loops, 0, weights), merge)
+    cleaning = Cleaning(self_loops=self_loops, duplicates=tails.size - arcs.nnz)
+    arcs.eliminate_zeros()
+    return _canonical_csr(arcs), cleaning
 
 
 def without_direction(
@@ -425,24 +425,32 @@ def _is_symmetric(matrix: sp.csr_array) -> bool:
     )
 
 
+def _node_numbers(name: str, ends: ArrayLike, nodes: int) -> np.ndarray:
+    is_narrow = isinstance(ends, np.ndarray) and ends.dtype == np.int32 and ends.ndim == 1
+    numbers = np.asarray(ends) if is_narrow else whole_numbers(name, ends)
+    if numbers.size and (numbers.min() < 0 or numbers.max() >= nodes):
+        raise InputError(f"Edges must join nodes in 0…{nodes - 1}.")
+    return numbers.astype(np.int32, copy=False)
+
+
 def _merged(
     nodes: int, tails: np.ndarray, heads: np.ndarray, weights: np.ndarray, merge: np.ufunc
-) -> tuple[sp.csr_array, int]:
-    """The directed edges, each with its merged weight; and how many there are, zeros included."""
-    # Sorting each tail with its place in the low bits is far quicker than `argsort`.
-    bits = tails.size.bit_length()
-    packed = np.sort(tails << bits | np.arange(tails.size))
-    order, tails = packed & (1 << bits) - 1, packed >> bits
-    offsets = np.append(0, np.bincount(tails, minlength=nodes).cumsum())
-    matrix = sp.csr_array((weights[order], heads[order], offsets), (nodes, nodes))
-    del packed, order
+) -> sp.csr_array:
+    """The directed edges, each with its merged weight, even if that is 0."""
+    # With a column for each edge, SciPy groups them by tail and adds none together.
+    places = np.arange(tails.size, dtype=sp.get_index_dtype(maxval=tails.size))
+    matrix = sp.csr_array((weights, (tails, places)), (nodes, tails.size))
+    matrix = sp.csr_array((matrix.data, heads[matrix.indices], matrix.indptr), (nodes, nodes))
     matrix.sort_indices()
-    starts = np.flatnonzero(np.diff(tails * nodes + matrix.indices, prepend=-1))
+    is_first = np.ones(tails.size + 1, bool)
+    is_first[1:-1] = matrix.indices[1:] != matrix.indices[:-1]
+    is_first[matrix.indptr] = True
+    starts = np.flatnonzero(is_first[:-1])
     # In float64, so that a sum does not depend on the order of the rows.
     exact = np.float64 if merge is np.add else None
     parts = merge.reduceat(matrix.data, starts, dtype=exact), matrix.indices[starts]
-    merged = sp.csr_array((*parts, np.searchsorted(starts, offsets)), matrix.shape)
-    return _canonical_csr(merged), starts.size
+    offsets = np.searchsorted(starts, matrix.indptr).astype(places.dtype)
+    return sp.csr_array((*parts, offsets), matrix.shape, np.float32)
 
 
 def as_text(values: ArrayLike) -> np.ndarray:
