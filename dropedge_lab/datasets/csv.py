@@ -135,6 +135,7 @@ def load_csv(
         None if bipartite is None else check_flag("dataset.bipartite", bipartite),
         node_columns.types,
         node_columns.saved if preprocessing else None,
+        check_choice("dataset.repeated", repeated, REPEATED),
     )
     files = _Files(
         existing_file("dataset.edges", edges, or_folder=True),
@@ -146,7 +147,6 @@ def load_csv(
         feature_rows,
         check_flag("dataset.nodes_header", nodes_header),
         check_choice("dataset.unknown_nodes", unknown_nodes, ("refuse", "drop", "keep")),
-        check_choice("dataset.repeated", repeated, REPEATED),
     )
     paths = filter(None, (files.edges, files.nodes, files.features))
     return assemble(
@@ -173,7 +173,6 @@ class _Files:
     feature_rows: str | None
     nodes_header: bool
     unknown_nodes: str
-    repeated: str
 
     def read(self) -> Source:
         notes, names = Notes(), self.edge_columns
@@ -194,7 +193,7 @@ class _Files:
                 return sheet, [read_features(path, nodes, ids, order)]
             return with_feature_table(sheet, ids, path, self.dialect, nodes, order, notes), []
 
-        unknown, repeated = self.unknown_nodes, self.repeated
+        unknown, repeated = self.unknown_nodes, names.repeated
         return join(edges, nodes, notes, unknown=unknown, repeated=repeated, more=more)
 
     def _node_table(self, path: Path, notes: Notes) -> NodeTable:

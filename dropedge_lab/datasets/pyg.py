@@ -17,6 +17,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
+from dropedge_lab.arrays import whole_numbers
 from dropedge_lab.datasets.assembly.arrays import array_source
 from dropedge_lab.datasets.assembly.names import Names
 from dropedge_lab.datasets.assembly.notes import Notes
@@ -28,6 +29,8 @@ from dropedge_lab.datasets.tabular.roles.split import TEST, TRAIN, mask_part
 from dropedge_lab.datasets.tabular.settings import is_off
 from dropedge_lab.errors import DropEdgeLabError, InputError
 from dropedge_lab.graph import SPLIT_PARTS, Graph
+
+_INDICES = re.compile("_(idx|index|indices)$")
 
 
 def from_pyg(
@@ -48,7 +51,7 @@ def from_pyg(
     """Make a `Graph` from a PyTorch Geometric `Data`.
 
     data: a homogeneous `Data` with `edge_index` (2×E) and, optionally, `x` (N×F), `y` (N or N×L),
-          `train_mask`, `val_mask` and `test_mask` (N, or N×K).
+          `train_mask`, `val_mask` and `test_mask` (N, or N×K), or `train_idx` and its like.
     weight: the edge attribute with the weights; False ignores them. Default: `edge_weight`,
           `weight`, or an `edge_attr` of one positive float for each edge.
     time: the attribute with each node's time.
@@ -68,15 +71,17 @@ def from_pyg(
     if edges.ndim != 2 or edges.shape[0] != 2:
         raise InputError(f"{name}: edge_index must have shape (2, E); got {edges.shape}.")
     notes = Notes()
-    chosen, masks = _weight_key(data, weight, name, notes), _mask_keys(data)
+    chosen, masks = _weight_key(data, weight, name, notes, bool(preprocessing)), _mask_keys(data)
     given = None
     if TRAIN in masks and TEST in masks:
-        arrays = {part: _array(getattr(data, key)).T for part, key in masks.items()}
+        arrays = {part: _mask(data, key, name) for part, key in masks.items()}
         given = [arrays.get(part, np.zeros_like(arrays[TRAIN])) for part in range(3)]
+    elif _INDICES.search(masks.get(TRAIN, "")) and not (split or time or preprocessing):
+        raise InputError(
+            f"{name} has {masks[TRAIN]} but no test_idx; add it, or set dataset.split=random."
+        )
     elif masks:
         notes.append("The data lacks a train_mask or a test_mask, so no mask was used.")
-    elif getattr(data, "train_idx", None) is not None and split in (None, "given"):
-        notes.warn("train_idx was not used; give the split as train_mask, val_mask and test_mask.")
     labels = _array(getattr(data, "y", None))
     time = None if preprocessing else time_name(time, split)
     if time and getattr(data, time, None) is None:
@@ -113,7 +118,9 @@ def from_pyg(
     )
 
 
-def _weight_key(data: Any, given: str | bool | None, name: str, notes: Notes) -> str | None:
+def _weight_key(
+    data: Any, given: str | bool | None, name: str, notes: Notes, is_settled: bool
+) -> str | None:
     if is_off(given):
         return None
     if given is not None:
@@ -130,17 +137,34 @@ def _weight_key(data: Any, given: str | bool | None, name: str, notes: Notes) ->
         if is_number and values.size == data.edge_index.shape[1] and (values > 0).all():
             notes.append(f"{key} was taken as the edge weights; dataset.weight=false ignores it.")
             return key
-        notes.warn(f"{key} was left out; if it is one weight an edge, set dataset.weight={key}.")
+        if not is_settled:
+            is_one = values.size == data.edge_index.shape[1]
+            fix = f"dataset.weight={key} if they are" if is_one else "edge_weight to one of them"
+            raise InputError(
+                f"{name}: the values in {key} may or may not be weights; set {fix}, or "
+                "dataset.weight=false to leave them out."
+            )
     return None
 
 
 def _mask_keys(data: Any) -> dict[int, str]:
-    """The attribute that masks each set, under any usual name, such as `valid_mask`."""
-    usual = [f"{part}_mask" for part in SPLIT_PARTS]
-    others = [key for key in getattr(data, "keys", list)() if re.search("masks?$", key)]
-    keys = [key for key in (*others, *usual) if getattr(data, key, None) is not None]
-    found = {part: key for key in keys if (part := mask_part(key)) is not None}
+    """The attribute that holds each set, under any usual name, as `valid_mask` or `test_idx`."""
+    names = [*getattr(data, "keys", list)()]
+    masks = [key for key in names if re.search("masks?$", key)]
+    keys = [*filter(_INDICES.search, names), *masks, *(f"{part}_mask" for part in SPLIT_PARTS)]
+    keys = [key for key in keys if getattr(data, key, None) is not None]
+    found = {part: key for key in keys if (part := mask_part(_INDICES.sub("", key))) is not None}
     return dict(sorted(found.items()))
+
+
+def _mask(data: Any, key: str, name: str) -> np.ndarray:
+    values = _array(getattr(data, key))
+    if not _INDICES.search(key) or values.dtype == bool:
+        return np.asarray(values.T)
+    members = whole_numbers(f"{name}: {key}", values)
+    if ((members < 0) | (members >= data.num_nodes)).any():
+        raise InputError(f"{name}: {key} names nodes outside 0…{data.num_nodes - 1}.")
+    return np.isin(np.arange(data.num_nodes), members)
 
 
 def to_pyg(graph: Graph) -> Any:

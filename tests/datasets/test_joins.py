@@ -62,7 +62,7 @@ def test_binary_ids(tmp_path, clean):
         ("from;to\n1,2946E+15;7\n", "row 2: .* has lost digits"),
         ("a\t1\tb\t2\n\t\tc\t3\n\t\td\t4\n", "blank cells .* written only once"),
         (text(PAIRS) + "3,NULL\n", "row 62: every id is a number but 'NULL'"),
-        ('from,to\n"a"b,c\n', "Cannot read .*quote"),
+        ('from,to\n"a,b\nc,"d"\n', "row 2: a quotation mark opens"),
     ],
 )
 def test_ids_that_cannot_be_right_are_refused_for_their_own_cause(load, edges, message):

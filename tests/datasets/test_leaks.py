@@ -80,3 +80,11 @@ def test_a_status_column_in_a_small_file(tmp_path):
     nodes = "\n".join(["id,x,status,label", *rows])
     assert [*read(tmp_path, edges, nodes).preprocessing["left_out"]] == ["status"]
     assert read(tmp_path, edges, nodes, columns="x,status").num_features == 3
+
+
+@pytest.mark.parametrize("labels", [["art", "law"] * 4, [2.5, 1, 7, 3, 9, 4, 0.5, 6]])
+def test_an_exact_copy_is_left_out_of_a_tiny_table(tmp_path, labels):
+    rows = [f"n{n},{n * 7 % 11},{label},{label}" for n, label in enumerate(labels)]
+    edges = "source,target\n" + "".join(f"n{n},n{n + 1}\n" for n in range(7))
+    graph = read(tmp_path, edges, "\n".join(["id,x,again,label", *rows]))
+    assert graph.preprocessing["left_out"] == {"again": "it gives the label away"}

@@ -76,11 +76,14 @@ def ring(**more):
     return pyg.data.Data(torch.eye(12), torch.stack([nodes, nodes.roll(1)]), y=nodes % 3, **more)
 
 
-def test_weights_in_edge_attr_are_used_or_pointed_out():
+def test_weights_in_edge_attr_are_used_or_refused():
     data = ring(edge_attr=torch.full((12, 1), 0.5))
     assert [from_pyg(data, weight=each).adjacency.max() for each in (None, False)] == [0.5, 1]
-    with pytest.warns(UserWarning, match="edge_attr was left out"):
-        assert from_pyg(ring(edge_attr=torch.full((12, 2), 0.5))).adjacency.max() == 1
+    for data in (ring(edge_attr=torch.ones(12, 2)), ring(edge_attr=torch.arange(12))):
+        with pytest.raises(InputError, match=r"edge_attr may or may not .*weight=false"):
+            from_pyg(data)
+        saved = from_pyg(data, weight=False).preprocessing
+        assert from_pyg(data, preprocessing=saved).adjacency.max() == 1
 
 
 def test_a_class_outside_the_masks_may_mean_unknown_as_in_elliptic():
@@ -92,8 +95,16 @@ def test_a_class_outside_the_masks_may_mean_unknown_as_in_elliptic():
     assert (graph.class_names, graph.split.test.tolist()) == (("0", "1"), [9, 10])
 
 
-def test_a_split_given_as_indices_is_pointed_out():
-    data = to_pyg(make_sbm(nodes=60, edges=100, features=5, classes=3))
-    data = pyg.data.Data(data.x, data.edge_index, y=data.y, train_idx=torch.arange(9))
-    with pytest.warns(UserWarning, match="train_idx was not used"):
-        from_pyg(data)
+def test_a_split_may_be_given_as_indices():
+    train, val, test = torch.arange(12).split([6, 3, 3])
+    split = from_pyg(ring(train_idx=train, valid_idx=val, test_idx=test)).split
+    assert (split.name, split.val.tolist(), split.test.tolist()) == (
+        "given",
+        [6, 7, 8],
+        [9, 10, 11],
+    )
+    with pytest.raises(InputError, match="test_idx names nodes outside"):
+        from_pyg(ring(train_idx=train, test_idx=test + 1))
+    with pytest.raises(InputError, match=r"no test_idx; .*split=random"):
+        from_pyg(ring(train_idx=train))
+    assert from_pyg(ring(train_idx=train), split="random").split.name == "random"

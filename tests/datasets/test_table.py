@@ -5,11 +5,13 @@ import io
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dropedge_lab import InputError
+from dropedge_lab import InputError, load_csv
+from dropedge_lab.datasets.tabular import edge_list
 from tests.datasets.files import EDGES, NODES, in_file_order, only_column, read, weights
 
 
@@ -162,3 +164,50 @@ def test_any_text_is_an_id(tmp_path_factory, names, separator):
     csv.writer(text := io.StringIO(), delimiter=separator).writerows([("from", "to"), *pairs])
     graph = read(tmp_path_factory.mktemp("ids"), text.getvalue(), None)
     assert weights(graph) == dict.fromkeys(pairs, 1)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_text_after_a_closing_quote_is_kept(tmp_path, end):
+    graph = read(tmp_path, f'source,target{end}"a" b,c\nc,"d,e"\n', None)
+    assert graph.ids.tolist() == ["a b", "c", "d,e"]
+
+
+def test_a_first_row_0_1_is_an_edge_where_the_rest_shows_it(tmp_path):
+    nodes = "id,label\n" + "".join(f"{n},{'ab'[n % 2]}\n" for n in range(12))
+    path = "".join(f"{n},{n + 1}\n" for n in range(11))
+    assert read(tmp_path, path, nodes).num_edges == 11
+    assert read(tmp_path, "0,1\n" + path, None).num_edges == 11
+    for edges, more in [(path + "0,5\n", {}), ("0,1\n" + path, {"repeated": "count"})]:
+        with pytest.raises(InputError, match="header that pandas writes"):
+            read(tmp_path, edges, nodes, **more)
+
+
+def test_a_spreadsheets_day_numbers_are_dates_where_dates_are_wanted(tmp_path):
+    dates = only_column("opened", [f"2024-01-0{day}" for day in range(1, 9)])
+    serials = only_column("opened", range(45292, 45300))
+    given = read(tmp_path, nodes=serials, types={"opened": "date"})
+    assert given.preprocessing == read(tmp_path, nodes=dates).preprocessing
+
+
+def test_a_long_list_is_joined_to_the_same_graph(tmp_path, monkeypatch):
+    edges = EDGES.replace("bob,cy,1", " bob,dan,1\n7.0,dan,2")
+    short = read(tmp_path, edges, unknown_nodes="keep")
+    monkeypatch.setattr(edge_list, "_WORTH_A_JOIN", 0)
+    long = read(tmp_path, edges + "\n", unknown_nodes="keep")
+    assert (long.fingerprint, long.num_nodes) == (short.fingerprint, 9)
+    with pytest.raises(InputError, match="row 8: node 'dan' is not in"):
+        read(tmp_path, edges)
+
+
+@pytest.mark.parametrize("mark", ["-3.4028235e38", "1.7976931348623157E+308"])
+def test_the_largest_float_marks_a_gap(tmp_path, mark):
+    marked, empty = (read(tmp_path, nodes=NODES.replace("700", cell)) for cell in (mark, ""))
+    assert marked.fingerprint == empty.fingerprint
+
+
+def test_parts_that_are_slices_of_a_frame(tmp_path):
+    whole, edges = read(tmp_path), pd.read_csv(tmp_path / "edges.csv", na_filter=False)
+    (parts := tmp_path / "it's [a=b]*").mkdir()
+    edges[:3].to_parquet(parts / "0.parquet")
+    edges[3:].to_parquet(parts / "1.parquet")
+    assert load_csv(parts, tmp_path / "nodes.csv").fingerprint == whole.fingerprint

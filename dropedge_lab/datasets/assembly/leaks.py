@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from scipy.special import logsumexp
 
 from dropedge_lab.datasets.assembly.checks import NO_LABEL
+from dropedge_lab.datasets.assembly.column import Column
 from dropedge_lab.datasets.assembly.features import (
     CATEGORY,
     COLUMN_KINDS,
@@ -23,8 +24,9 @@ from dropedge_lab.datasets.assembly.features import (
     one_hot,
     some_of,
 )
+from dropedge_lab.datasets.assembly.names import as_number
 
-_ROWS_READ = 50_000
+_ROWS_READ, _FEW_ROWS = 50_000, 1000
 # How often chance may flag any column of a table, and the share of slips that a copy may have.
 _BY_CHANCE, _SLIPS = 0.01, 0.01
 # Rank correlations with a numeric target: of a rounded copy, and of one with a little noise.
@@ -32,14 +34,30 @@ _ROUNDED, _NOISY = 0.99, 0.9995
 _FEWEST_TARGETS = 8
 
 
-def leaking(features: Sequence[Feature], labels: np.ndarray, train: np.ndarray) -> list[Feature]:
-    """Those of the `features` that give away the labels of the `train` nodes."""
+def leaking(
+    features: Sequence[Feature], written: Column, labels: np.ndarray, train: np.ndarray
+) -> list[Feature]:
+    """Those `features` that give away the labels of the `train` nodes. `written` is their text."""
     columns = [each for each in features if each.kind in COLUMN_KINDS]
     if not columns:
         return []
     rows = some_of(train, _ROWS_READ)
     judge = _Judge(labels[rows], math.log(_BY_CHANCE / len(columns)))
-    return [each for each in columns if judge.is_given_away(each, rows)]
+    return [
+        each for each in columns if judge.is_given_away(each, rows) or _is_copy(each, written, rows)
+    ]
+
+
+def _is_copy(feature: Feature, written: Column, rows: np.ndarray) -> bool:
+    """Whether it reads as the labels do. However few they are, only 0 and 1 do so by chance."""
+    if len(rows) > _FEW_ROWS:  # Among more, chance is ruled out, and the judge finds it.
+        return False
+    own = [written.values[code].casefold() for code in written.codes[rows]]
+    values = feature.values[rows]
+    if feature.kind in (CATEGORY, TEXT):
+        return own == [feature.categories[code].casefold() if code >= 0 else "" for code in values]
+    numbers = [*map(as_number, own)]
+    return feature.kind == NUMBER and not {*numbers} <= {0, 1} and numbers == values[:, 0].tolist()
 
 
 class _Judge:

@@ -9,6 +9,3 @@ class MisreadWarning(UserWarning):
 
 class Notes(list[str]):
     """A graph's notes, as they are gathered."""
-
-    def warn(self, text: str) -> None:
-        self.append(WARNING + text)

@@ -144,7 +144,7 @@ def assemble(
             check_split_has_each_class(column, source.masks)
         if parts.periods is not None:
             chosen, labels, parts = _without_later_names(source.origin, column, parts, notes)
-        features, encodings, left_out = _fitted(source, labels, parts, notes)
+        features, encodings, left_out = _fitted(source, column, labels, parts, notes)
         preprocessing = {
             "version": _VERSION,
             **chosen.fitted(chosen.names, labels, parts.train).as_json(),
@@ -184,10 +184,10 @@ def assemble(
 
 
 def _fitted(
-    source: Source, labels: np.ndarray, split: Split, notes: list[str]
+    source: Source, column: Column, labels: np.ndarray, split: Split, notes: list[str]
 ) -> tuple[list[Feature], list[Encoding], dict[str, str]]:
     """The features to use, their encodings, and why each of the others is left out."""
-    leaks = leaking(source.features, labels, split.train)
+    leaks = leaking(source.features, column, labels, split.train)
     for is_kept, fate in [
         (
             False,

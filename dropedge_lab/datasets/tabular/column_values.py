@@ -21,8 +21,12 @@ TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _GAP = re.compile(r"(?i)[-+]?nan|nat|#\S+[!?]|0000-00-00.*")
 _WRAPPER = re.compile(r"\b(array|tensor|c|DenseVector|np\.\w+)\(|,\s*(dtype|device|grad_fn)=[^)]*")
 _EXPECTED = {NUMBER: "a finite number", DATE: "a date like the others", VECTOR: "finite numbers"}
+# Maps and databases mark a gap by the largest number that they can store.
+_NO_DATA = LARGEST, float(np.finfo(np.float64).max)
 # Seconds since 1970 passed the first in 1973, and milliseconds the second.
 _SECONDS, _MILLISECONDS = 1e8, 1e11
+# Spreadsheets count days from 1900. Five digits are 1927 to 2173, and are no year.
+_SERIAL_OF_1970, _DAY = 25569, 86400
 
 
 def is_gap(text: str) -> bool:
@@ -85,7 +89,9 @@ def read_values(title: str, cells: Cells, kind: str, fix: str) -> np.ndarray:
     for code in np.flatnonzero(~(np.abs(values) <= LARGEST).all(1)).tolist():
         parts = list_parts(texts[code]) if kind == VECTOR else []
         is_gapped = parts and all(is_gap(p) or abs(as_number(p)) <= LARGEST for p in parts)
-        if not (is_gapped or is_gap(texts[code])):
+        if kind == NUMBER and np.isclose(np.abs(values[code]), _NO_DATA, rtol=1e-4).any():
+            values[code] = np.nan
+        elif not (is_gapped or is_gap(texts[code])):
             raise complain(code, f"{quoted(texts[code])} is not {_EXPECTED[kind]}; {fix}.")
     return np.asarray(np.vstack([values, np.full(values.shape[1], np.nan)])[codes])
 
@@ -118,6 +124,8 @@ def _dates(texts: list[str], complain: Complaint) -> np.ndarray:
     numbers = np.array([*map(as_number, texts)])
     if (numbers > _SECONDS).any() and not (numbers <= _SECONDS).any():
         return numbers / np.where(numbers > _MILLISECONDS, 1000, 1)
+    if (numbers >= 1e4).any() and not ((numbers < 1e4) | (numbers >= 1e5)).any():
+        return (numbers - _SERIAL_OF_1970) * _DAY
     best, *others = date_readings(texts)
     for other in others:
         for code in np.flatnonzero(np.abs(other - best) > 0)[:1]:

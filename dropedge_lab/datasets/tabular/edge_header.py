@@ -1,7 +1,6 @@
 """Where an edge list's rows begin, and whether it has a header."""
 
 import math
-from collections.abc import Container
 from itertools import dropwhile
 
 import numpy as np
@@ -13,6 +12,7 @@ from dropedge_lab.datasets.tabular.dialect import SPACE
 from dropedge_lab.datasets.tabular.framing import FirstRow, Frame
 from dropedge_lab.datasets.tabular.numerals import digit_pattern
 from dropedge_lab.datasets.tabular.roles.ends import names_ends
+from dropedge_lab.datasets.tabular.roles.ids import IdChoice
 from dropedge_lab.datasets.tabular.settings import EdgeColumns
 from dropedge_lab.datasets.tabular.sheet import Sheet
 from dropedge_lab.errors import InputError
@@ -21,15 +21,15 @@ from dropedge_lab.errors import InputError
 _WIDE = 5
 
 
-def edge_sheet(frame: Frame, names: EdgeColumns, ids: Container[str], notes: Notes) -> Sheet:
-    """The edges, under their header. `ids` are those cells of the first rows that are nodes."""
+def edge_sheet(frame: Frame, names: EdgeColumns, nodes: IdChoice | None, notes: Notes) -> Sheet:
+    """The edges, under their header."""
     known = None if names.header is False else frame.named_row(lambda row: names_ends(row, names))
     if not (known or names.source or names.target):
         _check_shape(frame)
     if names.header is None and _counts_the_rest(frame, names):
         notes.append(f"{frame.sheet.name}: its first row was taken to count the nodes and edges.")
         frame = Frame(frame.sheet[frame.rows[1].index :])
-    first, is_header = _first_row(frame, known, names, ids)
+    first, is_header = _first_row(frame, known, names, nodes)
     if max(len(first.cells), frame.width) < 2:
         raise frame.error(
             first,
@@ -45,9 +45,10 @@ def edge_sheet(frame: Frame, names: EdgeColumns, ids: Container[str], notes: Not
 
 
 def _first_row(
-    frame: Frame, known: FirstRow | None, names: EdgeColumns, ids: Container[str]
+    frame: Frame, known: FirstRow | None, names: EdgeColumns, nodes: IdChoice | None
 ) -> tuple[FirstRow, bool]:
     """Skip any title, and return (the header, True) or (the first edge, False)."""
+    ids = nodes.known(cell for row in frame.rows for cell in row.cells) if nodes else set()
 
     def is_edge(row: FirstRow) -> bool:
         ends = row.cells[:2]
@@ -72,7 +73,7 @@ def _first_row(
         return (known or first) if names.header else first, names.header
     if known and not any(is_edge(row) for row in frame.rows if row.index <= known.index):
         return known, True
-    if below and names.saved is None and _may_be_pandas_header(frame, first):
+    if below and names.saved is None and _may_be_pandas_header(frame, first, names, nodes):
         raise frame.error(
             first,
             f"{quoted_list(first.cells)} could be an edge, or the header that pandas writes for "
@@ -96,13 +97,21 @@ def _counts_columns(cells: list[str]) -> bool:
     return len(cells) > 1 and cells == [str(place) for place in range(len(cells))]
 
 
-def _may_be_pandas_header(frame: Frame, first: FirstRow) -> bool:
-    """It is an edge for certain below a comment, between spaces, or if 1,0 is listed too."""
+def _may_be_pandas_header(
+    frame: Frame, first: FirstRow, names: EdgeColumns, nodes: IdChoice | None
+) -> bool:
+    """Whether it is 0,1 as pandas writes that, and the rest does not show it to be an edge."""
     source, *others = frame.sheet.columns
     if first.index or source.dialect.separator == SPACE or not _counts_columns(first.cells):
         return False
-    is_reverse = pc.and_(pc.equal(source.values, "1"), pc.equal(others[0].values, "0"))
-    return not pc.any(is_reverse).as_py()
+    tails, heads = source.values[1:], others[0].values[1:]
+    # If the edge is listed again, either reading gives one graph.
+    again = ["10", "01"] if names.repeated == "max" and len(first.cells) == 2 else ["10"]
+    if any(pc.any(pc.and_(pc.equal(tails, a), pc.equal(heads, b))).as_py() for a, b in again):
+        return False
+    # As in a path or a tree, whose first row is the only edge of a node.
+    linked = (cell for side in (tails, heads) for cell in side.unique().to_pylist())
+    return not nodes or {*nodes.text()}.difference(linked) not in ({"0"}, {"1"}, {"0", "1"})
 
 
 def _counts_the_rest(frame: Frame, names: EdgeColumns) -> bool:

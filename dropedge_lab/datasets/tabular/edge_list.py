@@ -11,6 +11,7 @@ from dropedge_lab.datasets.assembly.features import NUMBER
 from dropedge_lab.datasets.assembly.limits import check_limit
 from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.column_values import read_values
+from dropedge_lab.datasets.tabular.database import places_in
 from dropedge_lab.datasets.tabular.dialect import Dialect
 from dropedge_lab.datasets.tabular.edge_header import edge_sheet
 from dropedge_lab.datasets.tabular.edge_rows import EdgeRows, checked_weights, edge_columns
@@ -23,6 +24,8 @@ from dropedge_lab.datasets.tabular.settings import EdgeColumns
 from dropedge_lab.datasets.tabular.sheet import Cells, Sheet, as_strings
 from dropedge_lab.graph import as_text
 
+_WORTH_A_JOIN = 1_000_000
+
 
 def read_edges(
     path: Path, dialect: Dialect, names: EdgeColumns, nodes: IdChoice | None, notes: Notes
@@ -34,7 +37,7 @@ def read_edges(
     check_limit(path, "edges", len(sheet))
     header, ends = sheet.header, choose_ends(sheet, names)
     sides = [sheet.columns[ends.source], sheet.columns[ends.target]]
-    ids, pairs = _numbered(*sides)
+    ids, pairs = _numbered(path, sides, nodes)
     check_limit(path, "nodes", len(ids))
     weights = None
     if ends.weight is not None:
@@ -64,9 +67,7 @@ def read_edges(
 def _under_header(sheet: Sheet, names: EdgeColumns, nodes: IdChoice | None, notes: Notes) -> Sheet:
     if not sheet.header.numbered:
         return sheet
-    frame = Frame(sheet)
-    ids = nodes.known(cell for row in frame.rows for cell in row.cells) if nodes else set()
-    sheet = edge_sheet(frame, names, ids, notes)
+    sheet = edge_sheet(Frame(sheet), names, nodes, notes)
 
     def is_node(cell: str) -> bool:
         if nodes:
@@ -79,16 +80,36 @@ def _under_header(sheet: Sheet, names: EdgeColumns, nodes: IdChoice | None, note
     return without_remarks(sheet, is_edge, notes)
 
 
-def _numbered(*sides: Cells) -> tuple[np.ndarray, np.ndarray]:
+def _numbered(
+    path: Path, sides: list[Cells], nodes: IdChoice | None
+) -> tuple[np.ndarray, np.ndarray]:
     """The distinct ids as text, and each row's two indices among them. A missing id is empty."""
     values = [side.values for side in sides]
     if values[0].type != values[1].type or pa.types.is_nested(values[0].type):
         values = [side.strings() for side in sides]
     cells = pa.chunked_array([chunk for side in values for chunk in side.chunks], values[0].type)
+    is_long = len(cells) > _WORTH_A_JOIN and cells.type == pa.string()
+    if is_long and nodes and nodes.index(nodes.key).is_unique:
+        # Most ends are written as the node table writes them, and a join finds those.
+        known = nodes.text()
+        codes = places_in(known, cells, path)
+        is_other = codes < 0
+        others, numbers = _encoded(cells.filter(pa.array(is_other)))
+        codes[is_other] = len(known) + numbers
+        ids, is_used = np.append(known, others), np.zeros(len(known) + len(others), bool)
+        is_used[codes] = True
+        if not is_used.all():
+            ids, codes = ids[is_used], (is_used.cumsum(dtype=np.int32) - 1)[codes]
+    else:
+        ids, codes = _encoded(cells)
+    return ids, codes.reshape(2, -1).T
+
+
+def _encoded(cells: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
     encoded = cells.dictionary_encode("encode").chunks
     found = pa.chunked_array([each.dictionary for each in encoded[-1:]], cells.type)
     codes = np.concatenate([np.empty(0, np.int32), *(each.indices.to_numpy() for each in encoded)])
-    return as_strings(found).to_numpy(), codes.reshape(2, -1).T
+    return as_strings(found).to_numpy(), codes
 
 
 def _with_kinds(edges: EdgeRows) -> EdgeRows:

@@ -10,10 +10,11 @@ import pyarrow.parquet as pq
 
 from dropedge_lab.datasets.assembly.limits import check_limit
 from dropedge_lab.datasets.assembly.names import plain, quoted, quoted_list
+from dropedge_lab.datasets.tabular.database import query
 from dropedge_lab.datasets.tabular.dialect import Dialect
 from dropedge_lab.datasets.tabular.formats import PARQUET, WORKBOOKS, parts_of, refusal, suffix_of
 from dropedge_lab.datasets.tabular.sheet import Sheet, as_written
-from dropedge_lab.datasets.tabular.text_file import TextFile, query
+from dropedge_lab.datasets.tabular.text_file import TextFile
 from dropedge_lab.errors import InputError
 
 _WORKBOOK_STARTS = (b"PK", b"\xd0\xcf")
@@ -84,6 +85,11 @@ def _stacked(path: Path, tables: list[pa.Table], rows_are: str) -> pa.Table:
     check_limit(path, rows_are, sum(map(len, tables)))
     if len(tables) == 1:
         return tables[0]
+    if any("" in table.column_names for table in tables):  # pandas' index, unless it began at 0.
+        tables = [
+            each if "" in each.column_names else each.add_column(0, "", [np.arange(len(each))])
+            for each in tables
+        ]
     if len({frozenset(table.column_names) for table in tables}) > 1:
         raise InputError(f"The parts in {path} have different columns; keep one table in it.")
     try:

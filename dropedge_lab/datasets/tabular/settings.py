@@ -34,6 +34,7 @@ class EdgeColumns:
     bipartite: bool | None = None
     types: Mapping[str, str] = field(default_factory=dict)
     saved: Mapping[str, str | None] | None = None
+    repeated: str = "max"
 
 
 @dataclass(frozen=True)

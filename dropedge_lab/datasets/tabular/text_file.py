@@ -1,7 +1,6 @@
 """A delimited text file as columns of text, by DuckDB."""
 
 import csv
-import glob
 import gzip
 import re
 import zlib
@@ -13,13 +12,14 @@ from pathlib import Path
 from typing import TextIO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from dropedge_lab.datasets.assembly.limits import check_limit, too_large
+from dropedge_lab.datasets.assembly.limits import check_limit
+from dropedge_lab.datasets.tabular.database import query
 from dropedge_lab.datasets.tabular.dialect import COMMENT, SEPARATORS, SPACE
 from dropedge_lab.errors import InputError
 
 _LONGEST_LINE = 1 << 24
-_BATCH = 1 << 17
 _FIRST_LINES = 60
 _ROWS_AROUND = 12
 # With no null string, an empty cell is "", and only the cells that a short row lacks are null.
@@ -31,31 +31,6 @@ _READ = f"""read_csv($path, columns=$layout, delim=$separator, quote=$mark, esca
 _WORDS = """CASE WHEN contains(c0, '"')
     THEN [trim(word, '"') FOR word IN regexp_extract_all(c0, '("[^"]*")+|\\S+')]
     ELSE [word FOR word IN string_split(replace(c0, chr(9), ' '), ' ') IF word <> ''] END"""
-
-
-def query(sql: str, path: Path, **parameters: object) -> pa.Table:
-    """Run a query on one file, which it calls $path. It can reach nothing else."""
-    import duckdb
-
-    config = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    try:
-        with duckdb.connect(config={**config, "temp_directory": "", "threads": 1}) as database:
-            # An absolute path is no URL, and an escaped one is no pattern.
-            given = {"path": glob.escape(str(path.absolute())), **parameters}
-            # A query with parameters copies all its rows once more, so they become variables.
-            for name, value in given.items():
-                database.execute(f"SET VARIABLE {name} = ?", [value])
-            rows = database.sql(re.sub(r"\$(\w+)", r"getvariable('\1')", sql))
-            # Copies take two thirds of the room of DuckDB's batches, and Arrow can give it back.
-            reader = rows.to_arrow_reader(_BATCH)
-            return pa.Table.from_batches(
-                (pa.concat_batches([each]) for each in reader), reader.schema
-            )
-    except (MemoryError, duckdb.OutOfMemoryException) as error:
-        raise too_large(path) from error
-    except (duckdb.Error, OSError, pa.ArrowException) as error:
-        cause = re.split(r"Possible |\n\n", str(error).partition("Error: ")[2])[0]
-        raise InputError(f"Cannot read {path}: {' '.join(cause.split())[:300]}") from error
 
 
 class TextFile:
@@ -75,7 +50,7 @@ class TextFile:
 
     def read(self) -> pa.Table:
         """Every row but the empty lines. One spare column shows a row that is too long."""
-        has_quotes, is_mixed = self._survey()
+        has_quotes = self._survey() and self.separator != SPACE
         width = 1 + max(map(len, _split(self._lines, self.separator or ",")), default=0)
         columns, sql = width, f"FROM {_READ}"
         if self.separator == SPACE:
@@ -83,18 +58,22 @@ class TextFile:
             columns, sql = 1, f"SELECT {cells} FROM (SELECT {_WORDS} AS words {sql})"
         elif self.separator is None:  # Then DuckDB keeps empty lines, which may be nodes.
             columns = 1
-        table = query(
-            sql,
-            self.path,
-            layout={f"c{place}": "VARCHAR" for place in range(columns)},
-            separator="\x1f" if columns == 1 else self.separator,
-            mark="" if self.separator == SPACE else '"',
-            # Strictness refuses mixed line ends, but without it `"a"b` is cut to `a`.
-            is_strict=has_quotes and not is_mixed,
-            packing="gzip" if _is_gzip(self.path) else "none",
-        )
+        try:
+            table = query(
+                sql,
+                self.path,
+                layout={f"c{place}": "VARCHAR" for place in range(columns)},
+                separator="\x1f" if columns == 1 else self.separator,
+                mark="" if self.separator == SPACE else '"',
+                is_strict=has_quotes,  # Otherwise `"a" b` is cut to `a`.
+                packing="gzip" if _is_gzip(self.path) else "none",
+            )
+        except InputError as error:
+            if not (has_quotes and "Cannot read" in str(error)):
+                raise
+            table = self._read_as_typed(columns)
         last = [column[-1].as_py() for column in table.columns[: width - 1] if len(column)]
-        if has_quotes and self.separator != SPACE and any(c is None or "\n" in c for c in last):
+        if has_quotes and any(c is None or "\n" in c for c in last):
             self._check_quotes_close()
         return table
 
@@ -107,27 +86,47 @@ class TextFile:
 
     def _records(self, *more: str) -> Iterator[list[str]]:
         with open_text(self.path) as file:
-            yield from _split(chain(file, more), self.separator or ",")
+            yield from _split(chain(file, more), self.separator or "\x1f")
 
-    def _survey(self) -> tuple[bool, bool]:
-        """Whether it has quotation marks, and mixed line ends. Too many lines stop it at once."""
+    def _read_as_typed(self, width: int) -> pa.Table:
+        """As a spreadsheet reads what strict DuckDB refuses: `"a" b`, and mixed line ends."""
+        schema = pa.schema((f"c{place}", pa.string()) for place in range(width))
+        records = (cells or [""] for cells in self._records() if cells or width == 1)
+        rows, batches = (dict(zip(schema.names, cells, strict=False)) for cells in records), []
+        while some := [*islice(rows, 1 << 14)]:
+            batches.append(pa.RecordBatch.from_pylist(some, schema))
+        table = pa.Table.from_batches(batches, schema)
+        # A mark that is left open takes in the rows up to the next quoted cell.
+        for column in table.columns:
+            if (row := pc.index(pc.match_substring_regex(column, '\n.*"'), True).as_py()) >= 0:
+                raise self._left_open(self.row(row))
+        return table
+
+    def _survey(self) -> bool:
+        """Whether it has quotation marks. Too many lines stop it at once."""
         lines, has_quotes = -_ROWS_AROUND, False
         with open_text(self.path) as file:
             while text := file.read(1 << 20):
                 if "\0" in text:
-                    raise _not_text(self.path)
+                    raise InputError(
+                        f"{self.path} has a NUL character, so it is not UTF-8 text or is damaged; "
+                        "save it as “CSV UTF-8”, or take the character out."
+                    )
                 lines, has_quotes = lines + text.count("\n"), has_quotes or '"' in text
                 check_limit(self.path, self._rows_are, lines)
-            return has_quotes, isinstance(file.newlines, tuple)
+        return has_quotes
 
     def _check_quotes_close(self) -> None:
         """DuckDB says nothing of a cell that takes in the rest of the file."""
         ((number, cells),) = deque(enumerate(self._records("\n", "end"), start=1), maxlen=1)
         if cells != ["end"]:
-            raise InputError(
-                f"{self.path}, row {number}: a quotation mark opens a cell and never closes; "
-                "close or remove it."
-            )
+            raise self._left_open(f"row {number}")
+
+    def _left_open(self, row: str) -> InputError:
+        return InputError(
+            f"{self.path}, {row}: a quotation mark opens a cell and never closes; "
+            "close or remove it."
+        )
 
     def _separator(self, lines: list[str], given: str | None) -> str | None:
         """The one that splits most lines alike. DuckDB's own choice splits cells such as 1,0,1."""
@@ -170,12 +169,9 @@ def open_text(path: Path) -> Iterator[TextIO]:
         with (gzip.open if _is_gzip(path) else open)(path, "rt", encoding="utf-8-sig") as file:
             yield file
     except UnicodeDecodeError as error:
-        raise _not_text(path) from error
+        raise InputError(
+            f"{path} is not UTF-8 text; save it as “CSV UTF-8” or, if it is gzip, end its name "
+            "in .gz."
+        ) from error
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {error}") from error
-
-
-def _not_text(path: Path) -> InputError:
-    return InputError(
-        f"{path} is not UTF-8 text; save it as “CSV UTF-8” or, if it is gzip, end its name in .gz."
-    )
