@@ -203,6 +203,23 @@ def test_other_splits_and_searches_end_with_an_ensemble(cli, store, tmp_path, co
     assert len(predicted(cli, store)[0]) == SIZE
 
 
+def test_several_given_splits_and_an_absent_mlflow_do_not_stop_it(cli, store, tmp_path, closed_url):
+    parts = np.arange(SIZE) + np.arange(2)[:, None]
+    nodes, edges = accounts()
+    np.savez(
+        tmp_path / "graph.npz",
+        node_features=nodes[["x"]].to_numpy(np.float32),
+        node_labels=(nodes.x > 0).to_numpy(int),
+        edges=edges.map(lambda name: int(name[1:])).to_numpy(),
+        **{f"{part}_masks": parts % 3 == n for n, part in enumerate(("train", "val", "test"))},
+    )
+    files = ["dataset=npz", f"dataset.path={tmp_path / 'graph.npz'}", "dataset.split_index=all"]
+    places = [f"store={store}", f"tracking_uri={closed_url}"]
+    output, _ = ok(cli("sweep", "auto", *files, *QUICK[2:], QUICK[0], "model=trees", *places))
+    ok(cli(*advised(output)))
+    assert len(pd.read_csv("predictions.csv")) == SIZE
+
+
 def test_a_users_own_file_predicts_for_new_nodes_and_hides_each_label(cli, store, tmp_path):
     at, files = f"store={store}", data(tmp_path / "a")
     Path("mine.yaml").write_text(
