@@ -1,6 +1,8 @@
 """Read a file of numbers that a program wrote: commas between them, and no header."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -24,50 +26,38 @@ def read_number_file(
     rows_are:   `nodes` or `edges`, whose limit applies.
     keep_empty: an empty row of a single column is NaN, where it would be skipped.
     """
-    blocks: list[np.ndarray] = []
-    done, room = 0, free_memory()
-    with open_text(path) as file:
-        while text := file.read(_BLOCK) + file.readline(_BLOCK):
-            lines = text.removesuffix("\n").split("\n")
-            check_limit(path, rows_are, done + len(lines))
-            if keep_empty:
-                lines = ["nan" if _EMPTY_ROW.fullmatch(line) else line for line in lines]
-            if any(map(str.strip, lines)):
-                width = blocks[0].shape[1] if blocks else None
-                blocks.append(_block(path, lines, done, width, dtype))
-                room -= 2 * blocks[-1].nbytes  # Joining the blocks copies them.
-            if room < 0:
-                raise too_large(path)
-            done += len(lines)
-    if not blocks:
+    number, line, room = 0, "", free_memory()
+
+    def filled_lines() -> Iterator[str]:
+        nonlocal number, line, room
+        with open_text(path) as file:
+            while text := file.read(_BLOCK) + file.readline(_BLOCK):
+                lines = text.removesuffix("\n").split("\n")
+                check_limit(path, rows_are, number + len(lines))
+                # NumPy may copy the matrix as it grows.
+                room -= 2 * np.dtype(dtype).itemsize * (len(lines) + text.count(","))
+                if room < 0:
+                    raise too_large(path)
+                for line in lines:
+                    number += 1
+                    if keep_empty and _EMPTY_ROW.fullmatch(line):
+                        yield "nan"
+                    elif line.strip():
+                        yield line
+
+    rows = filled_lines()
+    if (first := next(rows, None)) is None:
         raise InputError(f"{path} has no rows.")
-    return np.concatenate(blocks)
-
-
-def _block(
-    path: Path, lines: list[str], done: int, width: int | None, dtype: DTypeLike
-) -> np.ndarray:
-    if (block := _parsed(lines, width, dtype)) is not None:
-        return block
-    # Go through the rows one by one, to name the first that is wrong.
-    rows = []
-    for number, line in enumerate(lines, start=done + 1):
-        if not line.strip():
-            continue
-        if (row := _parsed([line], width, dtype)) is None:
-            wanted = "numbers" if width is None else f"{width:,} numbers, as the rows above are"
-            raise InputError(
-                f"{path}, row {number}: {quoted(line)} is not {wanted}; write numbers with commas "
-                "between them, and no header."
-            )
-        rows.append(row)
-        width = row.shape[1]
-    return np.concatenate(rows)
-
-
-def _parsed(lines: list[str], width: int | None, dtype: DTypeLike) -> np.ndarray | None:
+    top = number
     try:
-        block = np.loadtxt(lines, dtype, delimiter=",", quotechar='"', comments=None, ndmin=2)
-    except ValueError:
-        return None
-    return block if width in (None, block.shape[1]) else None
+        return np.loadtxt(
+            chain([first], rows), dtype, delimiter=",", quotechar='"', comments=None, ndmin=2
+        )
+    except InputError:
+        raise
+    except ValueError as error:  # NumPy stopped at the row that is wrong.
+        width = "" if number == top else f"{first.count(',') + 1:,} "
+        raise InputError(
+            f"{path}, row {number}: {quoted(line)} is not {width}numbers; write as many in each "
+            "row, with commas between them, and no header."
+        ) from error
