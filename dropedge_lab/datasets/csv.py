@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from dropedge_lab.datasets.assembly.features import Feature
 from dropedge_lab.datasets.assembly.names import Names
-from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.source import Preprocessing, Source, assemble
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
 from dropedge_lab.datasets.tabular.dialect import Dialect
@@ -175,7 +174,7 @@ class _Files:
     unknown_nodes: str
 
     def read(self) -> Source:
-        notes, names = Notes(), self.edge_columns
+        notes, names = list[str](), self.edge_columns
         nodes = self._node_table(self.nodes, notes) if self.nodes else None
         if suffix_of(self.edges) in MATRIX_MARKET:
             edges = read_matrix_market(self.edges, names, nodes.id if nodes else None, notes)
@@ -196,7 +195,7 @@ class _Files:
         unknown, repeated = self.unknown_nodes, names.repeated
         return join(edges, nodes, notes, unknown=unknown, repeated=repeated, more=more)
 
-    def _node_table(self, path: Path, notes: Notes) -> NodeTable:
+    def _node_table(self, path: Path, notes: list[str]) -> NodeTable:
         names = self.node_columns
         given = [names.id, names.label, names.time, names.saved.get("id"), names.saved.get("label")]
         known = [*filter(None, given), *ID_NAMES, *LABEL_NAMES, *(names.trained or ())]

@@ -13,7 +13,6 @@ import numpy as np
 
 from dropedge_lab.datasets.assembly.limits import check_limit
 from dropedge_lab.datasets.assembly.names import Names, as_number
-from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.source import Preprocessing, Source, assemble
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
 from dropedge_lab.datasets.tabular.dialect import Dialect
@@ -106,7 +105,7 @@ def load_file(
 def _read(
     path: Path, names: NodeColumns, columns: EdgeColumns, dialect: Dialect, repeated: str
 ) -> Source:
-    notes, file = Notes(), str(path)
+    notes, file = list[str](), str(path)
     if suffix_of(path) in MATRIX_MARKET:
         if names.label:
             raise InputError(f"{path} has no labels; use dataset=csv, with it as dataset.edges.")

@@ -12,7 +12,6 @@ from dropedge_lab.arrays import as_array
 from dropedge_lab.datasets.assembly.arrays import array_source
 from dropedge_lab.datasets.assembly.features import DATE
 from dropedge_lab.datasets.assembly.names import Names, quoted_list
-from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.source import Preprocessing, assemble
 from dropedge_lab.datasets.assembly.tasks import settled
 from dropedge_lab.datasets.splits import DEFAULT_FRACTIONS
@@ -157,7 +156,7 @@ def from_networkx(
     if label in (features or ()):
         raise InputError(f"The label {label!r} cannot be a feature too; take it out of features.")
 
-    notes, dialect = Notes(), Dialect(None, ".", None, is_first_version(preprocessing))
+    notes, dialect = list[str](), Dialect(None, ".", None, is_first_version(preprocessing))
     ends, weights = edge_arrays(name, graph, weight)
     roles = {"label": as_name(label), "weight": None if weights is None else as_name(weight)}
     source = array_source(

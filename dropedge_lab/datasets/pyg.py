@@ -20,7 +20,6 @@ import torch
 from dropedge_lab.arrays import whole_numbers
 from dropedge_lab.datasets.assembly.arrays import array_source
 from dropedge_lab.datasets.assembly.names import Names
-from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.source import Preprocessing, assemble
 from dropedge_lab.datasets.assembly.times import time_name
 from dropedge_lab.datasets.fetch.folders import data_folders
@@ -70,7 +69,7 @@ def from_pyg(
     edges = _array(data.edge_index)
     if edges.ndim != 2 or edges.shape[0] != 2:
         raise InputError(f"{name}: edge_index must have shape (2, E); got {edges.shape}.")
-    notes = Notes()
+    notes = list[str]()
     chosen, masks = _weight_key(data, weight, name, notes, bool(preprocessing)), _mask_keys(data)
     given = None
     if TRAIN in masks and TEST in masks:
@@ -119,7 +118,7 @@ def from_pyg(
 
 
 def _weight_key(
-    data: Any, given: str | bool | None, name: str, notes: Notes, is_settled: bool
+    data: Any, given: str | bool | None, name: str, notes: list[str], is_settled: bool
 ) -> str | None:
     if is_off(given):
         return None

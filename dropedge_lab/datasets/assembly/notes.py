@@ -5,7 +5,3 @@ WARNING = "Warning: "
 
 class MisreadWarning(UserWarning):
     """A graph shows a sign of having been misread. The same text is in its `notes`."""
-
-
-class Notes(list[str]):
-    """A graph's notes, as they are gathered."""

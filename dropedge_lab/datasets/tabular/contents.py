@@ -17,7 +17,6 @@ from dropedge_lab.datasets.assembly.features import (
 )
 from dropedge_lab.datasets.assembly.limits import check_limit
 from dropedge_lab.datasets.assembly.names import name_list, quoted
-from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.times import read_times
 from dropedge_lab.datasets.splits import time_split
 from dropedge_lab.datasets.tabular.column_types import ID, IGNORE, LEFT_OUT, infer_type
@@ -49,7 +48,7 @@ class Contents:
 
 
 def read_contents(
-    sheet: Sheet, names: NodeColumns, taken: Collection[int], labels: np.ndarray, notes: Notes
+    sheet: Sheet, names: NodeColumns, taken: Collection[int], labels: np.ndarray, notes: list[str]
 ) -> Contents:
     """`taken` has the id and the label."""
     if names.trained is not None:

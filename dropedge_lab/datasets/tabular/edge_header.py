@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow.compute as pc
 
 from dropedge_lab.datasets.assembly.names import as_number, quoted, quoted_list
-from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.dialect import SPACE
 from dropedge_lab.datasets.tabular.framing import FirstRow, Frame
 from dropedge_lab.datasets.tabular.numerals import digit_pattern
@@ -21,7 +20,7 @@ from dropedge_lab.errors import InputError
 _WIDE = 5
 
 
-def edge_sheet(frame: Frame, names: EdgeColumns, nodes: IdChoice | None, notes: Notes) -> Sheet:
+def edge_sheet(frame: Frame, names: EdgeColumns, nodes: IdChoice | None, notes: list[str]) -> Sheet:
     """The edges, under their header."""
     known = None if names.header is False else frame.named_row(lambda row: names_ends(row, names))
     if not (known or names.source or names.target):

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from dropedge_lab.datasets.assembly.features import NUMBER
 from dropedge_lab.datasets.assembly.limits import check_limit
-from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.column_values import read_values
 from dropedge_lab.datasets.tabular.database import places_in
 from dropedge_lab.datasets.tabular.dialect import Dialect
@@ -28,7 +27,7 @@ _WORTH_A_JOIN = 1_000_000
 
 
 def read_edges(
-    path: Path, dialect: Dialect, names: EdgeColumns, nodes: IdChoice | None, notes: Notes
+    path: Path, dialect: Dialect, names: EdgeColumns, nodes: IdChoice | None, notes: list[str]
 ) -> EdgeRows:
     """`nodes` helps to tell the header from the first edge."""
     if nodes and dialect.comments is None and "\n#" not in "\n".join(["", *nodes.text()]):
@@ -64,7 +63,9 @@ def read_edges(
     return _with_kinds(edges) if names.bipartite else edges
 
 
-def _under_header(sheet: Sheet, names: EdgeColumns, nodes: IdChoice | None, notes: Notes) -> Sheet:
+def _under_header(
+    sheet: Sheet, names: EdgeColumns, nodes: IdChoice | None, notes: list[str]
+) -> Sheet:
     if not sheet.header.numbered:
         return sheet
     sheet = edge_sheet(Frame(sheet), names, nodes, notes)

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from dropedge_lab.datasets.assembly.names import matched, quoted
-from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.dialect import Dialect
 from dropedge_lab.datasets.tabular.feature_file import rows_of_matrix
 from dropedge_lab.datasets.tabular.files import open_table
@@ -25,7 +24,7 @@ def with_feature_table(
     dialect: Dialect,
     nodes: NodeTable,
     order: str | None,
-    notes: Notes,
+    notes: list[str],
 ) -> Sheet:
     """`sheet`, whose rows are the nodes `ids`, and the columns of the table at `path`.
 
@@ -64,7 +63,7 @@ def _has_header(frame: Frame, ids: np.ndarray) -> bool:
     return not (cells[0] in ids or all(map(is_numeral, cells)))
 
 
-def _rows_by_id(more: Sheet, choice: IdChoice, ids: np.ndarray, notes: Notes) -> np.ndarray:
+def _rows_by_id(more: Sheet, choice: IdChoice, ids: np.ndarray, notes: list[str]) -> np.ndarray:
     own = choice.index(choice.key)
     no_ids = "if it has no column of ids, set dataset.feature_rows=table or id"
     for again in np.flatnonzero(own.duplicated())[:1]:

@@ -13,7 +13,6 @@ import pyarrow.compute as pc
 from dropedge_lab.datasets.assembly.checks import is_blank
 from dropedge_lab.datasets.assembly.limits import check_limit
 from dropedge_lab.datasets.assembly.names import plain, quoted, quoted_list
-from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.column_values import read_values
 from dropedge_lab.datasets.tabular.dialect import COMMENT
 from dropedge_lab.datasets.tabular.header import Header, TextRow
@@ -94,7 +93,7 @@ class Frame:
             default=None,
         )
 
-    def table(self, first: FirstRow, is_header: bool, notes: Notes, hint: str) -> Sheet:
+    def table(self, first: FirstRow, is_header: bool, notes: list[str], hint: str) -> Sheet:
         """The data from `first` on. `hint` says what else to try when a column is not found."""
         sheet, start = self.sheet, first.index + is_header
         where = sheet.columns[0].row(first.index)
@@ -169,7 +168,7 @@ class Frame:
                 )
 
 
-def node_sheet(sheet: Sheet, has_header: bool, known: Collection[str], notes: Notes) -> Sheet:
+def node_sheet(sheet: Sheet, has_header: bool, known: Collection[str], notes: list[str]) -> Sheet:
     """A table of nodes, under its header. `known` are names that tell that from a title."""
     if sheet.header.numbered:
         frame = Frame(sheet)
@@ -194,7 +193,7 @@ def node_sheet(sheet: Sheet, has_header: bool, known: Collection[str], notes: No
     return sheet
 
 
-def without_remarks(sheet: Sheet, is_data: Callable[[list[str]], bool], notes: Notes) -> Sheet:
+def without_remarks(sheet: Sheet, is_data: Callable[[list[str]], bool], notes: list[str]) -> Sheet:
     """Without the units, footers and totals among the first and last rows.
 
     is_data: whether the ids in a row show that it is a node or an edge, however odd it looks.

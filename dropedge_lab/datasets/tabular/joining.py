@@ -9,7 +9,6 @@ import pandas as pd
 from dropedge_lab.datasets.assembly.classes import merged, without
 from dropedge_lab.datasets.assembly.features import DATE, Feature
 from dropedge_lab.datasets.assembly.names import matched, natural_order, quoted
-from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.source import Source
 from dropedge_lab.datasets.tabular.contents import read_contents
 from dropedge_lab.datasets.tabular.edge_rows import EdgeRows
@@ -27,7 +26,7 @@ MoreFeatures = Callable[[Sheet, np.ndarray], tuple[Sheet, list[Feature]]]
 def join(
     edges: EdgeRows,
     nodes: NodeTable | None,
-    notes: Notes,
+    notes: list[str],
     *,
     unknown: str = "refuse",
     repeated: str = "max",
@@ -79,7 +78,7 @@ def join(
 
 
 def _source(
-    edges: EdgeRows, numbers: np.ndarray, ids: np.ndarray, repeated: str, notes: Notes
+    edges: EdgeRows, numbers: np.ndarray, ids: np.ndarray, repeated: str, notes: list[str]
 ) -> Source:
     """`numbers` has the node of each of the edges' names, or −1 to drop its edges."""
     weight = edges.roles["weight"]
@@ -121,7 +120,7 @@ def _sorted_ids(names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _report_unknown(
-    edges: EdgeRows, nodes: NodeTable, lacking: np.ndarray, policy: str, notes: Notes
+    edges: EdgeRows, nodes: NodeTable, lacking: np.ndarray, policy: str, notes: list[str]
 ) -> None:
     """Refuse the edges to `lacking` names, unless the user expects them and no mistake shows."""
     unknown = lacking[edges.ends].any(1)

@@ -9,7 +9,6 @@ import scipy.sparse as sp
 
 from dropedge_lab.datasets.assembly.limits import check_limit, too_large
 from dropedge_lab.datasets.assembly.names import matched
-from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.edge_rows import EdgeRows, checked_weights
 from dropedge_lab.datasets.tabular.roles.ids import IdChoice
 from dropedge_lab.datasets.tabular.settings import EdgeColumns, is_off
@@ -17,7 +16,7 @@ from dropedge_lab.errors import InputError
 
 
 def read_matrix_market(
-    path: Path, names: EdgeColumns, nodes: IdChoice | None, notes: Notes
+    path: Path, names: EdgeColumns, nodes: IdChoice | None, notes: list[str]
 ) -> EdgeRows:
     try:
         size, columns, entries, _, field, symmetry = scipy.io.mminfo(path)
@@ -48,7 +47,7 @@ def read_matrix_market(
     return EdgeRows(str(path), ids, ends, weights, roles, has_direction=symmetry == "general")
 
 
-def _ids(path: Path, size: int, nodes: IdChoice | None, notes: Notes) -> np.ndarray:
+def _ids(path: Path, size: int, nodes: IdChoice | None, notes: list[str]) -> np.ndarray:
     """The id of each row of the matrix: its number in the file, unless the table has others."""
     numbers = np.arange(size + 1).astype(str).astype(object)
     ids = np.array(nodes.text() if nodes else [], object)

@@ -7,7 +7,6 @@ import numpy as np
 from dropedge_lab.datasets.assembly.classes import merged
 from dropedge_lab.datasets.assembly.column import Column
 from dropedge_lab.datasets.assembly.names import as_integer, likeness, natural_order, quoted
-from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.contents import feature_places
 from dropedge_lab.datasets.tabular.framing import without_remarks
 from dropedge_lab.datasets.tabular.id_checks import check_ids
@@ -54,7 +53,7 @@ class NodeTable:
         codes, values = merged(column.codes, list(column.values))
         return replace(column, codes=codes, values=values)
 
-    def settle(self, ends: np.ndarray, notes: Notes) -> None:
+    def settle(self, ends: np.ndarray, notes: list[str]) -> None:
         """Choose the id column, and check it. `ends` are the edges' distinct ids."""
 
         def has_edge(row: list[str]) -> bool:

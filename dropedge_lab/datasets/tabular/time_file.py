@@ -6,7 +6,6 @@ import numpy as np
 
 from dropedge_lab.datasets.assembly.column import Column
 from dropedge_lab.datasets.assembly.names import matched, quoted
-from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.assembly.times import read_times
 from dropedge_lab.datasets.tabular.dialect import Dialect
 from dropedge_lab.datasets.tabular.files import open_table
@@ -23,7 +22,7 @@ def read_time_file(path: str | Path | None, time: str | None, nodes: int) -> Col
             "number and time."
         )
     file, known = existing_file("dataset.time_file", path), [str(time or "time"), "node", "id"]
-    sheet = node_sheet(open_table(file, Dialect(), "nodes"), True, known, Notes())
+    sheet = node_sheet(open_table(file, Dialect(), "nodes"), True, known, [])
     place = 1
     if time is not None or len(sheet.columns) != 2:
         place = sheet.header.find("dataset.time", known[0])

@@ -9,7 +9,6 @@ import numpy as np
 
 from dropedge_lab.datasets.assembly.checks import is_blank
 from dropedge_lab.datasets.assembly.names import plain, quoted, quoted_list
-from dropedge_lab.datasets.assembly.notes import Notes
 from dropedge_lab.datasets.tabular.column_values import type_setting
 from dropedge_lab.datasets.tabular.sheet import Cells, Sheet
 from dropedge_lab.graph import SPLIT_PARTS
@@ -69,7 +68,7 @@ class _Candidate:
 
 
 def find_split(
-    sheet: Sheet, given: str | None, free: Collection[int], notes: Notes, *, wanted: bool
+    sheet: Sheet, given: str | None, free: Collection[int], notes: list[str], *, wanted: bool
 ) -> GivenSplit:
     """Find the columns that hold a split, and read the one to use.
 
