@@ -211,3 +211,7 @@ def test_parts_that_are_slices_of_a_frame(tmp_path):
     edges[:3].to_parquet(parts / "0.parquet")
     edges[3:].to_parquet(parts / "1.parquet")
     assert load_csv(parts, tmp_path / "nodes.csv").fingerprint == whole.fingerprint
+
+
+def test_full_width_numbers(tmp_path):
+    assert read(tmp_path, EDGES.replace("0.5", "０．５")).fingerprint == read(tmp_path).fingerprint

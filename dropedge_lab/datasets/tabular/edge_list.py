@@ -35,16 +35,19 @@ def read_edges(
     sheet = _under_header(open_table(path, dialect, "edges"), names, nodes, notes)
     check_limit(path, "edges", len(sheet))
     header, ends = sheet.header, choose_ends(sheet, names)
-    sides = [sheet.columns[ends.source], sheet.columns[ends.target]]
-    ids, pairs = _numbered(path, sides, nodes)
+    sides = ends.source, ends.target
+    ids, pairs = _numbered(path, [sheet.columns[side] for side in sides], nodes)
+    for side in sides:  # Their text is most of the file, and what follows can use its room.
+        sheet.columns[side] = replace(sheet.columns[side], values=pa.chunked_array([], pa.null()))
+    pa.default_memory_pool().release_unused()
     check_limit(path, "nodes", len(ids))
     weights = None
     if ends.weight is not None:
         cells, fix = sheet.columns[ends.weight], "give a weight, or set dataset.weight=false"
         values = read_values(header.title(ends.weight), cells, NUMBER, fix)[:, 0]
         weights = checked_weights(values, cells.error)
-    columns, left_out = edge_columns(sheet, (ends.source, ends.target, ends.weight), names.types)
-    rows, locate = sides[0].rows, sides[0].locate
+    columns, left_out = edge_columns(sheet, (*sides, ends.weight), names.types)
+    rows, locate = sheet.columns[0].rows, sheet.columns[0].locate
     edges = EdgeRows(
         str(path),
         ids,

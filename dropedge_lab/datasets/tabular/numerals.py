@@ -27,6 +27,8 @@ _SHOWN = re.compile(
     rf"(?P<after>{_CURRENCY}|%|[mk]?g|[mck]?m|°[CF])?(?P<end>[-)]?)"
 )
 _ACCOUNTING_ZERO = re.compile(rf"^({_CURRENCY})\s*-$")
+# The minus sign, and the full-width forms of East Asian keyboards.
+_AS_ASCII = {ord("−"): ord("-"), **{0xFEE0 + code: code for code in range(0x21, 0x7F)}}
 _THOUSANDS_MARK = re.compile(r"(?<=\d)[ \xa0\u2009\u202f'’](?=\d{3})")
 
 
@@ -64,8 +66,8 @@ def read_numbers(texts: Sequence[str], dialect: Dialect, complain: Complaint) ->
 
 def _parts(text: str) -> tuple[str, str, str]:
     """A number's digits, sign and unit; all empty if it is none."""
-    text = _ACCOUNTING_ZERO.sub(r"\g<1>0", text)
-    match = _SHOWN.fullmatch(_THOUSANDS_MARK.sub("", text).replace("−", "-"))
+    text = _ACCOUNTING_ZERO.sub(r"\g<1>0", text.translate(_AS_ASCII))
+    match = _SHOWN.fullmatch(_THOUSANDS_MARK.sub("", text))
     signs = "".join(match.group("sign", "late_sign", "close", "end")) if match else ""
     if not match or signs not in ("", "+", "-", "()"):
         return "", "", ""
