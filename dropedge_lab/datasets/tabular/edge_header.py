@@ -105,7 +105,8 @@ def _may_be_pandas_header(
         return False
     tails, heads = source.values[1:], others[0].values[1:]
     # If the edge is listed again, either reading gives one graph.
-    again = ["10", "01"] if names.repeated == "max" and len(first.cells) == 2 else ["10"]
+    may_repeat = names.repeated == "max" and len(first.cells) == 2
+    again = [("1", "0"), ("0", "1")] if may_repeat else [("1", "0")]
     if any(pc.any(pc.and_(pc.equal(tails, a), pc.equal(heads, b))).as_py() for a, b in again):
         return False
     # As in a path or a tree, whose first row is the only edge of a node.
