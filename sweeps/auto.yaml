@@ -21,9 +21,8 @@ grid:
     method: graph_features+correct_smooth
     method.hops: 0
     method.smoothing: 0.0
-  # These suit words as features, and neighbours that share a class.
+  # This suits words as features, and neighbours that share a class.
   - {model: appnp, model.input_dropout: 0.5, model.teleport: 0.2}
-  - {model: gcn_b, model.dropout: 0.6, method: correct_smooth, method.smoothing: 0.2}
   - model: mlp
     depth: 3
     model.dropout: 0.3
@@ -31,14 +30,15 @@ grid:
     method: graph_features+correct_smooth
     method.hops: 2
     method.smoothing: 0.0
-  - {model: mlp, model.dropout: 0.5}
-  - {model: classic_gat, model.dropout: 0.3, method: graph_features+labels, method.hops: 0}
   - model: classic_gcn
     depth: 8
     model.dropout: 0.2
     train.weight_decay: 1.0e-4
     method: graph_features+labels
     method.hops: 0
+  - {model: classic_gat, model.dropout: 0.3, method: graph_features+labels, method.hops: 0}
+  - {model: gcn_b, model.dropout: 0.6, method: correct_smooth, method.smoothing: 0.2}
+  - {model: mlp, model.dropout: 0.5}
   - {model: trees, model.leaves: 4, model.min_leaf: 20, model.rate: 0.08}
   # Only on a directed graph: one that reads the two directions apart, and one that reads neither.
   - {model: dirgnn, depth: 3, model.dropout: 0.3, method: graph_features, method.hops: 0}
@@ -57,7 +57,7 @@ grid:
   - {model: classic_gcn, depth: 12, model.dropout: 0.2, train.weight_decay: 0.0, train.patience: 200}
   - {model: gcnii, depth: 16, model.dropout: 0.5, train.patience: 100}
   - {model: graphsage, model.dropout: 0.5, train.weight_decay: 5.0e-4, method: dropedge, drop_rate: 0.3}
-  - {model: classic_sage, model.hidden: 128, train.lr: 0.005, method: graph_features+labels}
+  - {model: classic_sage, depth: 3, model.hidden: 128, train.lr: 0.005, method: graph_features+labels}
   - model: classic_sage
     depth: 12
     model.dropout: 0.2

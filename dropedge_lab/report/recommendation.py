@@ -88,9 +88,9 @@ def _model(ensemble: Record) -> str:
     labels = f"trained again on all {about['labelled']:,} known labels, and predict uses that"
     then = f"After its test it was {labels}."
     if not all(each["is_refitted"] for each in members):
-        then = "There was no time to train it again on all known labels."
+        then = "There was no time to train it again on all known labels, or that failed."
         if refitted:
-            then = f"After its test, {refitted:.0%} of it was {labels}; time ran out for the rest."
+            then = f"After its test, {refitted:.0%} of it was {labels}; the rest was not."
     return f"{model}, chosen by {how}. {then}"
 
 

@@ -234,7 +234,9 @@ def _as_in_training(run: SavedRun) -> torch.device:
     """Rounding depends on the device and the threads, so they are the run's unless given."""
     config, tags = run.cell.config, run.entry.tags
     device = "cpu" if config.device == "auto" and tags.get("device") == "cpu" else config.device
-    threads = config.threads or min(int(tags.get("threads", 1)), usable_cores())
+    # Trees give the same answers on any number of threads.
+    own = int(tags.get("threads", 1)) if run.trial.is_network else usable_cores()
+    threads = config.threads or min(own, usable_cores())
     (slot,) = slots(device, 1, threads)
     torch.set_num_threads(slot.threads)
     return torch.device(slot.device)

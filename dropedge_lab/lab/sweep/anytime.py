@@ -16,6 +16,7 @@ from dropedge_lab.lab.sweep.estimate import guessed_epoch_seconds
 from dropedge_lab.lab.sweep.finale import REFIT_COST, Finale
 from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.lab.sweep.sweep_run import SweepRun
+from dropedge_lab.remarks import say
 
 # For the reports and MLflow after the last training, and on a large graph for `predict` too.
 _ENDING_SECONDS, _ENDING_SECONDS_A_NODE = 8, 1e-4
@@ -116,7 +117,9 @@ class Anytime(Driver):
             super()._record(study, job, outcome)
             for finale in self._finales:
                 finale.note(study)
-        elif not (outcome.reason or outcome.transient or outcome.diverged):
+        elif outcome.reason or outcome.diverged:
+            say(f"{job.name} failed: {outcome.reason or 'its loss stopped being finite.'}")
+        elif not outcome.transient:
             entry = training_entry(job, outcome, self._sweep.key)
             self._sync.post(entry, files=outcome.files, replace=job.replaces)
 

@@ -234,7 +234,8 @@ class Cell:
         )
         if self.is_candidate:  # Others try the direction.
             return notes
-        if reads_arcs and not (graph.directed or "dataset.directed" in self.values):
+        needs_arcs = reads_arcs and self.trial().is_network
+        if needs_arcs and not (graph.directed or "dataset.directed" in self.values):
             notes.append(
                 f"{model} reads direction, but {graph.name} is read as undirected. If its edges "
                 "have a direction, keep it with dataset.directed=true."

@@ -20,8 +20,9 @@ _SECONDS_OF_TIMING = 15
 _EPOCHS_TIMED = 4
 # Deep enough for the hidden layers to outweigh the first and the last.
 _TYPICAL_DEPTH = 8
-# Of a layer's forward pass, on one core. An entry of Â is read from further away than a weight.
-_MULTIPLICATIONS_A_SECOND, _PRODUCTS_AN_ENTRY, _USUAL_WIDTH = 5e9, 1.5, 64
+# An epoch's time on one core, by the multiplications of its forward pass.
+_MULTIPLICATIONS_A_SECOND, _USUAL_WIDTH = 6e9, 64
+_NODES_IN_CACHE, _BEYOND_CACHE = 100_000, 2
 
 
 def measured_seconds(studies: Sequence[Study]) -> dict[Study, float]:
@@ -42,8 +43,10 @@ def guessed_epoch_seconds(cell: Cell) -> float:
         return 0
     width = trial.model.arguments.get("hidden")
     width = width if isinstance(width, int) else _USUAL_WIDTH
-    layer = width * (graph.num_nodes * width + _PRODUCTS_AN_ENTRY * graph.adjacency.nnz)
-    return trial.depth * layer / _MULTIPLICATIONS_A_SECOND
+    entries = graph.adjacency.nnz * (2 if graph.directed else 1)
+    products = trial.depth * (graph.num_nodes * width + entries) + graph.features.size
+    slowing = _BEYOND_CACHE if graph.num_nodes > _NODES_IN_CACHE else 1
+    return float(slowing * width * products / _MULTIPLICATIONS_A_SECOND)
 
 
 def training_seconds(studies: Sequence[Study], slot: Slot) -> dict[Study, float]:

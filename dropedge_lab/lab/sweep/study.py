@@ -293,7 +293,8 @@ class Study:
                 repeat=self.repeat,
                 repeats=self._repeats,
                 own_seeds=list(self.seeds) if self._repeats > 1 else [],
-                setup=self.definition.setup,
+                # Each candidate has its own settings, and none outdates another.
+                setup="" if cell.is_candidate else self.definition.setup,
                 winner=self.winner,
                 time=time.time(),
                 trials=self.trials,
