@@ -73,6 +73,7 @@ class Record(Place):
                   `ensemble`, or `refit` (a run on all known labels, which has no score).
     status:       `finished`, `pruned`, or `failed` with its `reason`.
     diverged:     its loss stopped being finite, and its scores are those of the best epoch before.
+    cut_short:    a time limit ended it, and its scores are those of the best epoch by then.
     majority_acc: the validation accuracy of always answering the commonest class.
     majority_score: that answer's validation score. Runs of earlier releases lack it.
     seconds:      the time of all `epochs` that were run. `rewire_seconds` is apart from it: the
@@ -100,6 +101,7 @@ class Record(Place):
     status: str = FINISHED
     reason: str = ""
     diverged: bool = False
+    cut_short: bool = False
     val_score: float | None = None
     test_score: float | None = None
     val_acc: float | None = None

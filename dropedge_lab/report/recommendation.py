@@ -19,7 +19,7 @@ from dropedge_lab.report.table import printable, wrap
 
 # With this share of the nodes in one class, accuracy is mostly that class's.
 IMBALANCED = 0.75
-_SHALLOW, _FEW_POSITIVES, _MOST_NAMED = 2, 30, 4
+_FEW_POSITIVES, _MOST_NAMED = 30, 4
 _PLAIN_TREES = "trees_no_graph"
 # Depth is asked only of the networks whose layers read the edges.
 _DEPTHLESS = (*ESTIMATORS, *CONTROLS)
@@ -30,7 +30,7 @@ _ANSWERS = {
     gain.NO_EVIDENCE: "No clear difference",
     gain.TOO_FEW: f"No verdict from under {MIN_PAIRS} runs",
     gain.ONE_SEARCH: "No verdict from one search",
-    gain.INCOMPLETE: "No verdict, since a run failed or diverged",
+    gain.INCOMPLETE: "No verdict, since a run failed, diverged or was cut short",
 }
 
 
@@ -49,6 +49,11 @@ class Recommendation:
             for index, part in enumerate(wrap(printable(finding), max(width - indent - 2, indent))):
                 lines.append(f"  {'' if index else printable(heading):<{indent}}{part}")
         return "\n".join([*lines, "", "To predict:", f"  {printable(self.command)}"]) + "\n"
+
+
+def is_deep(model: str, depth: int) -> bool | None:
+    """Its side in the question of depth; None if it has no layers that read the edges."""
+    return None if model in _DEPTHLESS else depth > 2
 
 
 def recommend(
@@ -109,10 +114,11 @@ def _score(ensemble: Record, rows: Sequence[Row]) -> str:
 def _verdicts(rows: Sequence[Row], margin: float) -> Iterator[tuple[str, str]]:
     """Validation picks the best of each side, and the tables' comparison judges those two."""
     graphs = [row for row in rows if not is_control(row.model, row.method)]
-    layered = [row for row in graphs if row.model not in _DEPTHLESS]
     questions = {
         "The graph": (graphs, [row for row in rows if row not in graphs]),
-        "Depth": tuple([r for r in layered if (r.depth > _SHALLOW) == deep] for deep in (1, 0)),
+        "Depth": tuple(
+            [r for r in graphs if is_deep(r.model, r.depth) is s] for s in (True, False)
+        ),
     }
     # A method is judged only where both arms of a cell were tuned.
     tuned = [row for row in graphs if row.protocol == FAIR and row.trials and row.n]

@@ -181,7 +181,8 @@ def test_a_run_that_was_cut_short_repeats_and_is_done_again(cli, store):
     sweep = ["sweep", "auto", *slow, *QUICK[1:], "train.epochs=60", f"store={store}"]
     ok(cli(*sweep, "minutes=0.0001"))
     (cut,) = records(store, CONFIRM)
-    assert cut.epochs < 60
+    assert cut.epochs < 60 and cut.cut_short
+    assert "1 cut short" in ok(cli("report", f"store={store}"))[0]
     repeat = shlex.split(cut.command)[1:]
     repeated = json.loads(ok(cli(*repeat, f"store={store}", "format=json"))[0])
     assert repeated["val_score"] == cut.val_score

@@ -67,8 +67,11 @@ class Anytime(Driver):
             while waiting or self._running:
                 while waiting and len(self._running) < self._workers.size:
                     job, seconds = waiting.pop(0)
-                    if seconds <= max(self._deadline - time.monotonic(), _LEAST_SECONDS):
-                        job = _ending(job, self._deadline + _LEAST_SECONDS - time.monotonic())
+                    # A member's first refit is worth a try, and half of what is kept for the end.
+                    end = self._deadline if seed else (self._deadline + self._asked_end) / 2
+                    left = end - time.monotonic()
+                    if seconds / (1 if seed else 2) <= max(left, _LEAST_SECONDS):
+                        job = _ending(job, left)
                         self._running[self._workers.submit(*job.order)] = None, job
                 self._note = "training the winner on all known labels"
                 self._await(bar, sum(seconds for _, seconds in waiting) / self._workers.size)
@@ -88,10 +91,16 @@ class Anytime(Driver):
             return remaining > 0
         if study.seconds:
             return min(study.seconds) <= self._allowance(study, remaining)
+        return max(self._least_seconds(study), _LEAST_SECONDS) <= self._allowance(study, remaining)
+
+    def _least_seconds(self, study: Study) -> float:
+        """A guess, for a candidate that has not run: by its size, or by others of its model."""
         if study not in self._guesses:
             self._guesses[study] = guessed_epoch_seconds(study.cell)
-        needed = min(_FEWEST_EPOCHS, study.cell.config.train.epochs) * self._guesses[study]
-        return max(needed, _LEAST_SECONDS) <= self._allowance(study, remaining)
+        if epoch := self._guesses[study]:
+            return min(_FEWEST_EPOCHS, study.cell.config.train.epochs) * epoch
+        alike = (s for s in self._studies if s.cell.names["model"] == study.cell.names["model"])
+        return min((seconds for each in alike for seconds in each.seconds), default=0) / 2
 
     def _allowance(self, study: Study, remaining: float) -> float:
         """The seconds for one training, if its other folds and its refit are to follow."""
@@ -110,7 +119,14 @@ class Anytime(Driver):
         turn = study.reruns_begun // study.cell.folds
         if study.seconds and fmean(study.seconds) < _CHEAP_SHARE * super()._remaining():
             turn = 0
-        return 0, 2 * bool(turn), turn, self._turns[study]
+        # Its first run may get it dropped, so other candidates go ahead until that has ended.
+        is_unjudged = bool(study.reruns_begun and not (study.ended_heats or study.seconds))
+        return (
+            is_unjudged and study not in self._essential,
+            2 * bool(turn),
+            turn,
+            self._turns[study],
+        )
 
     def _record(self, study: Study | None, job: Job, outcome: Outcome) -> None:
         if study:

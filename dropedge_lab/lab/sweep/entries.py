@@ -83,7 +83,7 @@ def training_entry(
     cell, trial = job.cell, job.trial
     threads = outcome.environment.get("threads")
     point = {**job.point, "seed": trial.seed}
-    if outcome.transient and "epochs" in outcome.metrics:  # A time limit cut it short.
+    if cut_short := outcome.transient and not outcome.reason:
         point["train.epochs"] = outcome.metrics["epochs"]
     command = cell.command(point) + (f" threads={threads}" if threads else "")
     record = {
@@ -99,6 +99,8 @@ def training_entry(
         "settings": identifying_settings(cell, trial),
         "smoothing": outcome.smoothing,
     }
+    if cut_short:
+        record["cut_short"] = True
     if outcome.importance:
         record["importance"] = outcome.importance
     if cell.first_graph:

@@ -14,6 +14,7 @@ from typing import Any
 from dropedge_lab.lab.sweep.candidates import validation_size
 from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.report.aggregate.statistics import standard_error
+from dropedge_lab.report.recommendation import is_deep
 from dropedge_lab.tasks.metrics import METRICS
 
 # What more trials may yet add to a score after the first. It shrinks as they are done.
@@ -74,10 +75,22 @@ class Race:
                 hope = max(_TUNING_GAIN / stage * has_more, _SEED_GAIN)
                 # One with no score stays: if all its trials fail, the table must say that.
                 is_behind = 0 < _best(arms, stage) < _less_noise(leader, nodes) - hope
-                if is_behind and any(study.reruns_left for study in arms):
+                has_work = any(study.reruns_left for study in arms)
+                if is_behind and has_work and not _stands_for_its_depth(arms, arrived, stage):
                     for study in arms:
                         study.drop(f"{_shown(arms, stage)} against {_shown(ahead, stage)}")
                         yield study
+
+
+def _stands_for_its_depth(arms: list[Study], cells: list[list[Study]], stage: int) -> bool:
+    """A recommendation compares the best deep network with the best shallow one, so both stay."""
+
+    def side(studies: list[Study]) -> bool | None:
+        return is_deep(studies[0].cell.names["model"], studies[0].cell.config.depth)
+
+    if not arms[0].cell.is_candidate or side(arms) is None:
+        return False
+    return max((c for c in cells if side(c) == side(arms)), key=lambda c: _best(c, stage)) is arms
 
 
 def _has_done(study: Study, trials: int) -> bool:
@@ -101,5 +114,9 @@ def _scored(studies: list[Study], trials: float) -> Iterator[Mapping[str, Any]]:
 
 
 def _less_noise(score: float, nodes: int) -> float:
-    """The score, less what it may owe to the choice of validation nodes."""
-    return score - _STANDARD_ERRORS * standard_error(score, nodes)
+    """The score, less what it may owe to the choice of validation nodes.
+
+    It is first drawn towards a half (Agresti and Coull 1998): a few nodes can all be right by luck.
+    """
+    drawn = (score * nodes + 2) / (nodes + 4)
+    return min(score, drawn) - _STANDARD_ERRORS * standard_error(drawn, nodes + 4)

@@ -358,7 +358,8 @@ class Study:
         return is_done
 
     def _note(self, summary: Mapping[str, Any]) -> None:
-        if summary["number"] is None and summary["seed"] == self.seeds[0]:
+        was_cut_short = summary["transient"] and summary["score"] is not None
+        if summary["number"] is None and summary["seed"] == self.seeds[0] and not was_cut_short:
             self._first_rerun[0] = summary
         if summary["score"] is None:
             return

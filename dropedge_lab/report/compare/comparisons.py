@@ -167,4 +167,5 @@ def _runs(row: Row) -> Runs:
     if not (row.trials or row.budget):  # A recipe's runs are stored as a winner's are.
         records = [replace(run, stage=SINGLE) for run in records]
     # A search that failed, or lost a race, leaves a reason and no record of its reruns.
-    return Runs(records, bool(row.reason), row.scale, row.chosen_by)
+    is_lacking = bool(row.reason) or any(run.cut_short for run in row.runs)
+    return Runs(records, is_lacking, row.scale, row.chosen_by)

@@ -59,7 +59,7 @@ def _table(section: Section, shares: dict[str, float]) -> Table:
         notes.append("A candidate is dropped if its first score is far behind the leader's.")
     return Table(
         captions.title(section, f"the candidates' {section.scale.name}"),
-        f"Mean ± sd over n={captions.plural(n, 'run')}, unless another n is shown.",
+        captions.method(section, rule="every choice is made on validation"),
         ["Model", "Method", "Validation", "Test", "Seconds", "Share"],
         [Group(lines)],
         labels=2,

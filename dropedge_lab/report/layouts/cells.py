@@ -53,9 +53,11 @@ def score(row: Row | None, n: int, *, with_depth: bool = False) -> str:
 
 
 def mishaps(rows: Sequence[Row]) -> str:
-    """As in `, 7 failed`, if any of these rows' runs failed or diverged."""
+    """As in `, 7 failed`, if any of these rows' runs failed, diverged or ran out of time."""
+    cut = sum(run.cut_short for row in rows for run in row.runs)
     failed, diverged = sum(len(row.failures) for row in rows), sum(row.diverged for row in rows)
-    return f", {failed} failed" * bool(failed) + f", {diverged} diverged" * bool(diverged)
+    counts = {"failed": failed, "diverged": diverged, "cut short": cut}
+    return "".join(f", {count} {word}" for word, count in counts.items() if count)
 
 
 def spread(mean: float, deviation: float | None, text: Callable[[float], str]) -> str:

@@ -23,7 +23,7 @@ def rescored(run):
     """The validation loss and the test accuracy, from the saved weights alone."""
     trial, cpu = run.trial, torch.device("cpu")
     trainer = Trainer(run.rewired(), run.model(), trial.normalization, trial.train, 0, cpu)
-    return trainer.validate()[0].item(), trainer.test()[0][2].item()
+    return trainer.validate()[0].item(), trainer.measures(trainer.scores("test"), "test")[2].item()
 
 
 @pytest.mark.parametrize(

@@ -69,12 +69,26 @@ def test_the_hopeless_go_early_and_timing_changes_nothing(order, racing, tmp_pat
 
 def test_a_candidate_with_nothing_to_search_is_judged_by_its_first_run(tmp_path):
     studies = planned(tmp_path, *WORDS, "model=trees_no_graph,appnp,gcnii", file="auto").studies
-    race = Race(studies, waits=True)
-    for study, score in zip(studies, (0.3, 0.9, 0.5), strict=True):
+    assert dropped_after(studies, (0.3, 0.9, 0.5)) == ["gcnii-16"]
+    assert [study.has_job for study in studies] == [True, True, False]
+
+
+def dropped_after(studies, scores):
+    for study, score in zip(studies, scores, strict=True):
         job, outcome = study.next_job(), Outcome({"val_score": score, "val_loss": 1, "seconds": 1})
         study.finish(job, study.summary(job, outcome))
-    assert [study.cell.title for study in race.judge()] == ["gcnii-16"]
-    assert [study.has_job for study in studies] == [True, True, False]
+    return [study.cell.title for study in Race(studies, waits=True).judge()]
+
+
+def test_the_best_deep_network_stays_however_far_behind(tmp_path):
+    studies = planned(tmp_path, *WORDS, "model=appnp,gcn_b,gcnii", file="auto").studies
+    assert dropped_after(studies, (0.5, 0.9, 0.4)) == ["gcnii-16"]
+
+
+def test_a_perfect_score_on_a_few_nodes_drops_no_close_rival(tmp_path):
+    studies = planned(tmp_path, "model=appnp,gcnii", file="auto").studies
+    assert studies[0].cell.graph.split.val.size < 40
+    assert dropped_after(studies, (1.0, 0.9)) == []
 
 
 @pytest.mark.slow
