@@ -20,6 +20,7 @@ from dropedge_lab.report.table import printable, wrap
 # With this share of the nodes in one class, accuracy is mostly that class's.
 IMBALANCED = 0.75
 _FEW_POSITIVES, _MOST_NAMED = 30, 4
+_NEARLY = 0.02
 _PLAIN_TREES = "trees_no_graph"
 # Depth is asked only of the networks whose layers read the edges.
 _DEPTHLESS = (*ESTIMATORS, *CONTROLS)
@@ -136,9 +137,18 @@ def _verdicts(rows: Sequence[Row], margin: float) -> Iterator[tuple[str, str]]:
 
 
 def _best(rows: Sequence[Row]) -> Row | None:
-    """One with enough runs for a verdict, if any has."""
-    enough = [row for row in rows if row.n >= MIN_PAIRS] or [row for row in rows if row.n]
-    return best_row(enough) if enough else None
+    """The best by validation or, if that has too few runs for a verdict, one nearly as good."""
+    if not (scored := [row for row in rows if row.n]):
+        return None
+    best = best_row(scored)
+    scale = best.val_scale
+
+    def can_stand_in(row: Row) -> bool:
+        gap = scale.metric.sign * ((best.val_mean or 0) - (row.val_mean or 0))
+        is_whole = row.n >= MIN_PAIRS and not any(run.cut_short for run in row.runs)
+        return is_whole and gap <= _NEARLY * scale.whole
+
+    return best_row([*filter(can_stand_in, scored)] or [best])
 
 
 def _answer(found: Contrast) -> str:

@@ -49,6 +49,13 @@ def test_validation_picks_the_sides_and_depth_is_asked_of_networks():
     assert found[DEPTH].endswith("for gcnii-16 against gcn_b-2.")
 
 
+def test_a_poor_model_does_not_speak_for_a_better_one_that_lacks_runs():
+    items = arm("gcn_b", BASE) + arm("gcnii", BASE[:1], depth=16, val=0.74)
+    poor, near = (arm("appnp", BASE - gap + NOISE, depth=8) for gap in (0.3, 0.01))
+    assert advice(items + poor).findings[DEPTH].startswith("No verdict")
+    assert advice(items + near).findings[DEPTH].endswith("for appnp-8 against gcn_b-2.")
+
+
 def test_a_tuned_method_is_set_against_the_best_without_it_and_not_its_own_cells_collapse():
     items = arm("gcn_b", BASE - 0.3, 16) + arm("gcn_b", BASE + 0.001, 16, "dropedge")
     items += arm("gcn_b", BASE + NOISE) + arm("gcn_b", BASE - 0.1, name="dropedge")
