@@ -7,6 +7,7 @@ from dropedge_lab.lab.runs.prediction import predict, source_of
 from dropedge_lab.lab.runs.reload import load_run
 from dropedge_lab.lab.runs.train import train_once
 from dropedge_lab.lab.sweep.cell import Cell
+from dropedge_lab.records import ESTIMATORS
 from tests.lab.harness import COMPOSER
 
 SBM = "dataset=sbm dataset.nodes=200 dataset.edges=600 dataset.features=6 dataset.classes=3"
@@ -16,7 +17,7 @@ QUICK = [
 ]
 OTHERS = [
     *(
-        f"dataset=toy model={name} drop_rate={0.2 * (name != 'mlp')}"
+        f"dataset=toy model={name} drop_rate={0.2 * (name not in ('mlp', *ESTIMATORS))}"
         for name in COMPOSER.options("model")
     ),
     *(f"dataset=toy sampler={name} drop_rate=0.5 seed=2" for name in COMPOSER.options("sampler")),

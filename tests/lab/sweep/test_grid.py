@@ -14,7 +14,13 @@ def studies(tmp_path, *arguments, text=None, file=None):
     return planned(tmp_path / "runs", *arguments, file=file).studies
 
 
-@pytest.mark.parametrize("name", shipped_sweeps())
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=() if name in ("auto", "quickstart") else pytest.mark.slow)
+        for name in shipped_sweeps()
+    ],
+)
 def test_shipped_sweeps_plan_without_writing(tmp_path, name):
     assert read_sweep(name).description
     arguments = ["dataset=cora", f"store={tmp_path / 'runs'}"]

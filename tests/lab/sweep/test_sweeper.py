@@ -73,6 +73,7 @@ def test_a_moved_store_has_nothing_to_redo_even_under_a_new_name(swept, tmp_path
     assert list(tmp_path.iterdir()) == [store]
 
 
+@pytest.mark.slow
 def test_failures_are_recorded_and_the_others_go_on(store):
     arguments = (
         "model=moody",
@@ -144,6 +145,7 @@ def test_a_new_depth_is_the_only_new_work(swept):
     assert [(study.reused, study.trials_left) for study in studies] == [(6, 0)] * 2 + [(0, 4)] * 2
 
 
+@pytest.mark.slow
 def test_tpe_with_pruning_records_its_pruned_trials_and_resumes(store):
     search = ("train.lr=tag(log,interval(1e-6,0.1))", "search=tpe", "prune=true", "workers=1")
     arguments = (*search, "train.epochs=40", "seeds=1")
