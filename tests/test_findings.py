@@ -284,9 +284,12 @@ def test_the_findings_quote_no_other_figure():
     assert re.findall(rf".{{,30}}{FIGURE}", text) == []
 
 
-def test_the_readme_quotes_one_score_and_it_is_the_recorded_one():
+def test_the_readme_quotes_only_recorded_scores():
     gcnii = one("chen_table2", dataset="cora", model="gcnii", depth=64)
-    assert re.findall(rf"{FIGURE}(?:%| points| \[)", prose(README)) == [f"{score(gcnii)}%"]
+    benchmark = (ROOT / "docs/predict.md").read_text("utf-8").replace("−", "-")
+    leads = [float(each) for each in re.findall(r"\| ([+-][\d.]+) \[", benchmark)]
+    quoted = [f"{sum(leads) / len(leads):.1f} points", f"{score(gcnii)}%"]
+    assert re.findall(rf"{FIGURE}(?:%| points| \[)", prose(README)) == quoted
 
 
 def test_the_tables_are_those_of_the_records():
