@@ -90,6 +90,7 @@ def test_a_failed_training_is_recorded(cli, store):
     assert [run.info.status for run in mlflow_runs(store, "train")] == ["FAILED"]
 
 
+@pytest.mark.slow
 def test_a_plain_grid_is_grouped_over_seeds_and_report_reads_it_back(cli, store):
     grid = ["model=moody,jknet", "depth=2,3", "drop_rate=0,0.5", "seed=range(2)", "workers=1"]
     status, output, _ = cli("train", "-m", *TOY, *grid, f"store={store}", "format=json")
@@ -120,6 +121,7 @@ def test_a_plain_grid_is_grouped_over_seeds_and_report_reads_it_back(cli, store)
     )
 
 
+@pytest.mark.slow
 def test_a_cell_whose_trials_all_fail_gives_status_1(cli, store):
     search = ["model=moody", "model.mood=raises", "depth=2", "trials=2", "workers=1"]
     status, output, error = cli("sweep", "backbones", *TOY, *search, f"store={store}")
@@ -137,6 +139,7 @@ def test_a_dry_run_has_one_row_for_an_arms_repeated_searches(cli):
     assert total.split()[:2] == ["total", "22"]
 
 
+@pytest.mark.slow
 def test_a_dry_run_counts_the_trainings_and_estimates_their_time(cli):
     arguments = ["dataset=toy", "depth=2", "trials=3", "seeds=2", "dry_run=true", "format=json"]
     plan = json.loads(cli("sweep", "backbones", *arguments)[1])

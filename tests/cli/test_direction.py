@@ -25,6 +25,7 @@ def arcs(tmp_path):
 
 
 @pytest.mark.parametrize("model", ["model=graphsage direction=reverse", "model=dirgnn"])
+@pytest.mark.slow
 def test_predict_and_diagnose_read_the_graph_as_training_did(cli, store, arcs, model):
     words = [*arcs, "dataset.directed=true", *model.split(), f"store={store}", "format=json"]
     status, printed, said = cli("train", *words)

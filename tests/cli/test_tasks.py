@@ -34,6 +34,7 @@ def predicted(cli, store, *words):
     return people.read(io.StringIO(output)), error
 
 
+@pytest.mark.slow
 def test_numbers_are_scored_and_predicted_in_their_own_units(cli, store, numbers, tmp_path):
     status, output, _ = cli("train", *numbers, "metric=rmse", "train.epochs=20", f"store={store}")
     found, remarks = predicted(cli, store)

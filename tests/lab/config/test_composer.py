@@ -12,6 +12,7 @@ GROUPS = ("model", "sampler", "recipe", "depth", "drop_rate")
 @pytest.mark.parametrize(
     ("group", "option"), [(group, name) for group in GROUPS for name in COMPOSER.options(group)]
 )
+@pytest.mark.slow
 def test_every_config_file_builds(group, option):
     cell = Cell(COMPOSER, {group: option})
     cell.trial().check()

@@ -98,6 +98,7 @@ def test_it_reports_the_same_scores_and_keeps_the_old_ledger(old, version, tmp_p
     assert dump(tmp_path / "ledger.db")[0] == FORMAT_VERSION
 
 
+@pytest.mark.slow
 def test_it_predicts_the_same(old, tmp_path, capsys):
     for experiment in old.values():
         for run, expected in experiment["predictions"].items():
@@ -106,6 +107,7 @@ def test_it_predicts_the_same(old, tmp_path, capsys):
             pd.testing.assert_frame_equal(now, then, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_its_sweeps_train_nothing_again_and_keep_their_tables(old, tmp_path):
     for name in old.keys() - {"single"}:
         sweep = again(tmp_path, old[name])
@@ -133,6 +135,7 @@ def test_a_gpus_failure_that_was_counted_as_done_is_trained_again(tmp_path):
     assert left(again(tmp_path, feature)) == 1
 
 
+@pytest.mark.slow
 def test_a_stored_sweep_grows_by_seeds_and_depths_in_one_table(tmp_path):
     paper = unpack(1, tmp_path)["paper"]
     sweep = again(tmp_path, paper, "depth=2", "seeds=3")

@@ -37,6 +37,7 @@ def mine(tmp_path):
 
 @pytest.mark.parametrize("file", ["methods", "backbones", "backbones_fair"])
 @pytest.mark.parametrize("search", ["random", "tpe"])
+@pytest.mark.slow
 def test_every_arm_has_the_same_trials_seeds_and_shared_draws(file, search, tmp_path):
     words = [ALL, "model=gcn_b", "depth=4", "trials=8", "seeds=3", f"search={search}"]
     studies = planned(tmp_path, *words, "repeats=1", file=file).studies
@@ -219,6 +220,7 @@ def test_one_training_refuses_what_its_method_would_ignore():
         settings("method=dropnode", "sampler=feature")
 
 
+@pytest.mark.slow
 def test_a_file_alone_can_fix_settings(mine, tmp_path):
     composer = mine("normed", "# @package _global_\nmodel: {batch_norm: true}\n")
     assert settings("method=normed+dropedge", composer=composer)["model.batch_norm"] is True

@@ -31,6 +31,7 @@ def test_a_setting_that_was_added_since_matters_only_off_its_default(store, adde
     assert definition(f"{added}={other}").key != "earlier"
 
 
+@pytest.mark.slow
 def test_a_change_is_named_and_a_new_axis_reuses_the_search(store, capsys):
     planned(store, *SEARCH).run()
     for change, why in {

@@ -111,6 +111,7 @@ def test_each_parts_revisions_count_up_from_two():
         assert numbers == [*range(2, len(numbers) + 2)]
 
 
+@pytest.mark.slow
 def test_a_sweep_trains_again_only_what_a_revision_affects(store, monkeypatch, capsys):
     words = ["model=gcn_b,graphsage", "method=none,pairnorm", "depth=3", "workers=1"]
     planned(store, *words).run()

@@ -53,6 +53,7 @@ def test_runs_are_complete_and_search_runs_have_no_test_score(swept):
             assert {"version", "libraries", "device", "data_hash", "command"} < {*run.data.tags}
 
 
+@pytest.mark.slow
 def test_growing_a_sweep_on_one_worker_does_only_the_difference_and_ends_the_same(swept, store):
     _, before = planned(store, *SEARCH, "trials=1", "seeds=1").run()
     assert {plan.winner for plan in before} != {plan.winner for plan in swept[2]}
