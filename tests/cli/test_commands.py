@@ -48,6 +48,7 @@ if not torch.cuda.is_available():
 
 
 @pytest.mark.parametrize(("command", "message"), BAD_INPUT)
+@pytest.mark.slow
 def test_bad_input_gets_one_line_and_writes_nothing(cli, command, message):
     status, output, error = cli(*command.split())
     assert (status, output, error.count("\n")) == (2, "", 1)
@@ -182,6 +183,7 @@ def test_a_file_named_for_another_format_is_pointed_out(cli):
         (["train", "--config-dir", USER, "dry_run=true"], {"optuna", "mlflow"}),
     ],
 )
+@pytest.mark.slow
 def test_slow_imports_wait_until_needed(words, absent):
     code = (
         f"import sys, dropedge_lab.cli.main as m; assert not m.main({words}); print(*sys.modules)"

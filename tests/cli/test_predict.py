@@ -167,6 +167,7 @@ def test_a_failure_leaves_the_earlier_predictions(predict, tmp_path, monkeypatch
         ("best", "key=value"),
     ],
 )
+@pytest.mark.slow
 def test_a_mistake_gets_one_line(predict, word, message):
     status, output, error = predict(word)
     assert (status, output, error.count("\n")) == (2, "", 1)

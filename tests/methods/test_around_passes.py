@@ -23,6 +23,7 @@ REFUSED = {("mlp", "labels"), ("kled", "labels"), ("kled", "graph_features")}
 
 @pytest.mark.parametrize("name", AROUND_PASSES)
 @pytest.mark.parametrize("host", MODELS)
+@pytest.mark.slow
 def test_it_acts_on_every_network_or_refuses_it(host, name):
     model, method = small_model(host), configured("method", name)[0]
     if (host, name) in REFUSED:

@@ -226,6 +226,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:None of the inputs have requires
 
 @pytest.mark.parametrize("style", STYLES)
 @pytest.mark.parametrize("method", [None, Changes()], ids=["alone", "with a method"])
+@pytest.mark.slow
 def test_it_trains_as_in_pyg(style, method):
     kind, options = STYLES[style]
     history = trained(model_of(style), method=method).history

@@ -180,6 +180,7 @@ def test_gcn_learns_cora():
     assert run(load_planetoid("cora"), GCNb(depth=2), 60).val_acc > 0.84
 
 
+@pytest.mark.slow
 def test_the_library_loads_without_the_experiment_stack():
     script = (
         "import sys, dropedge_lab\n"

@@ -45,6 +45,7 @@ def check_predicts_alike(run, *unset):
 
 
 @pytest.mark.parametrize("case", GUESSES)
+@pytest.mark.slow
 def test_tables_are_read_as_the_first_release_guessed(case, store, tmp_path):
     edges, nodes, given, guessed = GUESSES[case]
     edges, nodes = write(tmp_path / "e.csv", text(edges)), write(tmp_path / "n.csv", text(nodes))

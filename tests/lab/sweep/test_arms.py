@@ -81,6 +81,7 @@ def test_the_reference_is_planned_once_whatever_the_other_arms_vary(tmp_path):
         ("sampler=feature method=dropedge+pairnorm", "method=feature+pairnorm"),
     ],
 )
+@pytest.mark.slow
 def test_both_spellings_are_the_same_studies(spelt, named, search, tmp_path):
     def firsts(words):
         shared = ["train.lr=interval(0.01,0.1)", "trials=3", f"search={search}"]
@@ -252,6 +253,7 @@ def test_two_methods_with_an_argument_of_one_name_keep_it_apart(mine):
         ("method: [", r"method/bad\.yaml"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_file_is_explained(mine, text, message):
     with pytest.raises(InputError, match=message):
         settings("method=bad", composer=mine("bad", text))

@@ -93,6 +93,7 @@ def check_unchanged(case, then, now):
 
 
 @pytest.mark.parametrize("case", [*TRAININGS, *SEARCHES])
+@pytest.mark.slow
 def test_a_result_changes_only_with_its_revision(case, tmp_path):
     then, now = json.loads(FILE.read_text()).get(case), measure(case, tmp_path)
     assert then and is_same_request(then, now), f"Record it: python -m {__name__}"
