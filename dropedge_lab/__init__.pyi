@@ -26,13 +26,16 @@ from dropedge_lab.lab.api import results as results
 from dropedge_lab.lab.api import sweep as sweep
 from dropedge_lab.methods.consistency import Consistency as Consistency
 from dropedge_lab.methods.correct_smooth import CorrectSmooth as CorrectSmooth
+from dropedge_lab.methods.diffusion import Diffusion as Diffusion
 from dropedge_lab.methods.dropmessage import DropMessage as DropMessage
 from dropedge_lab.methods.graph_features import GraphFeatures as GraphFeatures
 from dropedge_lab.methods.labels import Labels as Labels
+from dropedge_lab.methods.laplacian_pe import LaplacianPE as LaplacianPE
 from dropedge_lab.methods.method import Method as Method
 from dropedge_lab.methods.nodenorm import NodeNorm as NodeNorm
 from dropedge_lab.methods.pairnorm import PairNorm as PairNorm
 from dropedge_lab.methods.skipnode import SkipNode as SkipNode
+from dropedge_lab.methods.virtual_node import VirtualNode as VirtualNode
 from dropedge_lab.models.appnp import APPNP as APPNP
 from dropedge_lab.models.backbone import Backbone as Backbone
 from dropedge_lab.models.baselines.asgcn import ASGCN as ASGCN

@@ -1,7 +1,7 @@
 """The graph, its features, labels and split: immutable, and checked when built."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from dropedge_lab.arrays import as_array, whole_numbers
 from dropedge_lab.edge_table import EdgeTable
-from dropedge_lab.errors import InputError, check_choice
+from dropedge_lab.errors import InputError, check_choice, check_count
 from dropedge_lab.tasks import task_named
 from dropedge_lab.tasks.classes import Classes
 from dropedge_lab.tasks.task import Task
@@ -106,6 +106,9 @@ class Graph:
     edge_table:    the edge list's own rows and columns, if a loader kept them.
     repeated:      how an arc and its reverse merge when direction is dropped; see `undirected`.
     unlisted:      whether each node is only in the edge list, if any is.
+    added:         how many nodes, at the end, a transform has added. They are in no split.
+    views:         if the split hides nodes and a transform has run, what it made of the nodes that
+                   training sees and, under a split by time, of those that validation sees.
 
     >>> import numpy as np
     >>> import dropedge_lab as lab
@@ -131,6 +134,8 @@ class Graph:
     edge_table: EdgeTable | None = None
     repeated: str = "max"
     unlisted: np.ndarray | None = None
+    added: int = 0
+    views: tuple["Graph", ...] = ()
 
     def __post_init__(self) -> None:
         features = self.features
@@ -228,7 +233,8 @@ class Graph:
         if not self.directed:
             return self
         adjacency, cleaning = without_direction(self.adjacency, self.cleaning, self.repeated)
-        return replace(self, adjacency=adjacency, cleaning=cleaning, directed=False)
+        views = tuple(view.as_undirected() for view in self.views)
+        return replace(self, adjacency=adjacency, cleaning=cleaning, directed=False, views=views)
 
     @property
     def seen_in_training(self) -> np.ndarray | None:
@@ -246,19 +252,29 @@ class Graph:
                 f"{self.name} is undirected, so a direction would have no effect. Read it with "
                 "dataset.directed=true (in Python, directed=True), or leave out direction."
             )
-        return self if direction == "forward" else replace(self, adjacency=self.adjacency.T)
+        if direction == "forward":
+            return self
+        return self.in_every_view(lambda each: replace(each, adjacency=each.adjacency.T))
+
+    def in_every_view(self, change: Callable[["Graph"], "Graph"]) -> "Graph":
+        """The graph after `change`, which is also made to each of its `views`."""
+        changed = change(self)
+        return replace(changed, views=tuple(map(change, self.views))) if self.views else changed
 
     def training_view(self) -> "Graph":
         """A copy with only the training labels, and only the nodes that training sees."""
-        view = self if (seen := self.seen_in_training) is None else self.subgraph(seen)
-        return view.with_training_labels()
+        if (seen := self.seen_in_training) is None:
+            return self.with_training_labels()
+        return (self.views[0] if self.views else self.subgraph(seen)).with_training_labels()
 
     def with_training_labels(self) -> "Graph":
         """A copy with every node, and no label but the training nodes'."""
         train, nothing = self.split.train, np.empty(0, np.int64)
         labels = self.task.blank(self.labels)
         labels[train] = self.labels[train]
-        return replace(self, labels=labels, split=replace(self.split, val=nothing, test=nothing))
+        split = replace(self.split, val=nothing, test=nothing)
+        views = tuple(view.with_training_labels() for view in self.views)
+        return replace(self, labels=labels, split=split, views=views)
 
     def known_labels(self) -> np.ndarray:
         """The training labels as numbers: one-hot, 0 or 1, or standardised. Other rows are 0."""
@@ -272,10 +288,64 @@ class Graph:
             return replace(self, features=np.hstack([self.features, more]))
         return replace(self, features=sp.hstack([self.features, sp.csr_array(more)], "csr"))
 
+    def with_nodes(self, count: int = 1, features: ArrayLike | None = None) -> "Graph":
+        """A copy with `count` more nodes, with no edges or labels, and these features or zeros."""
+        nodes, shape = self.num_nodes + check_count("count", count, 0), (count, self.num_features)
+        rows = sp.csr_array(shape if features is None else _as_rows(features, shape))
+        adjacency, own = self.adjacency.copy(), self.features
+        adjacency.resize((nodes, nodes))
+
+        def extended(values: np.ndarray | None, filler: object) -> Any:
+            return values if values is None else np.append(values, np.full(count, filler))
+
+        return replace(
+            self,
+            adjacency=adjacency,
+            features=sp.vstack([own, rows]) if sp.issparse(own) else np.r_[own, rows.toarray()],
+            labels=np.r_[self.labels, self.task.blank(self.labels[:1]).repeat(count, 0)],
+            split=replace(self.split, periods=extended(self.split.periods, 0)),
+            node_ids=extended(self.node_ids, ""),
+            unlisted=extended(self.unlisted, False),
+            added=self.added + count,
+        )
+
+    def with_edges(self, source: ArrayLike, target: ArrayLike, weight: ArrayLike = 1) -> "Graph":
+        """A copy that also has these edges or, if directed, arcs. A number stands for many."""
+        parts = map(np.ravel, np.broadcast_arrays(source, target, weight))
+        return self.with_adjacency(self.adjacency.maximum(directed(self.num_nodes, *parts)[0]))
+
+    def with_adjacency(self, matrix: sp.sparray | np.ndarray) -> "Graph":
+        """A copy with this N×N matrix's edges in place of its own, less any self-loops.
+
+        Unless the graph is directed, an edge weighs the larger of its two entries.
+        """
+        entries, nodes = sp.coo_array(matrix), self.num_nodes
+        if entries.shape != (nodes, nodes):
+            raise InputError(f"{nodes} nodes need a {nodes}×{nodes} matrix; got {entries.shape}.")
+        entries.sum_duplicates()
+        build = directed if self.directed else undirected
+        return replace(self, adjacency=build(nodes, entries.row, entries.col, entries.data)[0])
+
+    def with_pyg(self, transform: Callable[[Any], Any]) -> "Graph":
+        """A copy after this PyTorch Geometric transform, which sees no labels and a dense `x`.
+
+        Any attribute that it gives the nodes, such as an encoding, is added to the features.
+        """
+        from dropedge_lab.pyg_transform import applied
+
+        adjacency, features = applied(transform, self.adjacency, self.features)
+        larger = self.with_nodes(features.shape[0] - self.num_nodes)
+        return replace(larger.with_adjacency(adjacency), features=features)
+
+    def without_added(self) -> "Graph":
+        """The graph among the nodes that no transform added."""
+        return self.subgraph(np.arange(self.num_nodes - self.added)) if self.added else self
+
     def validation_view(self) -> "Graph":
         """The graph on which the epoch is chosen: itself, less the test period of a time split."""
-        periods = self.split.periods
-        return self if periods is None else self.subgraph(np.flatnonzero(periods <= 1))
+        if (periods := self.split.periods) is None:
+            return self
+        return self.views[1] if self.views else self.subgraph(np.flatnonzero(periods <= 1))
 
     def subgraph(self, nodes: np.ndarray) -> "Graph":
         """The graph among these sorted nodes, which keep their order."""
@@ -292,6 +362,8 @@ class Graph:
             node_ids=None if self.node_ids is None else self.node_ids[nodes],
             unlisted=None if self.unlisted is None else self.unlisted[nodes],
             split=Split(train, val, test, self.split.name, periods=periods),
+            added=int(np.sum(np.greater_equal(nodes, self.num_nodes - self.added))),
+            views=(),
         )
 
     def __repr__(self) -> str:
@@ -416,6 +488,13 @@ def without_direction(
         adjacency += arcs.minimum(back).multiply(arcs != back)
     adjacency = _canonical_csr(adjacency)
     return adjacency, replace(cleaning, reversed=arcs.nnz - adjacency.nnz // 2)
+
+
+def _as_rows(features: Any, shape: tuple[int, int]) -> Any:
+    rows = features if sp.issparse(features) else np.atleast_2d(np.asarray(features))
+    if rows.shape != shape:
+        raise InputError(f"The new nodes need features of shape {shape}; got {rows.shape}.")
+    return rows
 
 
 def _is_symmetric(matrix: sp.csr_array) -> bool:

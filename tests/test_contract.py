@@ -32,7 +32,9 @@ MODELS, SAMPLERS = (
 # The other methods only choose a sampler.
 ALL_METHODS = {f.stem for f in (CONF / "method").glob("*.yaml") if "_target_" in f.read_text()}
 # These act before or after the passes; tests/methods/test_around_passes.py has their contract.
-AROUND_PASSES = ["correct_smooth", "graph_features", "labels"]
+AROUND_PASSES = [
+    *("correct_smooth", "diffusion", "graph_features", "labels", "laplacian_pe", "virtual_node")
+]
 METHODS = sorted(ALL_METHODS - {*AROUND_PASSES})
 TAKE_NO_METHOD = {"asgcn", "dcnn", "fastgcn", "graphsage_sampled", "kled"}
 REFUSED = {("mlp", "dropmessage"), ("pyg", "dropmessage")}

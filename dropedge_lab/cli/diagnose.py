@@ -82,7 +82,7 @@ def run(call: Call) -> int:
         model, graph = saved.loaded()
         diagnosis = _of_run(saved, model, graph)
     rate = options.drop_rate if "drop_rate" in values else saved.trial.arm.drop_rate
-    data = _of_graph(graph, rate, options.seed)
+    data = _of_graph(graph.without_added(), rate, options.seed)
     picture = _picture(options, output, saved) if diagnosis.layers else None
     if is_picture:
         output.path = None

@@ -5,10 +5,9 @@ import numpy as np
 from dropedge_lab.aggregates.aggregator import Aggregator
 from dropedge_lab.aggregates.block import joined
 from dropedge_lab.aggregates.fitted import Fitted
-from dropedge_lab.errors import NotApplicableError, check_count, check_flag
+from dropedge_lab.errors import check_count, check_flag
 from dropedge_lab.graph import Graph
 from dropedge_lab.methods.method import Method
-from dropedge_lab.models.backbone import Backbone
 
 _MOST_HOPS = 16
 # In standard deviations.
@@ -32,6 +31,7 @@ class GraphFeatures(Method):
 
     row_by_row = True
     cuda_graph_safe = True
+    changes_only = "features"
 
     def __init__(
         self,
@@ -48,12 +48,6 @@ class GraphFeatures(Method):
             labels=False,
         )
         self.scaling = Fitted()
-
-    def check(self, model: Backbone) -> None:
-        if not model.reads_features:
-            raise NotApplicableError(
-                f"GraphFeatures adds features, but {type(model).__name__} reads none. Choose a GNN."
-            )
 
     def transform(self, graph: Graph) -> Graph:
         values, scaling = joined(self.aggregator.blocks(graph)).values, self.scaling.arrays

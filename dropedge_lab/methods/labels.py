@@ -9,7 +9,6 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.methods.method import Method
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.estimator import Estimator
-from dropedge_lab.models.mlp import MLP
 from dropedge_lab.ops.plain import Features
 
 
@@ -27,6 +26,7 @@ class Labels(Method):
     """
 
     row_by_row = True
+    caches_transform = False
     _columns: range
 
     def __init__(self, *, shown: float = 0.6) -> None:
@@ -39,10 +39,10 @@ class Labels(Method):
                 f"Labels hides other labels in each epoch, but {type(model).__name__} reads the "
                 "graph once, before training. Choose a GNN; trees read the labels as they are."
             )
-        if type(model) is MLP:
+        if not model.reads_edges:
             raise NotApplicableError(
-                "Labels shows a node its neighbours' labels, but MLP reads no edges. Choose a GNN, "
-                "or method=correct_smooth."
+                f"Labels shows a node its neighbours' labels, but {type(model).__name__} reads no "
+                "edges. Choose a GNN, or method=correct_smooth."
             )
 
     def transform(self, graph: Graph) -> Graph:

@@ -111,6 +111,11 @@ class Method(torch.nn.Module):
     cuda_graph_safe: ClassVar[bool] = False
     # Whether it chooses edges by the graph's features, which it reads before any `examples`.
     compares_features: ClassVar[bool] = False
+    # If `transform` changes only the "edges" or only the "features", a sweep skips the models that
+    # do not read those. Otherwise that shows only when a run starts.
+    changes_only: ClassVar[str | None] = None
+    # False runs `transform` in every training: for one that reads a file, which no cache watches.
+    caches_transform: ClassVar[bool] = True
     # A `rewire` that reuses a stored graph sets this to the time that making the graph took.
     rewire_seconds: float | None = None
 
@@ -138,9 +143,11 @@ class Method(torch.nn.Module):
         """Precompute from the training graph, once after `build`. Only training labels are set."""
 
     def transform(self, graph: Graph) -> Graph:
-        """Return the graph to train and predict on, with the same nodes. It runs before `build`.
+        """Return the graph to train and predict on. It runs before `build`, and is cached.
 
-        Only training labels are set. The result's features and edges are used.
+        Only training labels are set. It may change the edges and the features, and append nodes;
+        see `Graph.with_nodes` and the other `with_` methods. If the split hides nodes, it is called
+        first on the nodes that training sees, and then on each larger graph.
         """
         return graph
 

@@ -64,6 +64,8 @@ class Backbone(torch.nn.Module):
     tied_to_graph: ClassVar[bool] = False
     # Whether the features matter to it, so that a method may add some.
     reads_features: ClassVar[bool] = True
+    # The same of the edges. A subclass does not inherit a False.
+    reads_edges = True
     # The names of the tasks that it can learn, and the one that it was built for.
     tasks: ClassVar[tuple[str, ...]] = tuple(TASKS)
     task: Task = Classes()
@@ -89,6 +91,7 @@ class Backbone(torch.nn.Module):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
+        cls.reads_edges = vars(cls).get("reads_edges", True)
         cls.reads_neighbours_only = vars(cls).get("reads_neighbours_only", False)
         cls.cuda_graph_safe = vars(cls).get("cuda_graph_safe", False)
         cls.training_defaults = vars(cls).get("training_defaults", TrainingDefaults())

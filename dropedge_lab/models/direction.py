@@ -1,6 +1,7 @@
 """How a model reads a directed graph. It carries that with it, as it does its methods."""
 
 from dataclasses import replace
+from functools import partial
 
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.graph import DIRECTIONS, Graph
@@ -28,5 +29,5 @@ def visible(graph: Graph, model: Backbone) -> Graph:
 def as_read(graph: Graph, model: Backbone) -> Graph:
     """The graph along whose arcs the messages flow. A second call would undo `reverse`."""
     if model.reads_direction == BOTH_WAYS:
-        return graph if graph.directed else replace(graph, directed=True)
+        return graph if graph.directed else graph.in_every_view(partial(replace, directed=True))
     return graph.oriented(model.reads_direction)

@@ -29,6 +29,7 @@ class MLP(Backbone):
     """
 
     sparse_input = True
+    reads_edges = False
     cuda_graph_safe = True
 
     def __init__(

@@ -37,6 +37,8 @@ def ring_of(graph: Graph) -> Graph:
         split=Split(nodes, nodes[:0], nodes[:0]),
         node_ids=None,
         edge_table=None,
+        added=0,
+        views=(),
     )
 
 

@@ -82,6 +82,7 @@ class Trees(Estimator):
         flags = {"labels": labels, "in_and_out": in_and_out, "edge_columns": edge_columns}
         flags = {key: check_flag(f"model.{key}", value) for key, value in flags.items()}
         self.aggregator = Aggregator(depth, **flags) if check_flag("model.graph", graph) else None
+        self.reads_edges = graph
         if not (self.aggregator and in_and_out):
             self.reads_direction = "undirected"
 

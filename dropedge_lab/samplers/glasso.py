@@ -1,19 +1,14 @@
 """A graph learnt from the features in place of the real one, as in §5.3.3 of Huang et al."""
 
 import hashlib
-import io
-from contextlib import ExitStack, suppress
 from dataclasses import asdict
-from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 import scipy.sparse as sp
 
-from dropedge_lab.cache import cache_folder, locked, write_atomically
+from dropedge_lab.cache import Arrays, Shelf, cached
 from dropedge_lab.errors import InputError
 from dropedge_lab.graph import Graph, undirected
-from dropedge_lab.remarks import say
 from dropedge_lab.samplers.glasso_graph import LearntGraph, learn_graph
 from dropedge_lab.samplers.sampler import Sampler
 
@@ -75,19 +70,16 @@ class Glasso(Sampler):
 
 
 def _cached_graph(features: np.ndarray | sp.csr_array, count: int) -> LearntGraph:
-    """Read the graph from the cache, or learn and save it while other processes wait."""
-    path = cache_folder() / "glasso" / f"{_cache_key(features)}-{count}.npz"
-    if learnt := _read(path):
-        return learnt
-    with ExitStack() as stack:
-        with suppress(OSError):  # Without the lock, the worst case is work done twice.
-            path.parent.mkdir(parents=True, exist_ok=True)
-            stack.enter_context(locked(path.with_suffix(".lock"), "learning the GLASSO graph"))
-        if learnt := _read(path):
-            return learnt
-        learnt = learn_graph(features, count)
-        _write(path, learnt)
-        return learnt
+    key = f"{_cache_key(features)}-{count}"
+
+    def learn(shelf: Shelf) -> Arrays:
+        arrays = {k: np.asarray(v) for k, v in asdict(learn_graph(features, count)).items()}
+        shelf.save(key, arrays)
+        return arrays
+
+    found = cached("glasso", [key], learn, "learning the GLASSO graph")
+    figures = {name: float(found[name]) for name in ("alpha", "violation", "seconds")}
+    return LearntGraph(found["source"], found["target"], **figures)
 
 
 def _cache_key(features: np.ndarray | sp.csr_array) -> str:
@@ -96,25 +88,3 @@ def _cache_key(features: np.ndarray | sp.csr_array) -> str:
     for part in (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data):
         digest.update(part.tobytes())
     return digest.hexdigest()[:32]
-
-
-def _read(path: Path) -> LearntGraph | None:
-    """The cached graph, or None if the file is missing or fails its checksums."""
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as stored:
-            figures = {name: float(stored[name]) for name in ("alpha", "violation", "seconds")}
-            return LearntGraph(stored["source"], stored["target"], **figures)
-    except (OSError, BadZipFile, EOFError, KeyError, ValueError):
-        return None
-
-
-def _write(path: Path, learnt: LearntGraph) -> None:
-    content = io.BytesIO()
-    np.savez(content, **asdict(learnt))
-    try:
-        write_atomically(path, content.getvalue())
-    except OSError as error:
-        say(
-            f"Warning: the GLASSO graph cannot be saved in {path.parent} ({error.strerror}), so "
-            "every run learns it again. Set XDG_CACHE_HOME to a folder that you can write to."
-        )

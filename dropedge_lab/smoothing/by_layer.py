@@ -23,14 +23,14 @@ def smoothing_by_layer(
     their lengths, and NaN if a layer overflows. The list is empty if only the scores can be seen.
     """
     device = torch.device(device)
-    adjacency = graph.as_undirected().adjacency
+    adjacency = graph.without_added().as_undirected().adjacency
     pattern = adjacency.indptr, adjacency.indices
     indptr, indices = (torch.as_tensor(part, dtype=torch.int32, device=device) for part in pattern)
     neighbours = Csr(indptr, indices, torch.ones(len(indices), device=device))
     distances: list[float] = []
 
     def see(h: Tensor, weight: Tensor | None) -> None:
-        distances.append(_distance(h.reshape(len(h), -1), neighbours))
+        distances.append(_distance(h.reshape(len(h), -1)[: adjacency.shape[0]], neighbours))
 
     with torch.no_grad():
         inputs = partial(evaluation_inputs, graph, model, normalization, device)

@@ -86,7 +86,7 @@ def diagnose(
         raise InputError("diagnose takes a trained Backbone, such as fit(graph, model).model.")
     if isinstance(model, Estimator):
         raise NotApplicableError(f"{type(model).__name__} has no layers. Choose a neural network.")
-    smoothing = Smoothing(graph)
+    smoothing = Smoothing(graph.without_added())
     graph.check_trainable()
     model = copy.deepcopy(model).cpu().eval()
     layers, scores = measure_layers(graph, model, normalization, smoothing)
@@ -98,6 +98,8 @@ def diagnose(
         )
 
     departures = uncovered(model, normalization)
+    if graph.added:
+        departures.append("a method adds nodes, which these measures leave out")
     if not all(math.isfinite(layer.norm) for layer in layers):
         departures.append("its layers overflow")
     if departures:

@@ -45,7 +45,7 @@ def measure_layers(
     There are no layers if some cannot be seen. The backward pass changes the model's gradients.
     """
     inputs = partial(evaluation_inputs, graph, model, normalization, _CPU)
-    recorder = _Recorder(smoothing)
+    recorder = _Recorder(smoothing, graph.num_nodes - graph.added)
     with torch.enable_grad():
         scores = observe(model, Pristine(inputs, model.runs_user_code), recorder.see)
         if scores.requires_grad:
@@ -61,16 +61,18 @@ class _Recorder:
     """Records each layer's measures. It keeps no tensor, so it needs little memory of its own."""
 
     smoothing: Smoothing
+    own_nodes: int
     rows: list[dict[str, float]] = field(default_factory=list)
 
     def see(self, h: Tensor, weight: Tensor | None) -> None:
-        row = asdict(self.smoothing.measure(h))
+        row = asdict(self.smoothing.measure(h[: self.own_nodes]))
         self.rows.append(row)
+        if h.requires_grad:
+            h.register_hook(lambda whole: _record_norm(row, "gradient", whole[: self.own_nodes]))
         if weight is not None:
             row["singular_value"] = spectral_norm(weight)
-        for key, tensor in (("gradient", h), ("weight_gradient", weight)):
-            if tensor is not None and tensor.requires_grad:
-                tensor.register_hook(partial(_record_norm, row, key))
+            if weight.requires_grad:
+                weight.register_hook(partial(_record_norm, row, "weight_gradient"))
 
 
 def _record_norm(row: dict[str, float], key: str, gradient: Tensor) -> None:

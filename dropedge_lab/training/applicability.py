@@ -18,6 +18,7 @@ from dropedge_lab.ops.device import plain_path, seeded
 from dropedge_lab.training.estimating import check_methods
 from dropedge_lab.training.memory import weight_bytes
 from dropedge_lab.training.rehearsal import rehearse
+from dropedge_lab.training.transforms import check_effect
 
 # A larger model is tried only by `fit`, after it has checked the memory.
 _MOST_WEIGHT_BYTES = 2**28
@@ -42,6 +43,7 @@ def check_applicable(
             method.on_model(model)
             if graph:
                 method.on_graph(graph)
+        check_effect(model, methods)
         if isinstance(model, Estimator):
             check_methods(model, methods)
             return

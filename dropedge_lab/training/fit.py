@@ -28,7 +28,7 @@ from dropedge_lab.training.memory import TRAINING_COPIES, check_memory, estimate
 from dropedge_lab.training.rehearsal import rehearse
 from dropedge_lab.training.settings import TrainSettings
 from dropedge_lab.training.trainer import Trainer
-from dropedge_lab.training.transforms import rewired, transformed
+from dropedge_lab.training.transforms import check_effect, rewired, timed_transforms
 
 _DEFAULT_SETTINGS = TrainSettings()
 
@@ -70,13 +70,15 @@ class Result:
     best_epoch:       the best epoch's index, from 0.
     epochs:           the number of epochs that were trained.
     seconds:          the time to build, train and score the model.
-    rewire_seconds:   the time to make the sampler's own graph, which `seconds` leaves out.
+    rewire_seconds:   the time that its methods took to make their graph, even if it now came from
+                      the cache. `seconds` leaves it out.
     diverged:         whether training ended because the loss stopped being finite.
     history:          an `Epoch` for each epoch.
     predictions:      for `val` and `test`, the `nodes`, their `labels`, and as `scores` the
                       classes' log-probabilities, the labels' log-odds, or numbers in the target's
                       units; None if the test nodes were not scored.
-    graph:            the graph as the model read it, after any method that changes it.
+    graph:            the graph as the model read it, after any method that changes it. The last
+                      `graph.added` nodes are a method's.
 
     >>> import dropedge_lab as lab
     >>> graph = lab.make_sbm(nodes=200, edges=500)
@@ -153,9 +155,9 @@ def fit(
         each.on_model(model)
         each.on_graph(visible(graph, model))
     with tuned_cpu() if device.type == "cpu" else nullcontext():
-        started = time.perf_counter()
-        graph = visible(transformed(graph, methods), model)
-        seconds = time.perf_counter() - started
+        check_effect(model, methods)
+        graph, transform_seconds = timed_transforms(graph, methods, model)
+        graph = visible(graph, model)
         survey = _start(graph, model, methods, seed, device)
         graph, rewire_seconds = rewired(graph, model, methods, seed)
         started = time.perf_counter()
@@ -176,7 +178,7 @@ def fit(
                     None,
                 ][:3]
                 predictions = Predictions(*map(learner.predicted, scores.values(), scores))
-        seconds += time.perf_counter() - started
+        seconds = time.perf_counter() - started
     val = graph.labels[graph.split.val]
 
     def trivial(metric: str) -> float:
@@ -194,7 +196,7 @@ def fit(
         best_epoch=best.index,
         epochs=len(history),
         seconds=seconds,
-        rewire_seconds=rewire_seconds,
+        rewire_seconds=transform_seconds + rewire_seconds,
         diverged=diverged,
         history=tuple(history),
         predictions=predictions,

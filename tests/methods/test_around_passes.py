@@ -18,7 +18,8 @@ from tests.test_contract import AROUND_PASSES, MODELS, configured, small_model
 
 GRAPH = small_graph(sparse=True)
 BRIEFLY = lab.TrainSettings(epochs=2)
-REFUSED = {("mlp", "labels"), ("kled", "labels"), ("kled", "graph_features")}
+REFUSED = {("mlp", name) for name in ("diffusion", "labels", "virtual_node")}
+REFUSED |= {("kled", name) for name in ("graph_features", "labels", "laplacian_pe")}
 
 
 @pytest.mark.parametrize("name", AROUND_PASSES)
@@ -108,12 +109,3 @@ def test_a_constant_aggregate_is_zero_on_a_large_graph():
     ring, _ = lab.undirected(nodes.size, nodes, np.roll(nodes, 1))
     graph = lab.Graph(ring, np.full((nodes.size, 1), 0.7), nodes % 2, lab.Split([0], [1], [2]))
     assert not lab.GraphFeatures().transform(graph).features[:, 1:].any()
-
-
-def test_a_transform_must_keep_the_nodes():
-    class Shrink(lab.Method):
-        def transform(self, graph):
-            return graph.subgraph(np.arange(50))
-
-    with pytest.raises(lab.InputError, match="same 90 nodes"):
-        lab.fit(GRAPH, lab.GCNb(depth=2), method=Shrink())

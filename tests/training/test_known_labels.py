@@ -34,6 +34,8 @@ PARTS = {
     "labels": lambda: (sage(), [lab.Labels()]),
     "correct_smooth": lambda: (lab.MLP(depth=2, hidden=8), [lab.CorrectSmooth()]),
     "graph_features": lambda: (sage(), [lab.GraphFeatures()]),
+    "new graph": lambda: (sage(), [lab.Diffusion(), lab.LaplacianPE(), lab.VirtualNode()]),
+    "trees+virtual_node": lambda: (lab.Trees(min_leaf=3), [lab.VirtualNode()]),
     "all+dropedge": lambda: (sage(), [*everything(), lab.DropEdge(drop_rate=0.3)]),
 }
 every_graph = pytest.mark.parametrize("kind", VARIED, ids="-".join)
