@@ -22,6 +22,7 @@ from dropedge_lab.graph import Graph as Graph
 from dropedge_lab.graph import Split as Split
 from dropedge_lab.graph import directed as directed
 from dropedge_lab.graph import undirected as undirected
+from dropedge_lab.lab.api import load as load
 from dropedge_lab.lab.api import results as results
 from dropedge_lab.lab.api import sweep as sweep
 from dropedge_lab.methods.consistency import Consistency as Consistency

@@ -12,7 +12,7 @@ import dropedge_lab as lab
 NEEDS_FILES = {"load_planetoid", "load_reddit", "load_reddit_dgl", "load_small_cora"}
 NEEDS_FILES |= {"load_benchmark", "load_ogb"}
 # These would run a sweep, which tests/lab/test_python_api.py does.
-NEEDS_FILES |= {"sweep", "results"}
+NEEDS_FILES |= {"sweep", "results", "load"}
 NEEDS_PACKAGE = {
     "from_networkx": "networkx",
     "Trees": "lightgbm",

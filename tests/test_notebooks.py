@@ -12,7 +12,7 @@ FOLDER = Path(__file__).parents[1] / "notebooks"
 SHOWN = {
     "small_cora": "2 components",
     "your_own_graph": "over-smoothed",
-    "reading_a_sweep": "dropedge",
+    "reading_a_sweep": r"(?s)dropedge.*Accuracy (\S+); recorded \1",
 }
 
 
@@ -42,4 +42,4 @@ def test_a_notebook_runs_and_draws(name, tmp_path, monkeypatch):
     outputs = [output for cell in cells for output in cell.get("outputs", [])]
     assert any("image/png" in output.get("data", {}) for output in outputs)
     texts = [each.get("text", each.get("data", {}).get("text/plain", "")) for each in outputs]
-    assert SHOWN[name] in "".join(texts)
+    assert re.search(SHOWN[name], "".join(texts))

@@ -79,7 +79,8 @@ def run(call: Call) -> int:
     saved = load_run(composer, values["run"], where, has_layers=True)
     torch.set_num_threads(slots("cpu", 1, options.threads)[0].threads)
     with redirect_stdout(sys.stderr):
-        model, graph = saved.loaded()
+        restored = saved.restored()
+        model, graph = restored.model, restored.graph
         diagnosis = _of_run(saved, model, graph)
     rate = options.drop_rate if "drop_rate" in values else saved.trial.arm.drop_rate
     data = _of_graph(graph.without_added(), rate, options.seed)

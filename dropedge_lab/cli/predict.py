@@ -21,17 +21,14 @@ from dropedge_lab.datasets.summary import remarks
 from dropedge_lab.errors import InputError, check_choice, check_flag
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.runs.prediction import Prediction, is_reader, predict, source_of
-from dropedge_lab.lab.runs.reload import BEST, SavedRun, load_run
+from dropedge_lab.lab.runs.reload import BEST, FINDING, SavedRun, load_run
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.imbalance import collapse_warning
 from dropedge_lab.remarks import say
 from dropedge_lab.report.table import printable
 from dropedge_lab.tasks.metrics import METRICS
 
-_SETTINGS = (
-    "run output format nodes sort spreadsheet extrapolate dataset model method name store "
-    "tracking_uri data_dir download device threads"
-)
+_SETTINGS = ("run", "output", "format", "nodes", "sort", "spreadsheet", "extrapolate", *FINDING)
 _SUFFIXES = {"text": ".csv", "csv": ".csv", "json": ".json"}
 _CLASSES_SHOWN = 50
 _FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)\s*[=+\-@]")
@@ -39,9 +36,7 @@ _FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)\s*[=+\-@]")
 
 def run(call: Call) -> int:
     composer = Composer.create(call.config_dirs)
-    values = read_settings(
-        composer, "predict", call.arguments, _SETTINGS.split(), (*AS_TYPED, "sort")
-    )
+    values = read_settings(composer, "predict", call.arguments, _SETTINGS, (*AS_TYPED, "sort"))
     wanted = values.pop("run", BEST)
     takes_all = check_choice("nodes", values.pop("nodes", "all"), ("all", "unlabelled")) == "all"
     sort = values.pop("sort", None)

@@ -45,15 +45,13 @@ def test_results_reads_the_same_later(swept):
 
 
 def test_a_run_with_a_method_predicts_as_it_scored(swept):
-    from dropedge_lab.lab.runs.prediction import predict
-    from dropedge_lab.lab.runs.reload import load_run
-    from tests.lab.harness import COMPOSER
-
     for row in swept[1].runs.query("in_table and seed == 0").itertuples():
-        places = {"store": str(swept[0]), "method": row.method}
-        assert load_run(COMPOSER, "best", places).trial.arm.name == row.method
-        run = load_run(COMPOSER, row.run_id, places)
-        assert predict(run, run.cell).test_score("accuracy") == row.test_score
+        places = {"store": swept[0], "config_dir": USER, "method": row.method}
+        assert lab.load("best", **places).settings["method"] == row.method
+        run = lab.load(row.run_id, **places)
+        test = run.graph.split.test
+        given = run.predict().prediction[test].astype(int)
+        assert np.mean(given == run.graph.labels[test]) == pytest.approx(row.test_score)
 
 
 def test_python_values_become_settings():

@@ -1,13 +1,16 @@
-"""Sweeps and their results from Python. Hydra, Optuna and MLflow load at the first call."""
+"""Sweeps, results and stored runs from Python. Hydra, Optuna and MLflow load at the first call."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from dropedge_lab.errors import InputError
+from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.lab.api.views import Results
 from dropedge_lab.lab.config.schema import COMPARISONS
+
+if TYPE_CHECKING:
+    from dropedge_lab.lab.api.run import Run
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 # Settings that choose the printed table. In Python, `Results.table` does that.
@@ -75,6 +78,42 @@ def results(
     recorded = Recorded(Destination.of(options) if given or not files else None, files)
     names = recorded.choose(name)
     return Results(" + ".join(names), recorded.read(*names), store_argument(options.store))
+
+
+def load(
+    run: str = "best",
+    store: str | os.PathLike[str] | None = None,
+    *,
+    config_dir: Paths = (),
+    **settings: Any,
+) -> "Run":
+    """A stored run, with its `model`, `graph`, `settings`, `predict()` and `embeddings()`.
+
+    run:        its id, a unique start of that, or "best", which validation chooses.
+    store:      the folder where it was recorded; by default ./runs.
+    config_dir: the folder with its own configs and code, if it has any, or several.
+    settings:   those with which `dropedge-lab predict` finds a run. `name`, `dataset`, `model` and
+                `method` narrow "best". It also takes `tracking_uri`, `data_dir`, `download`,
+                `device` and `threads`.
+
+    >>> import dropedge_lab as lab
+    >>> run = lab.load("best", name="methods", method="pairnorm")  # doctest: +SKIP
+    >>> table, points = run.predict(), run.embeddings()  # doctest: +SKIP
+    """
+    from dropedge_lab.lab.api.arguments import arguments, own_folders
+    from dropedge_lab.lab.api.run import Run
+    from dropedge_lab.lab.runs.reload import FINDING, load_run
+
+    for key in settings:
+        check_choice("An argument of load", key, (*FINDING, "config_dir"))
+    given = {
+        key: value for key, value in (settings | {"store": store}).items() if value is not None
+    }
+    # The names in a store need not be words of Hydra's grammar.
+    names = {key: given.pop(key) for key in ("dataset", "model", "method") if key in given}
+    with own_folders(_listed(config_dir)) as composer:
+        values = composer.parse_fixed(arguments(given), "load takes one")
+        return Run(load_run(composer, str(run), values | names))
 
 
 def _listed(paths: Paths) -> list[str]:

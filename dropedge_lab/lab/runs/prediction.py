@@ -1,7 +1,8 @@
 """A saved run's answer for every node, of its own graph or of another with the same features."""
 
-from collections.abc import Mapping
-from contextlib import nullcontext
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,18 +19,12 @@ from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.execution.hardware import slots
 from dropedge_lab.lab.runs.reload import SavedRun
 from dropedge_lab.lab.sweep.cell import Cell
-from dropedge_lab.methods.attached import methods_of
-from dropedge_lab.models.label_propagation import LabelPropagation
-from dropedge_lab.ops.device import seeded, tuned_cpu
 from dropedge_lab.resources import usable_cores
 from dropedge_lab.tasks import task_from
 from dropedge_lab.tasks.task import Task
 from dropedge_lab.training.ensemble import Calibration, blended
-from dropedge_lab.training.trainer import class_scores
 
 _NOBODY = np.empty(0, np.int64)
-# A model that reads labels answers for the labelled nodes in this many passes.
-_HIDDEN_PARTS = 5
 
 
 @dataclass(frozen=True)
@@ -50,7 +45,7 @@ class Prediction:
 
     def test_score(self, metric: str) -> float:
         """Only of the run's own graph."""
-        return replace(self.graph, task=self.task).task.score(metric, *self._tested()).item()
+        return self.task.score(metric, *self._tested()).item()
 
     def test_counts(self) -> list[np.ndarray]:
         """For each class or label, the test nodes that have it, are given it, and both."""
@@ -90,13 +85,16 @@ def source_of(run: SavedRun, given: Mapping[str, Any]) -> Cell:
 
 
 def predict(
-    run: SavedRun, source: Cell, *, extrapolate: bool = False, for_labelled: bool = True
+    run: SavedRun, source: Cell | Graph, *, extrapolate: bool = False, for_labelled: bool = True
 ) -> Prediction:
     """`extrapolate` accepts columns that are far from those of training.
 
     for_labelled: whether the answers for the training nodes will be read.
     """
-    graph = run.trained_graph(source) or _other_graph(run, source, extrapolate)
+    if isinstance(source, Graph):
+        graph = _given_graph(run, source)
+    else:
+        graph = run.trained_graph(source) or _read_graph(run, source, extrapolate)
     is_own, task = graph.fingerprint == run.entry.tags["data_hash"], task_from(run.entry.saved)
     runs, weights = zip(*run.members or [(run, 1)], strict=True)
     found = []
@@ -104,7 +102,8 @@ def predict(
         if not is_own:
             _check_carries_over(each, graph)
         known = each.trial.on(graph) if is_own else _with_known_labels(graph)
-        found.append(_scores(each, known, for_labelled))
+        with as_in_training(each) as device:
+            found.append(each.restored(known).scores(device, for_labelled=for_labelled))
     scores = calibrated = found[0]
     if run.members:
         tasks = (task_from(each.entry.saved) for each in runs)
@@ -121,32 +120,10 @@ def predict(
             f"The scores of node {graph.ids[node]!r} overflow; check that its features and its "
             "neighbours' are in the units that the model was trained on."
         )
-    return Prediction(
-        _as_trained(run, graph) if is_own else graph, is_own, task, scores, calibrated
-    )
+    return Prediction(as_trained(run, graph) if is_own else graph, is_own, task, scores, calibrated)
 
 
-def _scores(run: SavedRun, graph: Graph, for_labelled: bool) -> torch.Tensor:
-    """No node's answer comes from a pass that was shown its own label."""
-    device, trial, train = _as_in_training(run), run.trial, graph.split.train
-
-    def one_pass(graph: Graph) -> tuple[torch.Tensor, bool]:
-        model, seen = run.loaded(graph)
-        with tuned_cpu() if device.type == "cpu" else nullcontext(), seeded(trial.seed, device):
-            scores = class_scores(seen, model, trial.normalization, device).cpu()
-        reads_own = isinstance(model, LabelPropagation) or methods_of(model, "examples", "correct")
-        return scores, bool(reads_own)
-
-    scores, reads_own = one_pass(graph)
-    if reads_own and for_labelled:
-        shuffled = np.random.default_rng(0).permutation(train)
-        for hidden in filter(len, np.array_split(shuffled, _HIDDEN_PARTS)):
-            split = replace(graph.split, train=np.setdiff1d(train, hidden))
-            scores[hidden] = one_pass(replace(graph, split=split))[0][hidden]
-    return scores
-
-
-def _as_trained(run: SavedRun, graph: Graph) -> Graph:
+def as_trained(run: SavedRun, graph: Graph) -> Graph:
     """The run's own graph, split as it was. If a member saw all labels, none is left to test."""
     if any(each.trial.fold == ALL for each, _ in run.members):
         return replace(graph, split=fold_of(graph, ALL))
@@ -160,19 +137,39 @@ def _with_known_labels(graph: Graph) -> Graph:
     return replace(graph, split=replace(graph.split, train=known))
 
 
-def _other_graph(run: SavedRun, source: Cell, extrapolate: bool) -> Graph:
-    saved = run.entry.saved
-    preprocessing = saved.get("preprocessing")
+def _given_graph(run: SavedRun, graph: Graph) -> Graph:
+    trained = run.trained_graph(run.cell)
+    earlier = trained and as_trained(run, trained)
+    if trained and earlier and graph.fingerprint in (trained.fingerprint, earlier.fingerprint):
+        return replace(trained, node_ids=graph.node_ids)
+    # A graph that was built from arrays has no encodings, and nor has a built-in one.
+    then = (run.entry.saved.get("preprocessing") or {}).get("features")
+    now = graph.preprocessing.get("features")
+    if then and now and json.loads(json.dumps(now)) != then:
+        raise InputError(
+            f"The features of {graph.name} are not encoded as in run {run.run_id}; read it with "
+            "preprocessing=run.graph.preprocessing, or give predict its files by name."
+        )
+    return _as_new(run, earlier, graph)
+
+
+def _read_graph(run: SavedRun, source: Cell, extrapolate: bool) -> Graph:
+    preprocessing = run.entry.saved.get("preprocessing")
     if bool(preprocessing) != ("preprocessing" in parameters(source.dataset.target)):
         raise InputError(
             f"dataset={source.names['dataset']} does not prepare features as "
             f"dataset={run.cell.names['dataset']} did for run {run.run_id}; train on the new graph."
         )
     earlier = run.trained_graph(run.cell) if source.dataset != run.cell.dataset else None
-    earlier = earlier and _as_trained(run, earlier)
+    earlier = earlier and as_trained(run, earlier)
     if preprocessing and extrapolate:
         preprocessing = {**preprocessing, "checks_drift": False}
     graph = _read_beside(earlier, source, preprocessing) if preprocessing else source.graph
+    return _as_new(run, earlier, graph)
+
+
+def _as_new(run: SavedRun, earlier: Graph | None, graph: Graph) -> Graph:
+    saved = run.entry.saved
     task = task_from(saved)
     if graph.task.name != task.name:
         raise InputError(
@@ -230,7 +227,8 @@ def _check_carries_over(run: SavedRun, graph: Graph) -> None:
     )
 
 
-def _as_in_training(run: SavedRun) -> torch.device:
+@contextmanager
+def as_in_training(run: SavedRun) -> Iterator[torch.device]:
     """Rounding depends on the device and the threads, so they are the run's unless given."""
     config, tags = run.cell.config, run.entry.tags
     device = "cpu" if config.device == "auto" and tags.get("device") == "cpu" else config.device
@@ -238,5 +236,9 @@ def _as_in_training(run: SavedRun) -> torch.device:
     own = int(tags.get("threads", 1)) if run.trial.is_network else usable_cores()
     threads = config.threads or min(own, usable_cores())
     (slot,) = slots(device, 1, threads)
+    before = torch.get_num_threads()
     torch.set_num_threads(slot.threads)
-    return torch.device(slot.device)
+    try:
+        yield torch.device(slot.device)
+    finally:
+        torch.set_num_threads(before)

@@ -11,35 +11,36 @@ from typing import Any
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from torch import Tensor
-from torch.nn import Module
 
 from dropedge_lab.datasets.splits import random_split
 from dropedge_lab.datasets.tabular.settings import settling
-from dropedge_lab.errors import InputError
+from dropedge_lab.errors import InputError, NotApplicableError
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.overrides import store_argument
 from dropedge_lab.lab.config.schema import COMPONENTS
 from dropedge_lab.lab.execution.trial import Trial
+from dropedge_lab.lab.runs.restored import Restored
 from dropedge_lab.lab.storage.database import LOST_LEDGER, StoreError
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.entry import Entry
 from dropedge_lab.lab.storage.experiments import read_or_recall
 from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.sweep.cell import Cell
-from dropedge_lab.methods import attach
-from dropedge_lab.methods.attached import ATTRIBUTE
-from dropedge_lab.methods.method import overrides
 from dropedge_lab.models.backbone import Backbone
-from dropedge_lab.models.direction import as_read
 from dropedge_lab.remarks import say
 from dropedge_lab.report import best_run
 from dropedge_lab.tasks import task_from
-from dropedge_lab.training.transforms import rewired, transformed
 
 BEST = "best"
 _FILTERS = ("dataset", "model", "method")
+# The settings that find a run and its data, and say where it computes.
+FINDING = (*_FILTERS, "name", "store", "tracking_uri", "data_dir", "download", "device", "threads")
+# MLflow's ids of the trainings, and the keys of those that it has not heard of.
+_IDS = """
+SELECT run_id FROM runs JOIN entries ON key = run WHERE instr(run_id, ?1) = 1
+UNION SELECT key FROM entries WHERE instr(key, ?1) = 1 AND key NOT IN (SELECT run FROM runs)
+"""
 
 
 @dataclass(frozen=True)
@@ -99,52 +100,25 @@ class SavedRun:
                     return graph
         return None
 
-    def model(self, graph: Graph | None = None) -> Backbone:
-        """The kept epoch's model, on the CPU and in evaluation mode, for its graph or another."""
-        return self.loaded(graph)[0]
+    def model(self) -> Backbone:
+        return self.restored().model
 
-    def rewired(self, graph: Graph | None = None) -> Graph:
-        """The graph as the model sees it, after the methods that change it."""
-        return self.loaded(graph)[1]
-
-    def loaded(self, graph: Graph | None = None) -> tuple[Backbone, Graph]:
-        """Both `model` and `rewired`."""
+    def restored(self, graph: Graph | None = None) -> Restored:
+        """Its model, on the CPU, for its own graph or another."""
         if self.members:
-            raise InputError(
-                f"Run {self.run_id} is an ensemble; for one model, give run=best with model=."
+            raise NotApplicableError(
+                f"Run {self.run_id} is an ensemble; for one model, give run=best with model= or, "
+                "in Python, take one of its `members`."
             )
         if not self.weights.exists():
             raise self._weights_gone()
-        trial, saved = self.trial, self.entry.saved
-        model, methods = trial.build_model(), trial.build_methods()
-        model.is_from_0_2 = saved.get("is_from_0_2", False)
-        graph = replace(graph or trial.on(self.graph), task=task_from(saved))
         try:
-            state = load_file(self.weights)
+            weights = load_file(self.weights)
         except (OSError, SafetensorError) as error:
             raise StoreError(f"Cannot read the weights {self.weights}: {error}") from error
-        # A transform needs what it fitted in training, and the model's size follows from it.
-        for index, method in enumerate(methods):
-            if overrides(method, "transform"):
-                start = f"{ATTRIBUTE}.{index}."
-                self._load(
-                    method, {k.removeprefix(start): v for k, v in state.items()}, strict=False
-                )
-        graph, _ = rewired(transformed(graph, methods), model, methods, trial.seed)
-        model.build_for(graph.num_features, task_from(saved))
-        attach(model, methods)
-        model.prepare(as_read(graph, model).training_view())
-        self._load(model, state, strict=True)
-        return model.eval(), graph
-
-    def _load(self, module: Module, state: Mapping[str, Tensor], *, strict: bool) -> None:
-        try:
-            module.load_state_dict(state, strict)
-        except RuntimeError as error:
-            raise InputError(
-                f"The weights of run {self.run_id} do not fit {self.trial.model.target} as it is "
-                "now; restore the class, or train again."
-            ) from error
+        saved = self.entry.saved
+        graph = replace(graph or self.trial.on(self.graph), task=task_from(saved))
+        return Restored(self.trial, weights, graph, is_from_0_2=saved.get("is_from_0_2", False))
 
     def _weights_gone(self) -> StoreError:
         return StoreError(
@@ -157,7 +131,7 @@ class SavedRun:
 def load_run(
     composer: Composer, run: str, given: Mapping[str, Any], *, has_layers: bool = False
 ) -> SavedRun:
-    """The run with this id, or the `best` of an experiment.
+    """The run whose id is or begins with `run`, or the `best` of an experiment.
 
     given: the caller's other settings. `store`, `tracking_uri` and `name` say where to look, and
            `dataset`, `model` and `method` narrow `best`. The rest, such as `data_dir`,
@@ -171,7 +145,7 @@ def load_run(
     if run == BEST:
         records, plans = read_or_recall(destination, options.name)
         run = best_run(records, plans, has_layers=has_layers, **filters).run_id
-    saved = _from_ledger(composer, destination.store, run, values)
+    saved = _from_ledger(composer, destination.store, _whole_id(destination.store, run), values)
     for key, name in filters.items():
         entry = saved.entry
         if name != (own := entry.saved["settings"][key] if key == "method" else entry.params[key]):
@@ -179,11 +153,18 @@ def load_run(
     return saved
 
 
+def _whole_id(store: Store, start: str) -> str:
+    ids = sorted(each for (each,) in store.database.read(_IDS, start)) if start else []
+    if len(ids) > 1 and start not in ids:
+        raise InputError(f"The ids of {len(ids):,} runs begin with {start}; give more of it.")
+    return ids[0] if ids else start
+
+
 def _from_ledger(composer: Composer, store: Store, run: str, values: Mapping[str, Any]) -> SavedRun:
     entry = store.entry_of_run(run)
     if entry is None:
         raise InputError(
-            f"The ledger of {store.folder} has no run {run}; give a run's whole id, or set store. "
+            f"The ledger of {store.folder} has no run {run}; give a run's id, or set store. "
             f"If ledger.db was lost: {LOST_LEDGER}"
         )
     if not entry.saved:

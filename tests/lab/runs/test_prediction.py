@@ -3,6 +3,7 @@ import pytest
 from sklearn.metrics import f1_score, log_loss, roc_auc_score
 
 from dropedge_lab.errors import InputError
+from dropedge_lab.lab.api.run import Run
 from dropedge_lab.lab.runs.prediction import predict, source_of
 from dropedge_lab.lab.runs.reload import load_run
 from dropedge_lab.lab.runs.train import train_once
@@ -50,6 +51,9 @@ def test_the_recorded_scores_come_back(store, settings):
         ),
     }
     assert scores[run.trial.train.metric] == pytest.approx(recorded["test_score"])
+    if run.trial.is_network:
+        points = Run(run).embeddings()
+        assert points.shape[:1] == labels.shape and points.std(0).any()
 
 
 @pytest.mark.parametrize(

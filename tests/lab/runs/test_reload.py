@@ -21,8 +21,8 @@ def trained(store, *arguments):
 
 def rescored(run):
     """The validation loss and the test accuracy, from the saved weights alone."""
-    trial, cpu = run.trial, torch.device("cpu")
-    trainer = Trainer(run.rewired(), run.model(), trial.normalization, trial.train, 0, cpu)
+    trial, restored, cpu = run.trial, run.restored(), torch.device("cpu")
+    trainer = Trainer(restored.graph, restored.model, trial.normalization, trial.train, 0, cpu)
     return trainer.validate()[0].item(), trainer.measures(trainer.scores("test"), "test")[2].item()
 
 
