@@ -52,17 +52,20 @@ threads: null  # threads of each training; by default OMP_NUM_THREADS, or by its
 cluster: null  # a Dask scheduler's address
 
 ## Places
-name: null  # the experiment; by default the sweep's name, train or multirun
+name: null  # the experiment, or in report a,b to join two; by default the sweep's name, train or multirun
 store: runs  # the folder where everything is recorded
 tracking_uri: null  # another MLflow server or database; by default MLFLOW_TRACKING_URI
 data_dir: null  # where the built-in graphs are kept; by default DROPEDGE_LAB_DATA
 download: true  # fetch a built-in graph that is missing
 
 ## Output
-table: null  # methods, best, depth, candidates, params, time or, for report, results
+table: null  # methods, best, depth, curve, cost, candidates, params, time or, for report, results
 baseline: null  # in table=best and table=depth, a model to compare the others with
 reference: null  # in table=methods, the row to test the others against; by default none
 by: null  # in table=methods, the setting that makes the rows; by default method
+along: null  # in table=curve, the setting that makes the columns
+groups: null  # judge each group of test nodes: by degree, homophily or class
+style: null  # a YAML file with the names and the order for a paper's tables
 margin: 1.0  # in points (RMSE, MAE: % of the trivial error); a gain shown to lie within it is equivalent
 format: text  # text or json; for tables also markdown, csv, latex, html
 output: null  # a file, or a folder/; by default standard output

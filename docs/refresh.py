@@ -126,8 +126,10 @@ def depth_plot(experiments: Experiments) -> Plot:
     for method, name in names.items():
         own = [rows[key] for key in sorted(rows) if key[::2] == ("gcn_b", method)]
         if len(own) > 1:
-            series[name] = [score_point(name, row) for row in own]
-    return Plot("A GCN on Cora: mean and 95% interval", "depth", "test accuracy (%)", series)
+            series[name] = [score_point(name, row, row.depth, "") for row in own]
+    ticks = {point.x: str(point.x) for points in series.values() for point in points}
+    labels = "A GCN on Cora: mean and 95% interval", "depth", "test accuracy (%)"
+    return Plot(*labels, series, ticks=ticks, is_log=True)
 
 
 def candidates(experiments: Experiments) -> dict[str, dict[Row, str]]:

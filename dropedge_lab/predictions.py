@@ -1,6 +1,8 @@
 """What a rerun predicted for its validation and test nodes, from which intervals are built."""
 
-from dataclasses import dataclass
+import json
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +10,8 @@ import numpy as np
 
 from dropedge_lab.tasks import task_of
 from dropedge_lab.tasks.task import Task
+
+_TRAIT = "test.trait."
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,15 +22,23 @@ class Predicted:
     labels: their true labels, as the graph has them.
     scores: for `classes`, M×C log-probabilities. For `multilabel`, M×L log-odds. For `regression`,
             M×1 numbers in the target's own units.
+    traits: for a stored run's test nodes, each one's `degree` and `homophily`.
+    names:  for those too, the classes' names.
     """
 
     nodes: np.ndarray
     labels: np.ndarray
     scores: np.ndarray
+    _: KW_ONLY
+    traits: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
+    names: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def task(self) -> Task:
         return task_of(self.labels)
+
+    def among(self, is_kept: np.ndarray) -> "Predicted":
+        return Predicted(self.nodes[is_kept], self.labels[is_kept], self.scores[is_kept])
 
 
 class Predictions(NamedTuple):
@@ -45,7 +57,9 @@ def as_file(predictions: Predictions, *, exact: bool) -> bytes:
             f"{part}.labels": _narrowest(each.labels),
             f"{part}.scores": each.scores if exact else _halved(each.scores),
         }
-    return save(arrays)
+    test = predictions.test
+    arrays |= {f"{_TRAIT}{name}": _narrowest(values) for name, values in test.traits.items()}
+    return save(arrays | {"names": np.frombuffer(json.dumps(test.names).encode(), np.uint8)})
 
 
 def from_file(content: bytes) -> Predictions | None:
@@ -60,8 +74,10 @@ def from_file(content: bytes) -> Predictions | None:
 
     try:
         arrays = load(content)
-        return Predictions(*map(part, Predictions._fields))
-    except (SafetensorError, KeyError):
+        traits = {key.removeprefix(_TRAIT): arrays[key] for key in arrays if key.startswith(_TRAIT)}
+        names = tuple(json.loads(arrays["names"].tobytes())) if "names" in arrays else ()
+        return Predictions(part("val"), replace(part("test"), traits=traits, names=names))
+    except (SafetensorError, KeyError, ValueError):
         return None
 
 

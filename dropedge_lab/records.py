@@ -23,6 +23,9 @@ FAIR, PAPER, NO_SEARCH = "fair", "paper", "none"
 FINISHED, FAILED, PRUNED = "finished", "failed", "pruned"
 # The method that drops edges with each sampler. Any other sampler's has the sampler's own name.
 SAMPLER_METHODS = {"uniform": DROPEDGE, "node": "dropnode", "nested": "dropedge_nested"}
+# These change a graph after it is read, so its hash does not show them. Each at no effect:
+PERTURBATIONS = {"dataset.label_share": 1.0, "dataset.label_noise": 0.0, "dataset.edge_noise": 0.0}
+NOISE_SEED = "dataset.noise_seed"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +81,7 @@ class Record(Place):
     majority_score: that answer's validation score. Runs of earlier releases lack it.
     seconds:      the time of all `epochs` that were run. `rewire_seconds` is apart from it: the
                   time to build a graph that replaces the real one.
+    parameters:   a network's number of weights. `peak_bytes` is the most memory that it held.
     settings:     flat and dotted, such as {"train.lr": 0.01}: all that determines the result,
                   the hash of a user's own class included, and nothing else (no store, workers or
                   name). Single runs pool only if these agree; `seed` among them is ignored.
@@ -110,6 +114,8 @@ class Record(Place):
     seconds: float | None = None
     rewire_seconds: float | None = None
     epochs: int | None = None
+    parameters: int | None = None
+    peak_bytes: int | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     command: str = ""
     data_hash: str = ""

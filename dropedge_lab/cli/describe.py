@@ -20,7 +20,7 @@ def run(call: Call) -> int:
     composer = Composer.create(call.config_dirs)
     cell = Cell(composer, composer.parse_fixed(call.arguments, "describe takes one"))
     output = Output(cell.config, "describe")
-    summary = summarize(cell.graph)
+    summary = summarize(cell.perturbation.applied(cell.graph, cell.config.seed))
     output.write_data(asdict(summary), _rows(summary))
     return 0
 

@@ -73,12 +73,14 @@ def write_table(
     curves: Curves | None,
     **filters: Any,
 ) -> None:
-    """Write the table to `output`. In a folder, `table=methods` brings its two plots."""
+    """Write the table to `output`. In a folder, it brings its plots."""
     records, plans = experiment
     reporter = Reporter(records, plans, curves=curves, name=name, **comparisons(options), **filters)
+    if output.path and output.is_folder and output.format != "html":
+        output.path = output.path.with_stem(reporter.stem(table))
     output.write(reporter.render(table, output.format, output.width))
-    if table == "methods" and output.path and output.is_folder:
-        for file, content in plot_files(reporter):
+    if output.path and output.is_folder:
+        for file, content in plot_files(reporter, table):
             output.path = output.path.with_name(file)
             with output.file() as partial:
                 partial.write_bytes(content)

@@ -1,7 +1,7 @@
-"""The two plots that overlay the methods: score against depth, and smoothing against layer."""
+"""The plots that overlay the methods: score against a setting, and smoothing against layer."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from dropedge_lab.figures.canvas import literal, panels, style
+from dropedge_lab.report.compare.curves import Curve
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import plots
 from dropedge_lab.report.table import wrap
@@ -18,8 +19,8 @@ _MARKERS = "so^Dv"
 _MAX_COLUMNS = 4
 _TITLE_WIDTH = 36
 _MAX_MARKERS = 16
-# At one depth, the methods stand side by side within this many doublings of it.
-_SPREAD = 0.2
+# At one value, the methods stand side by side on this share of the axis.
+_SPREAD = 0.05
 
 
 def method_plots(sections: Sequence[Section]) -> dict[str, Figure]:
@@ -29,7 +30,15 @@ def method_plots(sections: Sequence[Section]) -> dict[str, Figure]:
         "smoothing": f"{plots.SMOOTHING.capitalize()}, by layer (0 is collapsed)",
     }
     makers = {"depth": plots.depth_plots, "smoothing": plots.smoothing_plots}
-    return {name: _figure(sections, makers[name], title) for name, title in titles.items()}
+    return {
+        name: _figure({each: makers[name](each) for each in sections}, title)
+        for name, title in titles.items()
+    }
+
+
+def curve_figure(curves: Sequence[Curve]) -> Figure:
+    found = {curve.section: plots.curve_plots(curve) for curve in curves}
+    return _figure(found, f"Test score by {curves[0].axis}: mean and 95% interval")
 
 
 def depth_figure(plot: plots.Plot) -> Figure:
@@ -41,13 +50,12 @@ def depth_figure(plot: plots.Plot) -> Figure:
     return figure
 
 
-def _figure(
-    sections: Sequence[Section], make: Callable[[Section], list[plots.Plot]], title: str
-) -> Figure:
+def _figure(plotted: Mapping[Section, Sequence[plots.Plot]], title: str) -> Figure:
+    sections = list(plotted)
     several = len({section.protocol for section in sections}) > 1
     rows = [
-        [(f"{s.name} ({s.split}{f', protocol {s.protocol}' * several})", plot) for plot in make(s)]
-        for s in sections
+        [(f"{s.name} ({s.split}{f', protocol {s.protocol}' * several})", plot) for plot in own]
+        for s, own in plotted.items()
     ]
     found = [panel for row in rows for panel in row]
     # A row for each data set, if each has as many backbones.
@@ -74,20 +82,19 @@ def _figure(
 
 
 def _draw(axes: Axes, plot: plots.Plot, numbers: dict[str, int]) -> None:
-    by_depth = plot.x_label == "depth"
+    along = math.log if plot.is_log else float
+    ticks = [*map(along, plot.ticks)]
+    spread = _SPREAD * (max(ticks) - min(ticks) or 1) if ticks else 0
     for index, (name, points) in enumerate(plot.series.items()):
-        shift = 2 ** (_SPREAD * ((index + 0.5) / len(plot.series) - 0.5)) if by_depth else 1
+        xs = [along(p.x) + spread * ((index + 0.5) / len(plot.series) - 0.5) for p in points]
         look, every = _look(numbers[name]), math.ceil(len(points) / _MAX_MARKERS)
-        axes.plot([p.x * shift for p in points], [p.y for p in points], markevery=every, **look)
-        for point in points:
+        axes.plot(xs, [point.y for point in points], markevery=every, **look)
+        for x, point in zip(xs, points, strict=True):
             if point.interval:
-                axes.vlines(point.x * shift, *point.interval, color=look["color"], lw=0.9)
-    axes.set(xlabel=plot.x_label, ylabel=literal(plot.y_label))
-    if by_depth:
-        depths = sorted({point.x for points in plot.series.values() for point in points})
-        axes.set_xscale("log")
-        axes.set_xticks(depths, [f"{depth:g}" for depth in depths])
-        axes.minorticks_off()
+                axes.vlines(x, *point.interval, color=look["color"], lw=0.9)
+    axes.set(xlabel=literal(plot.x_label), ylabel=literal(plot.y_label))
+    if ticks:
+        axes.set_xticks(ticks, [*map(literal, plot.ticks.values())])
     else:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.set_ylim(bottom=0)

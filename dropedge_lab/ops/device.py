@@ -127,7 +127,13 @@ def _freed_memory_kept() -> Iterator[None]:
         # The most that glibc's own adaptive limits reach.
         libc.mallopt(trim_threshold, 2**26)
         libc.mallopt(mmap_threshold, 2**25)
-        libc.malloc_trim(0)
+        return_freed_memory()
+
+
+def return_freed_memory() -> None:
+    """Give the system back what glibc holds for later use."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _ask_for_huge_pages(libc: ctypes.CDLL) -> None:

@@ -1,5 +1,6 @@
 """Tables from plain records: records → rows → sections → comparisons → a layout → a format."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -15,8 +16,11 @@ from dropedge_lab.report.aggregate.selection import (
     narrow,
     summarize,
 )
+from dropedge_lab.report.aggregate.style import read_style
 from dropedge_lab.report.compare.comparisons import Comparisons
+from dropedge_lab.report.compare.curves import DEPTH, Curve, axes_of, curves_along
 from dropedge_lab.report.compare.gain import MARGIN
+from dropedge_lab.report.compare.groups import GROUPS, grouped
 from dropedge_lab.report.compare.rescoring import rescored
 from dropedge_lab.report.compare.sections import Section, arrange
 from dropedge_lab.report.formats.data import as_csv, as_json
@@ -25,10 +29,12 @@ from dropedge_lab.report.formats.markdown import as_markdown
 from dropedge_lab.report.formats.text import as_text
 from dropedge_lab.report.layouts.best import best_report
 from dropedge_lab.report.layouts.candidates import candidates_report
-from dropedge_lab.report.layouts.depth import depth_report
+from dropedge_lab.report.layouts.captions import in_words
+from dropedge_lab.report.layouts.cost import cost_report
+from dropedge_lab.report.layouts.curve import curve_report
+from dropedge_lab.report.layouts.marks import with_legend
 from dropedge_lab.report.layouts.methods import methods_report
 from dropedge_lab.report.layouts.params import params_report
-from dropedge_lab.report.layouts.timing import time_report
 from dropedge_lab.report.recommendation import Recommendation, recommend
 from dropedge_lab.report.table import Report
 
@@ -52,7 +58,9 @@ TABLES = {
     "best": ("baseline",),
     "params": (),
     "time": (),
+    "cost": (),
     "methods": ("reference", "by"),
+    "curve": ("along",),
     CANDIDATES: (),
 }
 FORMATS = {
@@ -63,7 +71,7 @@ FORMATS = {
     "latex": ".tex",
     "html": ".html",
 }
-_COMPARING = {key for keys in TABLES.values() for key in keys}
+_COMPARING = {key for keys in TABLES.values() for key in keys} | {"groups"}
 _TRACE = "Each cell's run ids and command: report table=params."
 
 
@@ -72,6 +80,9 @@ class Reporter:
 
     baseline:       a model to compare the others with. It is always shown.
     by, reference:  the rows of `methods` are the values of `by`, tested against `reference`.
+    along:          the setting whose values are the columns of `curve`.
+    groups:         scores and judges each group of test nodes: by `degree`, `homophily` or `class`.
+    style:          names as they are typed and as they are shown, in order; or their YAML file.
     margin:         a gain that is shown to lie within it is `equivalent`. It is in points, or for
                     an error in the target's units, in percent of the trivial predictor's.
     metric:         scores the test nodes again, from the runs' predictions.
@@ -88,6 +99,9 @@ class Reporter:
         baseline: str | None = None,
         reference: object = None,
         by: str | None = None,
+        along: str | None = None,
+        groups: str | None = None,
+        style: Mapping[str, str] | str | os.PathLike[str] | None = None,
         margin: float = MARGIN,
         metric: str | None = None,
         dataset: str | Iterable[str] | None = None,
@@ -99,7 +113,11 @@ class Reporter:
         records, plans = list(records), list(plans)
         self._places, self._name, self._curves = [*records, *plans], name, curves
         self._given: dict[str, Any] = {"baseline": baseline, "reference": reference, "by": by}
-        rows = summarize(records, plans)
+        self._given |= {"along": along, "groups": groups}
+        names = read_style(style)
+        rows = [replace(row, style=names) for row in summarize(records, plans)]
+        for key in ("dataset", "model", "method"):
+            names.check_distinct(key, (getattr(row, key) for row in rows))
         kept = narrow(rows, dataset=dataset)
         datasets = {row.dataset for row in kept}
         models = {row.model for row in narrow(kept, model=model)}
@@ -108,11 +126,20 @@ class Reporter:
         keys = {comparison_key(row) for row in kept}
         self._ensembles = [each for key, each in best_ensembles(records).items() if key in keys]
         self._recommend = partial(recommend, rows=rows, margin=margin, places=places)
-        whole = arrange(rescored(rows, metric, datasets) if metric else rows)
+        rows = rescored(rows, metric, datasets) if metric else rows
+        self._notes: list[str] = []
+        if groups:
+            # Only the shown data sets need have a task that fits.
+            fitting = [row for row in rows if row.dataset in datasets or groups != "class"]
+            rows, left_out = grouped(fitting, groups)
+            self._notes = [GROUPS[groups]]
+            if left_out:
+                self._notes.append(f"Left out, with no score in some run: {in_words(left_out)}.")
+        whole = arrange(rows)
         self._compared = partial(
             Comparisons, whole, margin=check_number("margin", margin, high=100)
         )
-        shown = (each.with_models(models) for each in whole if each.rows[0].dataset in datasets)
+        shown = (each.with_models(models) for each in whole if each.dataset in datasets)
         self.sections: list[Section] = [section for section in shown if section.lines]
         self._laid_out: dict[str, Report] = {}
 
@@ -128,6 +155,16 @@ class Reporter:
     def choose(self, table: str | None, format: str = "text") -> str:
         return choose_table(table, self._places, format=format, **self._given)
 
+    def stem(self, table: str) -> str:
+        """A name for its file, such as `curve_label_share` or `methods_degree`."""
+        along = self._along.rpartition(".")[2] if table == "curve" else None
+        return "_".join(filter(None, [table, along, self._given["groups"]]))
+
+    def curves(self, table: str = "curve") -> list[Curve]:
+        """Those of `table=curve`, or of `depth`."""
+        along = self._along if table == "curve" else DEPTH
+        return curves_along(self.sections, along, self._methods)
+
     def render(self, table: str, format: str = "text", width: int = 100) -> str:
         """Ends in a newline. Text is laid out for `width` columns, and HTML holds every table."""
         check_choice("format", format, FORMATS)
@@ -138,29 +175,44 @@ class Reporter:
             return as_html(reports, self.sections, self._curves, self._name, self.recommendations)
         laid_out = self._report(table)
         if table != "params" and format in ("text", "markdown"):
-            laid_out = replace(laid_out, notes=[*laid_out.notes, _TRACE])
+            laid_out = replace(laid_out, advice=[*laid_out.advice, _TRACE])
         renderers: dict[str, Callable[[Report], str]] = {
             "text": partial(as_text, width=width),
             "json": as_json,
             "markdown": as_markdown,
             "csv": as_csv,
-            "latex": as_latex,
+            "latex": partial(as_latex, label=f"{self._name or ''} {self.stem(table)}"),
         }
         return renderers[format](laid_out)
 
     def _report(self, table: str) -> Report:
         shown = self.sections
         layouts: dict[str, Callable[[], Report]] = {
-            "depth": lambda: depth_report(shown, self._methods, self._baseline),
+            "depth": lambda: curve_report(self.curves(table), self._methods, self._baseline),
+            "curve": lambda: curve_report(self.curves(table), self._methods, None),
             "best": lambda: best_report(shown, self._methods, self._baseline),
             "params": lambda: params_report(shown, self._methods),
-            "time": lambda: time_report(shown, self._methods),
+            "time": lambda: cost_report(shown, self._methods, table),
+            "cost": lambda: cost_report(shown, self._methods, table),
             "methods": lambda: methods_report(shown, self._asked),
             CANDIDATES: lambda: candidates_report(shown, self._methods, self._ensembles),
         }
         if table not in self._laid_out:
-            self._laid_out[table] = layouts[table]()
+            found, rows = layouts[table](), [row for each in shown for row in each.rows]
+            against = (self._asked if table == "methods" else self._methods).reference_name
+            tables = [with_legend(each, rows, against) for each in found.tables]
+            self._laid_out[table] = replace(
+                found, tables=tables, notes=[*self._notes, *found.notes]
+            )
         return self._laid_out[table]
+
+    @cached_property
+    def _along(self) -> str:
+        """By default the one setting that varies, apart from depth."""
+        axes = axes_of(self._methods.sections)
+        if self._given["along"] is None and len(axes) > 2:
+            raise InputError(f"table=curve needs along=, with one of {', '.join(axes)}.")
+        return str(self._given["along"] or axes[-1])
 
     @cached_property
     def _methods(self) -> Comparisons:
@@ -171,7 +223,7 @@ class Reporter:
         model = self._given["baseline"]
         return None if model is None else self._compared("model", model)
 
-    @property
+    @cached_property
     def _asked(self) -> Comparisons:
         by, reference = self._given["by"] or "method", self._given["reference"]
         is_usual = by == "method" and reference is None
@@ -196,7 +248,8 @@ def tables_of(places: Sequence[Place], **given: object) -> list[str]:
     """The tables worth writing: `methods` only if it was asked for, or more than DropEdge ran."""
     others = {place.method for place in places} - {NO_METHOD, DROPEDGE}
     has_methods = others or _asks_for_methods(places, given)
-    wanted = {"methods": has_methods, CANDIDATES: _has_candidates(places)}
+    wanted: dict[str, object] = {"methods": has_methods, CANDIDATES: _has_candidates(places)}
+    wanted["curve"] = given.get("along")
     return [table for table in TABLES if wanted.get(table, True)]
 
 
@@ -208,11 +261,13 @@ def choose_table(
     usual: str = "best",
     **given: object,
 ) -> str:
-    """`table`, checked against the `baseline`, `reference` and `by` that are given.
+    """`table`, checked against the settings that are given, such as `baseline` or `along`.
 
-    By default `methods` if a command asked for it and there is no baseline, and otherwise `usual`.
+    By default the one that those settings or a command asked for, and otherwise `usual`.
     """
     places = list(places)
+    if table is None and given.get("along"):
+        table = "curve"
     if table is None and _has_candidates(places) and not any(map(given.get, _COMPARING)):
         table = CANDIDATES
     if table is None:
@@ -222,6 +277,10 @@ def choose_table(
             else usual
         )
     check_choice("table", table, TABLES)
+    if given.get("groups") and table in ("params", "time", "cost", CANDIDATES):
+        raise InputError(
+            f"table={table} takes no groups; use it with methods, best, depth or curve."
+        )
     for key, value in given.items():
         fitting = [name for name, keys in TABLES.items() if key in keys]
         # The page holds every table.
@@ -237,5 +296,5 @@ def _has_candidates(places: Iterable[Place]) -> bool:
 
 
 def _asks_for_methods(places: Iterable[Place], given: Mapping[str, object]) -> bool:
-    has_settings = any(given.get(key) is not None for key in TABLES["methods"])
+    has_settings = any(given.get(key) is not None for key in (*TABLES["methods"], "groups"))
     return has_settings or any(place.table == "methods" for place in places)

@@ -9,9 +9,9 @@ from dropedge_lab.report.aggregate.rows import DROPPED, NOT_RUN, Row, mean
 from dropedge_lab.report.aggregate.scale import metric_named
 from dropedge_lab.report.aggregate.selection import CONTROLS, best_row, comparison_key, is_control
 from dropedge_lab.report.aggregate.statistics import MIN_PAIRS
+from dropedge_lab.report.aggregate.style import PLAIN
 from dropedge_lab.report.compare import gain
 from dropedge_lab.report.compare.comparisons import Contrast, contrast, judged
-from dropedge_lab.report.compare.sections import arm_name, method_order
 from dropedge_lab.report.layouts import cells
 from dropedge_lab.report.layouts.candidates import named
 from dropedge_lab.report.layouts.captions import in_words, plural
@@ -62,6 +62,7 @@ def recommend(
 ) -> Recommendation:
     """Of an ensemble, among an experiment's rows. `places` are settings that find its store."""
     rows = [row for row in rows if comparison_key(row) == comparison_key(ensemble)]
+    rows = [row for row in rows if not row.is_perturbed]
     about = ensemble.ensemble
     findings = {
         "Model": _model(ensemble),
@@ -123,10 +124,10 @@ def _verdicts(rows: Sequence[Row], margin: float) -> Iterator[tuple[str, str]]:
     }
     # A method is judged only where both arms of a cell were tuned.
     tuned = [row for row in graphs if row.protocol == FAIR and row.trials and row.n]
-    for method in sorted({row.method for row in tuned} - {NO_METHOD}, key=method_order):
+    for method in sorted({row.method for row in tuned} - {NO_METHOD}, key=PLAIN.method_order):
         arms = [[row for row in tuned if row.method == each] for each in (method, NO_METHOD)]
         shared = set.intersection(*({(row.model, row.depth) for row in arm} for arm in arms))
-        questions[arm_name(method)] = tuple(
+        questions[PLAIN.method(method)] = tuple(
             [r for r in a if (r.model, r.depth) in shared] for a in arms
         )
     pairs = {name: [_best(side) for side in sides] for name, sides in questions.items()}

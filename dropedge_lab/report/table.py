@@ -42,6 +42,8 @@ class Table:
     labels:   how many columns, from the left, name the row rather than hold a result.
     right:    whether the other columns are aligned right.
     commands: shell commands, each after its description.
+    legend:   each mark that it has, with its meaning.
+    key:      tells it from its report's other tables, in a label that a paper can refer to.
     """
 
     title: str
@@ -52,6 +54,14 @@ class Table:
     right: bool = False
     notes: Sequence[str] = ()
     commands: Sequence[tuple[str, str]] = ()
+    legend: Sequence[tuple[str, str]] = ()
+    key: str = ""
+
+    @property
+    def footnotes(self) -> list[str]:
+        """The legend as a sentence, and then the notes."""
+        legend = "; ".join(f"{mark} {meaning}" for mark, meaning in self.legend)
+        return [*[f"Marks: {legend}."] * bool(legend), *self.notes]
 
     @property
     def rows(self) -> list[Sequence[str]]:
@@ -89,6 +99,7 @@ class Table:
                 for g in self.groups
             ],
             notes=[convert(note) for note in self.notes],
+            legend=[(written(mark), convert(meaning)) for mark, meaning in self.legend],
             commands=[(convert(about), command) for about, command in self.commands],
         )
 
@@ -138,12 +149,14 @@ class Report:
     """The tables of one `table=`, with the notes that they share.
 
     data:     the same results for JSON and CSV, with a dictionary for each row.
-    commands: those that the notes advise.
+    advice:   for the one who ran it, and not for a paper: what would give the verdicts it lacks.
+    commands: those that would.
     """
 
     tables: Sequence[Table]
     notes: Sequence[str] = ()
     data: Sequence[dict[str, Any]] = field(default_factory=list)
+    advice: Sequence[str] = ()
     commands: Sequence[str] = ()
 
 

@@ -26,7 +26,7 @@ from dropedge_lab.lab.config.method_file import (
 )
 from dropedge_lab.lab.config.overrides import LITERAL, Overrides, parse
 from dropedge_lab.lab.config.schema import COMPONENTS, SETTINGS, Config
-from dropedge_lab.records import DROPEDGE, NO_METHOD, with_sampler
+from dropedge_lab.records import DROPEDGE, NO_METHOD, NOISE_SEED, PERTURBATIONS, with_sampler
 
 # Groups that also take a plain number.
 _NUMERIC = ("depth", "drop_rate")
@@ -184,7 +184,8 @@ class Composer:
         target = target_of(group, choices[group], config[group])
         # An argument named like a top-level setting is that setting; but a graph has its own name.
         own = (name for name in parameters(target) if name not in SETTINGS or name == "name")
-        return [f"{group}.{name}" for name in own]
+        common = [*PERTURBATIONS, NOISE_SEED] * (group == "dataset")
+        return [*(f"{group}.{name}" for name in own), *common]
 
     def _compose(self, values: Mapping[str, Any]) -> tuple[DictConfig, dict[str, str]]:
         return self._compose_groups({**self._named_method(values).settings, **values})

@@ -25,7 +25,7 @@ _DATASET_TEXT = (
 )
 PATHS = frozenset(["data_dir", *(f"dataset.{key}" for key in _DATASET_PATHS.split())])
 LITERAL = PATHS | frozenset(
-    ["store", "tracking_uri", "cluster", "output", "name"]
+    ["store", "tracking_uri", "cluster", "output", "name", "style"]
     + [f"dataset.{key}" for key in _DATASET_TEXT.split()]
 )
 # These three are files for dataset=csv, but sizes for dataset=sbm.

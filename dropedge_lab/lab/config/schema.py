@@ -9,7 +9,7 @@ from dropedge_lab.errors import InputError, check_choice, check_count, check_num
 # Groups whose file names a class or function; their keys are its arguments.
 COMPONENTS = ("dataset", "model", "sampler")
 # The options that say what a table compares.
-COMPARISONS = ("baseline", "reference", "by", "margin")
+COMPARISONS = ("baseline", "reference", "by", "along", "groups", "margin", "style")
 MAX_SEEDS = 10_000
 MAX_TRIALS = 100_000
 MAX_REPEATS = 1000
@@ -55,7 +55,10 @@ class Options:
     baseline: str | None
     reference: str | None
     by: str | None
+    along: str | None
+    groups: str | None
     margin: float
+    style: str | None
     format: str
     output: str | None
 

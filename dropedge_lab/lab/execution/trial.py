@@ -10,6 +10,7 @@ import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -22,11 +23,13 @@ from dropedge_lab.errors import (
     is_gpu_fault,
 )
 from dropedge_lab.lab.config.component import Component, running
+from dropedge_lab.lab.execution.peak_memory import with_peak_bytes
 from dropedge_lab.lab.execution.pruning import Progress, PruningCallback
 from dropedge_lab.records import ESTIMATORS
 from dropedge_lab.tasks.metrics import METRICS
 
 if TYPE_CHECKING:
+    from dropedge_lab.datasets.perturbation import Perturbation
     from dropedge_lab.graph import Graph, Split
     from dropedge_lab.lab.config.arm import Arm
     from dropedge_lab.methods.method import Method
@@ -47,6 +50,7 @@ class Trial:
              It is compared with them after each of the `checkpoints`, in epochs.
     split:   replaces the graph's, so that a worker holds one graph for all its splits.
     fold:    which of the training and validation nodes validate; see datasets/folds.py.
+    perturbation: applied before the fold is.
     seconds: after so many it stops, with the best epoch so far.
     """
 
@@ -62,13 +66,15 @@ class Trial:
     checkpoints: tuple[int, ...] = ()
     split: "Split | None" = None
     fold: int | str = 0
+    perturbation: "Perturbation | None" = None
     seconds: float = math.inf
 
     def on(self, graph: "Graph") -> "Graph":
-        """The graph with this trial's split and fold."""
+        """The graph with this trial's split, perturbation and fold."""
         from dropedge_lab.datasets.folds import fold_of
 
         graph = replace(graph, split=self.split) if self.split else graph
+        graph = self.perturbation.applied(graph, self.seed) if self.perturbation else graph
         return replace(graph, split=fold_of(graph, self.fold)) if self.fold else graph
 
     def check(self) -> None:
@@ -127,6 +133,8 @@ class Trial:
         }
         if self.fold:
             settings["fold"] = self.fold
+        if self.perturbation:
+            settings |= self.perturbation.settings()
         if code := self.model.code():
             settings["model_code"] = code
         for key in self.model.ignored.keys() - {"depth"}:  # Every table needs a depth.
@@ -164,6 +172,17 @@ Task = Callable[[Trial, "Graph", str], Outcome]
 def train(
     trial: Trial, graph: "Graph", device: str, on_epoch: Callable[[Any], Any] | None = None
 ) -> Outcome:
+    work = partial(_train, trial, graph, device, on_epoch)
+    # No table shows what a search trial cost.
+    outcome, peak = with_peak_bytes(work, device) if trial.score_test else (work(), None)
+    if peak is None:
+        return outcome
+    return replace(outcome, metrics={**outcome.metrics, "peak_bytes": peak})
+
+
+def _train(
+    trial: Trial, whole: "Graph", device: str, on_epoch: Callable[[Any], Any] | None
+) -> Outcome:
     import torch
 
     from dropedge_lab.lab.execution.provenance import provenance
@@ -171,7 +190,7 @@ def train(
     from dropedge_lab.smoothing.by_layer import smoothing_by_layer
     from dropedge_lab.training.fit import fit
 
-    graph, is_late, end = trial.on(graph), False, time.monotonic() + trial.seconds
+    graph, is_late, end = trial.on(whole), False, time.monotonic() + trial.seconds
 
     def is_over(epoch: "Epoch") -> bool:
         nonlocal is_late
@@ -202,15 +221,18 @@ def train(
     def is_measured(key: str) -> bool:
         return bool(graph.split.val.size) or "val_" not in key
 
+    metrics = {k: v for k, v in vars(result).items() if _is_number(v) and is_measured(k)}
+    if not isinstance(model, Estimator):
+        metrics["parameters"] = sum(each.numel() for each in model.parameters())
     return Outcome(
-        metrics={k: v for k, v in vars(result).items() if _is_number(v) and is_measured(k)},
+        metrics=metrics,
         curves={k: [getattr(e, k) for e in result.history] for k in _CURVES if is_measured(k)},
         transient=is_late,
         importance=importance,
         environment={"threads": str(torch.get_num_threads()), **provenance(device)},
         diverged=result.diverged,
         smoothing=smoothing,
-        files=_files(result, trial.train.metric) if trial.score_test else {},
+        files=_files(result, whole, trial.train.metric) if trial.score_test else {},
     )
 
 
@@ -250,9 +272,10 @@ def failure(error: BaseException) -> Outcome:
     )
 
 
-def _files(result: "Result", metric: str | None) -> dict[str, bytes]:
+def _files(result: "Result", graph: "Graph", metric: str | None) -> dict[str, bytes]:
     from safetensors.torch import save
 
+    from dropedge_lab.datasets.traits import traits
     from dropedge_lab.predictions import as_file
 
     # Copies, since safetensors refuses tensors that share memory, as tied weights do.
@@ -263,7 +286,10 @@ def _files(result: "Result", metric: str | None) -> dict[str, bytes]:
         # several labels, such a metric is often wanted.
         task = result.model.task
         exact = METRICS[task.metric(metric)].ranks or task.width == 2 or not task.takes_softmax
-        files["predictions"] = as_file(predictions, exact=exact)
+        # Of the graph as it was read, so that every arm's nodes fall into the same groups.
+        test = predictions.test
+        test = replace(test, traits=traits(graph, test.nodes), names=graph.class_names)
+        files["predictions"] = as_file(predictions._replace(test=test), exact=exact)
     return files
 
 

@@ -7,7 +7,7 @@ from dropedge_lab.errors import check_choice
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.experiments import open_tracker
 from dropedge_lab.records import Experiment
-from dropedge_lab.report.aggregate.merging import merge
+from dropedge_lab.report.aggregate.merging import check_joinable, merge
 from dropedge_lab.report.records_file import read_records
 
 
@@ -24,7 +24,12 @@ class Recorded:
         self.curves = self._tracker.curve if self._tracker and not files else None
 
     def choose(self, name: str | None) -> list[str]:
-        """The name, checked. By default MLflow's latest, or else the first of each file."""
+        """The names, checked. By default MLflow's latest, or else the first of each file."""
+        if name and "," in name and name not in self.names:
+            parts = filter(None, map(str.strip, name.split(",")))
+            names = [*dict.fromkeys(found for part in parts for found in self.choose(part))]
+            check_joinable({each: self.read(each) for each in names})
+            return names
         if self._tracker and (not self._files or (name is None and self._tracked)):
             return [str(self._tracker.experiment(name).name)]
         if name is None:

@@ -18,6 +18,7 @@ KEY_TAG = "key"
 REPLACED_TAG = "replaced"
 # MLflow cuts a tag at this length, so a longer text goes on in `more.1.<tag>`, `more.2.<tag>`…
 _LONGEST_TAG = 8000
+_COUNTS = ("epochs", "parameters", "peak_bytes")
 
 
 class RunSummary(NamedTuple):
@@ -101,7 +102,7 @@ def _record(run: RunSummary) -> Record | None:
         majority_score=metrics.get("majority_val_score"),
         seconds=metrics.get("seconds"),
         rewire_seconds=metrics.get("rewire_seconds"),
-        epochs=int(metrics["epochs"]) if "epochs" in metrics else None,
+        **{key: int(metrics[key]) for key in _COUNTS if key in metrics},
         command=run.text("command"),
         data_hash=tags.get(SEARCH_DATA_TAG, tags["data_hash"]),
         varied_split=SEARCH_DATA_TAG in tags,

@@ -11,17 +11,19 @@ from pathlib import Path
 from typing import Any
 
 from dropedge_lab.datasets.assembly.notes import MisreadWarning
-from dropedge_lab.datasets.folds import ALL, fold_of
+from dropedge_lab.datasets.folds import ALL
+from dropedge_lab.datasets.perturbation import Perturbation
 from dropedge_lab.datasets.summary import remarks
 from dropedge_lab.errors import InputError, NotApplicableError
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.config.arm import OFFERED, arm_of
-from dropedge_lab.lab.config.component import Component, component
+from dropedge_lab.lab.config.component import Component, component, parameters, target_of
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.overrides import LITERAL, PATHS, Dimension, as_argument
 from dropedge_lab.lab.config.schema import OPTIONS, Config
 from dropedge_lab.lab.execution.trial import Trial
 from dropedge_lab.lab.sweep.candidates import fitting_metric, folds_needed
+from dropedge_lab.records import NOISE_SEED
 from dropedge_lab.report.aggregate.selection import is_control
 from dropedge_lab.report.compare.sections import candidate_name
 
@@ -91,7 +93,24 @@ class Cell:
     def dataset(self) -> Component:
         offered = {"data_dir", "download", "preprocessing"}
         node = self.config.dataset | ({"split_index": 0} if self._asks_all_splits else {})
+        node = {key: node[key] for key in node if key not in self._perturbing(self.config)}
         return component("dataset", self.names["dataset"], node, offered)
+
+    @cached_property
+    def perturbation(self) -> Perturbation:
+        """A trial applies it, so `graph` is as it was read."""
+        return Perturbation(**self._perturbing(self.config))
+
+    def _perturbing(self, config: Config) -> dict[str, Any]:
+        """Those of the data set's settings that are no arguments of its loader."""
+        loader = parameters(target_of("dataset", self.names["dataset"], config.dataset))
+        names = asdict(Perturbation()).keys() - loader.keys()
+        return {name: value for name, value in config.dataset.items() if name in names}
+
+    def noise_of(self, repeat: int) -> dict[str, int]:
+        """A search and its reruns share a perturbation. With no search, each seed has its own."""
+        is_shared = self.tuned and self.perturbation and self.perturbation.noise_seed is None
+        return {NOISE_SEED: self.config.seed + repeat} if is_shared else {}
 
     @cached_property
     def graph(self) -> Graph:
@@ -185,6 +204,7 @@ class Cell:
             train=replace(train, select_by="last") if config.fold == ALL else train,
             fold=config.fold,
             seed=config.seed,
+            perturbation=Perturbation(**self._perturbing(config)),
         )
 
     @cached_property
@@ -204,6 +224,11 @@ class Cell:
             raise NotApplicableError(
                 f"method={self.method} sets {key}, which {self.names['model']} does not have."
             )
+        if self.is_candidate and self.perturbation:
+            raise InputError(
+                f"This sweep recommends a model for the data as it is, so it takes no "
+                f"{next(iter(self.perturbation.settings()))}. For a curve, use sweep methods."
+            )
         trial = self.trial()
         trial.check()
         _check_applicable(trial)
@@ -211,7 +236,7 @@ class Cell:
     def refusal(self) -> InputError | None:
         """Why its model, direction or methods cannot work on this graph, if they cannot."""
         self.graph.check_trainable()
-        fold_of(self.graph, self.config.fold)
+        self.trial().on(self.graph)
         model = self.training().build_model()
         # At a drop rate of 0 there would be no sampler to ask.
         rates, directions = self.space.get("drop_rate"), self.space.get("direction")

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from dropedge_lab.datasets.folds import fold_of
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.execution.trial import Outcome, Trial
 from dropedge_lab.lab.storage.entry import Entry
@@ -154,8 +153,7 @@ def training_entry(
 
 def _saved(job: Job) -> dict[str, Any]:
     """Every setting is written out, so that later defaults cannot change what is rebuilt."""
-    cell, graph = job.cell, job.cell.graph
-    task = graph.task.fitted(graph.class_names, graph.labels, fold_of(graph, job.trial.fold).train)
+    cell, task = job.cell, job.trial.on(job.cell.graph).task
     settings = {k: v for k, v in job.trial.settings().items() if not k.endswith("_code")}
     return {
         "settings": cell.data_source() | settings,

@@ -17,7 +17,7 @@ from dropedge_lab.lab.config.sweep_file import SweepFile, read_space
 from dropedge_lab.lab.sweep.candidates import with_direction
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.ignored import note_ignored, skip_idle_depths, without_ignored
-from dropedge_lab.records import CANDIDATES, ESTIMATORS, NO_METHOD, PAPER
+from dropedge_lab.records import CANDIDATES, ESTIMATORS, NO_METHOD, PAPER, PERTURBATIONS
 from dropedge_lab.remarks import say
 
 MAX_CELLS = 10_000
@@ -327,6 +327,9 @@ def _label(
     varying = sorted(varying + ["drop_rate"] * rates_vary)
     for cell in cells:
         cell.axes = {key: cell.values[key] for key in varying if key in cell.values}
+        # Even a fixed perturbation places a cell, since the data's hash does not show it.
+        cell.axes = {k: v for k, v in cell.axes.items() if PERTURBATIONS.get(k, ...) != v}
+        cell.axes |= cell.perturbation.settings()
     # Two recipes, or blocks that set different keys, can still meet in one place.
     places = defaultdict(list)
     for cell in cells:

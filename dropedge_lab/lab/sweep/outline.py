@@ -11,7 +11,7 @@ from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.records import NO_METHOD, NO_SEARCH, Plan
 from dropedge_lab.remarks import say
 from dropedge_lab.report.aggregate.rows import frozen
-from dropedge_lab.report.compare.sections import labelled
+from dropedge_lab.report.aggregate.style import PLAIN
 
 _MOST_NAMES = 4
 
@@ -82,6 +82,6 @@ def cell_name(cell: Cell, method: str = NO_METHOD) -> str:
     """Such as `gcn_b-4 with dropedge on cora`."""
     if cell.is_candidate:
         return f"{cell.title} on {cell.graph.name}"
-    model = labelled(f"{cell.names['model']}-{cell.config.depth}", cell.axes)
+    model = PLAIN.labelled(f"{cell.names['model']}-{cell.config.depth}", cell.axes)
     arm = f" with {method}" * (method != NO_METHOD)
     return f"{model}{arm} on {cell.graph.name}"

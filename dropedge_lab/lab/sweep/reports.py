@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import quote
 
-from dropedge_lab.errors import InputError
+from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.lab.config.schema import COMPARISONS, Options
 from dropedge_lab.lab.storage.database import StoreError
 from dropedge_lab.lab.storage.definition import digest
@@ -17,6 +17,7 @@ from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.records import Experiment
 from dropedge_lab.remarks import say
 from dropedge_lab.report import FORMATS, Reporter, choose_table, report
+from dropedge_lab.report.compare.groups import GROUPS
 
 _LONGEST_FOLDER = 200
 
@@ -35,7 +36,9 @@ def planned_table(options: Options, studies: Iterable[Study], usual: str = "best
     ]
     given = comparisons(options)
     table = choose_table(options.table, plans, format=options.format, usual=usual, **given)
-    if (options.baseline, options.reference, options.by) != (None, None, None):
+    if groups := given.pop("groups"):  # Plans have no test nodes.
+        check_choice("groups", groups, GROUPS)
+    if any(value is not None for key, value in given.items() if key != "margin"):
         report([], plans, table=table, format="html", **given)
     return table
 
@@ -76,18 +79,24 @@ def report_files(reporter: Reporter) -> Iterator[tuple[str, bytes]]:
     yield "report.html", render("best", "html")
     for table in reporter.tables:
         for format in FORMATS.keys() - {"html"}:
-            yield table + FORMATS[format], render(table, format)
-    if "methods" in reporter.tables:
-        yield from plot_files(reporter)
+            yield reporter.stem(table) + FORMATS[format], render(table, format)
+        if table != "depth":
+            yield from plot_files(reporter, table)
 
 
-def plot_files(reporter: Reporter) -> Iterator[tuple[str, bytes]]:
-    """The two plots that go with `table=methods`, as PDF."""
+def plot_files(reporter: Reporter, table: str) -> Iterator[tuple[str, bytes]]:
+    """The plots that go with the table, as PDF."""
+    if table not in ("depth", "curve") and reporter.stem(table) != "methods":
+        return
     from dropedge_lab.figures.canvas import picture
-    from dropedge_lab.figures.methods import method_plots
+    from dropedge_lab.figures.methods import curve_figure, method_plots
 
-    for name, figure in method_plots(reporter.sections).items():
-        yield f"methods_{name}.pdf", picture(figure, "pdf")
+    if table == "methods":
+        figures = {f"methods_{k}": each for k, each in method_plots(reporter.sections).items()}
+    else:
+        figures = {reporter.stem(table): curve_figure(reporter.curves(table))}
+    for name, figure in figures.items():
+        yield f"{name}.pdf", picture(figure, "pdf")
 
 
 def _folder_name(name: str) -> str:

@@ -59,8 +59,9 @@ def studies_of(
             if not cell.tuned:  # With no winners to tell them apart, one reference serves all.
                 has_reference.add(id(cell.alone))
         definition = catalogue.find(cell, protocol)
-        # On varied splits, even an arm with nothing to search follows the searches' splits.
-        is_repeated = (cell.space or (cell.tuned and cell.varies_split)) and not cell.skipped
+        # Even an arm with nothing to search follows the searches' splits and perturbations.
+        varies_data = cell.noise_of(0) or (cell.tuned and cell.varies_split)
+        is_repeated = (cell.space or varies_data) and not cell.skipped
         repeats = min(cell.config.repeats if is_repeated else 1, len(cell.seeds))
         for repeat in range(repeats):
             share = Share(repeat, repeats, cell.seeds[repeat::repeats])
@@ -319,6 +320,7 @@ class Study:
     def _trial(self, number: int, point: Mapping[str, Any]) -> Job:
         # No rerun has this seed, so the luck that made a trial win is not counted again.
         seed = self.cell.config.seed + MAX_SEEDS + self.repeat
+        point = {**point, **self.cell.noise_of(self.repeat)}
         trial = self.cell.training(point)
         ends = checkpoints(trial.train.epochs, often=self._guided)
         earlier = self._earlier_progress(number)
@@ -334,6 +336,7 @@ class Study:
     def _rerun(self, winner: str, point: Mapping[str, Any], method: str, seed: int) -> Job:
         cell = self.arms[method]
         values = {key: point[key] for key in cell.space} | {"seed": seed}
+        values |= cell.noise_of(self.repeat)
         if cell.folds > 1:
             values["fold"] = seed % cell.folds
         return self._job(

@@ -5,7 +5,17 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from dropedge_lab.records import DROPEDGE, NO_METHOD, NO_SEARCH, Place, Plan, Record, with_sampler
+from dropedge_lab.records import (
+    DROPEDGE,
+    NO_METHOD,
+    NO_SEARCH,
+    NOISE_SEED,
+    PERTURBATIONS,
+    Place,
+    Plan,
+    Record,
+    with_sampler,
+)
 from dropedge_lab.report.aggregate.rows import (
     NOT_RUN,
     PLACE_SETTINGS,
@@ -35,7 +45,7 @@ def _with_data_settings(records: Sequence[Record]) -> Iterator[Record]:
     known: dict[str, dict[str, Any]] = defaultdict(dict)
     for record in records:
         own = {k: v for k, v in record.settings.items() if k.startswith("dataset.")}
-        known[record.data_hash] |= own
+        known[record.data_hash] |= {k: own[k] for k in own.keys() - {*PERTURBATIONS, NOISE_SEED}}
     for record in records:
         is_whole = known[record.data_hash].keys() <= record.settings.keys()
         yield (

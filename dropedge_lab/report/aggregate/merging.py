@@ -1,9 +1,11 @@
 """Joins the records of several files or stores, so that a training and a cell count once."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 
+from dropedge_lab.errors import InputError
 from dropedge_lab.records import (
     ENSEMBLE,
     FINISHED,
@@ -78,6 +80,24 @@ def merge(sources: Sequence[Experiment]) -> Experiment:
     distinct = {(_recipe(record), record.seed): record for record in by_id.values()}
     ensembles = {r.run_id: r for source in sources for r in source.records if r.stage == ENSEMBLE}
     return Experiment([*trials, *distinct.values(), *ensembles.values()], plans)
+
+
+def check_joinable(experiments: Mapping[str, Experiment]) -> None:
+    """Refuse experiments that have a data set's name in common, but not its data and split."""
+    versions: dict[str, dict[str, set[tuple[str, str]]]] = defaultdict(lambda: defaultdict(set))
+    for name, (records, _) in experiments.items():
+        for record in records:
+            split = record.split + ", varied" * record.varied_split
+            versions[record.dataset][name].add((split, record.data_hash))
+    for dataset, own in versions.items():
+        for first, second in combinations(own, 2):
+            if own[first].isdisjoint(own[second]):
+                (ours, _), (theirs, _) = min(own[first]), min(own[second])
+                how = f"splits ({ours}; {theirs})" if ours != theirs else "data or test nodes"
+                raise InputError(
+                    f"{first} and {second} cannot be joined: they have different {how} for "
+                    f"{dataset}. Report each alone, or run them with the same dataset.* settings."
+                )
 
 
 def _searched_cells(sources: Sequence[Experiment]) -> list[list[_Version]]:

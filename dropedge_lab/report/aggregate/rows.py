@@ -2,13 +2,22 @@
 
 import math
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean, stdev
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from dropedge_lab.records import FAILED, FINISHED, NO_METHOD, Place, Record, sampler_of
+from dropedge_lab.records import (
+    FAILED,
+    FINISHED,
+    NO_METHOD,
+    PERTURBATIONS,
+    Place,
+    Record,
+    sampler_of,
+)
 from dropedge_lab.report.aggregate.scale import Scale, has_collapsed, scale_of, standing
+from dropedge_lab.report.aggregate.style import PLAIN, Style
 
 OK, PARTIAL, NOT_RUN, SKIPPED, DROPPED = "ok", "partial", "not run", "skipped", "dropped"
 UNSCORED = "no predictions"
@@ -17,6 +26,19 @@ PLACE_SETTINGS = frozenset(
     {"dataset", "split", "model", "depth", "method", "metric", "drop_rate", "seed"}
 )
 _Place = TypeVar("_Place", bound=Place)
+
+
+class NodeGroup(NamedTuple):
+    """Some test nodes, such as those whose `degree` is `3–4`; `size` of them on the mean split."""
+
+    order: int
+    by: str
+    value: str
+    size: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.by} {self.value}"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -34,6 +56,8 @@ class Row(Place):
     chosen_by: the metric of its validation scores, if its test scores are in another. `trivial` is
             then the trivial predictor's validation score in that other metric.
     command: that of the sweep which asked for it, if it is known.
+    data:   the axes that change its data, which `axes` then lacks.
+    group:  if it is scored on only some of the test nodes, which.
     """
 
     status: str
@@ -48,6 +72,9 @@ class Row(Place):
     chosen_by: str = ""
     trivial: float | None = None
     command: str = ""
+    data: Mapping[str, Any] = field(default_factory=dict)
+    group: NodeGroup | None = None
+    style: Style = PLAIN
 
     # Rows key dictionaries by identity; the inherited comparison would fail on `axes`.
     __eq__ = object.__eq__
@@ -57,6 +84,21 @@ class Row(Place):
     def arm(self) -> str:
         """The method, under the name that JSON and CSV give it."""
         return "original" if self.is_original else self.method
+
+    @property
+    def method_name(self) -> str:
+        return self.style.method(self.method)
+
+    @property
+    def conditions(self) -> dict[str, Any]:
+        """Its `data`, less the perturbations that do nothing."""
+        return {
+            key: value for key, value in self.data.items() if PERTURBATIONS.get(key, ...) != value
+        }
+
+    @property
+    def is_perturbed(self) -> bool:
+        return not PERTURBATIONS.keys().isdisjoint(self.conditions)
 
     @property
     def is_original(self) -> bool:

@@ -1,11 +1,11 @@
 """From everything recorded to the rows that are current, and to the one best run."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from operator import attrgetter
 
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.records import ENSEMBLE, ESTIMATORS, NO_METHOD, NO_SEARCH, SINGLE, Plan, Record
+from dropedge_lab.report.aggregate.data_axes import with_data_axes
 from dropedge_lab.report.aggregate.grids import plain_rows
 from dropedge_lab.report.aggregate.rows import Row, best_by_validation
 from dropedge_lab.report.aggregate.scale import metric_named
@@ -32,15 +32,7 @@ def summarize(records: Iterable[Record], plans: Iterable[Plan] = ()) -> list[Row
         [record for record in ended if record.stage == SINGLE],
         [plan for plan in asked if plan.protocol == NO_SEARCH],
     )
-    # A cell with no runs belongs with the latest data of its name.
-    rows.sort(key=attrgetter("time"))
-    latest = {(r.dataset, r.split, r.protocol): r.data_hash for r in rows if r.data_hash}
-    return [
-        row
-        if row.data_hash
-        else replace(row, data_hash=latest.get((row.dataset, row.split, row.protocol), ""))
-        for row in rows
-    ]
+    return with_data_axes(sorted(rows, key=attrgetter("time")))
 
 
 def narrow(rows: list[Row], **wanted: str | Iterable[str] | None) -> list[Row]:
@@ -81,6 +73,7 @@ def best_run(
     datasets = sorted({row.dataset for row in rows})
     if len(datasets) > 1:
         raise InputError(f"There are runs on {', '.join(datasets)}; choose one with dataset=.")
+    rows = [row for row in rows if not row.is_perturbed] or rows
     latest = comparison_key(max(rows, key=attrgetter("time")))
     rows = [row for row in rows if comparison_key(row) == latest]
     if has_layers:

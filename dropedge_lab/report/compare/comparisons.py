@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
-from dropedge_lab.records import FAILED, PAPER, SINGLE
+from dropedge_lab.records import FAILED, NO_METHOD, PAPER, SINGLE
 from dropedge_lab.report.aggregate.rows import OK, UNSCORED, Row, best_by_validation
 from dropedge_lab.report.aggregate.selection import CONTROLS
 from dropedge_lab.report.compare import gain
 from dropedge_lab.report.compare.gain import INCOMPLETE, MARGIN, Comparison, Runs
-from dropedge_lab.report.compare.sections import Section, labelled, setting_text
+from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.compare.sides import Side, choose_reference, nearest, sides_of
 
 _Key = TypeVar("_Key")
@@ -95,6 +95,12 @@ class Comparisons:
             if side.settings[by] != self.reference and (found := nearest(side, references, by))
         }
 
+    @property
+    def reference_name(self) -> str:
+        style, is_named = self.sections[0].style, self.by in ("method", "model")
+        is_alone = self.reference == NO_METHOD
+        return (style.value if is_named or is_alone else style.setting)(self.by, self.reference)
+
     @cached_property
     def at_best(self) -> dict[Row, Contrast]:
         """Each side at its best by validation, of the depths that both ran."""
@@ -120,9 +126,10 @@ class Comparisons:
         pools: dict[tuple[str, str], list[Side]] = defaultdict(list)
         for side, (other, *_) in self._against.items():
             # A `setup` marks a search from before the data or the settings changed.
-            if "setup" not in side.settings:
+            if "setup" not in side.settings and not side.rows[0].group:
                 own = {k: v for k, v in side.settings.items() if k not in other.settings}
-                name = labelled(setting_text(side.settings[self.by]), own)
+                style = side.section.style
+                name = style.labelled(style.value(self.by, side.settings[self.by]), own)
                 pools[side.section.protocol, name].append(side)
         found = judged(
             {

@@ -1,7 +1,7 @@
 """The values of one setting as they are ranked: on each data set, for each backbone."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,28 +10,23 @@ from dropedge_lab.records import NO_METHOD, NO_SEARCH
 from dropedge_lab.report.aggregate.rows import OK, Row, best_by_validation, frozen
 from dropedge_lab.report.aggregate.scale import standing
 from dropedge_lab.report.aggregate.statistics import ranks
+from dropedge_lab.report.aggregate.style import Style
 from dropedge_lab.report.compare.comparisons import Comparisons
-from dropedge_lab.report.compare.sections import (
-    Section,
-    labelled,
-    method_order,
-    setting_text,
-    value_order,
-)
+from dropedge_lab.report.compare.sections import Section, name_order, value_order
 from dropedge_lab.report.compare.sides import Side
-from dropedge_lab.report.published import paper_order
 
 
 @dataclass(frozen=True, eq=False)
 class Contender:
     """One value of the setting.
 
-    label:  the value, and its other settings where some of its ranking's contenders lack them.
+    rest:   its other settings, where some of its ranking's contenders lack them.
     rows:   in each section, the best by validation of the rows that are compared, if any is.
     others: any further row that is compared, or that validation prefers to those.
     """
 
-    label: str
+    value: Any
+    rest: Mapping[str, Any]
     sides: Sequence[Side]
     rows: Mapping[Section, Row]
     others: Sequence[tuple[Section, Row]]
@@ -48,6 +43,19 @@ class Ranking:
     protocol: str
     shared: Mapping[str, Any]
     contenders: Sequence[Contender]
+
+    @property
+    def style(self) -> Style:
+        return self.contenders[0].sides[0].section.style
+
+    def name(self, without: Container[str] = ()) -> str:
+        """As in `gcn_b + PairNorm model.hidden=64`."""
+        rest = {key: value for key, value in self.shared.items() if key not in without}
+        names = {key: rest.pop(key) for key in ("model", "method") if key in rest}
+        if "model" in names and names.get("method") == NO_METHOD:
+            del names["method"]
+        shown = " + ".join(map(self.style.value, names, names.values()))
+        return self.style.labelled(shown, rest).strip()
 
     def finished(self, section: Section) -> dict[Contender, Row]:
         """The rows that lack no seed. Each is its contender's best of the depths that all ran."""
@@ -77,7 +85,7 @@ def rankings(sections: Sequence[Section], comparisons: Comparisons) -> list[Rank
     groups: dict[tuple[Any, ...], list[Side]] = defaultdict(list)
     for side in comparisons.sides:
         if (row := side.rows[0]) in shown:
-            model = paper_order("" if by == "model" else row.model)
+            model = name_order(row.style, "" if by == "model" else row.model)
             groups[row.protocol, model, row.axes.get("setup", "")].append(side)
     compared = {row for each in comparisons.at_best.values() for row in each.pairs[0]}
     return [ranking for key in sorted(groups) for ranking in _rankings(groups[key], by, compared)]
@@ -88,7 +96,7 @@ def _rankings(sides: list[Side], by: str, compared: set[Row]) -> Iterator[Rankin
     known = [s for s in sides if any(r.protocol != NO_SEARCH or r.has_run for r in s.rows)]
     names = set.intersection(*({*side.settings} for side in known or sides)) - {by}
     found: dict[Hashable, dict[Hashable, list[Side]]] = defaultdict(lambda: defaultdict(list))
-    for side in sorted(sides, key=lambda side: _order(by, side.settings[by])):
+    for side in sorted(sides, key=lambda side: _order(side, by)):
         shared = {name: value for name, value in side.settings.items() if name in names}
         found[frozen(shared)][frozen(side.settings)].append(side)
     for members in found.values():
@@ -109,13 +117,15 @@ def _contender(sides: list[Side], by: str, shared: set[str], compared: set[Row])
         others += [(section, row) for row in own if row in {best, *used} - {rows[section]}]
     settings = sides[0].settings
     rest = {name: value for name, value in settings.items() if name not in {by, *shared}}
-    return Contender(labelled(setting_text(settings[by]), rest), sides, rows, others)
+    return Contender(settings[by], rest, sides, rows, others)
 
 
 def _standing(row: Row) -> float:
     return standing(row.scale.metric, row.test_mean or 0)
 
 
-def _order(by: str, value: Any) -> tuple[bool, Any]:
-    orders = {"method": method_order, "model": paper_order}
-    return value != NO_METHOD, orders.get(by, value_order)(value)
+def _order(side: Side, by: str) -> tuple[Any, ...]:
+    style, value = side.section.style, side.settings[by]
+    if by == "method":
+        return style.method_order(value)
+    return name_order(style, value) if by == "model" else (value != NO_METHOD, value_order(value))

@@ -13,7 +13,7 @@ from dropedge_lab.records import FINISHED, Record
 from dropedge_lab.report.aggregate.rows import own_settings, varying
 from dropedge_lab.report.aggregate.scale import metric_named
 from dropedge_lab.report.aggregate.statistics import holm
-from dropedge_lab.report.compare.sections import setting_text
+from dropedge_lab.report.aggregate.style import setting_text
 
 MIN_TRIALS = 10
 # Numbers that take more values than this are compared in three ranges.

@@ -31,7 +31,7 @@ def rescored(rows: Sequence[Row], metric: str, shown: Collection[str]) -> list[R
                 f"metric={metric} does not fit the task of {row.dataset}, which is {task.name};"
                 f" choose one of {', '.join(task.metrics)}{narrow}."
             )
-        found.append(_row(row, metric) if metric in {*task.metrics} - {row.metric} else row)
+        found.append(scored_by(row, metric) if metric in {*task.metrics} - {row.metric} else row)
     if {row.status for row in found if row.n} == {UNSCORED}:
         raise InputError(
             f"metric={metric} needs the runs' predictions, and these runs have none that it can"
@@ -50,7 +50,7 @@ def _task(row: Row) -> Task:
     return next(fitting, TASKS["classes"])()
 
 
-def _row(row: Row, metric: str) -> Row:
+def scored_by(row: Row, metric: str) -> Row:
     runs = {run.run_id: _run(run, metric) for run in row.runs}
     trivial = None if METRICS[metric].is_percentage else mean(_trivial(r, metric) for r in row.runs)
     # A mean over only some of the runs would not be this row's.
@@ -62,7 +62,7 @@ def _row(row: Row, metric: str) -> Row:
         return replace(
             each,
             metric=metric,
-            chosen_by=row.metric,
+            chosen_by=row.val_metric,
             trivial=trivial,
             status=each.status if is_whole or not each.n else UNSCORED,
             runs=tuple(runs.get(run.run_id, run) for run in each.runs),

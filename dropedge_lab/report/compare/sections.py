@@ -1,14 +1,13 @@
 """Groups rows for comparison: a `Section` for each data set, with a `Line` for each model."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
-from typing import Any
+from typing import Any, Protocol
 
-from dropedge_lab.records import DROPEDGE, ESTIMATORS, NO_METHOD
+from dropedge_lab.records import ESTIMATORS, NO_METHOD
 from dropedge_lab.report.aggregate.rows import (
     Row,
     belongs_to_method,
@@ -17,29 +16,50 @@ from dropedge_lab.report.aggregate.rows import (
     original_of,
 )
 from dropedge_lab.report.aggregate.scale import Scale, scale_of, shared_scale
+from dropedge_lab.report.aggregate.style import PLAIN, Style, setting_text
 from dropedge_lab.report.published import paper_order
 
 BEST = -1  # stands for "the best depth" where a depth is expected
-_PAPERS_NAMES = {NO_METHOD: "Original", DROPEDGE: "DropEdge", "dropnode": "DropNode"}
+
+
+class Compared(Protocol):
+    @property
+    def reference(self) -> Row: ...
 
 
 @dataclass(frozen=True, eq=False)
 class Line:
     """One comparison at every depth: a model alone, and with one method.
 
-    label:  the model and its grid axes. Lines with the same label share the original arm.
-    name:   what tells it from the section's other lines.
+    axes:   those of the original arm. Lines with the same model and axes share that arm.
     method: `none` if the model only ran alone.
     own:    the axes that only the method has, such as one of a plain grid's several drop rates.
-    rows:   by method and depth.
+    rows:   by method and depth or, in a `Curve`, by method and the value of its setting.
+    names_method: whether its section has other methods.
     """
 
     model: str
-    label: str
-    name: str
+    axes: Mapping[str, Any]
     method: str
     own: Mapping[str, Any]
-    rows: Mapping[tuple[str, int], Row]
+    rows: Mapping[tuple[str, Any], Row]
+    style: Style
+    names_method: bool
+
+    @cached_property
+    def label(self) -> str:
+        """The model and its axes."""
+        return self.style.labelled(self.style.of(self.model), self.axes)
+
+    @property
+    def name(self) -> str:
+        """What tells it from the section's other lines."""
+        has_method = self.names_method and self.method != NO_METHOD
+        return self._with_method if has_method else self.style.labelled(self.label, self.own)
+
+    @property
+    def _with_method(self) -> str:
+        return self.style.labelled(f"{self.label} + {self.style.method(self.method)}", self.own)
 
     @property
     def originals(self) -> list[Row]:
@@ -49,23 +69,28 @@ class Line:
     def treated(self) -> list[Row]:
         return [row for row in self.rows.values() if not row.is_original]
 
-    def pair(self, depth: int) -> tuple[Row | None, Row | None]:
+    def pair(self, depth: Any) -> tuple[Row | None, Row | None]:
         """The original's row and the method's."""
         treated = None if self.method == NO_METHOD else self.rows.get((self.method, depth))
         return self.rows.get((NO_METHOD, depth)), treated
 
     def name_of(self, row: Row) -> str:
         """The name to print beside one of the line's rows and its arm."""
-        return self.label if row.is_original else labelled(self.label, self.own)
+        return self.label if row.is_original else self.style.labelled(self.label, self.own)
 
     def full_name(self, row: Row) -> str:
         """As in `gcn_b + DropEdge`, or `gcn_b` for the original arm."""
-        return self.label if row.is_original else _with_method(self.label, self.method, self.own)
+        return self.label if row.is_original else self._with_method
 
     def at_best_depth(self) -> "Line":
         """Keep each arm at its own best depth by validation."""
         arms = (self.originals, self.treated)
         return self.with_best(best_by_validation(rows) for rows in arms if rows)
+
+    def as_compared(self, gains: Mapping[Row, Compared]) -> "Line":
+        """Keep the two rows that are set against each other; if none are, each arm's best."""
+        pair = next(((gains[row].reference, row) for row in self.treated if row in gains), None)
+        return self.with_best(pair) if pair else self.at_best_depth()
 
     def with_best(self, rows: Iterable[Row]) -> "Line":
         return replace(self, rows={(row.method, BEST): row for row in rows})
@@ -75,15 +100,27 @@ class Line:
 class Section:
     """Lines that may be compared: the same data, split, metric and protocol.
 
-    name: the data set's, with the data's hash if the name stands for more than one.
+    details: what tells it from others of its data set, such as a `dataset.*` axis, by name.
     """
 
-    name: str
+    dataset: str
+    details: Mapping[str, str]
+    style: Style
     split: str
     metric: str
     protocol: str
     chosen_by: str
     lines: list[Line]
+
+    @property
+    def name(self) -> str:
+        details = f" ({', '.join(self.details.values())})" if self.details else ""
+        return self.style.of(self.dataset) + details
+
+    @property
+    def key(self) -> str:
+        """For a table's label."""
+        return " ".join([self.dataset, *self.details.values()])
 
     @property
     def rows(self) -> list[Row]:
@@ -99,8 +136,9 @@ class Section:
         return scale_of(self.chosen_by or self.metric)
 
     @property
-    def depths(self) -> list[int]:
-        return sorted({depth for line in self.lines for _, depth in line.rows})
+    def depths(self) -> list[Any]:
+        """In a `Curve`, the values of its setting."""
+        return sorted({depth for line in self.lines for _, depth in line.rows}, key=value_order)
 
     def name_of(self, row: Row) -> str:
         """As in `gcn_b + DropEdge at depth 4 on cora`."""
@@ -136,52 +174,41 @@ class Section:
 
 def arrange(rows: Iterable[Row]) -> list[Section]:
     """Group rows into sections, in an order that does not depend on when they ran."""
-    keys: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+    keys: dict[tuple[Any, ...], list[Row]] = defaultdict(list)
     for row in sorted(rows, key=_order):
-        key = row.dataset, row.split, row.metric, row.protocol, row.chosen_by, row.data_hash
-        keys[key].append(row)
-    versions, choices = Counter(key[:5] for key in keys), Counter(key[:4] for key in keys)
+        place = row.dataset, row.split, row.metric, row.protocol, frozen(row.data), row.group
+        keys[place, row.chosen_by, row.data_hash].append(row)
+    versions, choices = Counter(key[:2] for key in keys), Counter(key[0] for key in keys)
     sections = []
-    for place, members in keys.items():
-        name, split, metric, protocol, chosen_by, data_hash = place
-        name += f" (data {data_hash[:8]})" * (versions[place[:5]] > 1)
-        name += f" (chosen by {chosen_by or metric})" * (choices[place[:4]] > versions[place[:5]])
-        sections.append(Section(name, split, metric, protocol, chosen_by, list(_lines(members))))
+    for (place, chosen_by, data_hash), members in keys.items():
+        row, style = members[0], members[0].style
+        details = {key: _condition(style, key, value) for key, value in row.conditions.items()}
+        if versions[place, chosen_by] > 1:
+            details["data"] = f"data {data_hash[:8]}"
+        if choices[place] > versions[place, chosen_by]:
+            details["chosen_by"] = f"chosen by {chosen_by or row.metric}"
+        if row.group:
+            details["group"] = row.group.name
+        kind = row.split, row.metric, row.protocol, chosen_by
+        sections.append(Section(row.dataset, details, style, *kind, list(_lines(members))))
     return sections
 
 
-def setting_text(value: Any) -> str:
-    """A setting as it is typed on the command line."""
-    if isinstance(value, str):
-        return value
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+def _condition(style: Style, key: str, value: Any) -> str:
+    text = style.setting(key, f"{value:g}" if isinstance(value, float) else value)
+    return text.removeprefix("dataset.")
 
 
 def candidate_name(model: str, depth: int, method: str, axes: Mapping[str, Any]) -> str:
     """Such as `trees leaves=4` or `gcn_b-2 with dropedge`. Only a network's depth is in layers."""
     short = {key.rpartition(".")[2]: value for key, value in axes.items()}
-    name = labelled(model if model in ESTIMATORS else f"{model}-{depth}", short)
+    name = PLAIN.labelled(model if model in ESTIMATORS else f"{model}-{depth}", short)
     return name + f" with {method}" * (method != NO_METHOD)
-
-
-def labelled(name: str, settings: Mapping[str, Any]) -> str:
-    """A name followed by settings, as in `gcn_b model.hidden=64`."""
-    return " ".join([name, *(f"{key}={setting_text(value)}" for key, value in settings.items())])
-
-
-def arm_name(method: str) -> str:
-    """What the tables in the papers' layout call a method."""
-    return _PAPERS_NAMES.get(method, method)
 
 
 def value_order(value: Any) -> tuple[int, Any]:
     """Sorts numbers by size, and then everything else as text."""
     return (0, value) if isinstance(value, int | float) else (1, setting_text(value))
-
-
-def method_order(name: str) -> tuple[bool, bool, str]:
-    """Sorts DropEdge first, and combinations last."""
-    return name != DROPEDGE, "+" in name, name
 
 
 def _lines(rows: list[Row]) -> Iterator[Line]:
@@ -191,19 +218,14 @@ def _lines(rows: list[Row]) -> Iterator[Line]:
         apart = len({anchor.beside for anchor, _ in families}) > 1
         for anchor, members in families:
             beside = {"beside": anchor.beside} if apart and anchor.beside else {}
-            label = labelled(model, beside | dict(sorted(anchor.axes.items())))
+            line = partial(Line, model, beside | dict(sorted(anchor.axes.items())))
             originals = [row for row in members if row.is_original]
             treated = [row for row in members if not row.is_original]
             if not treated:
-                yield Line(model, label, label, NO_METHOD, {}, _by_depth(originals))
+                yield line(NO_METHOD, {}, _by_depth(originals), anchor.style, several)
             for own, variant in _variants(treated, anchor):
-                method = variant[0].method
-                name = _with_method(label, method, own) if several else labelled(label, own)
-                yield Line(model, label, name, method, own, _by_depth(originals + variant))
-
-
-def _with_method(label: str, method: str, own: Mapping[str, Any]) -> str:
-    return labelled(f"{label} + {arm_name(method)}", own)
+                both = _by_depth(originals + variant)
+                yield line(variant[0].method, own, both, anchor.style, several)
 
 
 def _by_depth(rows: list[Row]) -> dict[tuple[str, int], Row]:
@@ -226,7 +248,7 @@ def _families(rows: list[Row]) -> list[tuple[Row, list[Row]]]:
 def _variants(rows: list[Row], anchor: Row) -> Iterator[tuple[dict[str, Any], list[Row]]]:
     """Split rows into runs of depths, each with the settings that set it apart from `anchor`."""
     variants: dict[Hashable, list[Row]] = defaultdict(list)
-    for row in sorted(rows, key=lambda row: method_order(row.method)):
+    for row in sorted(rows, key=lambda row: row.style.method_order(row.method)):
         variants[row.method, _variant(row)].append(row)
     for members in variants.values():
         axes = members[0].axes
@@ -242,7 +264,15 @@ def _variant(row: Row) -> Hashable:
     return row.beside, frozen(row.axes)
 
 
+def name_order(style: Style, name: str) -> tuple[Any, ...]:
+    """Sorts data sets and backbones as the style lists them, and then as the papers do."""
+    return style.place(name), *paper_order(name)
+
+
 def _order(row: Row) -> tuple[Any, ...]:
-    axes = [(name, value_order(value)) for name, value in sorted(row.axes.items())]
-    key = paper_order(row.dataset), row.split, row.metric, row.protocol, row.data_hash
-    return *key, paper_order(row.model), bool(row.beside), method_order(row.beside), axes, row.depth
+    style = row.style
+    data, axes = ([(k, value_order(v)) for k, v in sorted(x.items())] for x in (row.data, row.axes))
+    kind = name_order(style, row.dataset), row.split, row.metric, row.protocol
+    nodes = data, row.data_hash, row.group or ()
+    beside = bool(row.beside), style.method_order(row.beside)
+    return *kind, *nodes, name_order(style, row.model), *beside, axes, row.depth

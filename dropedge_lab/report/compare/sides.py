@@ -10,7 +10,8 @@ from typing import Any
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.records import DROPEDGE, NO_METHOD, NO_SEARCH, with_sampler
 from dropedge_lab.report.aggregate.rows import Row, belongs_to_method, frozen
-from dropedge_lab.report.compare.sections import Line, Section, setting_text
+from dropedge_lab.report.aggregate.style import setting_text
+from dropedge_lab.report.compare.sections import Line, Section
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,8 @@ def sides_of(sections: Sequence[Section], by: str) -> list[Side]:
     shown = [(section, line, row) for section in sections for line, _, row in section.shown()]
     axes = {name for _, _, row in shown for name in row.axes} - {"setup"}
     choices = ["method", "model", "depth", "sampler", "drop_rate", *sorted(axes)]
+    if any(by in row.data for _, _, row in shown):
+        raise InputError(f"{by} changes the data, so it makes columns; see table=curve along={by}.")
     check_choice(
         "by names a setting that the sweep varied, as model.hidden=16,64 does, so it",
         by,

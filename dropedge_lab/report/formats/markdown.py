@@ -14,7 +14,7 @@ def as_markdown(report: Report, level: int = 3) -> str:
     """Write each table under a heading of this `level`, and then the shared notes."""
     tables = (table.with_text(escape, "**{}**") for table in report.tables)
     paragraphs = [text for table in tables for text in _paragraphs(table, level)]
-    paragraphs += map(escape, report.notes)
+    paragraphs += map(escape, [*report.notes, *report.advice])
     if report.commands:
         paragraphs += ["To settle more:", *(f"    {printable(c)}" for c in report.commands)]
     return "\n\n".join(paragraphs) + "\n"
@@ -32,7 +32,7 @@ def _paragraphs(table: Table, level: int) -> Iterator[str]:
         rows += group.rows
     if table.groups:
         yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    yield from table.notes
+    yield from table.footnotes
     for about, command in table.commands:
         yield about
         yield f"    {printable(command)}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from dropedge_lab.report.table import Report, Table, is_bold, printable, wrap
+from dropedge_lab.report.table import Report, Table, printable, wrap
 
 _GAP = 2
 _LABEL_SHARE = 4  # in a table that is too wide, a label wraps at this fraction of the width
@@ -10,8 +10,7 @@ _LABEL_SHARE = 4  # in a table that is too wide, a label wraps at this fraction 
 
 def as_text(report: Report, width: int) -> str:
     paragraphs = [lines for table in report.tables for lines in _paragraphs(table, width)]
-    has_bold = any(is_bold(text) for table in report.tables for row in table.rows for text in row)
-    paragraphs.append(_notes([*report.notes, *["Asterisks stand for bold."] * has_bold], width))
+    paragraphs.append(_notes([*report.notes, *report.advice], width))
     if report.commands:
         paragraphs.append(["To settle more:", *(f"  {printable(c)}" for c in report.commands)])
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines) + "\n"
@@ -27,7 +26,7 @@ def _paragraphs(table: Table, width: int) -> Iterator[list[str]]:
         widths = _widths(grid, label_limit=width // _LABEL_SHARE)
     for columns in grid.panels(widths, room) if grid.rows else ():
         yield _grid(grid.with_columns(columns), [widths[column] for column in columns], width)
-    yield _notes(table.notes, width)
+    yield _notes(table.footnotes, width)
     for about, command in table.commands:
         # A command stays on one line, to be copied.
         yield [*wrap(about, width), f"  {printable(command)}"]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from dropedge_lab.report.aggregate.rows import Row
 from dropedge_lab.report.compare.comparisons import Contrast
-from dropedge_lab.report.compare.sections import Section, arm_name
+from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.table import Group, Table
 
@@ -20,7 +20,7 @@ def baseline_table(
         if each := contrasts.get(row):
             text = f"{cells.gain_with_interval(each, n)} {each.verdict or ''}".strip()
             text += f" (depth {row.depth} against {each.reference.depth})" * best
-            own = gaps.setdefault((line.name_of(row), arm_name(row.method)), {})
+            own = gaps.setdefault((line.name_of(row), row.method_name), {})
             own[columns[0] if best else str(row.depth)] = text
     rows = [[*names, *(own.get(column, "") for column in columns)] for names, own in gaps.items()]
     where = "each at its best of the depths that both ran" if best else "at the same depth"
@@ -42,8 +42,9 @@ def baseline_table(
     return Table(
         captions.title(section, f"{captions.test_score(section)} against {baseline}"),
         f"{caption} {captions.method(section, statistic='Mean')}",
-        ["Model", "Arm", *columns],
+        ["Model", "Method", *columns],
         [Group(rows)],
         labels=2,
         notes=notes,
+        key=f"{section.key} baseline",
     ).without_blanks()

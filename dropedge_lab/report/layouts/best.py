@@ -34,14 +34,14 @@ def best_report(
         notes = [captions.SHARED_DEPTHS_NOTE] * (not is_even) + captions.problems(whole)
         tables.append(replace(_table(section, gains), notes=notes))
         if baseline:
-            tables.append(baseline_table(whole, baseline.reference, gaps, best=True))
+            tables.append(baseline_table(whole, baseline.reference_name, gaps, best=True))
         comparable[whole.split, whole.metric, whole.protocol].append(whole.at_best_depth())
     tables += [_side_by_side(several) for several in comparable.values() if len(several) > 1]
 
     rows = [*dict.fromkeys([*rows_of(chosen), *(row for row in rows_of(sections) if row in gaps)])]
     data = [flatten(row, gains, against_baseline(gaps.get(row)), best=True) for row in rows]
     pools = pools_in((each for each in sections if each.protocol == FAIR), methods)
-    tables += [pooled_table(pools, "Method", "Original")] if pools else []
+    tables += [pooled_table(pools, "Method", methods.reference_name)] if pools else []
     notes = captions.legend(chosen, has_gains=any(row in gains for row in rows))
     shown = [own[row] for own in (gains, gaps) for row in rows if row in own]
     return explained(Report(tables, notes, data), shown + pools)
@@ -49,17 +49,14 @@ def best_report(
 
 def _lines(section: Section, gains: Mapping[Row, Contrast]) -> Iterator[Line]:
     """Each line as it is compared; then any row that validation prefers, which has no partner."""
-    for label, family in section.by_label():
-        compared = []
-        for line in family.lines:
-            pairs = (gains[row].pairs[0][::-1] for row in line.treated if row in gains)
-            pair = next(pairs, None)
-            compared.append(line.with_best(pair) if pair else line.at_best_depth())
+    for _, family in section.by_label():
+        compared = [line.as_compared(gains) for line in family.lines]
         yield from compared
         shown = set(family.with_lines(compared).rows)
         for line, _, row in family.at_best_depth().shown():
             if row not in shown:
-                yield replace(line.with_best([row]), name=label if row.is_original else line.name)
+                own = {} if row.is_original else line.own
+                yield replace(line.with_best([row]), method=row.method, own=own)
 
 
 def _table(section: Section, gains: Mapping[Row, Contrast]) -> Table:
@@ -82,14 +79,15 @@ def _table(section: Section, gains: Mapping[Row, Contrast]) -> Table:
         f"{captions.method(section)} {captions.DEPTH_NOTE}",
         [
             "Model",
-            "Original",
+            cells.original(section),
             ours,
             "Gain [95% CI]",
             "Verdict",
-            "Published Original",
+            f"Published {cells.original(section)}",
             f"Published {theirs}",
         ],
         [Group(rows)],
+        key=section.key,
     ).without_blanks()
 
 
@@ -109,6 +107,7 @@ def _side_by_side(sections: list[Section]) -> Table:
         f"{captions.method(*sections)} {captions.DEPTH_NOTE}",
         ["Model", *(section.name for section in sections)],
         [Group([[name, *texts] for name, texts in group.items()]) for group in groups.values()],
+        key="all",
     ).without_blanks()
 
 

@@ -64,7 +64,8 @@ def _table(section: Section, shares: dict[str, float]) -> Table:
         [Group(lines)],
         labels=2,
         right=True,
-        notes=notes + captions.collapse_note(rows),
+        notes=notes,
+        key=section.key,
     ).without_blanks()
 
 

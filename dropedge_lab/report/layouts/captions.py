@@ -5,12 +5,11 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from textwrap import shorten
 
-from dropedge_lab.records import DROPEDGE, FAIR, NO_METHOD, NO_SEARCH, PAPER
+from dropedge_lab.records import DROPEDGE, FAIR, NO_SEARCH, PAPER
 from dropedge_lab.report.aggregate.rows import (
     DROPPED,
     NOT_RUN,
     PARTIAL,
-    SKIPPED,
     UNSCORED,
     Row,
     belongs_to_method,
@@ -18,8 +17,8 @@ from dropedge_lab.report.aggregate.rows import (
 )
 from dropedge_lab.report.aggregate.scale import Scale
 from dropedge_lab.report.compare.comparisons import Contrast
-from dropedge_lab.report.compare.sections import BEST, Section, arm_name
-from dropedge_lab.report.layouts.cells import COLLAPSED, NO_SUCH_DEPTH, treatment, usual_n
+from dropedge_lab.report.compare.sections import BEST, Section
+from dropedge_lab.report.layouts.cells import original, treatment, usual_n
 from dropedge_lab.report.published import QUOTED, TABLE_4, published
 
 SAME_ANSWER = "giving every node the same answer"
@@ -29,8 +28,8 @@ SHARED_DEPTHS_NOTE = (
 )
 DEPTH_NOTE = "The number in parentheses is the depth, chosen by mean validation score."
 _PROTOCOLS = {
-    FAIR: "Original and {0} are tuned separately",
-    PAPER: "Original reuses the hyper-parameters chosen for {0}, which favours {0}",
+    FAIR: "{1} and {0} are tuned separately",
+    PAPER: "{1} reuses the hyper-parameters chosen for {0}, which favours {0}",
 }
 _MAX_NAMED = 6  # cells named in one note
 
@@ -65,28 +64,28 @@ def trivial_answer(rows: Iterable[Row], verb: str) -> str:
 
 
 def method(*sections: Section, statistic: str = "Mean ± sd", rule: str = "") -> str:
-    """The caption: protocol, number of trials and number of seeds. Sections share a protocol.
+    """The caption: the tuning, and the numbers of trials and seeds. Sections share a protocol.
 
     rule: replaces the usual words on how the protocol treats the arms.
     """
     protocol, treated = sections[0].protocol, treatment(*sections)
     shown = [row for section in sections for row in section.rows if row.n]
     if protocol == NO_SEARCH:
-        alone = "at drop rate 0" if treated == arm_name(DROPEDGE) else "with no method"
-        rule = rule or f"Original is the same model {alone}"
-        how = f"Protocol none, no search: {rule}."
+        is_dropedge = treated == sections[0].style.method(DROPEDGE)
+        alone = "at drop rate 0" if is_dropedge else "with no method"
+        how = f"No search: {rule or f'{original(sections[0])} is the same model {alone}'}."
     else:
         counts = [row.trials for row in shown or sections[0].rows if row.trials]
         if not rule and len({row.method for section in sections for row in section.rows}) == 1:
             rule = f"no comparison with and without {treated}"
         elif protocol == FAIR and shown and not counts:
             rule = "every arm runs fixed settings"
-        rule = rule or _PROTOCOLS[protocol].format(treated)
-        budget = f"{_between(counts, 'trial')} per search" if counts else "no search"
+        rule = rule or _PROTOCOLS[protocol].format(treated, original(sections[0]))
+        budget = f"{_between(counts, 'trial')} per search" if counts else ""
         if any(row.searches > 1 for row in shown):
             searches = [row.searches for row in shown if row.searches]
-            budget += f", {_between(searches, 'search', 'searches')} in each arm"
-        how = f"Protocol {protocol}, {budget}: {rule}."
+            budget += f" and {_between(searches, 'search', 'searches')} in each arm"
+        how = f"With {budget}: {rule}." if counts else f"No search: {rule}."
     if not shown:
         return f"{how} No seed has finished."
     n = usual_n(shown)
@@ -107,6 +106,7 @@ def _classes(rows: Sequence[Row]) -> str:
     """Sentences that name the class behind a model such as `pyg`, unless the rows' labels do."""
     key = "model.class_name"
     named = {(r.model, r.settings[key]) for r in rows if key in r.settings and key not in r.axes}
+    named = {pair for pair in named if pair[0] not in rows[0].style.names}
     return "".join(f" The model {model} is {name}." for model, name in sorted(named))
 
 
@@ -122,7 +122,7 @@ def _splits(rows: Sequence[Row]) -> str:
             kinds[f"ach {unit} has {how}."].append(row)
     text = ""
     for kind, own in kinds.items():
-        graphs = in_words(sorted({row.dataset for row in own}))
+        graphs = in_words([*{row.style.of(row.dataset): None for row in own}])
         text += f" E{kind}" if len(own) == len(rows) else f" On {graphs}, e{kind}"
     seen = [run.test_seen for row in rows if row.trials for run in row.runs if run.split_index]
     if any(seen):
@@ -143,7 +143,7 @@ def problems(section: Section) -> list[str]:
     cells: dict[str, list[str]] = defaultdict(list)
     dropped: dict[str, None] = {}
     for line, _, row in section.shown():
-        name = f"{line.name_of(row)} depth {row.depth} {arm_name(row.method)}"
+        name = f"{line.name_of(row)} depth {row.depth} {row.method_name}"
         if row.diverged:
             cells["diverged runs count with their best epoch before that"].append(name)
         if row.status == UNSCORED:
@@ -170,45 +170,30 @@ def problems(section: Section) -> list[str]:
     return notes
 
 
-def legend(sections: Sequence[Section], *, has_gains: bool) -> list[str]:
-    """Notes that explain the gain, the symbols and the published figures in these tables."""
+def legend(sections: Sequence[Section], *, has_gains: bool, cites: bool = True) -> list[str]:
+    """Notes that explain the gain, the units and the published figures in these tables."""
     shown = [(row, depth == BEST) for section in sections for _, depth, row in section.shown()]
     kinds: dict[str, set[str]] = defaultdict(set)
     for scale in (section.scale for section in sections):
-        kinds[difference(treatment(*sections), "Original", scale)].add(scale.metric.title)
+        kinds[difference(treatment(*sections), original(sections[0]), scale)].add(
+            scale.metric.title
+        )
     gain = " ".join(
         f"Gain{f' in {in_words(sorted(titles))}' * (len(kinds) > 1)}: {text}."
         for text, titles in kinds.items()
     )
-    return [gain] * has_gains + symbols([row for row, _ in shown]) + _sources(shown)
+    return [gain] * has_gains + units([row for row, _ in shown]) + _sources(shown) * cites
 
 
 def stand_ins(contrasts: Iterable[Contrast], model: str) -> list[str]:
     """A note if another `model` lacked a method that it is compared under."""
-    lacks = any(each.row.method != each.reference.method for each in contrasts)
-    return [f"Where {model} did not run with a method, its Original score is used."] * lacks
+    names = {c.reference.method_name for c in contrasts if c.row.method != c.reference.method}
+    return [f"Where {model} did not run with a method, its {name} score is used." for name in names]
 
 
-def collapse_note(rows: Sequence[Row]) -> list[str]:
-    collapsed = [row for row in rows if row.collapsed]
-    answer = trivial_answer(collapsed, "predicting")
-    note = f"{COLLAPSED} The mean includes collapsed runs, which did no better than {answer}."
-    return [note] if collapsed else []
-
-
-def symbols(rows: Sequence[Row]) -> list[str]:
-    """Notes on errors, the dagger and the dash, if these rows have them."""
+def units(rows: Sequence[Row]) -> list[str]:
     errors = sorted({r.scale.metric.title for r in rows if not r.scale.metric.higher_is_better})
-    notes = [f"{name} is in the target's units, and lower is better." for name in errors]
-    notes += collapse_note(rows)
-    if skipped := [row for row in rows if row.status == SKIPPED]:
-        why = "the model cannot be built at this depth"
-        unbuilt = {(row.model, row.depth) for row in skipped if row.is_original}
-        others = {row.method for row in skipped} - {NO_METHOD, DROPEDGE}
-        if others or any((row.model, row.depth) not in unbuilt for row in skipped):
-            why += ", or the method cannot work on this model or graph"
-        notes.append(f"A dash ({NO_SUCH_DEPTH}): {why}.")
-    return notes
+    return [f"{name} is in the target's units, and lower is better." for name in errors]
 
 
 def in_words(names: Sequence[str]) -> str:

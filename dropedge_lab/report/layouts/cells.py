@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
-from dropedge_lab.records import DROPEDGE
+from dropedge_lab.records import DROPEDGE, NO_METHOD
 from dropedge_lab.report.aggregate.rows import SKIPPED, Row
 from dropedge_lab.report.aggregate.scale import Scale
 from dropedge_lab.report.compare.comparisons import Contrast
-from dropedge_lab.report.compare.sections import Line, Section, arm_name, labelled
+from dropedge_lab.report.compare.sections import Line, Section
 from dropedge_lab.report.published import Figure
 from dropedge_lab.report.table import Result
 
@@ -22,17 +22,22 @@ def usual_n(rows: Iterable[Row]) -> int:
 
 def variant_name(line: Line, row: Row, *, with_rate: bool = False) -> str:
     """The row's arm, with the settings that tell it from others of the same method."""
-    name, own = arm_name(row.method), {} if row.is_original else dict(line.own)
+    name, own = row.method_name, {} if row.is_original else dict(line.own)
     if with_rate and row.drop_rate:
         name += f" {row.drop_rate:g}"
         own.pop("drop_rate", None)
-    return labelled(name, own)
+    return row.style.labelled(name, own)
 
 
 def treatment(*sections: Section, several: str = "each method") -> str:
     """What to call the arms that are compared with the original: by name, if there is only one."""
     methods = {line.method for section in sections for line in section.lines if line.treated}
-    return several if len(methods) > 1 else arm_name(next(iter(methods), DROPEDGE))
+    return several if len(methods) > 1 else sections[0].style.method(next(iter(methods), DROPEDGE))
+
+
+def original(section: Section) -> str:
+    """What to call the model alone."""
+    return section.style.method(NO_METHOD)
 
 
 def absence(row: Row) -> str:

@@ -27,7 +27,9 @@ def flatten(
     item["published"] = figure and figure.fraction
     item["published_source"] = figure and figure.source
     item["run_ids"] = [run.run_id for run in row.runs]
-    axes = {"setup": None, **row.axes}
+    axes = {"setup": None, **row.axes, **row.data}
+    if row.group:
+        axes |= {"group": row.group.name, "group_nodes": row.group.size}
     return item | {name: value for name, value in axes.items() if name not in item}
 
 

@@ -3,60 +3,79 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
-from dropedge_lab.records import FAIR, NO_METHOD, NO_SEARCH, PAPER
-from dropedge_lab.report.aggregate.rows import NOT_RUN, SKIPPED, Row, mean
+from dropedge_lab.records import FAIR, NO_SEARCH, PAPER
+from dropedge_lab.report.aggregate.rows import NOT_RUN, PARTIAL, SKIPPED, Row, frozen, mean
 from dropedge_lab.report.compare.comparisons import Comparisons
 from dropedge_lab.report.compare.contenders import Contender, Ranking, rankings
-from dropedge_lab.report.compare.gain import EQUIVALENT, HELPS, HURTS
-from dropedge_lab.report.compare.sections import Section, labelled, setting_text
+from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.flat import flatten, paired
+from dropedge_lab.report.layouts.marks import mark
 from dropedge_lab.report.layouts.pooled import pooled_table, pools_in
+from dropedge_lab.report.layouts.row_names import RowNames
 from dropedge_lab.report.layouts.verdicts import explained
 from dropedge_lab.report.table import Group, Report, Result, Table
 
-_MARKS = {HELPS: " ↑", HURTS: " ↓", EQUIVALENT: " ≈"}
-_NAMES = {"method": "Method", "model": "Model", "depth": "Depth", "sampler": "Sampler"}
 _RULES = {
     FAIR: "each row is tuned separately on each data set",
-    PAPER: "none is not tuned, but reuses the hyper-parameters chosen with edges dropped, which"
-    " favours dropping them",
+    PAPER: "the model alone is not tuned, but reuses the hyper-parameters chosen with edges"
+    " dropped, which favours dropping them",
     NO_SEARCH: "every row runs fixed settings",
 }
+_RANK = "Average rank"
 
 
 def methods_report(sections: list[Section], comparisons: Comparisons) -> Report:
-    """A table for each protocol. Its rows are the values of `by`, tested against the reference."""
-    found, by = rankings(sections, comparisons), comparisons.by
-    against = f"{by}={setting_text(comparisons.reference)}"
+    """A table for each protocol. Its rows are the values of `by`, tested against the reference.
+
+    If the test nodes are in groups, those are the columns, and each data set has its own table.
+    """
+    parts: dict[tuple[str, str], list[Section]] = defaultdict(list)
+    for section in sections:
+        parts[section.protocol, _whole(section).name * bool(_group(section))].append(section)
+    by, against = comparisons.by, comparisons.reference_name
+    found, tables, pools = [], [], []
+    for key in sorted(parts, key=lambda key: key[0]):
+        if own := rankings(parts[key], comparisons):
+            found += own
+            tables.append(_table(own, parts[key], comparisons))
+            if _group(parts[key][0]):
+                tables += _gains_by_group(own, parts[key], comparisons)
+            elif pooled := pools_in(parts[key], comparisons):
+                tables.append(pooled_table(pooled, RowNames(own).heading, against))
+                pools += pooled
     shown = [comparisons.at_best[row] for row in _rows(found) if row in comparisons.at_best]
+    notes = []
     if comparisons.reference is None:
         names = ", ".join(dict.fromkeys(side.settings[by] for side in comparisons.sides))
         notes = [f"Nothing is tested, as {by}=none did not run. Set reference= to one of {names}."]
-    elif any(each.verdict in _MARKS for each in shown):
-        notes = [f"Against {against}: ↑ helps, ↓ hurts, ≈ equivalent."]
-    else:
+    elif not any(map(mark, shown)):
         notes = [f"No row is shown to be better than, worse than or equivalent to {against}."]
-    notes += captions.stand_ins(shown, comparisons.reference) * (by == "model")
-    tables = []
-    for protocol, same_protocol in groupby(found, key=lambda ranking: ranking.protocol):
-        own = [section for section in sections if section.protocol == protocol]
-        tables.append(_table(list(same_protocol), own, comparisons))
-        if pools := pools_in(own, comparisons):
-            tables.append(pooled_table(pools, _NAMES.get(by, by), against))
-            shown += pools
+    notes += captions.stand_ins(shown, against) * (by == "model")
     data = [item for ranking in found for item in _data(ranking, comparisons)]
-    return explained(Report(tables, notes + captions.symbols(_rows(found)), data), shown)
+    return explained(Report(tables, notes + captions.units(_rows(found)), data), shown + pools)
+
+
+def _group(section: Section) -> str:
+    return section.details.get("group", "")
+
+
+def _whole(section: Section) -> Section:
+    """Named without its group."""
+    return replace(section, details={k: v for k, v in section.details.items() if k != "group"})
+
+
+def _used(found: list[Ranking], comparisons: Comparisons) -> list[Section]:
+    used = {section for ranking in found for each in ranking.contenders for section in each.rows}
+    return [section for section in comparisons.sections if section in used]
 
 
 def _table(found: list[Ranking], kept: list[Section], comparisons: Comparisons) -> Table:
-    rows, by = _rows(found), comparisons.by
-    used = {section for ranking in found for each in ranking.contenders for section in each.rows}
+    rows, by, names = _rows(found), comparisons.by, RowNames(found)
     models = {row.model for section in kept for row in section.rows}
-    sections = [section for section in comparisons.sections if section in used]
+    sections = _used(found, comparisons)
     shown = [_only(section, set(rows)) for section in sections]
     n = cells.usual_n(rows)
     depths = sorted({row.depth for s in kept for row in s.rows if row.status != SKIPPED})
@@ -66,52 +85,93 @@ def _table(found: list[Ranking], kept: list[Section], comparisons: Comparisons) 
         caption.append(captions.DEPTH_NOTE)
     elif len(depths) == 1:
         caption.append(f"The depth is {depths[0]}.")
-    notes = [*_rank_notes(found, sections), *_reference_notes(found, comparisons)]
     headers, problems = _headers(sections), defaultdict(list)
     for section, header in zip(sections, headers, strict=True):
         for note in captions.problems(section.with_models(models)):
-            problems[note].append(header)
-    notes += [f"On {captions.in_words(where)}: {note}" for note, where in problems.items()]
+            problems[note].append(_whole(section).name if _group(section) else header)
+    notes = [*_rank_notes(found, sections), *_reference_notes(found, comparisons)]
+    notes += [
+        f"On {captions.in_words([*dict.fromkeys(w)])}: {note}" for note, w in problems.items()
+    ]
     if absent := sorted(models - {row.model for row in rows}):
         notes.append(f"Left out, since no grid varied their {by}: {captions.in_words(absent)}.")
+    group = rows[0].group
     return Table(
-        f"Test scores by {by}",
+        f"Test scores by {rows[0].style.of(by)}" + (f" and {group.by}" if group else ""),
         " ".join(caption),
-        ["Method" if by == "model" else "Model", _NAMES.get(by, by), *headers, "Average rank"],
-        [Group([*_lines(each, sections, n, with_depth, comparisons)]) for each in found],
-        labels=2,
+        [*names.header, *headers, _RANK],
+        [Group([*_lines(each, names, sections, n, with_depth, comparisons)]) for each in found],
+        labels=len(names.header),
         notes=notes,
+        key=_whole(sections[0]).key if group else "",
     ).without_blanks()
 
 
+def _gains_by_group(
+    found: list[Ranking], kept: list[Section], comparisons: Comparisons
+) -> list[Table]:
+    sections, names, n = _used(found, comparisons), RowNames(found), cells.usual_n(_rows(found))
+
+    def gain(row: Row | None) -> str:
+        contrast = comparisons.at_best.get(row) if row else None
+        return cells.gain_with_interval(contrast, n) + mark(contrast)
+
+    groups = [
+        Group(
+            [[*names.of(r, c, {}), *(gain(c.rows.get(s)) for s in sections)] for c in r.contenders]
+        )
+        for r in found
+    ]
+    whole = _whole(kept[0])
+    table = Table(
+        captions.title(whole, f"gain over {comparisons.reference_name} in each group"),
+        f"The gain in {captions.test_score(whole)}, in {captions.gain_unit(whole.scale)}, with its"
+        " 95% interval.",
+        [*names.header, *_headers(sections)],
+        groups,
+        labels=len(names.header),
+        key=f"{whole.key} gain",
+    ).without_blanks()
+    return [table] * bool(table.rows)
+
+
 def _lines(
-    ranking: Ranking, sections: list[Section], n: int, with_depth: bool, comparisons: Comparisons
+    ranking: Ranking,
+    names: RowNames,
+    sections: list[Section],
+    n: int,
+    with_depth: bool,
+    comparisons: Comparisons,
 ) -> Iterator[list[str]]:
     bold = set()
     for section in sections:
         finished = ranking.finished(section).values()
         means = {row: row.scale.metric.sign * (row.test_mean or 0) for row in finished}
         bold |= _best(means, max, digits=section.scale.decimals)
-    averages = _average_ranks(ranking)
+    averages = _average_ranks(ranking) if _has_ranks(sections) else {}
     leaders = _best(averages, min, digits=2)
 
     def result(row: Row | None, absent: str) -> str:
         text = cells.score(row, n, with_depth=with_depth) if row else absent
         if row is None or not row.test_scores:
             return text
-        mark = _MARKS.get(cells.verdict(comparisons.at_best.get(row)), "")
-        return Result(text + mark, row, bold=row in bold)
+        return Result(text + mark(comparisons.at_best.get(row)), row, bold=row in bold)
 
     for each in ranking.contenders:
         rank = Result(f"{averages[each]:.2f}", bold=each in leaders) if each in averages else ""
         scores = [result(each.rows.get(section), NOT_RUN) for section in sections]
-        yield [_name(ranking), each.label, *scores, rank]
-        others: dict[str, dict[Section, Row]] = defaultdict(dict)
+        yield [*names.of(ranking, each, {}), *scores, rank]
+        others: dict[Any, tuple[dict[str, Any], dict[Section, Row]]] = {}
         for section, row in each.others:
-            beside = {"beside": row.beside} if row.beside else {}
-            others[labelled(each.label, {"depth": row.depth} | beside)][section] = row
-        for label, rows in others.items():
-            yield [_name(ranking), label, *(result(rows.get(s), "") for s in sections), ""]
+            more = {"depth": row.depth} | ({"beside": row.beside} if row.beside else {})
+            others.setdefault(frozen(more), (more, {}))[1][section] = row
+        for more, rows in others.values():
+            yield [*names.of(ranking, each, more), *(result(rows.get(s), "") for s in sections), ""]
+
+
+def _has_ranks(sections: list[Section]) -> bool:
+    """One column has nothing to average, and groups of nodes differ in size."""
+    return len(sections) > 1 and not _group(sections[0])
 
 
 def _best(values: Mapping[Any, float], pick: Any, digits: int) -> set[Any]:
@@ -127,16 +187,12 @@ def _average_ranks(ranking: Ranking) -> dict[Contender, float]:
     return {each: mean(own[each] for own in ranks) or 0 for each in (ranks[0] if ranks else ())}
 
 
-def _name(ranking: Ranking) -> str:
-    """As in `gcn_b + pairnorm model.hidden=64`."""
-    rest = dict(ranking.shared)
-    model, method = rest.pop("model", ""), rest.pop("method", "")
-    names = [model] if model and method == NO_METHOD else filter(None, [model, method])
-    return labelled(" + ".join(names), rest).strip()
-
-
 def _headers(sections: list[Section]) -> list[str]:
     """Each data set's name, with its split and metric where the name alone could mislead."""
+    if groups := [row.group for s in sections if (row := s.rows[0]).group]:
+        return [
+            f"{group.name} ({captions.plural(group.size, 'node')})" for group in groups if group
+        ]
     headers = []
     for section in sections:
         splits = {other.split for other in sections if other.name == section.name}
@@ -149,22 +205,24 @@ def _headers(sections: list[Section]) -> list[str]:
 
 def _columns(sections: list[Section]) -> str:
     """A sentence that gives each column's metric and split."""
-    metrics: dict[str, list[str]] = defaultdict(list)
+    kinds: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for section in sections:
-        metrics[section.scale.name].append(f"{section.name} ({section.split} split)")
-    parts = (f"{metric} on {captions.in_words(names)}" for metric, names in metrics.items())
+        name = _whole(section).name if _group(section) else section.style.of(section.dataset)
+        kinds[section.scale.name, section.split][name] = None
+    parts = (f"{m} on {captions.in_words([*own])} ({s} split)" for (m, s), own in kinds.items())
     return f"Scores are {'; '.join(parts)}."
 
 
 def _rank_notes(found: list[Ranking], sections: list[Section]) -> Iterator[str]:
-    if any(len(ranking.finished(section)) > 1 for ranking in found for section in sections):
-        yield (
-            "Bold marks the best mean in each group of rows. Ranks are within the group too, with 1"
-            " the best. Only cells that have all their seeds take part."
-        )
+    if any(row.status == PARTIAL for row in _rows(found)):
+        yield "Only cells that have all their seeds are bold or ranked."
+    if not _has_ranks(sections):
+        return
+    if any(ranking.ranks for ranking in found):
+        yield "Ranks are within each group of rows, with 1 the best."
     headers = dict(zip(sections, _headers(sections), strict=True))
     for ranking in found:
-        name, ranked = _name(ranking), ranking.ranks
+        name, ranked = ranking.name(), ranking.ranks
         for section in ranked:
             rows = ranking.finished(section)
             if any(row is not each.rows[section] for each, row in rows.items()):
@@ -183,18 +241,18 @@ def _reference_notes(found: list[Ranking], comparisons: Comparisons) -> Iterator
     if any(each.others for ranking in found for each in ranking.contenders):
         yield captions.SHARED_DEPTHS_NOTE
     for ranking in found if reference is not None else ():
-        others = [c for c in ranking.contenders if c.sides[0].settings[ranking.by] != reference]
+        others = [c for c in ranking.contenders if c.value != reference]
         if any(r.n and r not in comparisons.at_best for each in others for r in each.rows.values()):
-            untested.append(_name(ranking))
+            untested.append(ranking.name())
         if len(ranking.contenders) - len(others) > 1:
             yield (
-                f"{_name(ranking)} has several rows of {setting_text(reference)}. A row is tested"
-                " against the one with its own settings, or else the best by validation."
+                f"{ranking.name()} has several rows of {comparisons.reference_name}. A row is"
+                " tested against the one with its own settings, or else the best by validation."
             )
     if untested:
         yield (
             f"Some cells of {captions.in_words(untested)} are not compared:"
-            f" {setting_text(reference)} has no result at the same depth and settings."
+            f" {comparisons.reference_name} has no result at the same depth and settings."
         )
 
 

@@ -1,8 +1,9 @@
 """`table=params`: each cell's settings, its run ids, and the command that repeats it."""
 
 from dropedge_lab.report.aggregate.rows import Row
+from dropedge_lab.report.aggregate.style import setting_text
 from dropedge_lab.report.compare.comparisons import Comparisons
-from dropedge_lab.report.compare.sections import Section, setting_text
+from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions, cells, flat
 from dropedge_lab.report.table import Group, Report, Table
 
@@ -29,7 +30,7 @@ def _table(section: Section, label: str) -> Table:
         for name in dict.fromkeys(name for column in columns for name in column)
     ]
     scores = [
-        ["Arm", *(arms[row] for row in rows)],
+        ["Method", *(arms[row] for row in rows)],
         [f"Validation ({section.val_scale.unit})", *(_validation(row) for row in rows)],
         [f"Test ({section.scale.unit})", *(cells.score(row, n) for row in rows)],
     ]
@@ -38,7 +39,8 @@ def _table(section: Section, label: str) -> Table:
         captions.method(section),
         ["Depth", *(str(row.depth) for row in rows)],
         [Group(scores), Group(settings)],
-        notes=captions.problems(section) + captions.collapse_note(rows),
+        notes=captions.problems(section),
+        key=f"{section.key} {label}",
         commands=[
             (_runs(row, arms[row]), row.runs[0].command)
             for row in rows

@@ -1,18 +1,20 @@
 """The numbers of the plots that overlay a backbone's methods. `page/` and `figures/` draw them."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
 
-from dropedge_lab.records import NO_METHOD
 from dropedge_lab.report.aggregate.rows import Row
 from dropedge_lab.report.compare.comparisons import score_interval
-from dropedge_lab.report.compare.sections import Section, arm_name
+from dropedge_lab.report.compare.curves import DEPTH, Curve
+from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions, cells
 
 SMOOTHING = "mean cosine distance between neighbours"
+# Values that span this ratio are spaced by their logarithm.
+_WIDE = 16
 
 
 class Point(NamedTuple):
@@ -30,6 +32,7 @@ class Plot:
     """One backbone on one data set. `series` has the points of each arm, under its name.
 
     is_percentage: whether y is in percent.
+    ticks: if x is a setting, the text of each of its values. `is_log` spaces them by ratio.
     """
 
     title: str
@@ -37,6 +40,8 @@ class Plot:
     y_label: str
     series: dict[str, list[Point]]
     is_percentage: bool = False
+    ticks: Mapping[float, str] = field(default_factory=dict)
+    is_log: bool = False
 
 
 def arms(family: Section) -> dict[str, list[Row]]:
@@ -51,20 +56,34 @@ def arms(family: Section) -> dict[str, list[Row]]:
 def styles(sections: Sequence[Section]) -> dict[str, int]:
     """A number for each arm's name, so that it looks the same in every plot. The original has 0."""
     names = [name for each in sections for _, family in each.by_label() for name in arms(family)]
-    ordered = dict.fromkeys([arm_name(NO_METHOD), *names])
+    ordered = dict.fromkeys([*map(cells.original, sections[:1]), *names])
     return {name: number for number, name in enumerate(ordered)}
 
 
 def depth_plots(section: Section) -> list[Plot]:
     """Mean test score against depth."""
+    return curve_plots(Curve(DEPTH, section, [section]))
+
+
+def curve_plots(curve: Curve) -> list[Plot]:
+    """Mean test score against the curve's setting. Values that are no numbers are evenly spaced."""
+    section, values = curve.section, curve.section.depths
+    is_numeric = not any(isinstance(value, str) for value in values)
+    xs = dict(zip(values, values if is_numeric else range(len(values)), strict=True))
+    ticks = {x: curve.tick(value) for value, x in xs.items()}
+    is_log = curve.along == DEPTH or (is_numeric and 0 < _WIDE * values[0] <= values[-1])
     plots = []
     for label, family in section.by_label():
-        series = {
-            name: [score_point(name, row) for row in rows] for name, rows in arms(family).items()
-        }
+        series: dict[str, dict[float, Point]] = {name: {} for name in arms(family)}
+        for line in family.lines:
+            for (_, value), row in line.rows.items():
+                if row.test_scores:
+                    name, x = cells.variant_name(line, row), xs[value]
+                    series[name][x] = score_point(name, row, x, f"{curve.axis} {ticks[x]}")
         if series:
-            title, y_label = label + _mishaps(family), captions.test_score(section)
-            plots.append(Plot(title, "depth", y_label, series, section.scale.metric.is_percentage))
+            points = {name: [own[x] for x in sorted(own)] for name, own in series.items()}
+            labels = label + _mishaps(family), curve.axis, captions.test_score(section)
+            plots.append(Plot(*labels, points, section.scale.metric.is_percentage, ticks, is_log))
     return plots
 
 
@@ -90,15 +109,15 @@ def smoothing_plots(section: Section) -> list[Plot]:
     return plots
 
 
-def score_point(name: str, row: Row) -> Point:
+def score_point(name: str, row: Row, x: float, where: str) -> Point:
     scale, score, ends = row.scale, row.test_mean or 0, score_interval(row)
-    about = f"{name}, depth {row.depth}: {scale.text(score)}"
+    about = f"{name}, {where}: {scale.text(score)}"
     if ends:
         about += f" [{scale.text(ends[0])}, {scale.text(ends[1])}]"
     interval = (scale.factor * ends[0], scale.factor * ends[1]) if ends else None
     about += f", n={row.n}" + (f", {row.collapsed} collapsed" if row.collapsed else "")
     about += cells.mishaps([row])
-    return Point(row.depth, scale.factor * score, interval, about, row)
+    return Point(x, scale.factor * score, interval, about, row)
 
 
 def _mishaps(family: Section) -> str:

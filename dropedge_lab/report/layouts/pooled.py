@@ -39,6 +39,7 @@ def pooled_table(pools: Sequence[Contrast], heading: str, reference: str) -> Tab
     metrics = {row.scale.metric for each in pools for row, _ in each.pairs}
     if scale.metric.is_percentage and not all(metric.is_percentage for metric in metrics):
         caption += f" A fall in an error counts as a percentage of that of {captions.SAME_ANSWER}."
-    caption += f" Protocol {pools[0].row.protocol}."
     header = [heading, "Cells", "Ahead in", "Seeds", "Gain [95% CI]", "Verdict"]
-    return Table("Gain pooled over cells", caption, header, [Group(rows)]).without_blanks()
+    return Table(
+        "Gain pooled over cells", caption, header, [Group(rows)], key="pooled"
+    ).without_blanks()

@@ -22,9 +22,10 @@ def explained(report: Report, shown: Iterable[Contrast]) -> Report:
     """The report, with the notes and commands that these of its contrasts call for."""
     contrasts = list(dict.fromkeys(shown))
     advice = list(what_would_settle(contrasts))
-    notes = [*_intervals(contrasts), *_tests(contrasts), *(text for text, _ in advice)]
+    notes = [*_intervals(contrasts), *_tests(contrasts)]
     commands = dict.fromkeys(command for _, own in advice for command in own)
-    return replace(report, notes=[*report.notes, *notes], commands=list(commands))
+    texts = [text for text, _ in advice]
+    return replace(report, notes=[*report.notes, *notes], advice=texts, commands=list(commands))
 
 
 def what_would_settle(contrasts: Sequence[Contrast]) -> Iterator[Advice]:

@@ -11,7 +11,7 @@ from dropedge_lab import __version__
 from dropedge_lab.records import Curves
 from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS
 from dropedge_lab.report.compare.influence import MIN_TRIALS
-from dropedge_lab.report.compare.sections import Section, arm_name
+from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import plots
 from dropedge_lab.report.page import panels
 from dropedge_lab.report.page.charts import STYLE, Charts
@@ -44,7 +44,6 @@ def as_html(
     )
     environment.globals |= {
         "links": links,
-        "arm_name": arm_name,
         "styles": styles,
         "charts": Charts(styles, links),
     }

@@ -7,7 +7,7 @@ from itertools import islice, zip_longest
 
 from dropedge_lab.records import Curves
 from dropedge_lab.report.compare.influence import Influence, influences
-from dropedge_lab.report.compare.sections import Section, arm_name
+from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions, plots
 from dropedge_lab.report.layouts.plots import Plot, Point
 
@@ -88,7 +88,7 @@ def searches(sections: Sequence[Section]) -> list[Searches]:
             if rows := next(filter(None, arms), None):
                 caption = (
                     f"{captions.plural(sum(len(row.search) for row in rows), 'trial')} of the "
-                    f"{arm_name(rows[0].method)} arm, at depth "
+                    f"{rows[0].method_name} arm, at depth "
                     f"{', '.join(str(row.depth) for row in rows)}. Protocol {section.protocol}."
                 )
                 title = captions.title(section, line.label if rows[0].is_original else line.name)

@@ -87,6 +87,7 @@ def _candidates(row: Row, name: str) -> list[Figure]:
     # The papers have no figure for a sampler's variant or for a further grid axis, and their
     # original arm reran the winner of no method but DropEdge.
     variant = any(v is True and key.startswith("sampler.") for key, v in row.settings.items())
+    variant = variant or bool(row.conditions)
     if variant or row.axes.keys() - {"setup"} or row.beside not in ("", DROPEDGE) or row.chosen_by:
         return []
     return _read(name).get((row.dataset, row.split, row.model, row.method), [])

@@ -1,0 +1,125 @@
+"""`table=cost`: time, parameters and memory. `table=time` is Huang et al.'s Table 5."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import median_low
+from typing import Any
+
+from dropedge_lab.records import NO_METHOD
+from dropedge_lab.report.aggregate.rows import SKIPPED, Row, deviation, mean
+from dropedge_lab.report.aggregate.statistics import MIN_PAIRS
+from dropedge_lab.report.compare.comparisons import Comparisons
+from dropedge_lab.report.compare.costs import Ratio, per_epoch, per_training, time_ratio
+from dropedge_lab.report.compare.sections import Line, Section
+from dropedge_lab.report.layouts import captions, cells
+from dropedge_lab.report.layouts.flat import flatten, rows_of
+from dropedge_lab.report.published import published_seconds
+from dropedge_lab.report.table import Group, Report, Result, Table
+
+_WEIGHTS, _PEAK, _PREPARING, _TRAINING = "Parameters", "Peak (MiB)", "New graph (s)", "Training (s)"
+_EPOCHS, _PACE, _PUBLISHED = "Epochs", "ms/epoch", "Published (s)"
+_TRAINING_CHANGE, _PACE_CHANGE = "Change in training", "Change per epoch"
+_COLUMNS = {
+    "cost": (_WEIGHTS, _PEAK, _PREPARING, _TRAINING, _TRAINING_CHANGE, _PACE, _PACE_CHANGE),
+    "time": (_PREPARING, _TRAINING, _EPOCHS, _PACE, _PACE_CHANGE, _PUBLISHED),
+}
+
+
+def cost_report(sections: list[Section], methods: Comparisons, table: str) -> Report:
+    tables = [_table(section, table) for section in sections]
+    shown = {name for each in tables for name in each.header}
+    notes = [
+        "Times are wall-clock, so other work on the machine affects them. A change is against"
+        f" {sections[0].style.method(NO_METHOD)} at the same depth, with its 95% interval; it needs"
+        f" {MIN_PAIRS} runs of each on the same hardware, and reflects every setting that differs."
+    ]
+    if _PEAK in shown:
+        notes.append(
+            "Peak is the most memory that a training held beyond the libraries and the graph; on a"
+            " GPU, the card's. It and the parameters are medians over the runs."
+        )
+    figures = (published_seconds(row) for row in rows_of(sections) if _PUBLISHED in shown)
+    notes += [
+        f"Published: {source}, on other hardware, for 400 epochs, including the time to build a"
+        " new graph."
+        for source in sorted({figure.source for figure in figures if figure})
+    ]
+    data = [
+        flatten(row, methods.at_depth, _figures(row, original))
+        for section in sections
+        for _, row, original in _with_originals(section)
+    ]
+    return Report(tables, notes, data)
+
+
+def _with_originals(section: Section) -> Iterator[tuple[Line, Row, Row | None]]:
+    for line, depth, row in section.shown():
+        yield line, row, None if row.is_original else line.pair(depth)[0]
+
+
+def _table(section: Section, table: str) -> Table:
+    n, columns = captions.seeds_stated(section), _COLUMNS[table]
+    groups: dict[str, list[list[str]]] = defaultdict(list)
+    for line, row, original in sorted(_with_originals(section), key=lambda each: each[1].depth):
+        if row.status != SKIPPED:
+            texts = _texts(row, original, n)
+            arm = cells.variant_name(line, row, with_rate=True)
+            groups[line.label].append([str(row.depth), arm, *(texts[name] for name in columns)])
+    labels = [label for label, _ in section.by_label() if label in groups]
+    return Table(
+        captions.title(section, "training time" if table == "time" else "the cost of training"),
+        captions.method(section),
+        ["Depth", "Method", *columns],
+        [Group(groups[label], label) for label in labels],
+        labels=2,
+        right=True,
+        notes=captions.problems(section),
+        key=section.key,
+    ).without_blanks()
+
+
+def _figures(row: Row, original: Row | None) -> dict[str, Any]:
+    figures = {
+        "parameters": _median([run.parameters for run in row.runs]),
+        "peak_bytes": _median([run.peak_bytes for run in row.runs]),
+        "epoch_seconds_mean": mean(map(per_epoch, row.runs)),
+    }
+    for name, time in (("seconds", per_training), ("epoch_seconds", per_epoch)):
+        ends = time_ratio(row, original, time) or [None] * 3
+        figures |= zip((f"{name}_ratio{end}" for end in ("", "_low", "_high")), ends, strict=True)
+    return figures
+
+
+def _texts(row: Row, original: Row | None, n: int) -> dict[str, str]:
+    figures, seconds = _figures(row, None), [run.seconds for run in row.runs]
+    spent = "not timed" if row.n else cells.absence(row)
+    if (total := mean(seconds)) is not None:
+        text = cells.spread(total, deviation(seconds), "{:.2f}".format)
+        spent = Result(text + cells.count(row.n, n), row)
+    return {
+        _WEIGHTS: _text(figures["parameters"], ",.0f"),
+        _PEAK: _text(figures["peak_bytes"], ",.0f", 2**-20),
+        _PREPARING: _text(mean(run.rewire_seconds for run in row.runs), ".2f"),
+        _TRAINING: spent,
+        _EPOCHS: _text(mean(run.epochs for run in row.runs), ".0f"),
+        _PACE: _text(figures["epoch_seconds_mean"], ".1f", 1000),
+        _TRAINING_CHANGE: _change(time_ratio(row, original, per_training)),
+        _PACE_CHANGE: _change(time_ratio(row, original, per_epoch)),
+        _PUBLISHED: cells.figure(published_seconds(row)),
+    }
+
+
+def _median(counts: Sequence[int | None]) -> int | None:
+    known = [count for count in counts if count is not None]
+    return median_low(known) if known else None
+
+
+def _text(value: float | None, form: str, factor: float = 1) -> str:
+    return format(value * factor, form) if value else ""
+
+
+def _change(ratio: Ratio | None) -> str:
+    if ratio is None:
+        return ""
+    value, low, high = (100 * (each - 1) for each in ratio)
+    return f"{value:+z.0f}% [{low:+.0f}, {high:+.0f}]"
