@@ -59,9 +59,9 @@ class Table:
 
     @property
     def footnotes(self) -> list[str]:
-        """The legend as a sentence, and then the notes."""
-        legend = "; ".join(f"{mark} {meaning}" for mark, meaning in self.legend)
-        return [*[f"Marks: {legend}."] * bool(legend), *self.notes]
+        """The legend in one line, and then the notes."""
+        legend = " ".join(f"{mark}: {meaning}." for mark, meaning in self.legend)
+        return [*[legend] * bool(legend), *self.notes]
 
     @property
     def rows(self) -> list[Sequence[str]]:

@@ -95,7 +95,9 @@ def _table(found: list[Ranking], kept: list[Section], comparisons: Comparisons) 
     ]
     if absent := sorted(models - {row.model for row in rows}):
         notes.append(f"Left out, since no grid varied their {by}: {captions.in_words(absent)}.")
-    group = rows[0].group
+    if group := rows[0].group:
+        sizes = [f"{row.group.size:,}" for row in (each.rows[0] for each in sections) if row.group]
+        caption.append(f"The groups have {captions.in_words(sizes)} test nodes.")
     return Table(
         f"Test scores by {rows[0].style.of(by)}" + (f" and {group.by}" if group else ""),
         " ".join(caption),
@@ -189,10 +191,8 @@ def _average_ranks(ranking: Ranking) -> dict[Contender, float]:
 
 def _headers(sections: list[Section]) -> list[str]:
     """Each data set's name, with its split and metric where the name alone could mislead."""
-    if groups := [row.group for s in sections if (row := s.rows[0]).group]:
-        return [
-            f"{group.name} ({captions.plural(group.size, 'node')})" for group in groups if group
-        ]
+    if _group(sections[0]):
+        return [*map(_group, sections)]
     headers = []
     for section in sections:
         splits = {other.split for other in sections if other.name == section.name}
