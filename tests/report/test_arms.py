@@ -39,7 +39,7 @@ def test_each_method_has_its_gain_and_verdict_against_the_one_reference():
     items = repeated("none", LOW) + repeated("dropedge", LOW[::-1]) + repeated("mine", HIGH)
     assert [row["verdict"] for row in rows(items, "best")] == [None, "no evidence", "helps"]
     assert cells_of(show(three(), table="depth"), "mine") == ["86.0 ± 1.0"]
-    assert cells_of(show(three(), table="params"), "Arm") == ["Original", "DropEdge", "mine"]
+    assert cells_of(show(three(), table="params"), "Method") == ["Original", "DropEdge", "mine"]
 
 
 @pytest.mark.parametrize("table", TABLES)
@@ -105,7 +105,7 @@ def test_under_paper_each_method_is_set_against_the_rerun_of_its_own_winner():
         ]
         assert [row["trials"] for row in rows(each)] == [2] * 4
     assert [row["published"] for row in rows(items)] == [0.855, 0.876, None, None]
-    assert "\ngcn_b beside=dropnode\n" in show(items, table="depth")
+    assert "\ngcn_b beside=DropNode\n" in show(items, table="depth")
 
 
 def halves(items):

@@ -120,14 +120,18 @@ def test_latex_writes_minus_signs_and_escapes_names():
     assert r"$-$15.0 {[}$-$27.4,$-$2.6{]}" in text
 
 
-def compile_latex(items, table, folder):
+def compile_latex(
+    items, table, folder, page="onecolumn", packages="booktabs,graphicx", along="depth"
+):
     if not shutil.which("pdflatex"):
         pytest.skip("needs pdflatex")
     baseline = "gcn" if table in ("depth", "best") else None
-    tables = show(items, table=table, format="latex", baseline=baseline)
+    options = {"along": along} if table == "curve" else {}
+    tables = show(items, table=table, format="latex", baseline=baseline, **options)
     (folder / "tables.tex").write_text(tables, encoding="utf-8")
     (folder / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{tables}\end{document}"
+        rf"\documentclass[{page}]{{article}}\usepackage{{{packages}}}"
+        r"\begin{document}\input{tables}\end{document}"
     )
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
     done = subprocess.run(command, cwd=folder, capture_output=True, timeout=120)
@@ -140,7 +144,7 @@ def compile_latex(items, table, folder):
 @pytest.mark.parametrize("table", TABLES)
 def test_latex_compiles_whatever_the_names(table, tmp_path):
     items = [run for name in [*NAMES, "gcn"] for run in named(name)]
-    compile_latex(items, table, tmp_path)
+    compile_latex(items, table, tmp_path, packages="booktabs", along=NAMES[0])
     assert b"Missing character" not in (tmp_path / "paper.log").read_bytes()
 
 

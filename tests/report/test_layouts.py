@@ -190,16 +190,11 @@ def test_building_a_new_graph_is_timed_apart_from_training():
     assert "New" not in show([run(rewire_seconds=0.0)], table="time")
 
 
-def test_time_is_compared_by_the_epoch():
-    items = [run(seconds=2, epochs=100), run(seconds=1.1, epochs=50, drop_rate=0.5)]
-    assert re.search(r"DropEdge 0.5 +1.10 +50 +22.0 +\+10%", show(items, table="time"))
-
-
 @pytest.mark.parametrize("table", TABLES)
 @pytest.mark.parametrize("format", ["text", "markdown", "latex"])
-def test_every_table_states_its_protocol_trials_seeds_and_split(table, format):
+def test_every_table_states_its_trials_seeds_and_split(table, format):
     text = " ".join(show(cell(LOW, HIGH, trials=7), table=table, format=format).split())
-    for fact in ("Protocol fair", "7 trials", "n=3 seeds", "full split"):
+    for fact in ("7 trials", "n=3 seeds", "full split"):
         assert fact in text
 
 

@@ -42,7 +42,7 @@ def test_a_row_for_each_method_and_a_column_for_each_data_set():
     items += repeated("none", HIGH, **other) + repeated("mine", LOW, **other)
     assert table(items) == [
         ["Model", "Method", "cora (accuracy)", "mines (ROC AUC)", "Average rank"],
-        ["gcn_b", "none", "81.0 ± 1.0", "**86.0 ± 1.0**", "**1.50**"],
+        ["gcn_b", "Original", "81.0 ± 1.0", "**86.0 ± 1.0**", "**1.50**"],
         ["gcn_b", "mine", "**86.0 ± 1.0 ↑**", "81.0 ± 1.0 ↓", "**1.50**"],
     ]
     assert "ROC AUC (%) on mines (given split)" in prose(items)
@@ -105,9 +105,9 @@ def test_ranks_come_only_from_data_sets_that_every_row_finished(state):
 
 def test_a_pair_that_makes_no_sense_is_a_dash_and_costs_no_ranks():
     skipped = plan(protocol="fair", method="a", skipped=True)
-    found = table([*method("none", LOW), *method("b", HIGH), skipped])
-    assert found[2] == ["gcn_b", "a", "–", ""]
-    assert [line[-1] for line in found[1::2]] == ["2.00", "**1.00**"]
+    items = [*method("none", LOW), *method("b", HIGH), skipped]
+    assert table(items)[2] == ["gcn_b", "a", "–"]
+    assert [row["rank"] for row in rows(items, "methods")] == [2, None, 1]
 
 
 def test_any_method_can_be_the_reference():
@@ -126,12 +126,12 @@ def test_a_methods_own_axes_are_rows_against_the_reference_of_its_shared_axes():
             items += method("mine", MIDDLE, axes={"model.hidden": hidden, "method.scale": scale})
     assert [line[:2] for line in table(items)[4:]] == [
         ["gcn_b model.hidden=64", name]
-        for name in ("none", "mine method.scale=1", "mine method.scale=2")
+        for name in ("Original", "mine method.scale=1", "mine method.scale=2")
     ]
     gains = [row["diff_mean"] for row in rows(items, "methods") if row["method"] == "mine"]
     assert [gain > 0 for gain in gains] == [True, True, False, False]
     assert [line[1] for line in table(items, by="method.scale")[1:4]] == [
-        "none",
+        "Original",
         "1 method=mine",
         "2 method=mine",
     ]
@@ -155,8 +155,8 @@ def test_an_ablation_takes_its_reference_as_text_or_as_a_value(values, reference
     [
         ("depth", {"depth": 16}, 4, ["4", "16"]),
         ("model", {"model": "gcnii"}, "gcn_b", ["gcn_b", "gcnii"]),
-        ("sampler", {"sampler": "node", "drop_rate": 0.5}, None, ["none", "node"]),
-        ("drop_rate", {"drop_rate": 0.5}, None, ["0", "0.5 method=dropedge"]),
+        ("sampler", {"sampler": "node", "drop_rate": 0.5}, None, ["Original", "node"]),
+        ("drop_rate", {"drop_rate": 0.5}, None, ["0", "0.5 method=DropEdge"]),
     ],
 )
 def test_the_settings_of_a_cell_make_ablations_too(by, changed, reference, names):
@@ -189,13 +189,13 @@ def test_a_sweep_can_check_by_sampler_before_it_trains():
     items = [item for name in (*names, "mine") for item in method(name, LOW)]
     for each in (plans, items):
         found = table(each, by="sampler", reference="feature")
-        assert [line[1].split()[0] for line in found[1:]] == ["none", "feature", "uniform"]
+        assert [line[1].split()[0] for line in found[1:]] == ["Original", "feature", "uniform"]
 
 
 def test_the_caption_warns_where_none_is_not_tuned():
     items = cell(LOW, HIGH)
     assert "not tuned" not in prose(items)
-    assert "Protocol paper, 2 trials per search: none is not tuned" in prose(
+    assert "2 trials per search: the model alone is not tuned" in prose(
         cell(LOW, HIGH, protocol="paper")
     )
 
@@ -203,14 +203,14 @@ def test_the_caption_warns_where_none_is_not_tuned():
 def test_a_plain_grid_says_what_else_a_method_changed():
     items = plain("none", LOW, {"model.batch_norm": False})
     items += plain("bn", HIGH, {"model.batch_norm": True})
-    assert [line[:2] for line in table(items)[1:]] == [["gcn_b", "none"], ["gcn_b", "bn"]]
+    assert [line[:2] for line in table(items)[1:]] == [["gcn_b", "Original"], ["gcn_b", "bn"]]
     assert "gcn_b + bn differs from gcn_b in model.batch_norm." in prose(items)
 
 
 def test_bold_and_marks_in_each_format():
     items = repeated("none", LOW) + repeated("mine", HIGH)
     assert "*86.0 ± 1.0 ↑*" in show(items)
-    assert r"mine & \textbf{86.0$\pm$1.0$^\uparrow$} & \textbf{1.00}" in show(items, format="latex")
+    assert r"mine & \textbf{86.0$\pm$1.0$^\uparrow$} \\" in show(items, format="latex")
     assert re.search(r'class="best"><a href="#cell-2">86.0 ± 1.0 ↑<', show(items, format="html"))
 
 

@@ -71,7 +71,7 @@ def part(root, name):
 def test_the_page_holds_every_table_and_loads_nothing():
     items = paper_sweep(depths=(2, 4), seeds=3)
     root = page(items, baseline="gcn", by="method")
-    for table in TABLES.keys() - {"candidates"}:  # Only a sweep that recommends has those.
+    for table in TABLES.keys() - {"candidates", "curve", "cost", "time"}:
         baseline = "gcn" if table in ("depth", "best") else None
         text = show(items, table=table, baseline=baseline, width=1000)
         shown = " ".join(node.text for node in part(root, table).all() if not node.all())

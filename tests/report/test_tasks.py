@@ -70,7 +70,7 @@ def test_the_lowest_error_is_best_whatever_the_size_of_the_target(size):
 )
 def test_an_error_has_the_digits_of_its_target(size, bold, margin):
     text = words(sweep(size))
-    assert re.findall(r"\*(.+?)\*", text) == [f"{bold} (4) ↑", "1.00"]
+    assert re.findall(r"\*(.+?)\*", text) == [f"{bold} (4) ↑", "Bold"]
     assert (
         f"±1% of the validation RMSE of giving every node the same answer (here ±{margin})" in text
     )
