@@ -79,8 +79,8 @@ class Record(Place):
     cut_short:    a time limit ended it, and its scores are those of the best epoch by then.
     majority_acc: the validation accuracy of always answering the commonest class.
     majority_score: that answer's validation score. Runs of earlier releases lack it.
-    seconds:      the time of all `epochs` that were run. `rewire_seconds` is apart from it: the
-                  time to build a graph that replaces the real one.
+    seconds:      the time of all `epochs` that were run, or their CPU time if that is less.
+                  `rewire_seconds` is apart from it: the time that methods took to change the graph.
     parameters:   a network's number of weights. `peak_bytes` is the most memory that it held.
     settings:     flat and dotted, such as {"train.lr": 0.01}: all that determines the result,
                   the hash of a user's own class included, and nothing else (no store, workers or

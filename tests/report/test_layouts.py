@@ -88,7 +88,7 @@ def test_an_interval_that_excludes_zero_beside_no_evidence_is_explained(format):
     items = recipes(LOW, MARGINAL, model="up") + recipes(MARGINAL, LOW, model="down")
     items += recipes(LOW, HIGH, model="clear") + recipes(LOW, LOW[::-1], model="unclear")
     text = " ".join(show(items, format=format).split())
-    assert "on cora, up + DropEdge at depth 4 on cora, the interval excludes zero" in text
+    assert "Where an interval excludes zero the verdict can still be no evidence" in text
     assert "correction for making 4 comparisons at once" in text
     assert "excludes zero" not in show(items, format=format, model="clear")
 

@@ -199,6 +199,7 @@ def _train(
 
     with running(trial.model, *trial.arm.methods):
         methods = trial.build_methods()
+        wall, own = time.perf_counter(), time.process_time()
         result = fit(
             graph,
             trial.build_model(),
@@ -211,6 +212,8 @@ def _train(
             score_test=trial.score_test,
             on_epoch=is_over,
         )
+        # On a busy machine, the arm that happened to share a core would look slower.
+        busy = (time.process_time() - own) / (time.perf_counter() - wall) if device == "cpu" else 1
         model, smoothing, importance = result.model, [], {}
         if isinstance(model, Estimator):
             importance = dict(islice(model.importance().items(), _MOST_IMPORTANT))
@@ -222,6 +225,7 @@ def _train(
         return bool(graph.split.val.size) or "val_" not in key
 
     metrics = {k: v for k, v in vars(result).items() if _is_number(v) and is_measured(k)}
+    metrics["own_seconds"] = result.seconds * min(busy, 1)
     if not isinstance(model, Estimator):
         metrics["parameters"] = sum(each.numel() for each in model.parameters())
     return Outcome(

@@ -100,7 +100,7 @@ def _record(run: RunSummary) -> Record | None:
         val_acc=metrics.get("val_acc"),
         majority_acc=metrics.get("majority_val_acc"),
         majority_score=metrics.get("majority_val_score"),
-        seconds=metrics.get("seconds"),
+        seconds=metrics.get("own_seconds", metrics.get("seconds")),
         rewire_seconds=metrics.get("rewire_seconds"),
         **{key: int(metrics[key]) for key in _COUNTS if key in metrics},
         command=run.text("command"),

@@ -16,7 +16,7 @@ from dropedge_lab.report.layouts.flat import flatten, rows_of
 from dropedge_lab.report.published import published_seconds
 from dropedge_lab.report.table import Group, Report, Result, Table
 
-_WEIGHTS, _PEAK, _PREPARING, _TRAINING = "Parameters", "Peak (MiB)", "New graph (s)", "Training (s)"
+_WEIGHTS, _PEAK, _PREPARING, _TRAINING = "Parameters", "Peak (MiB)", "Preparing (s)", "Training (s)"
 _EPOCHS, _PACE, _PUBLISHED = "Epochs", "ms/epoch", "Published (s)"
 _TRAINING_CHANGE, _PACE_CHANGE = "Change in training", "Change per epoch"
 _COLUMNS = {
@@ -29,7 +29,7 @@ def cost_report(sections: list[Section], methods: Comparisons, table: str) -> Re
     tables = [_table(section, table) for section in sections]
     shown = {name for each in tables for name in each.header}
     notes = [
-        "Times are wall-clock, so other work on the machine affects them. A change is against"
+        "A time is wall-clock, or CPU time if that is less. A change is against"
         f" {sections[0].style.method(NO_METHOD)} at the same depth, with its 95% interval; it needs"
         f" {MIN_PAIRS} runs of each on the same hardware, and reflects every setting that differs."
     ]

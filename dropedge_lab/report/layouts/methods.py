@@ -205,11 +205,15 @@ def _headers(sections: list[Section]) -> list[str]:
 
 def _columns(sections: list[Section]) -> str:
     """A sentence that gives each column's metric and split."""
-    kinds: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    kinds: dict[str, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
     for section in sections:
         name = _whole(section).name if _group(section) else section.style.of(section.dataset)
-        kinds[section.scale.name, section.split][name] = None
-    parts = (f"{m} on {captions.in_words([*own])} ({s} split)" for (m, s), own in kinds.items())
+        kinds[section.scale.name][section.split][name] = None
+    parts = (
+        f"{metric} "
+        + " and ".join(f"on {captions.in_words([*own])} ({s} split)" for s, own in splits.items())
+        for metric, splits in kinds.items()
+    )
     return f"Scores are {'; '.join(parts)}."
 
 

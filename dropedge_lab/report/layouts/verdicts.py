@@ -119,10 +119,10 @@ def _tests(contrasts: Sequence[Contrast]) -> Iterator[str]:
     if names := [each.name for each in tested if each.result.collapsed]:
         yield f"The pooled verdict on {first_few(names)} is withheld: collapsed runs drive it."
     unsure = [c for c in tested if c.verdict == NO_EVIDENCE and not c.result.withheld]
-    if names := [c.name for c in unsure if c.result.interval and math.prod(c.result.interval) > 0]:
+    if any(c.result.interval and math.prod(c.result.interval) > 0 for c in unsure):
         yield (
-            f"For {first_few(names)}, the interval excludes zero but the verdict is no evidence,"
-            " because among several comparisons one may stand out by chance."
+            "Where an interval excludes zero the verdict can still be no evidence, because among"
+            " several comparisons one may stand out by chance."
         )
 
 
