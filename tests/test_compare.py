@@ -1,22 +1,22 @@
-"""The example in docs/compare.md, taken from the page and run as the page says."""
+"""The paper of docs/compare.md: its files and commands, taken from the page and run as it says."""
 
 import re
-import shlex
+import shutil
 import subprocess
+import zipfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+from tests.cli.conftest import cli  # noqa: F401
+from tests.cli.test_docs import commands
+from tests.graphs import small_graph
 from tests.lab.conftest import _no_tracking_server, empty_store, store  # noqa: F401
-from tests.lab.harness import SCRIPT, USER
 
-PAGE = (Path(__file__).parents[1] / "docs" / "compare.md").read_text("utf-8")
-FILES = dict(re.findall(r"^`(mine/\S+)`.*\n\n```\w+\n((?s:.*?))```", PAGE, re.MULTILINE))
-GRAPHS = {"cora": 90, "citeseer": 93, "chameleon_filtered": 96}
-NAMED = """
-import dataclasses, toys
-def blocks(size, name): return dataclasses.replace(toys.blocks(size=size), name=name)
-"""
+PAGE = Path(__file__).parents[1] / "docs" / "compare.md"
+FILES = dict(re.findall(r"^`(mine/\S+)`.*\n\n```\w+\n((?s:.*?))```", PAGE.read_text("utf-8"), re.M))
+SMALL = ["trials=1", "repeats=2", "seeds=3", "train.epochs=3", "model.hidden=8", "workers=1"]
 
 
 def test_the_regulariser_is_short_and_uses_only_public_names():
@@ -25,33 +25,54 @@ def test_the_regulariser_is_short_and_uses_only_public_names():
     assert re.findall(r"dropedge_lab\S*", source) == ["dropedge_lab"]
 
 
-@pytest.mark.slow
-def test_one_command_gives_the_table_and_both_plots(store, tmp_path):  # noqa: F811
-    """On three small graphs in place of the page's, which would take minutes."""
-    pytest.importorskip("torch_geometric")
-    files = FILES | {"mine/named.py": NAMED}
-    (line,) = re.findall(r"^dropedge-lab (.*)", PAGE, re.MULTILINE)
-    for name, size in GRAPHS.items():
-        files[f"mine/dataset/my_{name}.yaml"] = (
-            f"_target_: named.blocks\nsize: {size}\nname: {name}"
-        )
-        line = line.replace(name, f"my_{name}")
-    for name, text in files.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text, "utf-8")
-    small = ["depth=3", "trials=1", "repeats=2", "seeds=3", "train.epochs=3", "model.hidden=8"]
-    small += ["workers=1"]
-    command = [*SCRIPT, *shlex.split(line), *small, f"store={store}", "--config-dir", USER]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
-    assert done.returncode == 0, done.stderr
-    assert "to do 120," in done.stderr
+def lay_out_files():
+    """The page's own, and a small graph for `shop` and in place of Cora."""
+    cora = FILES["mine/dataset/shop.yaml"].replace("name: shop", "name: cora\nsplit_seed: 1")
+    for name, text in (FILES | {"mine/dataset/cora.yaml": cora}).items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text, "utf-8")
+    graph = small_graph()
+    source, target = graph.adjacency.nonzero()
+    nodes = {"views": graph.features[:, 0], "topic": ["abc"[label] for label in graph.labels]}
+    Path("shop").mkdir()
+    pd.DataFrame({"source": source, "target": target}).to_csv("shop/edges.csv", index=False)
+    pd.DataFrame(nodes).to_csv("shop/nodes.csv", index_label="id")
 
-    table = (tmp_path / "paper/methods.tex").read_text("utf-8")
-    rows = re.findall(r"^(gcn\\_b|pyg) *& *(\w+) *&(.*)", table, re.MULTILINE)
-    assert sorted((model, method) for model, method, _ in rows) == [
-        (model, method)
-        for model in (r"gcn\_b", "pyg")
-        for method in ("decorrelate", "dropedge", "none", "pairnorm")
-    ]
-    assert all(scores.count(r"\pm") == 3 for *_, scores in rows)
-    assert [path.read_bytes()[:4] for path in (tmp_path / "paper").glob("*.pdf")] == [b"%PDF"] * 2
+
+@pytest.mark.slow
+def test_the_commands_make_a_paper_that_compiles(cli, store):  # noqa: F811
+    pytest.importorskip("torch_geometric")
+    shutil.copytree(store, "runs")
+    lay_out_files()
+    to_do = []
+    for words in commands(PAGE, everywhere=True):
+        if words[0] == "sweep":
+            words += SMALL + ["depth=2,4"] * ("name=main" in words)
+        status, _, error = cli(*words)
+        assert status == 0, f"{words}: {error}"
+        to_do += map(int, re.findall(r"to do (\d+),", error))
+    # An arm has two trials and three reruns. The later sweeps reuse what the first has trained.
+    assert to_do == [5 * arms for arms in (2 * 2 * 2 * 3, 1, 2 * 2)]
+
+    tables = {path.stem: path.read_text("utf-8") for path in Path("paper").glob("*.tex")}
+    names = "methods models ablation curve_depth curve_label_share methods_degree cost"
+    assert tables.keys() == {*names.split()}
+    assert not re.findall(r"gcn\\_b|not run|failed|Original", " ".join(tables.values()))
+    assert tables["methods"].count(r"$\pm$") >= 12 and "Cora & Shop" in tables["methods"]
+    assert tables["ablation"].count(r"$\times$ & $\times$") == 1
+    assert "0.1 & 0.3 & 1" in tables["curve_label_share"]
+    for plot in ("curve_depth", "curve_label_share"):
+        assert Path(f"paper/{plot}.pdf").read_bytes().startswith(b"%PDF")
+    assert any(
+        name.endswith("decorrelate.py") for name in zipfile.ZipFile("supplement.zip").namelist()
+    )
+
+    if shutil.which("pdflatex"):
+        inputs = "".join(rf"\input{{paper/{name}}}" for name in tables)
+        Path("paper.tex").write_text(
+            r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}\begin{document}"
+            rf"See Table~\ref{{tab:main-methods}}.{inputs}\end{{document}}"
+        )
+        command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
+        logs = [subprocess.run(command, capture_output=True, check=True).stdout for _ in range(2)]
+        assert not re.findall(rb"Overfull|undefined|multiply", logs[-1])

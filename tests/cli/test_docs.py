@@ -21,20 +21,21 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These name another machine, a download, a large graph, or what has a test of its own.
 ELSEWHERE = re.compile(
-    r"cluster=|tracking_uri=|dataset=pyg|nodes=232965|--config-dir|new_edges|^ui"
+    r"cluster=|tracking_uri=|dataset=pyg|nodes=232965|--config-dir|mine/|new_edges|^ui"
 )
 SMALL = {"train.epochs": 2, "workers": 1, "threads": 1}
 SETTINGS = ["normalization", "model.hidden", "model.dropout", "train.lr", "train.weight_decay"]
 FEW = {"trials": 1, "seeds": 1}
 
 
-def commands(page):
+def commands(page, everywhere=False):
     text = page.read_text("utf-8")
     for name, value in re.findall(r'^([A-Z]+)="([^"]*)"', text, re.MULTILINE):
         text = text.replace(f"${name}", " ".join(value.split()))
     blocks = "".join(re.findall(r"^```\w*\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
     lines = re.findall(r"^dropedge-lab (.*)", blocks, re.MULTILINE)
-    return [shlex.split(line, comments=True) for line in lines if not ELSEWHERE.search(line)]
+    kept = (line for line in lines if everywhere or not ELSEWHERE.search(line))
+    return [shlex.split(line, comments=True) for line in kept]
 
 
 def with_small_budget(words):

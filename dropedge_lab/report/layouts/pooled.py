@@ -33,8 +33,8 @@ def pooled_table(pools: Sequence[Contrast], heading: str, reference: str) -> Tab
         for each in pools
     ]
     caption = (
-        f"The mean gain over {reference}, in {captions.gain_unit(scale)}. A cell is a data set, model"
-        " and depth. Each one that finished counts once, whether or not it is shown."
+        f"The mean gain over {reference}, in {captions.gain_unit(scale)}. A cell is a data set,"
+        " model and depth. Each one that finished counts once, whether or not it is shown."
     )
     metrics = {row.scale.metric for each in pools for row, _ in each.pairs}
     if scale.metric.is_percentage and not all(metric.is_percentage for metric in metrics):
