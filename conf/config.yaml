@@ -21,13 +21,18 @@ metric: null  # by the task: accuracy, average_precision or r2; or macro_f1, mic
 seed: 0  # fixes the initial weights, the dropout and the dropped edges
 fold: 0  # from 1, another part of the training nodes validates; all trains on every known label
 train:
-  lr: 0.01  # Adam's learning rate
-  weight_decay: 5.0e-4  # the L2 penalty
+  lr: 0.01  # the learning rate
+  weight_decay: 5.0e-4  # the L2 penalty; with adamw, the decoupled decay
   epochs: 400  # the most epochs
   patience: null  # stop after this many epochs without improvement
   patience_by: kept  # improving is a new best epoch; with either, any best loss or score
   select_by: val_score  # what chooses the best epoch; or val_loss, or last
   class_weight: none  # balanced gives each class the same weight in the loss
+  optimizer: adam  # or adamw
+  schedule: constant  # of the learning rate; or cosine, which falls to 0 over train.epochs
+  warmup: 0  # epochs in which the learning rate first rises; patience starts after them
+  clip: null  # the largest norm of the gradient
+  label_smoothing: 0.0  # the share of each training label that is spread over all classes
 
 # The hyper-parameters to search for one model. Each model's file fills this in.
 space: {}

@@ -296,7 +296,7 @@ class Graph:
         adjacency.resize((nodes, nodes))
 
         def extended(values: np.ndarray | None, filler: object) -> Any:
-            return values if values is None else np.append(values, np.full(count, filler))
+            return values if values is None else np.r_[values, np.full(count, filler, values.dtype)]
 
         return replace(
             self,

@@ -24,6 +24,14 @@ from dropedge_lab.records import (
 FORMER_FIELDS = {"arm": str, "sampler": str}
 # The values that were in force, and were not written down.
 _UNWRITTEN = {"train.patience_by": "kept", "train.class_weight": "none"}
+# The same of a neural network, in any format.
+_UNWRITTEN_STEPS = {
+    "train.optimizer": "adam",
+    "train.schedule": "constant",
+    "train.warmup": 0,
+    "train.clip": None,
+    "train.label_smoothing": 0.0,
+}
 _Item = TypeVar("_Item", Record, Plan)
 
 
@@ -32,10 +40,12 @@ def is_old(fields: Mapping[str, Any]) -> bool:
 
 
 def upgraded(old: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields of a `Record` or `Plan`. Today's are returned as they are."""
+    """The fields of a `Record` or `Plan`. Today's gain only the settings added since."""
     fields = dict(old)
     if fields.get("majority_acc") is not None and fields.get("majority_score") is None:
         fields["majority_score"] = _majority_score(fields)
+    if "train.lr" in fields.get("settings", ()):
+        fields["settings"] = _UNWRITTEN_STEPS | dict(fields["settings"])
     if not is_old(fields):
         return fields
     arm, sampler = fields.pop("arm"), fields.pop("sampler", "uniform")

@@ -1,11 +1,13 @@
 """The Laplacian's eigenvectors as positional encodings (Dwivedi et al. 2020)."""
 
 from collections.abc import Callable
+from inspect import signature
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import orthogonal_procrustes
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh, splu
 
 from dropedge_lab.aggregates.fitted import Fitted
@@ -14,11 +16,12 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.methods.method import Method
 
 _MOST_VECTORS = 256
-# A graph that needs more restarts is like a chain or a mesh, and so has sparse factors.
-_MOST_RESTARTS = 150
+# L is factorised if that takes no more than about this many entries for each node.
+_WIDEST_BAND = 200
 # Makes L invertible, and is below the eigenvalues of any graph but a chain of 100,000 nodes.
 _SHIFT = 1e-10
-_TOLERANCE = 1e-9
+# Eigenvalues that these restarts cannot part are all but equal, so a mix of their vectors will do.
+_MOST_RESTARTS, _TOLERANCE, _LOOSE_TOLERANCE = 200, 1e-9, 1e-4
 
 Product = Callable[[np.ndarray], np.ndarray]
 
@@ -79,27 +82,52 @@ def _eigenvectors(adjacency: sp.csr_array, wanted: int) -> np.ndarray:
     # An orthonormal basis of the eigenvalue 0.
     lengths = np.sqrt(np.bincount(component, root**2))
     null = sp.csr_array((root / lengths[component], (np.arange(nodes), component)))
+    product = _steepest(laplacian)
     try:
-        vectors = _leading(lambda v: 3 * v - laplacian @ v, null, wanted, _MOST_RESTARTS)
+        vectors = _leading(product, null, wanted, _TOLERANCE, _MOST_RESTARTS)
     except ArpackNoConvergence:
-        shifted = (laplacian + _SHIFT * sp.eye_array(nodes)).tocsc()
-        factors = splu(shifted, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
-        vectors = _leading(factors.solve, null, wanted, None)
+        vectors = _leading(product, null, wanted, _LOOSE_TOLERANCE, None)
     vectors[is_isolated] = 0
     return np.asarray(vectors * np.sign(vectors[abs(vectors).argmax(0), np.arange(wanted)]))
 
 
-def _leading(product: Product, null: sp.csr_array, wanted: int, restarts: int | None) -> np.ndarray:
+def _steepest(laplacian: sp.csr_array) -> Product:
+    """A positive operator with L's eigenvectors, and their eigenvalues in the opposite order.
+
+    On a chain or a mesh L's least eigenvalues crowd together, and only its inverse parts them. Such
+    a graph can be numbered so that neighbours are close, which keeps L's factors sparse.
+    """
+    nodes, place = laplacian.shape[0], reverse_cuthill_mckee(laplacian, True).argsort()
+    earliest = np.minimum.reduceat(place[laplacian.indices], laplacian.indptr[:-1])
+    if (place - earliest).mean() > _WIDEST_BAND:
+        return lambda vector: 3 * vector - laplacian @ vector
+    shifted = (laplacian + _SHIFT * sp.eye_array(nodes)).tocsc()
+    solve: Product = splu(shifted, "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve
+    return solve
+
+
+def _leading(
+    product: Product, null: sp.csr_array, wanted: int, tolerance: float, restarts: int | None
+) -> np.ndarray:
     """The eigenvectors outside `null` of a positive operator's largest eigenvalues."""
-    nodes, across = null.shape[0], null.T.tocsr()
+    nodes, across, rng = null.shape[0], null.T.tocsr(), np.random.default_rng(0)
+    options = {"which": "LA", "maxiter": restarts, "tol": tolerance}
+    options |= {"rng": rng} if "rng" in signature(eigsh).parameters else {}  # From SciPy 1.17.
 
-    def outside(vector: np.ndarray) -> np.ndarray:
-        return np.asarray(vector - null @ (across @ vector))
+    def beyond(known: np.ndarray, count: int) -> Any:
+        def outside(vector: np.ndarray) -> np.ndarray:
+            return np.asarray(vector - null @ (across @ vector) - known @ (vector @ known))
 
-    operator = LinearOperator((nodes, nodes), lambda v: outside(product(outside(v))), dtype=float)
-    start = outside(np.random.default_rng(0).standard_normal(nodes))
-    room = min(nodes, 2 * wanted + 24)
-    _, vectors = eigsh(
-        operator, wanted, which="LA", v0=start, ncv=room, maxiter=restarts, tol=_TOLERANCE
-    )
-    return np.asarray(vectors[:, ::-1])
+        operator = LinearOperator((nodes,) * 2, lambda v: outside(product(outside(v))), dtype=float)
+        start, room = outside(rng.standard_normal(nodes)), min(nodes, 2 * count + 24)
+        return eigsh(operator, count, v0=start, ncv=room, **options)
+
+    values, vectors = beyond(np.empty((nodes, 0)), wanted)
+    # Lanczos's iteration can miss the copies of a repeated eigenvalue, as a grid has.
+    for _ in range(wanted if wanted + null.shape[1] < nodes else 0):
+        (value,), vector = beyond(vectors, 1)
+        if value <= values.min() * (1 + 10 * tolerance):
+            break
+        weakest = values.argmin()
+        values[weakest], vectors[:, weakest] = value, vector[:, 0]
+    return np.asarray(vectors[:, np.argsort(-values, kind="stable")])

@@ -11,7 +11,8 @@ from dropedge_lab.graph import Graph
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.ops.adjacency import Adjacency
 
-_UNREAD = ("train.lr", "train.weight_decay", "normalization", "direction")
+_OF_STEPS = ("lr", "weight_decay", "optimizer", "schedule", "warmup", "clip", "label_smoothing")
+_UNREAD = (*(f"train.{name}" for name in _OF_STEPS), "normalization", "direction")
 
 
 class Estimator(Backbone):

@@ -37,7 +37,7 @@ class Task:
     metrics: ClassVar[tuple[str, ...]]
     # Whether a node's scores compete, so that a model may end in a softmax.
     takes_softmax: ClassVar[bool] = False
-    # PyTorch's losses that `balanced` weights are for, and the argument that takes them.
+    # PyTorch's losses that take `balanced` weights and smoothing, with the weights' argument.
     weighed_losses: ClassVar[Mapping[str, str]] = {}
     # The range of an `expected` label.
     bounds: ClassVar[tuple[float, float] | None] = (0, 1)

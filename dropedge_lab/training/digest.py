@@ -20,6 +20,7 @@ _PACKAGE = Path(__file__).parents[1]
 # Read on import, so that it tells of the code that runs, whatever is edited later.
 _OUR_CODE = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(_PACKAGE.rglob("*.py"))))).digest()
 _INSTALLED = {"site-packages", "dist-packages"}
+_MADE_AT_RUN_TIME = 1 << 9  # Py_TPFLAGS_HEAPTYPE
 # What Python keeps in a class or a module for itself.
 _BOOKKEEPING = {
     *("__dict__", "__weakref__", "__slotnames__", "__annotations__", "_abc_impl"),
@@ -116,7 +117,9 @@ def _members(namespace: Mapping[str, Any]) -> list[tuple[str, Any]]:
 
 
 def _is_importable(value: Any) -> bool:
-    """A library's decorator gives its name to a function that holds the user's."""
+    """Whether its name says all: a closure or a bound method may hold something of the user's."""
+    if isinstance(value, type) and value.__module__ == "builtins":
+        return not value.__flags__ & _MADE_AT_RUN_TIME  # A class made by `exec` says so too.
     return "<locals>" not in value.__qualname__ and not hasattr(value, "__func__")
 
 

@@ -18,6 +18,7 @@ from dropedge_lab.ops.adjacency import Adjacency, CountedDraws
 from dropedge_lab.ops.edges import Edges
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.sparse import SparseMatrix
+from dropedge_lab.training.transforms import check_effect
 
 # Scores that differ less from node to node, relative to their size, have collapsed.
 _LEAST_SPREAD = 1e-3
@@ -28,16 +29,16 @@ def check_edge_use(model: Backbone, ring: Graph, device: torch.device, products:
     probe, host = _Probe(model, ring, device), type(model).__name__
     # Counting is not enough for the user's model: it may read the edges, and not use them.
     is_users = type(model).runs_user_code
+    may_ignore_edges = is_users and not is_user_code(model.prepare)
+    if may_ignore_edges and any(each.changes_only == "edges" for each in methods_of(model)):
+        model.reads_edges = probe.reads_edges or probe.evaluates_on_edges()
+        check_effect(model, methods_of(model))
     for method in methods_of(model, "weigh", *EDGE_HOOKS):
         name, draws = type(method).__name__, overrides(method, *DRAW_HOOKS)
         if method.dropped_share() == 0:
             continue
         only_rewires = not (draws or overrides(method, "weigh"))
-        if (
-            only_rewires
-            and is_users
-            and (is_user_code(model.prepare) or probe.evaluates_on_edges())
-        ):
+        if only_rewires and is_users and (not may_ignore_edges or probe.evaluates_on_edges()):
             continue  # A new graph reaches those too, and not only training.
         if not (probe.reads_edges if is_users else products):
             raise NotApplicableError(

@@ -38,7 +38,8 @@ class Epoch:
     """The losses and validation scores of one epoch of training.
 
     index:      the epoch's number, from 0.
-    train_loss: the training loss, with dropout and the sampler's dropped edges in effect.
+    train_loss: the training loss, with dropout and the sampler's dropped edges in effect,
+                and any label smoothing.
     val_loss:   the task's loss on the validation nodes, with any class weights.
     val_score:  the validation score by `TrainSettings.metric`: a fraction, or an error in the
                 target's units.
@@ -246,7 +247,8 @@ def _train(
         lowest, highest = min(lowest, epoch.val_loss), max(highest, sign * epoch.val_score)
         if is_record and settings.patience_by == "either":
             improved = index
-        if (on_epoch and on_epoch(epoch)) or index - improved == settings.patience:
+        waited = index - max(improved, learner.warmup - 1)
+        if (on_epoch and on_epoch(epoch)) or waited == settings.patience:
             break
     if best is None:
         raise DivergedError(

@@ -23,6 +23,9 @@ def corrected(scores: Tensor, graph: Graph, model: Backbone) -> Tensor:
 class Learner:
     """One run of a model that is built already. A part is `val` or `test`."""
 
+    # The first epochs, which try no patience.
+    warmup = 0
+
     def __init__(
         self, graph: Graph, model: Backbone, settings: TrainSettings, device: torch.device
     ) -> None:

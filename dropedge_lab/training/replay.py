@@ -7,14 +7,19 @@ import torch
 from torch import Tensor
 
 from dropedge_lab.models.backbone import Backbone
+from dropedge_lab.training.settings import TrainSettings
 
 # Kernels must be loaded before recording, and the second validation is the first on fewer rows.
 _EPOCHS_BEFORE = 2
 
 
-def is_replayable(model: Backbone) -> bool:
+def is_replayable(model: Backbone, settings: TrainSettings) -> bool:
     """Whether it and its methods declare that an epoch can be replayed, which runs no Python."""
-    return model.cuda_graph_safe
+    # A recording would keep one epoch's learning rate.
+    is_steady = settings.schedule == "constant" and not settings.warmup
+    # These two have not been tried in a recording.
+    is_plain = settings.clip is None and not settings.label_smoothing
+    return model.cuda_graph_safe and is_steady and is_plain
 
 
 class Replay:

@@ -1,5 +1,6 @@
 """The optimiser's settings, early stopping, and the choice of the best epoch."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -16,13 +17,14 @@ _LEFT_OUT: Any = None
 
 @dataclass(frozen=True, kw_only=True)
 class TrainSettings:
-    """The settings with which `fit` trains a model. The optimiser is Adam.
+    """The settings with which `fit` trains a model.
 
     An `lr`, `weight_decay` or `epochs` that is left out is the model's default, as on the command
     line. For most models those are 0.01, 5e-4 and 400.
 
     lr:           the learning rate.
-    weight_decay: the L2 penalty, added to the gradient as in torch.optim.Adam, and not AdamW.
+    weight_decay: with `adam`, an L2 penalty that is added to the gradient. With `adamw`, each step
+                  shrinks the weights by lr times this share, so it is usually far larger.
     epochs:       the largest number of epochs.
     patience:     stop after this many epochs without a better one; None never stops early.
     patience_by:  what restarts the wait: a newly `kept` epoch, or `either` a validation loss or a
@@ -33,6 +35,13 @@ class TrainSettings:
                   `average_precision`, `roc_auc`, `macro_f1` or `micro_f1`; in regression, `r2`,
                   `rmse` or `mae`. None is the first of these that fits.
     class_weight: `none`, or `balanced` to give each class the same weight in the loss.
+    optimizer:    `adam` or `adamw`.
+    schedule:     after the warm-up, the learning rate stays `constant`, or falls as a `cosine` that
+                  would reach 0 after the last of the `epochs`. It changes once an epoch.
+    warmup:       the number of epochs in which it first rises evenly. Patience starts after them.
+    clip:         the largest norm of a step's whole gradient; None for no limit.
+    label_smoothing: the share of each label that the training loss spreads evenly over the classes
+                  or, with several labels, over yes and no. The validation loss is not smoothed.
 
     >>> import dropedge_lab as lab
     >>> settings = lab.TrainSettings(lr=0.005, epochs=20, patience=5, metric="macro_f1")
@@ -48,6 +57,11 @@ class TrainSettings:
     select_by: str = "val_score"
     metric: str | None = None
     class_weight: str = "none"
+    optimizer: str = "adam"
+    schedule: str = "constant"
+    warmup: int = 0
+    clip: float | None = None
+    label_smoothing: float = 0.0
 
     def __post_init__(self) -> None:
         if self.lr is not _LEFT_OUT:
@@ -63,11 +77,28 @@ class TrainSettings:
         if self.metric is not None:
             check_choice("metric", self.metric, METRICS)
         check_choice("train.class_weight", self.class_weight, ("none", "balanced"))
+        check_choice("train.optimizer", self.optimizer, ("adam", "adamw"))
+        check_choice("train.schedule", self.schedule, ("constant", "cosine"))
+        check_count("train.warmup", self.warmup, 0, MAX_EPOCHS)
+        if self.clip is not None and not check_number("train.clip", self.clip):
+            raise InputError("train.clip must be above 0; for no limit, set it to null.")
+        check_number("train.label_smoothing", self.label_smoothing, 0, 1, below=True)
+
+    def lr_at(self, epoch: int) -> float:
+        """The learning rate of this epoch, counted from 0."""
+        if epoch < self.warmup:
+            return self.lr * (epoch + 1) / (self.warmup + 1)
+        if self.schedule == "constant":
+            return self.lr
+        done = (epoch - self.warmup) / (self.epochs - self.warmup)
+        return self.lr * (1 + math.cos(math.pi * done)) / 2
 
     def for_task(self, task: Task) -> "TrainSettings":
         """These settings, which must fit the task, with its default if they name no metric."""
         if self.class_weight != "none" and not task.weighed_losses:
             raise InputError(f"The task, {task.name}, has no classes; set train.class_weight=none.")
+        if self.label_smoothing and not task.weighed_losses:
+            raise InputError(f"The task, {task.name}, has no classes; set train.label_smoothing=0.")
         return replace(self, metric=task.metric(self.metric))
 
     def for_model(self, model: "Backbone") -> "TrainSettings":

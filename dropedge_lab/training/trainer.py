@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 import torch
@@ -20,9 +21,9 @@ from dropedge_lab.models.inputs import (
 from dropedge_lab.ops.adjacency import Adjacency
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.plain import Features
-from dropedge_lab.training.class_weights import weighted
 from dropedge_lab.training.draws import Draws
 from dropedge_lab.training.learner import Learner, corrected
+from dropedge_lab.training.loss_settings import smoothed, weighted
 from dropedge_lab.training.optimizer import Adam
 from dropedge_lab.training.replay import Replay, is_replayable
 from dropedge_lab.training.run_inputs import RunInputs
@@ -65,20 +66,23 @@ class Trainer(Learner):
         self._later = None if validated is graph else (given, model, normalization, device)
         for method in methods_of(model):
             method.on_edges(seen, inputs.edges())
-        self._optimizer = Adam(model, settings.lr, settings.weight_decay)
+        self._optimizer = Adam(model, settings)
+        self._rates, self._smoothing = map(settings.lr_at, count()), settings.label_smoothing
+        self.warmup = settings.warmup
         # A stream of its own, so that runs with and without DropEdge share weights and dropout.
         stream = int(np.random.SeedSequence(seed).generate_state(1)[0])
         generator = torch.Generator(device).manual_seed(stream)
         droppers = methods_of(model, *DRAW_HOOKS)
         products = getattr(model, ATTRIBUTE).products if droppers else 0
         self._sample = Draws(inputs.edges, chosen, inputs.undropped, droppers, generator, products)
-        replayed = device.type == "cuda" and is_replayable(model)
+        replayed = device.type == "cuda" and is_replayable(model, settings)
         self._replay = Replay(generator) if replayed else None
         self._pickers = methods_of(model, "examples")
         self._live = list(model.state_dict().values())
         self._kept = [tensor.clone() for tensor in self._live]
 
     def epoch(self) -> Tensor:
+        self._optimizer.lr = next(self._rates)
         if self._replay and self._inputs.were_changed:
             self._replay = None  # A recording would never restore them.
         return self._replay.run(self._epoch) if self._replay else self._epoch()
@@ -128,7 +132,11 @@ class Trainer(Learner):
         self.model.train()
         losses = []
         steps = training_losses(self.model, self._examples(), self._sample)
-        for loss in steps if self._weights is None else weighted(steps, self._weights, self._task):
+        if self._weights is not None:
+            steps = weighted(steps, self._weights, self._task)
+        if self._smoothing:
+            steps = smoothed(steps, self._smoothing, self._task)
+        for loss in steps:
             if loss.requires_grad:
                 loss.backward()
                 self._optimizer.step()

@@ -9,7 +9,7 @@ from torch.nn.functional import cross_entropy, nll_loss
 
 import dropedge_lab as lab
 from dropedge_lab.tasks.classes import Classes
-from dropedge_lab.training.class_weights import weighted
+from dropedge_lab.training.loss_settings import weighted
 from dropedge_lab.training.trainer import class_scores
 from tests.graphs import CPU, small_graph
 from tests.test_contract import METHODS, MODELS, configured, small_model

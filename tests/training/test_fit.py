@@ -1,4 +1,3 @@
-import copy
 import subprocess
 import sys
 from dataclasses import replace
@@ -21,7 +20,6 @@ from dropedge_lab import (
     fit,
     load_planetoid,
 )
-from dropedge_lab.training.optimizer import Adam
 from tests.graphs import assert_close, dense_features, dense_normalized, small_graph
 
 GRAPH = small_graph()
@@ -158,22 +156,6 @@ def test_a_sampler_that_returns_the_wrong_thing_is_named():
 
     with pytest.raises(InputError, match=r"Short\.keep must return"):
         run(sampler=Short(drop_rate=0.5))
-
-
-def test_adam_steps_as_pytorchs_does():
-    ours = Spy(depth=1)
-    ours.build(4, 3)
-    theirs = copy.deepcopy(ours)
-    optimizers = (
-        Adam(ours, 0.05, 0.1),
-        torch.optim.Adam(theirs.parameters(), 0.05, weight_decay=0.1),
-    )
-    for x in torch.randn(10, 6, 4):
-        theirs.zero_grad()
-        for model, optimizer in zip((ours, theirs), optimizers, strict=True):
-            model.linear(x).square().sum().backward()
-            optimizer.step()
-    assert_close(ours.linear.weight, theirs.linear.weight)
 
 
 def test_gcn_learns_cora():

@@ -34,7 +34,7 @@ def trained(model, sampler, graph=GRAPH):
 
 def replayed_with(model, sampler):
     settings = lab.TrainSettings(epochs=1)
-    return is_replayable(lab.fit(GRAPH, model, sampler=sampler, settings=settings).model)
+    return is_replayable(lab.fit(GRAPH, model, sampler=sampler, settings=settings).model, settings)
 
 
 def test_a_subclass_is_never_replayed():

@@ -25,6 +25,11 @@ class Train:
     patience_by: str
     select_by: str
     class_weight: str
+    optimizer: str
+    schedule: str
+    warmup: int
+    clip: float | None
+    label_smoothing: float
 
 
 @dataclass

@@ -33,6 +33,11 @@ def _has_method_class(settings: Settings) -> bool:
     return any(key.startswith(("method.", "method_code")) for key in settings)
 
 
+def _hides_nodes(settings: Settings) -> bool:
+    is_by_time = settings.get("dataset.split") == "time" or settings.get("dataset.time")
+    return bool(is_by_time or settings.get("dataset.inductive"))
+
+
 REVISIONS = (
     Revision(
         "search",
@@ -63,6 +68,12 @@ REVISIONS = (
         2,
         "in a model of your own, methods leave every layer that gives class scores alone",
         lambda settings: "model_code" in settings and _has_method_class(settings),
+    ),
+    Revision(
+        "GraphFeatures",
+        2,
+        "where the split hides nodes, evaluation aggregates anew for the earlier ones too",
+        _hides_nodes,
     ),
 )
 

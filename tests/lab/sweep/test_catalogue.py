@@ -16,6 +16,8 @@ SEARCH = ["train.lr=choice(0.05,0.2)", "trials=1", "seeds=1", "workers=1"]
     [
         ("model.batch_norm", "true"),
         ("train.class_weight", "balanced"),
+        ("train.clip", "1"),
+        ("train.label_smoothing", "0.1"),
         ("sampler.layerwise", "true"),
         ("normalization", "sym"),
     ],

@@ -36,6 +36,8 @@ TRAININGS = [
     "model.batch_norm=true model.self_weight=true depth=3",
     "drop_rate=0.5 sampler.layerwise=true sampler.symmetric=true",
     "train.class_weight=balanced metric=macro_f1",
+    "train.optimizer=adamw train.schedule=cosine train.warmup=1 train.clip=0.1",
+    "train.label_smoothing=0.2 train.class_weight=balanced",
 ]
 SEARCHES = [
     f"search={name}{prune}" for name in ("random", "guided") for prune in ("", " prune=true")
