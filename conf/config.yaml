@@ -31,7 +31,7 @@ train:
   optimizer: adam  # or adamw
   schedule: constant  # of the learning rate; or cosine, which falls to 0 over train.epochs
   warmup: 0  # epochs in which the learning rate first rises; patience starts after them
-  clip: null  # the largest norm of the gradient
+  clip: 0.0  # the largest norm of the gradient; 0 for no limit
   label_smoothing: 0.0  # the share of each training label that is spread over all classes
 
 # The hyper-parameters to search for one model. Each model's file fills this in.

@@ -47,6 +47,7 @@ _UNSET = (
     "train.select_by",
     "train.patience_by",
     "train.class_weight",
+    *(f"train.{name}" for name in ("optimizer", "schedule", "warmup", "clip", "label_smoothing")),
 )
 _RECIPE = """\
 # @package _global_

@@ -29,7 +29,7 @@ _UNWRITTEN_STEPS = {
     "train.optimizer": "adam",
     "train.schedule": "constant",
     "train.warmup": 0,
-    "train.clip": None,
+    "train.clip": 0.0,
     "train.label_smoothing": 0.0,
 }
 _Item = TypeVar("_Item", Record, Plan)

@@ -29,7 +29,7 @@ class Adam:
     @torch.no_grad()
     def step(self) -> None:
         """Apply the gradients, and clear them."""
-        if self._clip is not None:
+        if self._clip:
             torch.nn.utils.clip_grad_norm_(self._weights, self._clip)
         for decay, group in self._groups.items():
             used = [state for state in group if state[0].grad is not None]

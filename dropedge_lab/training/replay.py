@@ -18,7 +18,7 @@ def is_replayable(model: Backbone, settings: TrainSettings) -> bool:
     # A recording would keep one epoch's learning rate.
     is_steady = settings.schedule == "constant" and not settings.warmup
     # These two have not been tried in a recording.
-    is_plain = settings.clip is None and not settings.label_smoothing
+    is_plain = not (settings.clip or settings.label_smoothing)
     return model.cuda_graph_safe and is_steady and is_plain
 
 

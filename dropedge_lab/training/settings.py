@@ -39,7 +39,7 @@ class TrainSettings:
     schedule:     after the warm-up, the learning rate stays `constant`, or falls as a `cosine` that
                   would reach 0 after the last of the `epochs`. It changes once an epoch.
     warmup:       the number of epochs in which it first rises evenly. Patience starts after them.
-    clip:         the largest norm of a step's whole gradient; None for no limit.
+    clip:         the largest norm of a step's whole gradient; 0 for no limit.
     label_smoothing: the share of each label that the training loss spreads evenly over the classes
                   or, with several labels, over yes and no. The validation loss is not smoothed.
 
@@ -60,7 +60,7 @@ class TrainSettings:
     optimizer: str = "adam"
     schedule: str = "constant"
     warmup: int = 0
-    clip: float | None = None
+    clip: float = 0.0
     label_smoothing: float = 0.0
 
     def __post_init__(self) -> None:
@@ -80,8 +80,8 @@ class TrainSettings:
         check_choice("train.optimizer", self.optimizer, ("adam", "adamw"))
         check_choice("train.schedule", self.schedule, ("constant", "cosine"))
         check_count("train.warmup", self.warmup, 0, MAX_EPOCHS)
-        if self.clip is not None and not check_number("train.clip", self.clip):
-            raise InputError("train.clip must be above 0; for no limit, set it to null.")
+        # A search's `choice` cannot hold null, so that is only another spelling of 0.
+        object.__setattr__(self, "clip", check_number("train.clip", self.clip or 0.0))
         check_number("train.label_smoothing", self.label_smoothing, 0, 1, below=True)
 
     def lr_at(self, epoch: int) -> float:

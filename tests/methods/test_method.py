@@ -321,11 +321,14 @@ def test_a_wrong_setting_is_named(kind, name, value):
         kind(**{name: value})
 
 
-def test_the_manuals_example_trains():
+@pytest.mark.parametrize(("place", "name"), enumerate(["Noise", "Nearest"]))
+def test_the_manuals_example_trains(place, name):
+    if name == "Nearest":
+        pytest.importorskip("sklearn")
     page = (Path(__file__).parents[2] / "docs/models.md").read_text("utf-8")
     names = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
-    result = run(names["Noise"]())
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[place], names)
+    result = run(names[name]())
     assert not result.diverged and result.history != run(None).history
 
 

@@ -123,7 +123,7 @@ def test_a_rate_that_changes_is_never_replayed(given):
         "optimizer": "sgd",
         "schedule": "step",
         "warmup": 0.1,
-        "clip": 0,
+        "clip": -1,
         "label_smoothing": 1,
     }.items(),
 )
