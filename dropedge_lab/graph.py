@@ -311,8 +311,9 @@ class Graph:
 
     def with_edges(self, source: ArrayLike, target: ArrayLike, weight: ArrayLike = 1) -> "Graph":
         """A copy that also has these edges or, if directed, arcs. A number stands for many."""
-        parts = map(np.ravel, np.broadcast_arrays(source, target, weight))
-        return self.with_adjacency(self.adjacency.maximum(directed(self.num_nodes, *parts)[0]))
+        source, target, weight = map(np.ravel, np.broadcast_arrays(source, target, weight))
+        more, _ = directed(self.num_nodes, source, target, weight)
+        return self.with_adjacency(self.adjacency.maximum(more))
 
     def with_adjacency(self, matrix: sp.sparray | np.ndarray) -> "Graph":
         """A copy with this N×N matrix's edges in place of its own, less any self-loops.

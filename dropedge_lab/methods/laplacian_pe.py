@@ -111,7 +111,7 @@ def _leading(
 ) -> np.ndarray:
     """The eigenvectors outside `null` of a positive operator's largest eigenvalues."""
     nodes, across, rng = null.shape[0], null.T.tocsr(), np.random.default_rng(0)
-    options = {"which": "LA", "maxiter": restarts, "tol": tolerance}
+    options: dict[str, Any] = {"which": "LA", "maxiter": restarts, "tol": tolerance}
     options |= {"rng": rng} if "rng" in signature(eigsh).parameters else {}  # From SciPy 1.17.
 
     def beyond(known: np.ndarray, count: int) -> Any:

@@ -47,7 +47,8 @@ def smoothed(losses: Iterable[Tensor], share: float, task: Task) -> Iterator[Ten
         options["label_smoothing"], weights = share, options["weight"]
         if weights is None or targets.is_floating_point():
             return cross_entropy(scores, targets, **options)
-        each = cross_entropy(scores, targets, **options | {"weight": None, "reduction": "none"})
+        unweighted: dict[str, Any] = options | {"weight": None, "reduction": "none"}
+        each = cross_entropy(scores, targets, **unweighted)
         own = weights[targets.clamp(min=0)] * (targets != options["ignore_index"])
         if options["reduction"] == "none":
             return each * own

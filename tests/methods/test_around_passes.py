@@ -14,7 +14,7 @@ from dropedge_lab.training.applicability import check_applicable
 from dropedge_lab.training.run_inputs import labelled
 from dropedge_lab.training.transforms import transformed
 from tests.graphs import CPU, dense_features, relabelled, small_graph, varied_graph, with_task
-from tests.test_contract import AROUND_PASSES, MODELS, configured, small_model
+from tests.test_contract import AROUND_PASSES, MODELS, configured
 
 GRAPH = small_graph(sparse=True)
 BRIEFLY = lab.TrainSettings(epochs=2)
@@ -26,7 +26,8 @@ REFUSED |= {("kled", name) for name in ("graph_features", "labels", "laplacian_p
 @pytest.mark.parametrize("host", MODELS)
 @pytest.mark.slow
 def test_it_acts_on_every_network_or_refuses_it(host, name):
-    model, method = small_model(host), configured("method", name)[0]
+    # In a narrower GRAND, no ReLU fires on this graph.
+    model, method = configured("model", host, hidden=64)[0], configured("method", name)[0]
     if (host, name) in REFUSED:
         with pytest.raises(lab.NotApplicableError, match="Choose a GNN"):
             check_applicable(model, [method])

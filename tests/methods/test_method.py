@@ -321,7 +321,7 @@ def test_a_wrong_setting_is_named(kind, name, value):
         kind(**{name: value})
 
 
-@pytest.mark.parametrize(("place", "name"), enumerate(["Noise", "Nearest"]))
+@pytest.mark.parametrize(("place", "name"), [(0, "Noise"), (1, "Nearest")])
 def test_the_manuals_example_trains(place, name):
     if name == "Nearest":
         pytest.importorskip("sklearn")
