@@ -24,7 +24,7 @@ from dropedge_lab.records import (
 FORMER_FIELDS = {"arm": str, "sampler": str}
 # The values that were in force, and were not written down.
 _UNWRITTEN = {"train.patience_by": "kept", "train.class_weight": "none"}
-# The same of a neural network, in any format.
+# The same of a neural network. The first records of format 3 lack these too.
 _UNWRITTEN_STEPS = {
     "train.optimizer": "adam",
     "train.schedule": "constant",
@@ -44,8 +44,9 @@ def upgraded(old: Mapping[str, Any]) -> dict[str, Any]:
     fields = dict(old)
     if fields.get("majority_acc") is not None and fields.get("majority_score") is None:
         fields["majority_score"] = _majority_score(fields)
-    if "train.lr" in fields.get("settings", ()):
-        fields["settings"] = _UNWRITTEN_STEPS | dict(fields["settings"])
+    settings = fields.get("settings", {})
+    if "train.lr" in settings and (is_old(fields) or _UNWRITTEN.keys() <= settings.keys()):
+        fields["settings"] = _UNWRITTEN_STEPS | dict(settings)
     if not is_old(fields):
         return fields
     arm, sampler = fields.pop("arm"), fields.pop("sampler", "uniform")
