@@ -42,7 +42,7 @@ class PruningCallback:
     """An `on_epoch` callback that stops a trial which, at its pace, would not catch the leader.
 
     Optuna's pruners compare scores alone, and so keep whichever trial starts fastest. `chance` is
-    the score of always answering the commonest class.
+    the score of always answering the commonest class. No trial is stopped during its `warmup`.
     """
 
     def __init__(
@@ -51,8 +51,9 @@ class PruningCallback:
         epochs: int,
         ends: Sequence[int],
         chance: float,
+        warmup: int = 0,
     ) -> None:
-        self._earlier = earlier
+        self._earlier, self._warmup = earlier, warmup
         self._epochs, self._checkpoints, self._chance = epochs, {*ends}, chance
         self._done, self._score, self._loss = 0, 0.0, math.inf
         self._scores: list[float] = []
@@ -72,7 +73,7 @@ class PruningCallback:
         return self.pruned
 
     def _is_hopeless(self, step: int) -> bool:
-        if not step:  # It has no pace yet.
+        if not step or self._done <= self._warmup:  # It has no pace yet.
             return False
         back = max(step - _WINDOW, 0)
         leader = max((curve[step] for curve in self._earlier if step < len(curve)), default=0)

@@ -256,7 +256,9 @@ def _train_or_prune(trial: Trial, graph: "Graph", device: str) -> Outcome:
     merit = METRICS[metric].merit
     trivial = seen.task.trivial_score(metric, seen.labels[seen.split.val])
     chance = merit(trivial, trivial)
-    pruner = PruningCallback(trial.earlier, trial.train.epochs, trial.checkpoints, chance)
+    pruner = PruningCallback(
+        trial.earlier, trial.train.epochs, trial.checkpoints, chance, trial.train.warmup
+    )
 
     def is_hopeless(epoch: "Epoch") -> bool:
         return pruner(replace(epoch, val_score=merit(epoch.val_score, trivial)))

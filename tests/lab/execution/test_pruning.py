@@ -79,3 +79,11 @@ def test_one_that_ran_out_of_patience_still_sets_the_bar():
 @pytest.mark.parametrize("epochs", [1, 2, 7, 400])
 def test_no_trial_is_judged_at_its_last_epoch(epochs):
     assert all(0 < end < epochs for end in checkpoints(epochs))
+
+
+def test_no_trial_is_stopped_during_its_warm_up():
+    def stopped(warmup):
+        pruner = PruningCallback([FAST], EPOCHS, checkpoints(EPOCHS), 0.1, warmup)
+        return next(epoch.index + 1 for epoch in curve(0.5, 0, 15) if pruner(epoch))
+
+    assert stopped(0) < EPOCHS // 2 < stopped(EPOCHS // 2)
