@@ -15,6 +15,7 @@ from dropedge_lab import __version__
 from dropedge_lab.cli.usage import COMMANDS, help_text
 from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice, exit_message
 from dropedge_lab.lab.config.user_code import fresh_user_code
+from dropedge_lab.lab.execution.signals import outlive_standard_error, stopping_as_ctrl_c
 
 # A message may quote a mistyped setting, and that may be a URI with a password or a token.
 _CREDENTIALS = re.compile(r"(?<=://)\S+(?=@)|(?<=[?&])\w+=\S+")
@@ -30,7 +31,7 @@ class Call:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exit status: 0 done, 1 failed, 2 wrong input, 130 interrupted."""
+    """Exit status: 0 done, 1 failed, 2 wrong input, 130 stopped by Ctrl-C, SIGTERM or SIGHUP."""
     words = list(sys.argv[1:] if argv is None else argv)
     if not words or words[0] == "help" or {"-h", "--help"} & {*words}:
         print(help_text(), end="", file=sys.stdout if words else sys.stderr)
@@ -41,9 +42,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Users' names need not fit the locale's encoding, and a file's need not be UTF-8.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    outlive_standard_error()
     try:
         command, call = _read(words)
-        with fresh_user_code():
+        with stopping_as_ctrl_c(), fresh_user_code():
             status: int = import_module(f"dropedge_lab.cli.{command}").run(call)
         sys.stdout.flush()
         return status

@@ -51,9 +51,15 @@ def run_sweep(call: Call, file: str | None) -> int:
     except KeyboardInterrupt:
         again = "the same command without fresh=true" if options.fresh else "the same command"
         raise KeyboardInterrupt(f"Finished trials are kept; run {again} to go on.") from None
-    if sweep.file.recommend:
-        output.preface(_recommendations(sweep, experiment, output.width))
-    write_table(output, options, table, experiment, sweep.name, sweep.curve, places=sweep.places)
+    try:
+        if sweep.file.recommend:
+            output.preface(_recommendations(sweep, experiment, output.width))
+        write_table(
+            output, options, table, experiment, sweep.name, sweep.curve, places=sweep.places
+        )
+    except OSError:  # Nobody reads the output any more, so the reports are all that is left.
+        sweep.publish(experiment)
+        raise
     say(_next_steps(sweep, sweep.publish(experiment)))
     return int(any(row.status == FAILED for row in summarize(*experiment)))
 

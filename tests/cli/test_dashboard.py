@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import signal
 import sqlite3
 import uuid
 from contextlib import closing
@@ -17,7 +16,8 @@ from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.entry import Address, Entry
 from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.storage.tracking import Tracker
-from tests.lab.harness import TOY, free_port, planned, wait_until
+from dropedge_lab.lab.sweep.pages import refresh
+from tests.lab.harness import TOY, free_port, pictured, planned, wait_until
 from tests.lab.servers import ADMIN, mlflow_server, postgresql
 
 GRID = ["depth=2,3", "train.lr=choice(0.05,0.2)", "drop_rate=0.5", "protocol=paper", "workers=1"]
@@ -78,6 +78,13 @@ class Lab:
         runs = self.client.search_runs([self.experiment.experiment_id])
         held = [(run, run.data.tags | run.data.params) for run in runs]
         return [run for run, own in held if all(own.get(k) == v for k, v in wanted.items())]
+
+    def shown(self, run, picture):
+        return pictured(self.client, run.info.run_id, picture)
+
+    def refresh(self):
+        """What `ui` does whenever something has changed."""
+        refresh(Tracker(Destination(Store(str(self.store)), self.uri)), self.name)
 
     def delete(self, runs, *, purge=False):
         from mlflow.cli import gc
@@ -298,17 +305,17 @@ def test_a_score_that_is_not_a_number_is_not_shown_as_zero(lab):
 def test_the_sweeps_run_shows_its_table_and_keeps_the_users_notes(lab):
     (own,) = lab.runs(stage=None)
     lab.client.set_tag(own.info.run_id, DESCRIPTION, f"Mine.\n{own.data.tags[DESCRIPTION]}\nAlso.")
+    lab.client.set_experiment_tag(own.info.experiment_id, DESCRIPTION, "In place of it all.")
     lab.sweep()
-    (own,) = lab.runs(stage=None)
-    tags = own.data.tags
-    assert (own.info.status, tags["progress"]) == ("FINISHED", f"{TRAININGS}/{TRAININGS}")
+    (again,) = lab.runs(stage=None)
+    tags = again.data.tags
+    assert (again.info.status, tags["progress"]) == ("FINISHED", f"{TRAININGS}/{TRAININGS}")
     assert tags["command"].startswith("dropedge-lab train -m")
     assert "password" not in repr(tags)
-    assert (tags[DESCRIPTION][:5], tags[DESCRIPTION][-5:]) == ("Mine.", "Also.")
-    table = lab.run("report", "format=markdown")[0]
-    featured = lab.experiment.tags[DESCRIPTION].replace("&emsp;", "")
-    assert tags[DESCRIPTION].count(table) == featured.count(table) == 1
-    assert own.info.run_id in lab.experiment.tags[DESCRIPTION]
+    assert tags[DESCRIPTION] == f"Mine.\n{own.data.tags[DESCRIPTION]}\nAlso."
+    assert lab.shown(own, "table").startswith(lab.run("report")[0])
+    featured = lab.experiment.tags[DESCRIPTION]
+    assert (own.info.run_id in featured, featured.endswith("In place of it all.")) == (True, True)
 
 
 def test_axes_name_the_runs_and_a_replaced_winners_reruns_are_marked(local):
@@ -326,8 +333,10 @@ def test_axes_name_the_runs_and_a_replaced_winners_reruns_are_marked(local):
     assert "params.`model.hidden`" in local.experiment.tags["mlflow.sharedViewState.results"]
 
 
-@pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
-def test_a_sweep_shows_as_running_until_it_is_stopped(lab, start, stop):
+@pytest.mark.parametrize(
+    ("lab", "is_deleted"), [("local", False), ("remote", True)], indirect=["lab"]
+)
+def test_a_killed_sweep_says_so_even_if_its_run_was_deleted_meanwhile(lab, start, is_deleted):
     lab.name += " live"
     places = [
         f"store={lab.store}",
@@ -341,16 +350,22 @@ def test_a_sweep_shows_as_running_until_it_is_stopped(lab, start, stop):
     def own():
         return next(iter(lab.runs(stage=None) if lab.experiment else ()), None)
 
-    wait_until(lambda: (run := own()) and "| moody" in run.data.tags.get(DESCRIPTION, ""))
+    wait_until(lambda: (run := own()) and run.data.tags.get("progress") == "1/2")
     lab.table()  # Another command leaves a live sweep's state alone.
-    tags = own().data.tags
-    assert (own().info.status, tags["progress"]) == ("RUNNING", "1/2")
-    assert "mood=stuck" in tags["training_now"]
-    driver.send_signal(getattr(signal, stop))
+    run = own()
+    assert (run.info.status, "mood=stuck" in run.data.tags["training_now"]) == ("RUNNING", True)
+    driver.kill()
     driver.communicate(timeout=60)
-    if stop == "SIGKILL":
-        lab.table()
-    assert (own().info.status, "Running" in own().data.tags[DESCRIPTION]) == ("KILLED", False)
+    if is_deleted:
+        lab.delete([run])
+    lab.table()
+    if is_deleted:
+        assert run.info.run_id not in lab.experiment.tags.get(DESCRIPTION, "")
+        lab.client.restore_run(run.info.run_id)
+        lab.refresh()
+    assert run.info.run_id in lab.experiment.tags[DESCRIPTION]
+    assert (own().info.status, own().info.end_time > own().info.start_time) == ("KILLED", True)
+    assert lab.shown(run, "state").startswith("Killed: 1/2 done")
 
 
 def test_a_colleagues_experiment_refuses_us_and_stops_nothing(local, empty_store, tmp_path):
@@ -375,14 +390,17 @@ def test_a_colleagues_experiment_refuses_us_and_stops_nothing(local, empty_store
         assert {row["depth"] for row in local.table()} == {2, 4, 5}
 
 
-def test_with_mlflow_away_a_sweep_prints_its_table_and_predict_works(local, closed_url):
+def test_with_mlflow_away_the_ledger_answers(local, closed_url):
     before = local.table()
     local.uri = closed_url
     rows, said = local.sweep()
     assert (figures(rows), said.count("kept in the store")) == (figures(before), 1)
     assert (local.store / "reports/multirun/report.html").exists()
     assert "as recorded" in local.run("predict")[1]
-    assert "failed" in local.run("report", status=1)[1]
+    output, said = local.run("report", "table=depth", "format=json")
+    assert (figures(json.loads(output)), "from the store" in said) == (figures(before), True)
+    assert "from the store" in local.run("export")[1]
+    assert "report format=html" in local.run("ui", status=1)[1]
 
 
 def test_someone_elses_older_database_is_never_migrated(local, swept, tmp_path):

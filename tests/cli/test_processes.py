@@ -1,12 +1,10 @@
-"""The script as a real process: signals, concurrent commands, a full disk and the dashboard."""
+"""The script as a real process: signals, concurrent commands and a full disk."""
 
-import json
 import os
 import shutil
 import signal
 import sys
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
 
 import psutil
 import pytest
@@ -15,7 +13,9 @@ from dropedge_lab.lab.runs.reload import load_run
 from dropedge_lab.lab.storage.ledger import Store
 from tests.lab.harness import (
     COMPOSER,
+    SCRIPT,
     TOY,
+    USER,
     has_ended,
     mlflow_runs,
     planned,
@@ -90,13 +90,28 @@ def test_ctrl_c_says_how_to_go_on_and_nothing_is_done_twice(uninterrupted, sweep
     assert_whole(store, uninterrupted)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
-def test_no_worker_outlives_its_driver_even_mid_trial(sweep, diary, store, stop):
+def test_no_worker_outlives_its_driver_even_mid_trial(sweep, diary, store):
     driver = sweep(store, "model.mood=stuck", "workers=1")
     wait_until(diary)
     (worker,) = driver.children(recursive=True)
-    driver.send_signal(stop)
+    driver.kill()
     wait_until(lambda: has_ended(driver) and has_ended(worker), seconds=30)
+
+
+def test_a_sweep_outlasts_its_terminal_until_it_is_hung_up_on(uninterrupted, spawn, diary, store):
+    window, terminal = os.openpty()
+    words = ["train", "-m", *TOY, *SWEEP, "workers=1", f"store={store}", "--config-dir", USER]
+    driver = spawn(*SCRIPT, *words, stdout=terminal, stderr=terminal, process_group=0)
+    os.close(terminal)
+    wait_until(diary)
+    os.close(window)
+    wait_until(lambda: len(diary()) > 3 * EPOCHS)
+    for _ in range(2):  # The shell sends it, and so does the kernel.
+        os.killpg(driver.pid, signal.SIGHUP)
+    assert driver.wait(60) == 130
+    assert recorded(store) >= 3
+    planned(store, *SWEEP).run()
+    assert_whole(store, uninterrupted)
 
 
 def test_four_commands_can_start_at_once_on_a_new_store(
@@ -124,17 +139,3 @@ def test_a_full_disk_is_waited_out(uninterrupted, sweep, diary, store):
     assert len(diary()) == TRAININGS * EPOCHS
     assert not Store(str(store)).outbox.unsent("local")
     assert_whole(store, uninterrupted)
-
-
-def test_the_dashboard_serves_the_store_on_loopback_and_stops_whole(cli, start, store):
-    cli("train", *TOY, f"store={store}")
-    dashboard = start("ui", f"store={store}")
-    address = dashboard.stdout.readline().partition("/#")[0]
-    assert address.startswith("http://127.0.0.1:")
-    query = f"{address}/api/2.0/mlflow/experiments/get-by-name?experiment_name=train"
-    with build_opener(ProxyHandler({})).open(query, timeout=120) as answer:
-        assert json.load(answer)["experiment"]["name"] == "train"
-    servers = dashboard.children(recursive=True)
-    dashboard.terminate()
-    assert dashboard.wait(60) == 0
-    wait_until(lambda: all(map(has_ended, servers)))

@@ -5,6 +5,8 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from xml.etree import ElementTree
 
 import psutil
 
@@ -33,6 +35,15 @@ def mlflow_runs(store, name):
     """Every run of an experiment, as MLflow's own client gives them."""
     client = tracker(store)._client
     return client.search_runs([client.get_experiment_by_name(name).experiment_id])
+
+
+def pictured(client, run_id, picture):
+    """The words of a sweep's `state` or `table`, as its page shows them."""
+    if f"page/{picture}.svg" not in (each.path for each in client.list_artifacts(run_id, "page")):
+        return ""
+    with TemporaryDirectory() as folder:
+        path = client.download_artifacts(run_id, f"page/{picture}.svg", folder)
+        return "".join(ElementTree.parse(path).getroot().itertext())
 
 
 def scores(records):

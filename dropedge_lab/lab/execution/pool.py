@@ -13,6 +13,7 @@ from queue import LifoQueue
 from typing import TYPE_CHECKING, Protocol
 
 from dropedge_lab.lab.execution.hardware import Slot
+from dropedge_lab.lab.execution.signals import STOPS
 from dropedge_lab.lab.execution.startup import DeviceError
 from dropedge_lab.lab.execution.trial import Outcome, Task, Trial
 from dropedge_lab.lab.execution.worker_process import BEGUN
@@ -30,6 +31,7 @@ _BOOT = (
 _KILLED = (-9, -15)
 # A trial fails once it has lost this many workers: it may be what exhausts their machines.
 MOST_LOSSES = 3
+_SECONDS_TO_HEAR_OF_A_STOP = 3
 
 
 class _ProcessLostError(Exception):
@@ -121,11 +123,11 @@ class _Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._graphs: set[str] = set()
         self._lock = threading.Lock()
-        self._closed = False
+        self._closed = threading.Event()
 
     def run(self, trial: Trial, graph: "Graph") -> Outcome:
         with self._lock:
-            if self._closed:
+            if self._closed.is_set():
                 raise CancelledError
             if self._fault:
                 raise self._fault
@@ -146,7 +148,7 @@ class _Worker:
 
     def kill(self) -> None:
         with self._lock:
-            self._closed = True
+            self._closed.set()
             if self._process:
                 self._process.kill()
 
@@ -172,7 +174,8 @@ class _Worker:
             return reply
         except (EOFError, OSError, pickle.UnpicklingError):
             code = process.wait()
-        if self._closed:
+        # A batch system or a terminal signals every process, so the driver is about to stop too.
+        if self._closed.wait(_SECONDS_TO_HEAR_OF_A_STOP if -code in STOPS else 0):
             return CancelledError()
         if expired.is_set():
             reason = f"It ran past trial_minutes={self._minutes:g}; raise that if it is only slow."

@@ -6,12 +6,14 @@ DropEdgeLabError may take the place of either.
 
 import os
 import pickle
+import sys
 import threading
 import traceback
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from dropedge_lab.errors import DropEdgeLabError
+from dropedge_lab.lab.execution.signals import outlive_standard_error
 from dropedge_lab.lab.execution.startup import warm_up
 
 BEGUN = "begun"
@@ -22,6 +24,8 @@ def serve() -> None:
     # Whatever a user's model reads or prints stays out of the pipes, and out of the results.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    outlive_standard_error()
+    sys.stdout = sys.stderr
     if hasattr(os, "register_at_fork"):
         # A model's own child processes must not hold the pipe open once this one is killed.
         os.register_at_fork(after_in_child=lambda: os.dup2(0, replies.fileno()))

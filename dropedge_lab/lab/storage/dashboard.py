@@ -2,61 +2,47 @@
 
 import json
 import os
-import re
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.entry import Entry
-from dropedge_lab.lab.storage.run_tags import REPLACED_TAG, as_unicode
+from dropedge_lab.lab.storage.run_tags import AS_OF_TAG, REPLACED_TAG, STATE_TAG
 from dropedge_lab.tasks.metrics import METRICS
 
 HOST = "127.0.0.1"
 METRICS_TAG = "metrics"
-_DESCRIPTION_TAG = "mlflow.note.content"
-_VIEW = "results"
-_VIEW_TAG = f"mlflow.sharedViewState.{_VIEW}"
+RESULTS_VIEW, SWEEPS_VIEW = "results", "sweeps"
 _WORKFLOW = "workflowType=machine_learning"
 _PLACE = ("dataset", "model", "method", "depth", "drop_rate", "seed")
 
 
 def experiment_tags() -> dict[str, str]:
     """The tags of a new experiment."""
-    return {"mlflow.experimentKind": "custom_model_development", _VIEW_TAG: _view([], [])}
+    return {"mlflow.experimentKind": "custom_model_development", **_results_view([], [])}
 
 
-def featuring(experiment: Any, run_id: str, entry: Entry) -> dict[str, str]:
-    """The experiment's tags that show a sweep's axes as columns, its state and its table."""
-    page = f"#/experiments/{experiment.experiment_id}/runs/{run_id}?{_WORKFLOW}"
-    sections = {name: text for name, text in entry.description.items() if name != "command"}
-    if state := sections.get("state"):
-        sections["state"] = f"[The latest sweep]({page}) · {state.splitlines()[0]}"
-    if table := sections.get("table"):  # This page draws a table with no space between its cells.
-        sections["table"] = re.sub(r"(?<!--) \| ", "&emsp; | ", table)
-    metrics = entry.tags.get(METRICS_TAG, "").split()
-    view = {} if entry.axes is None else {_VIEW_TAG: _view(entry.axes, metrics)}
-    return view | described(experiment.tags, sections)
+def views(opening: Entry) -> dict[str, str]:
+    """The experiment's tags that show a starting sweep's axes as columns."""
+    return _results_view(opening.axes or [], opening.tags.get(METRICS_TAG, "").split())
 
 
-def described(tags: Mapping[str, str], sections: Mapping[str, str]) -> dict[str, str]:
-    """The description's tag, with these sections replaced. What the user wrote there stays."""
-    text = tags.get(_DESCRIPTION_TAG, "")
-    for name, markdown in sections.items():
-        start, end = f"<!-- {name}, by dropedge-lab -->", f"<!-- end of {name} -->"
-        section = f"{start}\n\n{as_unicode(markdown)}\n\n{end}"
-        if old := re.search(f"{start}.*?{end}", text, re.DOTALL):
-            text = text[: old.start()] + section + text[old.end() :]
-        else:
-            text = f"{text}\n\n{section}".lstrip()
-    return {_DESCRIPTION_TAG: text} if sections else {}
+def sweeps_view() -> dict[str, str]:
+    """The experiment's tag that lists its sweeps alone, the newest first."""
+    columns = {"tags": (STATE_TAG, AS_OF_TAG, "command")}
+    return _view(SWEEPS_VIEW, columns, searchFilter=f"tags.{STATE_TAG} LIKE '%'")
 
 
-def dashboard_page(experiment: Any) -> str:
-    """The path of an experiment's runs, in the view that we saved with it."""
-    query = f"viewStateShareKey={_VIEW}&{_WORKFLOW}"
-    return f"/#/experiments/{experiment.experiment_id}/runs?{query}"
+def experiment_page(experiment_id: str, view: str = RESULTS_VIEW) -> str:
+    """The address of an experiment's runs within the dashboard, in a view that we saved with it."""
+    return f"#/experiments/{experiment_id}/runs?viewStateShareKey={view}&{_WORKFLOW}"
+
+
+def run_page(experiment_id: str, run_id: str, artifact: str = "") -> str:
+    tab = artifact and f"/artifacts/{artifact}"
+    return f"#/experiments/{experiment_id}/runs/{run_id}{tab}?{_WORKFLOW}"
 
 
 def dashboard_command(destination: Destination, port: int) -> tuple[list[str], dict[str, str]]:
@@ -74,19 +60,18 @@ def dashboard_command(destination: Destination, port: int) -> tuple[list[str], d
     return command, environment
 
 
-def _view(axes: Sequence[str], metrics: Sequence[str]) -> str:
-    """A saved view: by itself, MLflow's table of runs shows no score and no setting."""
+def _results_view(axes: Iterable[str], metrics: Iterable[str]) -> dict[str, str]:
+    """By itself, MLflow's table of runs shows no score and no setting."""
     columns = {
         "metrics": ("val_score", "test_score"),
         "params": dict.fromkeys([*_PLACE, *axes]),
         "tags": ("stage", REPLACED_TAG, "progress"),
     }
-    state = {
-        "selectedColumns": [
-            f"{kind}.`{name}`" for kind, names in columns.items() for name in names
-        ],
-        "orderByKey": "metrics.`val_score`",
-        "orderByAsc": {METRICS[name].higher_is_better for name in metrics} == {False},
-    }
-    created = int(time.time() * 1000)
-    return json.dumps({"name": "Results", "createdAt": created, "state": json.dumps(state)})
+    ascends = {METRICS[name].higher_is_better for name in metrics} == {False}
+    return _view(RESULTS_VIEW, columns, orderByKey="metrics.`val_score`", orderByAsc=ascends)
+
+
+def _view(name: str, columns: Mapping[str, Iterable[str]], **state: Any) -> dict[str, str]:
+    state["selectedColumns"] = [f"{kind}.`{key}`" for kind, own in columns.items() for key in own]
+    saved = {"name": name.title(), "createdAt": int(time.time() * 1000), "state": json.dumps(state)}
+    return {f"mlflow.sharedViewState.{name}": json.dumps(saved)}

@@ -5,25 +5,18 @@ from collections import deque
 
 from dropedge_lab.lab.storage import dashboard
 from dropedge_lab.lab.storage.entry import Address, Entry
-from dropedge_lab.lab.storage.mlflow_client import (
-    Connection,
-    Experiment,
-    Metric,
-    MlflowError,
-    Param,
-    Run,
-    RunTag,
-)
+from dropedge_lab.lab.storage.mlflow_client import Connection, Experiment, MlflowError, Run
 from dropedge_lab.lab.storage.mlflow_sql import WRITTEN_TAG
-from dropedge_lab.lab.storage.run_tags import KEY_TAG, as_unicode, split_long
+from dropedge_lab.lab.storage.run_tags import KEY_TAG, STATE_TAG, as_unicode
+from dropedge_lab.lab.storage.sweep_pages import SweepPages
 from dropedge_lab.remarks import say
 
 
 class Delivery:
     """Sends one command's entries. A refused one waits for `start_over`, or the next command."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection, self._client = connection, connection.client
+    def __init__(self, connection: Connection, pages: SweepPages) -> None:
+        self._connection, self._client, self._pages = connection, connection.client, pages
         self._destination = connection.destination
         self._store = self._destination.store
         self._experiments: dict[str, str] = {}
@@ -60,9 +53,10 @@ class Delivery:
 
     def show(self, address: Address, entry: Entry) -> None:
         """Send news of a running sweep, which the ledger need not keep."""
-        if address.experiment in self._experiments and (address, entry.run) not in self._refused:
-            with self._connection.explaining(), self._store.lock():
-                self._send(address, entry)
+        run_id = self._store.outbox.run_id(address, entry.run)
+        with self._connection.explaining(), self._store.lock():
+            if run_id and (run := self._connection.active_run(run_id)):
+                self._pages.write(run, entry)
 
     def _deliver(self, address: Address, entry: Entry) -> None:
         # A run's later entries wait behind a refused one, so that they arrive in order.
@@ -71,8 +65,7 @@ class Delivery:
             return
         try:
             with self._connection.explaining():
-                is_open = address.experiment in self._experiments
-                if is_open or not self._adds_to_deleted_run(address, entry):
+                if not self._adds_to_deleted_run(address, entry):
                     self._open_experiment(address)
                     if self._requeued:
                         return
@@ -117,9 +110,16 @@ class Delivery:
             self._stamped.add(experiment_id)
 
     def _adds_to_deleted_run(self, address: Address, entry: Entry) -> bool:
-        """Such an entry is not sent, and must not bring back a deleted experiment."""
+        """A deleted run or experiment stays deleted. Only a sweep that starts gets a new one."""
         run_id = self._store.outbox.run_id(address, entry.run)
-        return bool(run_id and entry.axes is None and not self._connection.active_run(run_id))
+        if not run_id or entry.axes is not None or self._connection.active_run(run_id):
+            return False
+        if STATE_TAG in entry.tags and (
+            found := self._connection.find_experiment(address.experiment)
+        ):
+            runs = self._connection.summaries(found.experiment_id)
+            self._pages.feature_latest(found.experiment_id, runs)
+        return True
 
     def _create_experiment(self, address: Address) -> Experiment:
         client, name = self._client, address.experiment
@@ -150,37 +150,17 @@ class Delivery:
             raise
 
     def _send(self, address: Address, entry: Entry) -> None:
-        run, ended = self._run(address, entry), int(entry.ended * 1000)
-        if run is None:
-            return
-        run_id = run.info.run_id
-        metrics = [Metric(key, value, ended, 0) for key, value in entry.metrics.items()]
-        for key, curve in entry.curves.items():
-            metrics += [Metric(key, value, ended, step) for step, value in curve]
-        params = [Param(key, as_unicode(value)) for key, value in entry.params.items()]
-        tags = split_long(entry.tags) | dashboard.described(run.data.tags, entry.description)
-        listed = [RunTag(key, value) for key, value in tags.items()]
-        self._client.log_batch(run_id, metrics, params, listed, synchronous=True)
-        if entry.state != "RUNNING":
-            self._client.set_terminated(run_id, entry.state, ended)
-        elif run.info.status != "RUNNING":
-            self._client.update_run(run_id, entry.state)
-        if entry.description:
-            experiment = self._client.get_experiment(run.info.experiment_id)
-            for key, value in dashboard.featuring(experiment, run_id, entry).items():
-                self._client.set_experiment_tag(experiment.experiment_id, key, value)
+        write = self._pages.write if STATE_TAG in entry.tags else self._connection.log
+        write(self._run(address, entry), entry)
 
-    def _run(self, address: Address, entry: Entry) -> Run | None:
-        """The entry's run, created if need be; None if the user deleted it and it stays deleted."""
+    def _run(self, address: Address, entry: Entry) -> Run:
+        """The entry's run, created if need be."""
         experiment_id = self._experiments[address.experiment]
         run_id, run = self._store.outbox.run_id(address, entry.run), None
         if run_id:
             run = self._connection.active_run(run_id)
             if run and run.info.experiment_id == experiment_id:
                 return run
-            # A deleted run stays deleted. Only a sweep that is run again gets a new one.
-            if run is None and entry.axes is None:
-                return None
             run = None
         elif run_id is not None:
             query = f"tags.{KEY_TAG} = '{entry.run}'"

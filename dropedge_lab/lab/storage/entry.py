@@ -14,7 +14,7 @@ class Entry:
 
     Only a sweep's own run has these:
     status:      MLflow's word for its state, such as RUNNING or KILLED.
-    description: named sections of Markdown, each of which replaces the last of its name.
+    description: what version 0.2 wrote into the run's description, to tell from a user's text.
     axes:        given when the sweep starts: the settings to show as columns.
     """
 

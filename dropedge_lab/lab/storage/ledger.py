@@ -56,9 +56,9 @@ class Store:
             self.database.create()
         self.database.exists = True
 
-    def lock(self) -> FileLock:
-        """Held to send entries, so that none is sent twice, and to replace a damaged database."""
-        return FileLock(self.folder / "mlflow.lock")
+    def lock(self, name: str = "mlflow") -> FileLock:
+        """`mlflow` is held to send entries, so that none goes twice, and to replace a database."""
+        return FileLock(self.folder / f"{name}.lock")
 
     def add(
         self,

@@ -13,9 +13,9 @@ from dropedge_lab.errors import DropEdgeLabError
 from dropedge_lab.lab.storage.damage import is_damaged, set_aside
 from dropedge_lab.lab.storage.database import StoreError
 from dropedge_lab.lab.storage.destination import Destination, sqlite_uri
-from dropedge_lab.lab.storage.entry import Address
-from dropedge_lab.lab.storage.mlflow_sql import follow_move, run_summaries
-from dropedge_lab.lab.storage.run_tags import RunSummary
+from dropedge_lab.lab.storage.entry import Address, Entry
+from dropedge_lab.lab.storage.mlflow_sql import MALFORMED_ADVICE, follow_move, run_summaries
+from dropedge_lab.lab.storage.run_tags import ExperimentSummary, RunSummary, as_unicode, split_long
 from dropedge_lab.remarks import say
 
 # Telemetry starts at import. The ledger makes long retries needless.
@@ -30,7 +30,7 @@ from mlflow.entities import Experiment, Metric, Param, Run, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 from mlflow.store.db.utils import _get_latest_schema_revision
 
-__all__ = ["Connection", "Experiment", "Metric", "MlflowError", "Param", "Run", "RunTag"]
+__all__ = ["Connection", "Experiment", "MlflowError", "Run", "summary_of"]
 
 logging.getLogger("urllib3").setLevel(logging.ERROR)
 
@@ -68,7 +68,7 @@ class Connection:
         except Exception as error:  # MLflow lets through the errors of whichever backend it has.
             cause = self.destination.redact(str(error)).strip().partition("\n")[0][:300]
             if "malformed" in cause and not self.destination.remote:
-                cause += ". Delete mlflow.db, and the next command rebuilds it from the ledger."
+                cause += f". {MALFORMED_ADVICE}"
             raise MlflowError(self.destination.public, cause) from None
 
     def check_answers(self) -> None:
@@ -97,6 +97,20 @@ class Connection:
                 return None
             raise
         return run if run.info.lifecycle_stage == "active" else None
+
+    def log(self, run: Run, entry: Entry) -> None:
+        """Add an entry to its run, and give that the entry's state."""
+        run_id, ended = run.info.run_id, max(int(entry.ended * 1000), run.info.start_time)
+        metrics = [Metric(key, value, ended, 0) for key, value in entry.metrics.items()]
+        for key, curve in entry.curves.items():
+            metrics += [Metric(key, value, ended, step) for step, value in curve]
+        params = [Param(key, as_unicode(value)) for key, value in entry.params.items()]
+        tags = [RunTag(key, value) for key, value in split_long(entry.tags).items()]
+        self.client.log_batch(run_id, metrics, params, tags, synchronous=True)
+        if entry.state != "RUNNING":
+            self.client.set_terminated(run_id, entry.state, ended)
+        elif run.info.status != "RUNNING":
+            self.client.update_run(run_id, entry.state)
 
     def runs(self, experiment_id: str, **query: Any) -> Iterator[Run]:
         return _pages(self.client.search_runs, [experiment_id], max_results=1000, **query)
@@ -162,6 +176,10 @@ class Connection:
                 "the database is of another version of MLflow, and was left as it is. Set "
                 "tracking_uri to its server, or back it up and run `mlflow db upgrade` on it.",
             )
+
+
+def summary_of(experiment: Experiment) -> ExperimentSummary:
+    return ExperimentSummary(experiment.experiment_id, experiment.name, experiment.tags)
 
 
 def _pages(search: Callable[..., Any], *arguments: Any, **query: Any) -> Iterator[Any]:

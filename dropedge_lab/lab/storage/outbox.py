@@ -47,6 +47,7 @@ class Outbox:
         """The keys of the entries that add to sweeps' own runs, in order."""
         query = (
             f"SELECT key FROM outbox JOIN entries USING (key) WHERE {_AT_ADDRESS} AND study = '' "
+            f"AND sent != {_HELD} "
             # A training's curves can hold NaN, which is not valid JSON.
             "AND CASE WHEN json_valid(entry) THEN json_extract(entry, '$.run') != key END "
             "ORDER BY outbox.rowid"
@@ -100,6 +101,13 @@ class Outbox:
             with self._database.transaction() as ledger:
                 ledger.execute("DELETE FROM outbox WHERE key = ?", [entry.key])
                 ledger.execute("DELETE FROM entries WHERE key = ?", [entry.key])
+
+    def revise(self, entry: Entry) -> None:
+        """Replace an entry that `unless_completed` still holds."""
+        held = f"SELECT key FROM outbox WHERE key = ?1 AND sent = {_HELD}"
+        with self._database.transaction() as ledger:
+            query = f"UPDATE entries SET entry = ?2 WHERE key = ?1 AND EXISTS ({held})"
+            ledger.execute(query, (entry.key, json.dumps(asdict(entry))))
 
     def release_abandoned(self, target: str) -> None:
         """Queue the entries of `unless_completed` whose process has died."""

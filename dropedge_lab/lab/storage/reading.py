@@ -31,18 +31,21 @@ def read_runs(runs: Sequence[RunSummary], store: Store, address: Address) -> Exp
     planned = {plan.study for plan in plans}
     if unplanned := {record.study for record in records if record.study} - planned:
         sweeps = [run for run in runs if run.deleted and "stage" not in run.tags]
-        ids = {run.run_id for run in runs}
-        for each in store.outbox.addresses(
-            address.target
-        ):  # The ledger may know it by an earlier name.
-            if each == address or ids.intersection(store.outbox.latest_run_ids(each)):
-                sweeps += ledger_summaries(store, each, store.outbox.sweep_entries(each))
+        for each in addresses_of(runs, store, address):
+            sweeps += ledger_summaries(store, each, store.outbox.sweep_entries(each))
         plans += [p for p in _plans_of(sweeps, unplanned, store) if p.study not in planned]
         if unplanned - {plan.study for plan in plans}:
             say(
                 "A sweep's own run is gone, so the table cannot tell which of its runs are missing."
             )
     return _as_last_planned(*untangled(Experiment(records, plans)))
+
+
+def addresses_of(runs: Iterable[RunSummary], store: Store, address: Address) -> list[Address]:
+    """Where the ledger has the experiment of these runs, which it may know by earlier names."""
+    ids, outbox = {run.run_id for run in runs}, store.outbox
+    known = outbox.addresses(address.target)
+    return [a for a in known if a == address or ids.intersection(outbox.latest_run_ids(a))]
 
 
 def read_run(run: RunSummary, store: Store) -> ReadRun:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from dropedge_lab.errors import check_choice
 from dropedge_lab.lab.storage.destination import Destination
-from dropedge_lab.lab.storage.experiments import open_tracker
+from dropedge_lab.lab.storage.experiments import open_reader
 from dropedge_lab.records import Experiment
 from dropedge_lab.report.aggregate.merging import check_joinable, merge
 from dropedge_lab.report.records_file import read_records
@@ -16,7 +16,7 @@ class Recorded:
 
     def __init__(self, destination: Destination | None, files: Sequence[str] = ()) -> None:
         self._files = [read_records(Path(file).expanduser()) for file in files]
-        self._tracker = open_tracker(destination) if destination else None
+        self._tracker = open_reader(destination) if destination else None
         self._tracked = self._tracker.experiments() if self._tracker else {}
         filed = [name for file in self._files for name in file]
         self.names = list(dict.fromkeys([*filed, *self._tracked]))

@@ -1,6 +1,7 @@
 """How records and plans are kept in the tags and metrics of MLflow runs, and read back."""
 
 import json
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import count, takewhile
@@ -16,9 +17,17 @@ DEFINITION_TAG = "definition."
 KEY_TAG = "key"
 # On the reruns of a winner that a longer search has since replaced.
 REPLACED_TAG = "replaced"
+# On a sweep's own run: how far it is, the `moment` when that held, and when its last command began.
+STATE_TAG, AS_OF_TAG, BEGAN_TAG = "state", "as_of", "began"
 # MLflow cuts a tag at this length, so a longer text goes on in `more.1.<tag>`, `more.2.<tag>`…
 _LONGEST_TAG = 8000
 _COUNTS = ("epochs", "parameters", "peak_bytes")
+
+
+class ExperimentSummary(NamedTuple):
+    experiment_id: str
+    name: str
+    tags: Mapping[str, str]
 
 
 class RunSummary(NamedTuple):
@@ -34,6 +43,11 @@ class RunSummary(NamedTuple):
     def key(self) -> str:
         return self.tags.get(KEY_TAG, self.run_id)
 
+    @property
+    def is_live_sweep(self) -> bool:
+        """Whether it is a sweep's own run, and has not been deleted."""
+        return not self.deleted and any(tag.startswith(PLAN_TAG) for tag in self.tags)
+
     def text(self, tag: str) -> str:
         """A tag's whole text; empty if there is no such tag."""
         text = self.tags.get(tag, "")
@@ -48,6 +62,11 @@ class ReadRun(NamedTuple):
     run: RunSummary
     record: Record | None
     plans: list[Plan]
+
+
+def moment(seconds: float) -> str:
+    """A time that reads the same everywhere, and sorts as text."""
+    return time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(seconds))
 
 
 def as_unicode(text: str) -> str:

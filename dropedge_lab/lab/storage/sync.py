@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 from dropedge_lab.lab.storage.database import StoreError
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.entry import Address, Entry
+from dropedge_lab.lab.storage.readers import LedgerCopy
 from dropedge_lab.lab.storage.reading import ledger_summaries, read_runs
 from dropedge_lab.lab.storage.run_tags import RunSummary
-from dropedge_lab.records import Experiment, Record
+from dropedge_lab.records import Experiment
 from dropedge_lab.remarks import say
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class MlflowSync:
         self._destination = destination
         self.store = destination.store
         self.address = Address(destination.target, experiment)
+        self.curve = LedgerCopy(destination).curve
         self._tracker: Tracker | None = None
         self._mail, self._leaving = threading.Event(), threading.Event()
         self._thread: threading.Thread | None = None
@@ -56,9 +58,7 @@ class MlflowSync:
         failing = False
         while True:
             try:
-                for kind, content in (files or {}).items():
-                    self.store.add_file(kind, content)
-                kept = self.store.add(self.address, entry, study, summary, replace=replace)
+                kept = self.keep(entry, study, summary, files, replace=replace)
                 break
             except StoreError as error:
                 if not failing:
@@ -67,22 +67,44 @@ class MlflowSync:
                 time.sleep(_SECONDS_BETWEEN_WRITES)
         if failing:
             say("The store can be written again.")
+        return kept
+
+    def keep(
+        self,
+        entry: Entry,
+        study: str,
+        summary: Any,
+        files: Mapping[str, bytes] | None,
+        *,
+        replace: bool,
+    ) -> Any:
+        """Try once what `post` does."""
+        for kind, content in (files or {}).items():
+            self.store.add_file(kind, content)
+        kept = self.store.add(self.address, entry, study, summary, replace=replace)
         self._mail.set()
         return kept
 
-    def start(self, news: Callable[[], Entry]) -> None:
-        """Send in the background; every few seconds, send the `news` of the sweep too."""
+    def start(self, tell: Callable[[], None]) -> None:
+        """Send in the background; every few seconds, `tell` how the sweep is doing too."""
         self._leaving.clear()
-        self._mail.set()
-        self._thread = threading.Thread(target=self._work, args=[news], daemon=True)
+        self._thread = threading.Thread(target=self._work, args=[tell], daemon=True)
         self._thread.start()
 
-    def leave(self, patience: float) -> None:
-        """After an interruption, send what can be sent in `patience` seconds."""
-        if not (self._thread and self._thread.is_alive()):
-            self._thread = threading.Thread(target=self._deliver, daemon=True)
-            self._thread.start()
-        self._stop(patience)
+    def leave(self, patience: float, last: Callable[[], object]) -> None:
+        """After an interruption, send what is left and do `last`, as far as `patience` lasts."""
+
+        def end() -> None:
+            self._stop()
+            if not self.away:
+                self._deliver()
+            if not self.away:
+                with suppress(StoreError):
+                    last()
+
+        thread = threading.Thread(target=end, daemon=True)
+        thread.start()
+        thread.join(patience)
 
     def flush(self) -> None:
         """Send all that is left, in this thread."""
@@ -114,7 +136,8 @@ class MlflowSync:
         """The experiment's runs in MLflow; None if they cannot be read."""
         if not self.away:
             with self.tolerating():
-                return self.tracker.summaries(self.address.experiment)
+                experiment = self.tracker.find(self.address.experiment)
+                return self.tracker.runs(experiment) if experiment else []
         return None
 
     def results(self, runs: list[RunSummary] | None) -> Experiment:
@@ -123,36 +146,26 @@ class MlflowSync:
         unsent = ledger_summaries(self.store, self.address, keys)
         return read_runs([*(runs or []), *unsent], self.store, self.address)
 
-    def curve(self, record: Record) -> list[tuple[int, float]]:
-        """A run's validation score at each epoch, from the ledger."""
-        entry = self.store.entry_of_run(record.run_id)
-        points = entry.curves.get(f"curve/val_{record.metric}", []) if entry else []
-        return [(step, score) for step, score in points]
-
-    def _stop(self, patience: float | None = None) -> None:
+    def _stop(self) -> None:
         self._leaving.set()
         self._mail.set()
         if self._thread:
-            self._thread.join(patience)
+            self._thread.join()
 
     def _deliver(self) -> None:
         with self.tolerating():
             self.tracker.deliver()
 
-    def _work(self, news: Callable[[], Entry]) -> None:
+    def _work(self, tell: Callable[[], None]) -> None:
         due = 0.0
-        while True:
-            self._mail.wait(_SECONDS_BETWEEN_NEWS)
+        while not self._leaving.is_set():
             self._mail.clear()
-            is_last = self._leaving.is_set()
-            if is_last and self.away:
-                return
             self._deliver()
-            if is_last:
-                return
+            if time.monotonic() >= due and not self._leaving.is_set():
+                with suppress(StoreError):
+                    tell()
+                due = time.monotonic() + _SECONDS_BETWEEN_NEWS
             if self.away:
                 self._leaving.wait(_SECONDS_BETWEEN_RETRIES)
-            elif time.monotonic() >= due and not self._leaving.is_set():
-                with suppress(StoreError):
-                    self.tracker.delivery.show(self.address, news())
-                due = time.monotonic() + _SECONDS_BETWEEN_NEWS
+            elif not self._leaving.is_set():
+                self._mail.wait(_SECONDS_BETWEEN_NEWS)

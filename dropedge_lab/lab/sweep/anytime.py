@@ -54,6 +54,7 @@ class Anytime(Driver):
         self._guesses: dict[Study, float] = {}
         self._turns = {study: turn for turn, study in enumerate(studies)}
         # The least that makes a recommendation: a control, and a model that reads the edges.
+        # They get a trial and a rerun even after the deadline.
         usable = [study for study in studies if not (study.cell.skipped or study.dropped)]
         self._essential = [*{s.cell.is_control: s for s in usable[::-1]}.values()]
 
@@ -72,7 +73,7 @@ class Anytime(Driver):
                     left = end - time.monotonic()
                     if seconds / (1 if seed else 2) <= max(left, _LEAST_SECONDS):
                         job = _ending(job, left)
-                        self._running[self._workers.submit(*job.order)] = None, job
+                        self._running[self._workers.submit(*job.order)] = job
                 self._note = "training the winner on all known labels"
                 self._await(bar, sum(seconds for _, seconds in waiting) / self._workers.size)
         for finale in self._finales:
@@ -83,6 +84,11 @@ class Anytime(Driver):
             return math.inf
         costs = [seconds for finale in self._finales for seconds in finale.refit_seconds()]
         return super()._remaining() - max([sum(costs) / self._workers.size, *costs])
+
+    def _searches_must_end(self, remaining: float) -> bool:
+        if remaining > 0:
+            return super()._searches_must_end(remaining)
+        return any(study.trials_left and not study.reruns_begun for study in self._essential)
 
     def _may_start(self, study: Study, remaining: float) -> bool:
         if study in self._essential and study.reruns_begun < study.cell.folds:
@@ -128,9 +134,9 @@ class Anytime(Driver):
             self._turns[study],
         )
 
-    def _record(self, study: Study | None, job: Job, outcome: Outcome) -> None:
-        if study:
-            super()._record(study, job, outcome)
+    def _record(self, job: Job, outcome: Outcome) -> None:
+        if study := self._by_key.get(job.study):  # A refit has none.
+            super()._record(job, outcome)
             for finale in self._finales:
                 finale.note(study)
         elif outcome.reason or outcome.diverged:

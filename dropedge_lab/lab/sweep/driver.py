@@ -3,12 +3,14 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
 
 from dropedge_lab.lab.execution.pool import Workers
 from dropedge_lab.lab.execution.trial import Outcome
 from dropedge_lab.lab.progress import Bar
+from dropedge_lab.lab.storage.database import StoreError
 from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep.entries import Job, training_entry
 from dropedge_lab.lab.sweep.estimate import measured_seconds
@@ -40,8 +42,7 @@ class Driver:
     ) -> None:
         self._studies, self._workers, self._sync = studies, workers, sync
         self._deadline = self._asked_end = deadline
-        # The studies that get a trial and a rerun even after the deadline.
-        self._essential: Collection[Study] = ()
+        self._by_key = {study.key: study for study in studies}
         self._turns = _turns(studies)
         self._timed = math.isfinite(deadline)
         self._race = Race(studies if races else [], waits=not self._timed)
@@ -50,13 +51,14 @@ class Driver:
             study.adaptive or study.cell.config.cluster for study in studies
         )
         self._sweep = sweep
-        self._running: dict[Future[Outcome], tuple[Study | None, Job]] = {}
+        self._running: dict[Future[Outcome], Job] = {}
         self._done = sum(study.reused for study in studies)
         self._reasons: set[str] = set()
         self._note = ""
         self._last_result = time.monotonic()
         self._overtime = False
         self.failures = 0
+        self._show(None)
 
     @property
     def left(self) -> int:
@@ -68,9 +70,27 @@ class Driver:
         store, address = self._sync.store, self._sync.address
         store.define(study.definition for study in self._studies)
         store.outbox.queue_studies(address, (study.key for study in self._studies))
-        with Bar("trainings") as bar:
-            self._train(bar)
-        self._show(None)
+        try:
+            with Bar("trainings") as bar:
+                self._train(bar)
+        except KeyboardInterrupt:
+            self._keep_ended()
+            raise
+        finally:
+            self._show(None)
+
+    def _keep_ended(self) -> None:
+        """Record what had finished when the sweep was stopped, without waiting for a full disk."""
+        for future, job in self._running.items():
+            if future.done() and not future.exception():
+                outcome, study = future.result(), self._by_key.get(job.study)
+                if not (outcome.reason or outcome.transient):
+                    entry = training_entry(job, outcome, self._sweep.key)
+                    summary = study.summary(job, outcome) if study else None
+                    with suppress(StoreError):
+                        self._sync.keep(
+                            entry, job.study, summary, outcome.files, replace=job.replaces
+                        )
 
     def _train(self, bar: Bar) -> None:
         self._feed()
@@ -85,7 +105,8 @@ class Driver:
         self._show(seconds_left)
         ended, _ = wait(self._running, timeout=1, return_when=FIRST_COMPLETED)
         for future in ended:
-            self._record(*self._running.pop(future), future.result())
+            self._record(self._running[future], future.result())
+            del self._running[future]
         if self._running and not ended:
             self._explain_overtime()
 
@@ -93,14 +114,14 @@ class Driver:
         """Say once why the sweep outlasts `minutes`, since a training may have hung."""
         if not self._overtime and time.monotonic() > self._asked_end:
             self._overtime = True
-            names = ", ".join(job.name for _, job in self._running.values())
+            names = ", ".join(job.name for job in self._running.values())
             say(
                 f"Time is up; waiting for {names}. If a training hangs, press Ctrl-C, which keeps "
                 "finished trials, and run the command again with trial_minutes set."
             )
 
     def _show(self, seconds_left: float | None) -> None:
-        training = [job.name for _, job in self._running.values()][: self._workers.size]
+        training = [job.name for job in self._running.values()][: self._workers.size]
         self._sweep.progress = Progress(self._done, self._done + self.left, seconds_left, training)
 
     def _feed(self) -> None:
@@ -115,7 +136,7 @@ class Driver:
                 return
             study = min(ready, key=self._urgency)
             job = self._next_job(study, remaining)
-            self._running[self._workers.submit(*job.order)] = study, job
+            self._running[self._workers.submit(*job.order)] = job
 
     def _remaining(self) -> float:
         """The seconds that are left for the studies."""
@@ -150,7 +171,7 @@ class Driver:
         """Whether the time that is left is needed for the reruns, which alone make a table."""
         searching = [study for study in self._studies if study.trials_left]
         if remaining <= 0:
-            return any(study in self._essential and not study.reruns_begun for study in searching)
+            return False
         if all(study.searched for study in searching):
             needed = self._seconds(lambda s: 0 if self._race.is_trailing(s) else s.reruns_left)
         else:
@@ -169,8 +190,8 @@ class Driver:
         if cut:
             self._sweep.announce(cut)
 
-    def _record(self, study: Study | None, job: Job, outcome: Outcome) -> None:
-        assert study
+    def _record(self, job: Job, outcome: Outcome) -> None:
+        study = self._by_key[job.study]
         summary, winner = study.summary(job, outcome), study.winner
         entry = training_entry(job, outcome, self._sweep.key)
         kept = self._sync.post(entry, study.key, summary, outcome.files, replace=job.replaces)
@@ -196,7 +217,7 @@ class Driver:
         rate = sum(measured.values()) / sum(map(_size, measured))
         costs = {study: measured.get(study, rate * _size(study)) for study in self._studies}
         total = sum(count(study) * cost for study, cost in costs.items())
-        total += sum(costs[study] for study, _ in self._running.values() if study)
+        total += sum(costs[self._by_key[job.study]] for job in self._running.values())
         return max(total / self._workers.size - (time.monotonic() - self._last_result), 0)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from dropedge_lab.lab.config.overrides import places_argument
 from dropedge_lab.lab.storage.definition import digest
 from dropedge_lab.lab.storage.entry import Entry
 from dropedge_lab.lab.storage.run_files import path_of
@@ -31,18 +32,26 @@ class Deputies:
     are_refits: bool
 
 
+@dataclass(frozen=True)
+class Origin:
+    """The sweep that makes an ensemble: the key of its run, and the command that repeats it."""
+
+    key: str
+    command: str
+
+
 def identity(deputies: Sequence[Deputies]) -> str:
     """Equal for two ensembles that have the same scores and give the same predictions."""
     return digest([[run.entry.key for run in each.member.runs] + [*each.keys] for each in deputies])
 
 
-def ensemble_entry(cell: Cell, deputies: Sequence[Deputies], sweep: str) -> tuple[Entry, bytes]:
+def ensemble_entry(cell: Cell, deputies: Sequence[Deputies], sweep: Origin) -> tuple[Entry, bytes]:
     """The entry, and the file of its predictions."""
     graph, members = cell.graph, [each.member for each in deputies]
     calibration, predictions, metrics = _tested(cell, members)
     shares = {key: each.member.weight / len(each.keys) for each in deputies for key in each.keys}
     about = _about(cell, predictions, metrics) | {
-        "sweep": sweep,
+        "sweep": sweep.key,
         "identity": identity(deputies),
         "members": [*map(_listed, deputies)],
         "runs": list(shares),
@@ -53,10 +62,15 @@ def ensemble_entry(cell: Cell, deputies: Sequence[Deputies], sweep: str) -> tupl
     inherited = members[0].runs[0].entry.tags
     tags = {name: inherited[name] for name in ("data_hash", SEARCH_DATA_TAG) if name in inherited}
     tags |= {"stage": ENSEMBLE, "predictions": path_of("predictions", file)}
+    # With a time limit the same sweep would go further, so only the saved ensemble repeats it.
+    saved = f"dropedge-lab predict run={key}" + places_argument(
+        cell.config.store, cell.composer.config_dirs
+    )
+    tags["command"] = saved if cell.config.minutes else sweep.command
     entry = Entry(
         key=key,
         run=key,
-        parent=sweep,
+        parent=sweep.key,
         name=f"{ENSEMBLE} {graph.name}/{graph.split.name}",
         started=now,
         ended=now,

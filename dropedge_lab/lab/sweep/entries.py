@@ -80,11 +80,7 @@ def training_entry(
     """`paths` are those of its files in the store, for an outcome that no longer holds them."""
     paths = paths or {kind: path_of(kind, content) for kind, content in outcome.files.items()}
     cell, trial = job.cell, job.trial
-    threads = outcome.environment.get("threads")
-    point = {**job.point, "seed": trial.seed}
-    if cut_short := outcome.transient and not outcome.reason:
-        point["train.epochs"] = outcome.metrics["epochs"]
-    command = cell.command(point) + (f" threads={threads}" if threads else "")
+    cut_short = outcome.transient and not outcome.reason
     record = {
         **cell.arm_place(),
         "protocol": job.protocol,
@@ -119,7 +115,7 @@ def training_entry(
         "repeat": str(job.repeat or ""),
         "data_hash": cell.graph.fingerprint,
         SEARCH_DATA_TAG: cell.first_graph.fingerprint if cell.first_graph else "",
-        "command": command,
+        "command": _command(job, outcome, ended_early=cut_short or outcome.pruned),
         "diverged": "true" if outcome.diverged else "",
         "search": cell.config.search if job.stage == SEARCH else "",
         "pruned": "true" if outcome.pruned else "",
@@ -149,6 +145,19 @@ def training_entry(
         curves=curves,
         saved=_saved(job) if "weights" in paths else {},
     )
+
+
+def _command(job: Job, outcome: Outcome, *, ended_early: bool) -> str:
+    """What gives this result: the job's settings, and all that its sweep or its machine decided."""
+    point = {**job.point, "seed": job.trial.seed}
+    if ended_early:
+        point["train.epochs"] = int(outcome.metrics["epochs"])
+    words = [job.cell.command(point)]
+    if threads := outcome.environment.get("threads"):
+        words.append(f"threads={threads}")
+    if job.cell.config.device != "auto":  # A CPU and a GPU draw different random numbers.
+        words.append(f"device={job.cell.config.device.partition(':')[0]}")
+    return " ".join(words)
 
 
 def _saved(job: Job) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from statistics import fmean
 from dropedge_lab.datasets.folds import ALL
 from dropedge_lab.lab.storage.definition import digest
 from dropedge_lab.lab.storage.sync import MlflowSync
-from dropedge_lab.lab.sweep.ensemble_entry import Deputies, ensemble_entry, identity
+from dropedge_lab.lab.sweep.ensemble_entry import Deputies, Origin, ensemble_entry, identity
 from dropedge_lab.lab.sweep.entries import Job
 from dropedge_lab.lab.sweep.members import Candidates, Member
 from dropedge_lab.lab.sweep.study import Study
@@ -33,7 +33,7 @@ class Finale:
         self,
         studies: Sequence[Study],
         sync: MlflowSync,
-        sweep: str,
+        sweep: Origin,
         deleted: Collection[str],
         standing: Collection[str],
     ) -> None:
@@ -97,7 +97,7 @@ def _refit_seconds(member: Member) -> float:
 def finales_of(
     studies: Sequence[Study],
     sync: MlflowSync,
-    sweep: str,
+    sweep: Origin,
     deleted: Collection[str],
     records: Sequence[Record],
 ) -> list[Finale]:
@@ -105,7 +105,7 @@ def finales_of(
     standing = {
         each.ensemble.get("identity", "")
         for each in latest_ensembles(records)
-        if each.ensemble["sweep"] == sweep and sync.store.entry_of_run(each.run_id)
+        if each.ensemble["sweep"] == sweep.key and sync.store.entry_of_run(each.run_id)
     }
     fields = defaultdict(list)
     for study in studies:

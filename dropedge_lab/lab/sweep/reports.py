@@ -1,25 +1,24 @@
 """Every table of a sweep in every format: in the store, and attached to the sweep's own run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
+from dropedge_lab.cache import write_atomically
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.lab.config.schema import COMPARISONS, Options
-from dropedge_lab.lab.storage.database import StoreError
 from dropedge_lab.lab.storage.definition import digest
-from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.records import Experiment
-from dropedge_lab.remarks import say
 from dropedge_lab.report import FORMATS, Reporter, choose_table, report
 from dropedge_lab.report.compare.groups import GROUPS
 
+Made = TypeVar("Made")
 _LONGEST_FOLDER = 200
+# The arguments of `Reporter` that suit any runs.
+_SAFE = {"name", "curves", "places", "margin"}
 
 
 def comparisons(options: Options) -> dict[str, Any]:
@@ -43,30 +42,24 @@ def planned_table(options: Options, studies: Iterable[Study], usual: str = "best
     return table
 
 
-def publish(
-    sync: MlflowSync, sweep: str, experiment: Experiment, options: Options, places: str
-) -> Path:
-    """Write and attach the reports, and return their folder."""
-    name = sync.address.experiment
-    folder = sync.store.folder / "reports" / _folder_name(name)
-    folder.mkdir(parents=True, exist_ok=True)
-    reporter = partial(Reporter, *experiment, name=name, curves=sync.curve, places=places)
+def made(make: Callable[[Reporter], Made], experiment: Experiment, **arguments: Any) -> Made:
+    """What `make` makes of a `Reporter` with these arguments, or with those that it can take."""
     try:
-        contents = dict(report_files(reporter(**comparisons(options))))
-    except InputError:  # A plain grid that was cut short may not have reached the reference.
-        contents = dict(report_files(reporter(baseline=options.baseline, margin=options.margin)))
-    # In a folder of its own at first, since another sweep of this name may be ending too.
-    with TemporaryDirectory(dir=folder, prefix=".partial-") as draft:
-        for file, content in contents.items():
-            Path(draft, file).write_bytes(content)
-        try:
-            if not sync.away:
-                sync.tracker.attach(sync.address, sweep, Path(draft))
-        except StoreError as error:
-            say(f"The reports could not be attached to the sweep's run. {error}")
-        finally:
-            for path in Path(draft).iterdir():
-                path.replace(folder / path.name)
+        return make(Reporter(*experiment, **arguments))
+    except InputError:  # A sweep that was cut short may not have reached the reference.
+        return make(Reporter(*experiment, **{k: arguments[k] for k in _SAFE & arguments.keys()}))
+
+
+def reports_of(experiment: Experiment, **arguments: Any) -> dict[str, bytes]:
+    return made(lambda reporter: dict(report_files(reporter)), experiment, **arguments)
+
+
+def save_reports(store: Path, name: str, files: Mapping[str, bytes]) -> Path:
+    """Write an experiment's reports, and return their folder."""
+    folder = store / "reports" / _folder_name(name)
+    folder.mkdir(parents=True, exist_ok=True)
+    for file, content in files.items():
+        write_atomically(folder / file, content)
     return folder
 
 

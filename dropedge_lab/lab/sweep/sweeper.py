@@ -7,6 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from hydra._internal.callbacks import Callbacks
 from hydra.core.plugins import Plugins
@@ -21,6 +22,7 @@ from dropedge_lab.lab.config.sources import Sources, command_line, gather
 from dropedge_lab.lab.config.sweep_file import SweepFile, read_sweep
 from dropedge_lab.lab.execution.hardware import slots
 from dropedge_lab.lab.execution.pool import LocalWorkers, Workers
+from dropedge_lab.lab.execution.signals import stopping_as_ctrl_c
 from dropedge_lab.lab.execution.trial import Task, attempt
 from dropedge_lab.lab.progress import duration
 from dropedge_lab.lab.storage.definition import Definition, digest
@@ -33,13 +35,14 @@ from dropedge_lab.lab.sweep.anytime import Anytime
 from dropedge_lab.lab.sweep.catalogue import Catalogue
 from dropedge_lab.lab.sweep.cell import Cell
 from dropedge_lab.lab.sweep.driver import Driver
+from dropedge_lab.lab.sweep.ensemble_entry import Origin
 from dropedge_lab.lab.sweep.finale import finales_of
 from dropedge_lab.lab.sweep.grid import expand
 from dropedge_lab.lab.sweep.identity import sweep_key
 from dropedge_lab.lab.sweep.outline import note_restarts, outline
 from dropedge_lab.lab.sweep.race import Race
 from dropedge_lab.lab.sweep.reconcile import deleted_keys, reconcile, unlisted_studies
-from dropedge_lab.lab.sweep.reports import publish
+from dropedge_lab.lab.sweep.reports import comparisons, reports_of, save_reports
 from dropedge_lab.lab.sweep.study import studies_of
 from dropedge_lab.lab.sweep.sweep_run import SweepRun
 from dropedge_lab.ops.warmup import load_kernels
@@ -75,24 +78,20 @@ class Sweep:
         threads = options.threads or (1 if options.search == "guided" else None)
         self.slots = slots(device, options.workers, threads)
 
-    @property
-    def key(self) -> str:
-        """Names the sweep's own run."""
-        return sweep_key(study.key for study in self.studies)
-
     def run(self) -> Experiment:
         """Do what is missing; then read this sweep's records and plans back from MLflow."""
         store, sync = self.destination.store, self._sync
         deadline = self.began + 60 * (self.options.minutes or math.inf)
         asked = {digest(s.definition.settings, s.definition.space) for s in self.studies}
         lock = store.folder / "locks" / sweep_key(asked)
-        with closing(self._workers()) as workers:
+        with stopping_as_ctrl_c(), closing(self._workers()) as workers:
             store.create()
             with locked(lock, "running this sweep"):
                 runs = self._catch_up(writing=True)
                 self._read_splits()
                 keep_snapshot(store, self.sources, self.name, (s.key for s in self.studies))
-                own_run = SweepRun(sync, self.studies, self.command)
+                arguments = {"table": self.options.table, **self._arguments}
+                own_run = self._own_run = SweepRun(sync, self.studies, self.command, arguments)
                 driver = self._driver(own_run, workers, deadline, runs)
                 say(outline(self.name, self.studies, driver.left, self.options, self.slots))
                 on_cpu = not self.options.cluster and self.slots[0].device == "cpu"
@@ -118,7 +117,14 @@ class Sweep:
 
     def publish(self, experiment: Experiment) -> Path:
         """Write every report of what `run` returned, and give their folder."""
-        return publish(self._sync, self.key, experiment, self.options, self.places)
+        files = reports_of(experiment, name=self.name, curves=self.curve, **self._arguments)
+        folder = save_reports(self.destination.store.folder, self.name, files)
+        self._own_run.attach(files)
+        return folder
+
+    @property
+    def _arguments(self) -> dict[str, Any]:
+        return {"places": self.places, **comparisons(self.options)}
 
     @property
     def places(self) -> str:
@@ -196,7 +202,8 @@ class Sweep:
         if not self.file.recommend:
             return Driver(*common, self.file.race)
         shown = self._sync.results(None if runs is None else [each.run for each in runs]).records
-        finales = finales_of(self.studies, self._sync, own_run.key, self._deleted, shown)
+        origin = Origin(own_run.key, self.sources.command)
+        finales = finales_of(self.studies, self._sync, origin, self._deleted, shown)
         return Anytime(*common, finales, self.file.race)
 
     def _workers(self) -> Workers:

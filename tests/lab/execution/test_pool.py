@@ -36,7 +36,8 @@ def test_a_hang_in_c_code_is_ended_and_the_next_trial_has_a_new_worker():
 
 
 def test_the_time_limit_is_no_part_of_a_study_s_identity(tmp_path):
-    assert planned(tmp_path, "trial_minutes=3").key == planned(tmp_path).key
+    (limited,), (plain,) = planned(tmp_path, "trial_minutes=3").studies, planned(tmp_path).studies
+    assert limited.key == plain.key
 
 
 @pytest.mark.slow

@@ -25,9 +25,10 @@ from dropedge_lab.lab.runs.reload import load_run
 from dropedge_lab.lab.storage.database import FORMAT_VERSION, StoreError
 from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.storage.run_tags import RECORD_TAG
+from dropedge_lab.lab.sweep.pages import refresh
 from dropedge_lab.lab.sweep.sweeper import plan
 from dropedge_lab.report import report, summarize
-from tests.lab.harness import COMPOSER, TOY, USER, tracker
+from tests.lab.harness import COMPOSER, TOY, USER, mlflow_runs, pictured, tracker
 
 KILLER = Path(__file__).parents[2] / "cli/killer.py"
 MEASURED = (
@@ -115,6 +116,23 @@ def test_its_sweeps_train_nothing_again_and_keep_their_tables(old, tmp_path):
         own = json.loads(report(*sweep.run(), table="depth", format="json"))
         assert {row["status"] for row in own} == {"ok"}, name
         assert measured(table(tmp_path, name)) == measured(old[name]["table"]), name
+
+
+def test_its_descriptions_lose_our_text_and_keep_the_users(tmp_path):
+    unpack(2, tmp_path)
+    client, note = tracker(tmp_path)._client, "mlflow.note.content"
+    (sweep,) = (run for run in mlflow_runs(tmp_path, "paper") if "stage" not in run.data.tags)
+    edited = sweep.data.tags[note].replace("<!-- end of table", "Inside.\n<!-- end of table")
+    client.set_tag(sweep.info.run_id, note, f"Before.\n{edited}")
+    refresh(tracker(tmp_path), "paper", with_reports=lambda _: False)
+    own, featured = (
+        client.get_run(sweep.info.run_id).data.tags,
+        tracker(tmp_path).find("paper").tags,
+    )
+    assert ("Before." in own[note], own[note].endswith("Inside.")) == (True, True)
+    assert not {"<", "|"} & {*own[note], *featured[note]}
+    assert "Finished" in pictured(client, sweep.info.run_id, "state")
+    assert "±" in pictured(client, sweep.info.run_id, "table")
 
 
 def test_only_a_stored_run_is_rebuilt_as_its_release_built_it(tmp_path):

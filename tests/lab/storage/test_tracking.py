@@ -2,6 +2,8 @@ import errno
 import os
 import sqlite3
 import stat
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -75,6 +77,21 @@ def test_an_absent_server_loses_nothing_and_shows_no_password(store, closed_url,
     assert "s3cr" not in said + repr(destination)
     assert b"s3cr" not in (store / "ledger.db").read_bytes()
     assert len(destination.store.outbox.unsent(closed_url)) == 1
+
+
+def test_the_stores_own_database_is_read_without_importing_mlflow(store):
+    Store(str(store)).add(ADDRESS, ENTRY)
+    tracker(store).deliver()
+    (run,) = mlflow_runs(store, "trial")
+    script = f"""
+import sys
+from dropedge_lab.lab.storage.experiments import Destination, open_reader
+from dropedge_lab.lab.storage.ledger import Store
+reader = open_reader(Destination(Store({str(store)!r}), None))
+print(reader.read(None), reader.history({run.info.run_id!r}, "c"), "mlflow" in sys.modules)
+"""
+    output = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert output == f"{tracker(store).read(None)} {CURVE} False\n"
 
 
 def test_of_two_commands_that_ran_one_trial_both_go_on_from_the_first(store):
