@@ -44,7 +44,7 @@ def run_sweep(call: Call, file: str | None) -> int:
     if options.dry_run:
         _print_plan(sweep)
         return 0
-    output = table_output(options, table)
+    output, sweep.table = table_output(options, table), table
 
     try:
         experiment = sweep.run()

@@ -3,6 +3,7 @@
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output
 from dropedge_lab.cli.settings import refuse
+from dropedge_lab.errors import check_count
 from dropedge_lab.lab.config.arm import check_all_read, usual_table
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.schema import COMPARISONS
@@ -23,6 +24,8 @@ def run(call: Call) -> int:
         return run_sweep(call, None)
     composer = Composer.create(call.config_dirs)
     values = composer.parse_fixed(call.arguments, "add -m to sweep over them")
+    if (stop_after := values.pop("stop_after", None)) is not None:
+        check_count("stop_after", stop_after)
     refuse(values, [*_SWEEP_ONLY.split(), *COMPARISONS], "applies to sweeps; add -m")
     cell = Cell(composer, values, table=usual_table(values))
     output = Output(cell.config, "train")
@@ -35,7 +38,7 @@ def run(call: Call) -> int:
         output.write_data(settings, list(settings.items()))
         return 0
 
-    run_id, job, outcome = train_once(cell)
+    run_id, job, outcome = train_once(cell, stop_after)
     metrics, metric = outcome.metrics, cell.metric
     if outcome.diverged:
         say("The loss became non-finite; these are the scores of the best epoch before that.")

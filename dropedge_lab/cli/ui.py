@@ -16,6 +16,7 @@ from dropedge_lab.lab.storage.dashboard import HOST, dashboard_command, experime
 from dropedge_lab.lab.storage.database import StoreError
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.experiments import open_tracker
+from dropedge_lab.lab.storage.run_tags import RunSummary
 from dropedge_lab.lab.sweep.pages import refresh
 from dropedge_lab.remarks import say
 
@@ -24,7 +25,9 @@ if TYPE_CHECKING:
 
 _PORTS = range(5000, 5020)
 # After a look for changes, it rests a few times as long as that took, within these limits.
-_LEAST_SECONDS, _MOST_SECONDS, _REST = 2, 30, 3
+_LEAST_SECONDS, _MOST_SECONDS, _REST = 2, 30, 5
+# A running sweep's runs change all the time, and its reports take cores from it.
+_SECONDS_BETWEEN_REPORTS = 60
 _WITHOUT_MLFLOW = (
     "The dashboard needs it: start it, or check tracking_uri. Meanwhile, `dropedge-lab report "
     "format=html output=report.html`, with the same store and tracking_uri, makes the report "
@@ -78,6 +81,7 @@ class _Keeper:
         self._tracker = tracker
         self._written: int | None = None
         self._said: set[str] = set()
+        self._due: dict[str, float] = {}
 
     def look(self) -> None:
         """Send what a killed command has left, and update every experiment if any has changed."""
@@ -94,11 +98,17 @@ class _Keeper:
     def update(self, names: Iterable[str]) -> None:
         for name in names:
             try:
-                refresh(self._tracker, name)
-            except Exception as error:  # No edit of a tag is worth the dashboard.
+                refresh(self._tracker, name, self._is_due)
+            except (StoreError, OSError) as error:  # It may be read-only, or a colleague's.
                 if name not in self._said:
                     self._said.add(name)
                     say(f"The pages of {name} could not be brought up to date: {error}")
+
+    def _is_due(self, sweep: RunSummary) -> bool:
+        if sweep.status == "RUNNING" and time.monotonic() < self._due.get(sweep.run_id, 0):
+            return False
+        self._due[sweep.run_id] = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+        return True
 
 
 def _free_port(wanted: object) -> int:

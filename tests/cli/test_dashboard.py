@@ -313,7 +313,8 @@ def test_the_sweeps_run_shows_its_table_and_keeps_the_users_notes(lab):
     assert tags["command"].startswith("dropedge-lab train -m")
     assert "password" not in repr(tags)
     assert tags[DESCRIPTION] == f"Mine.\n{own.data.tags[DESCRIPTION]}\nAlso."
-    assert lab.shown(own, "table").startswith(lab.run("report")[0])
+    table = lab.run("report", "table=depth")[0].partition("To settle")[0]
+    assert lab.shown(own, "table").startswith(table)
     featured = lab.experiment.tags[DESCRIPTION]
     assert (own.info.run_id in featured, featured.endswith("In place of it all.")) == (True, True)
 
@@ -365,7 +366,7 @@ def test_a_killed_sweep_says_so_even_if_its_run_was_deleted_meanwhile(lab, start
         lab.refresh()
     assert run.info.run_id in lab.experiment.tags[DESCRIPTION]
     assert (own().info.status, own().info.end_time > own().info.start_time) == ("KILLED", True)
-    assert lab.shown(run, "state").startswith("Killed: 1/2 done")
+    assert lab.shown(run, "state").startswith("1/2 · Killed")
 
 
 def test_a_colleagues_experiment_refuses_us_and_stops_nothing(local, empty_store, tmp_path):

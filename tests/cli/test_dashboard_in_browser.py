@@ -11,17 +11,23 @@ from tests.lab.harness import TOY, free_port, has_ended, pictured, tracker, wait
 
 pytestmark = pytest.mark.slow
 
-# The words of each picture that has loaded, and whether it can be scrolled into view whole.
+# Of each picture that has loaded: its words, whether its end can be scrolled into view, and whether
+# its letters, laid out in the page, all take the same room and fit.
 PICTURES = """
 [...document.querySelectorAll("img[src^=get-artifact]")].filter(i => i.naturalWidth).map(image => {
   const request = new XMLHttpRequest();
   request.open("GET", image.src, false);
   request.send();
-  const top = image.getBoundingClientRect().top;
   image.scrollIntoView({block: "end"});
   const box = image.getBoundingClientRect();
   const isWhole = document.elementFromPoint(box.left + 5, box.bottom - 5) === image;
-  return {text: request.responseXML.documentElement.textContent, top, isWhole};
+  const svg = document.body.appendChild(request.responseXML.documentElement);
+  const lines = [...svg.querySelectorAll("text")].filter(line => line.textContent);
+  const letters = lines.map(line => line.getComputedTextLength() / line.textContent.length);
+  const isAligned = Math.max(...letters) - Math.min(...letters) < 0.1;
+  const fits = svg.getBBox().width <= image.naturalWidth;
+  svg.remove();
+  return {text: svg.textContent.replaceAll("\xa0", " "), isReadable: isWhole && isAligned && fits};
 })
 """
 EDIT = "document.querySelector('[aria-label=\"Edit description\"]').click()"
@@ -38,7 +44,7 @@ def sweep_page(browser, url):
     browser.click("Show more")
     browser.wait_for("Show less")
     state, table = pictures(browser, 2)
-    assert table["isWhole"]
+    assert table["isReadable"]
     return state["text"], table["text"]
 
 
@@ -59,7 +65,7 @@ def test_the_pages_stay_true_whatever_the_user_does(cli, start, store, tmp_path)
 
     with chromium(tmp_path / "browser") as browser:
         browser.open(home, until="The latest")
-        assert re.match(r"Running: 1/2 done, about .* left, as of", pictures(browser, 1)[0]["text"])
+        assert pictures(browser, 1)[0]["text"].startswith("1/2 · Running")
         page, every = browser.link("The latest"), browser.link("All sweeps")
         state, table = sweep_page(browser, page)
         assert ("Running" in state, "moody" in table) == (True, True)
@@ -74,15 +80,15 @@ def test_the_pages_stay_true_whatever_the_user_does(cli, start, store, tmp_path)
         browser.click("Save")
         wait_until(lambda: "My own" in client.get_run(first).data.tags["mlflow.note.content"])
 
-        # A second sweep, whose table is too wide for one panel and too long for one screen.
-        depths = ",".join(map(str, range(2, 12)))
-        assert cli(*words, f"depth={depths}", "table=depth", "train.epochs=1")[0] == 0
-        assert sweep_page(browser, page)[0].startswith("Stopped: 1/2 done")
+        # A second sweep, whose table is too wide for one panel, and too long for the window.
+        depths = ",".join(map(str, range(2, 18)))
+        assert cli(*words, f"depth={depths}", "train.epochs=1")[0] == 0
+        assert sweep_page(browser, page)[0].startswith("1/2 · Stopped")
         assert "mood" in shown(first, "table") and "My own note." in browser.text
         assert re.search(r"Duration\s+\d", browser.text)
 
         browser.open(every, until="2 matching runs")
-        assert pictures(browser, 1)[0]["text"].startswith("Finished in")
+        assert pictures(browser, 1)[0]["text"].startswith("16/16 · Finished in")
         second = re.search(r"runs/(\w+)", browser.link("The latest"))[1]
         _, before = sweep_page(browser, browser.link("The latest"))
         browser.open(browser.link("Open the report"), until="report.html")
@@ -93,7 +99,7 @@ def test_the_pages_stay_true_whatever_the_user_does(cli, start, store, tmp_path)
     page_before = report.read_text()
     client.delete_run(client.search_runs(["1"], "params.depth = '11'")[0].info.run_id)
     wait_until(lambda: "Not run" in shown(second, "table") and report.read_text() != page_before)
-    assert "Not run" not in before
+    assert ("Not run" in before, before.count("Depth ")) == (False, 2)
     client.delete_run(second)
     wait_until(lambda: first in client.get_experiment("1").tags["mlflow.note.content"])
 

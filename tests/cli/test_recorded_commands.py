@@ -24,10 +24,10 @@ def repeated(cli, store):
     return run
 
 
-def test_trials_that_were_pruned_on_other_splits_and_threads(cli, store, repeated, tmp_path):
+def test_trials_that_were_pruned_on_other_splits(cli, store, repeated, tmp_path):
     data = people.settings(tmp_path / "data")
-    search = ["train.lr=tag(log,interval(1e-4,0.1))", "trials=5", "prune=true", "train.epochs=60"]
-    varied = ["vary_split=true", "repeats=2", "seeds=2", "threads=2", "protocol=paper"]
+    search = ["train.lr=tag(log,interval(1e-4,0.1))", "trials=5", "prune=true", "train.epochs=40"]
+    varied = ["vary_split=true", "repeats=2", "seeds=2", "threads=1", "protocol=paper"]
     words = [*data, *search, *varied, *SMALL, "model=moody", "drop_rate=0.3", f"store={store}"]
     assert cli("train", "-m", *words)[0] == 0
     records = tracker(store).read(None).records
@@ -39,8 +39,8 @@ def test_trials_that_were_pruned_on_other_splits_and_threads(cli, store, repeate
         assert record.test_score in (None, again.test_score)
 
 
-def test_a_fold_a_refit_and_an_ensemble(cli, store, repeated):
-    words = ["dataset=toy", "model=gcn_b", "train.epochs=8", "seeds=2", "threads=1", *SMALL]
+def test_a_fold_a_refit_and_an_ensemble_on_two_threads(cli, store, repeated):
+    words = ["dataset=toy", "model=gcn_b", "train.epochs=3", "seeds=2", "threads=2", *SMALL]
     assert cli("sweep", "auto", *words, f"store={store}")[0] == 0
     records = tracker(store).read(None).records
     fold = next(r for r in records if r.settings.get("fold") == 1)
@@ -48,6 +48,7 @@ def test_a_fold_a_refit_and_an_ensemble(cli, store, repeated):
     for name, record in {"fold": fold, "ensemble": ensemble}.items():
         again = repeated(record, name)
         assert (again.val_score, again.test_score) == (record.val_score, record.test_score)
+    assert "threads=2" in refit.command
     # A refit has no score. Its file of weights is named by its content.
     runs = map(tracker(store)._client.get_run, (refit.run_id, repeated(refit, "refit").run_id))
     assert len({run.data.tags["weights"] for run in runs}) == 1

@@ -15,7 +15,7 @@ _FLAGS = [
     *["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync", "no-proxy-server"],
     *["disable-background-networking", "disable-component-update", "remote-debugging-pipe"],
     "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    "window-size=1440,1000",
+    "window-size=1440,600",
     *["no-sandbox"] * (os.geteuid() == 0),  # Chromium does not start as root without it.
 ]
 

@@ -43,7 +43,7 @@ def pictured(client, run_id, picture):
         return ""
     with TemporaryDirectory() as folder:
         path = client.download_artifacts(run_id, f"page/{picture}.svg", folder)
-        return "".join(ElementTree.parse(path).getroot().itertext())
+        return "".join(ElementTree.parse(path).getroot().itertext()).replace("\xa0", " ")
 
 
 def scores(records):

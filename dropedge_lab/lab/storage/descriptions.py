@@ -50,7 +50,7 @@ def with_ours(text: str, paragraphs: list[str]) -> str:
     """The description, with these paragraphs in place of any others of ours."""
     if paragraphs and all(each in text for each in paragraphs):
         return text
-    for each in (*of_sweep(_ANY_ID, _ANY_ID), *of_experiment(_ANY_ID, _ANY_ID)):
+    for each in (*of_experiment(_ANY_ID, _ANY_ID), *of_sweep(_ANY_ID, _ANY_ID)):
         text = re.sub(re.escape(each).replace(_ANY_ID, r"\w+") + r"(\r?\n){0,2}", "", text)
     whole = "\n\n".join(filter(None, [*paragraphs, text]))
     return whole if len(whole) <= _LONGEST else text

@@ -39,8 +39,8 @@ class SweepPages:
         """Log an entry that has a sweep's state, and draw that."""
         run_id, experiment_id, tags = run.info.run_id, run.info.experiment_id, entry.tags
         self._connection.log(run, entry)
-        state = ", as of ".join(filter(None, map(tags.get, (STATE_TAG, AS_OF_TAG))))
-        files = {STATE_PICTURE: state_picture(state, tags.get("progress", ""))}
+        state = state_picture(tags[STATE_TAG], tags["progress"], tags.get(AS_OF_TAG, ""))
+        files = {STATE_PICTURE: state}
         # Runs are worth sending even to an MLflow that takes no files from us.
         with suppress(MlflowError), self._connection.explaining():
             if STATE_TAG not in run.data.tags:

@@ -149,10 +149,9 @@ def training_entry(
 
 def _command(job: Job, outcome: Outcome, *, ended_early: bool) -> str:
     """What gives this result: the job's settings, and all that its sweep or its machine decided."""
-    point = {**job.point, "seed": job.trial.seed}
-    if ended_early:
-        point["train.epochs"] = int(outcome.metrics["epochs"])
-    words = [job.cell.command(point)]
+    words = [job.cell.command({**job.point, "seed": job.trial.seed})]
+    if ended_early:  # Not `train.epochs`, which the learning rate's schedule follows.
+        words.append(f"stop_after={outcome.metrics['epochs']:.0f}")
     if threads := outcome.environment.get("threads"):
         words.append(f"threads={threads}")
     if job.cell.config.device != "auto":  # A CPU and a GPU draw different random numbers.

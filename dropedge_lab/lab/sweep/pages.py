@@ -4,10 +4,11 @@ import json
 import shlex
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from dropedge_lab.errors import InputError
 from dropedge_lab.lab.storage.definition import digest
 from dropedge_lab.lab.storage.pictures import COLUMNS, TABLE_PICTURE, table_picture
 from dropedge_lab.lab.storage.reading import read_run, read_runs
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 # On a sweep's run: the arguments of its tables, and digests of the runs that each was made from.
 ARGUMENTS_TAG, _TABLE_TAG, _REPORTS_TAG = "table_arguments", "table_made_from", "reports_made_from"
+# One sweep's edited tags must not stop another sweep, or the other pages.
+_SPOILT = (InputError, LookupError, TypeError, ValueError)
 _NO_TABLE = "No winner has been rerun yet, so there is no table.\n"
 _AS_OF = (
     "As of {}. If you delete or restore runs, dropedge-lab ui\n"
@@ -80,13 +83,17 @@ class Page:
 
     def draw_table(self) -> None:
         if self.sweep.text(_TABLE_TAG) != self._sources:
-            table = made(self._table, self._own, **self._for_reporter)
+            try:
+                table = made(self._table, self._own, **self._for_reporter)
+            except _SPOILT as error:
+                table = f"There is no table: {error}\n"
             text = f"{table}\n{_AS_OF.format(moment(time.time()))}"
             self._attach({TABLE_PICTURE: table_picture(text)}, _TABLE_TAG)
 
     def make_reports(self) -> None:
         if self.sweep.text(_REPORTS_TAG) != self._sources:
-            self._attach(reports_of(self._own, **self._for_reporter), _REPORTS_TAG)
+            with suppress(*_SPOILT):
+                self._attach(reports_of(self._own, **self._for_reporter), _REPORTS_TAG)
 
     def attach_reports(self, files: Mapping[str, bytes]) -> None:
         """Reports that the sweep itself has made of these runs."""

@@ -154,8 +154,8 @@ class SweepRun:
     def _tell(self) -> None:
         """Show the progress and what it has changed, and note how far a kill would find us."""
         sync, progress = self._sync, self.progress
-        left = "" if progress.seconds_left is None else duration(progress.seconds_left)
-        state = f"Running: {progress.count} done" + f", about {left} left" * bool(left)
+        left = duration(progress.seconds_left) if progress.seconds_left else ""
+        state = "Running" + f", about {left} left" * bool(left)
         news = self._state("RUNNING", state, left, "; ".join(progress.training[:_MOST_NAMES]))
         sync.store.outbox.revise(self._stopped("Killed"))
         if sync.away:
@@ -172,7 +172,7 @@ class SweepRun:
         return refresh(self._sync.tracker, self._sync.address.experiment, with_reports)
 
     def _stopped(self, how: str) -> Entry:
-        state = f"{how}: {self.progress.count} done; the same command goes on"
+        state = f"{how}; the same command goes on"
         return replace(self._state("KILLED", state), key=self._stop_key)
 
     def _state(self, status: str, state: str, time_left: str = "", training: str = "") -> Entry:

@@ -54,6 +54,7 @@ from dropedge_lab.remarks import say
 class Sweep:
     """A sweep that has been planned and checked. Until `run`, nothing has been written.
 
+    table:      the one that its command ends with, and that its page shows.
     experiment: after `run`, the records and plans of every sweep under its name.
     """
 
@@ -66,6 +67,7 @@ class Sweep:
     file: SweepFile
     command: str
     sources: Sources
+    table: str | None = None
     experiment: Experiment = field(default_factory=lambda: Experiment([], []))
 
     def __post_init__(self) -> None:
@@ -90,7 +92,7 @@ class Sweep:
                 runs = self._catch_up(writing=True)
                 self._read_splits()
                 keep_snapshot(store, self.sources, self.name, (s.key for s in self.studies))
-                arguments = {"table": self.options.table, **self._arguments}
+                arguments = {"table": self.table or self.options.table, **self._arguments}
                 own_run = self._own_run = SweepRun(sync, self.studies, self.command, arguments)
                 driver = self._driver(own_run, workers, deadline, runs)
                 say(outline(self.name, self.studies, driver.left, self.options, self.slots))
