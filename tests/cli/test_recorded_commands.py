@@ -29,7 +29,7 @@ def test_trials_that_were_pruned_on_other_splits(cli, store, repeated, tmp_path)
     search = ["train.lr=tag(log,interval(1e-4,0.1))", "trials=5", "prune=true", "train.epochs=40"]
     varied = ["vary_split=true", "repeats=2", "seeds=2", "threads=1", "protocol=paper"]
     words = [*data, *search, *varied, *SMALL, "model=moody", "drop_rate=0.3", f"store={store}"]
-    assert cli("train", "-m", *words)[0] == 0
+    assert cli("train", "-m", *words, "train.schedule=cosine")[0] == 0
     records = tracker(store).read(None).records
     kinds = {(r.stage, r.status, r.method): r for r in sorted(records, key=lambda r: r.repeat)}
     assert {(SEARCH, PRUNED, "dropedge"), (CONFIRM, "finished", "none")} < kinds.keys()

@@ -29,6 +29,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Experiment, Metric, Param, Run, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 from mlflow.store.db.utils import _get_latest_schema_revision
+from mlflow.tracking._tracking_service.utils import _artifact_repos_cache
 
 __all__ = ["Connection", "Experiment", "MlflowError", "Run", "summary_of"]
 
@@ -142,6 +143,8 @@ class Connection:
                     self._create_own_database()
         if os.access(database, os.W_OK):
             follow_move(database, (folder / "artifacts").as_uri())
+        # This process may have had the same runs open in the folder that they were copied from.
+        _artifact_repos_cache.clear()
 
     def _create_own_database(self) -> None:
         folder, database = self._store.folder, self._store.mlflow_file

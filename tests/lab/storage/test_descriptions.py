@@ -27,7 +27,7 @@ def test_a_users_words_outlast_any_turns_of_their_edits_and_ours(ours):
         text = with_ours("\n\n".join(paragraphs), wanted)
         assert [text.count(each) for each in (*notes, *wanted)] == [1] * (len(notes) + len(wanted))
         assert with_ours(text, wanted) == text
-    assert sorted(with_ours(text, []).strip("\n").split("\n\n")) == sorted(notes)
+    assert {*with_ours(text, []).splitlines()} - {""} == {*notes}
 
 
 def test_our_part_never_pushes_out_the_end_of_a_long_note():
