@@ -39,11 +39,10 @@ def stopping_as_ctrl_c() -> Iterator[None]:
 
 def outlive_standard_error() -> None:
     """From now on, a remark that cannot be written is dropped: it is not worth a training."""
-    if sys.stderr and sys.stderr is sys.__stderr__ and sys.platform != "win32":
-        file = _Unfailing(sys.stderr.fileno(), "w", closefd=False)
-        sys.stderr = io.TextIOWrapper(
-            file, sys.stderr.encoding, sys.stderr.errors, line_buffering=True
-        )
+    stream = sys.__stderr__
+    if stream and stream is sys.stderr and sys.platform != "win32":
+        file = _Unfailing(stream.fileno(), "w", closefd=False)
+        sys.stderr = io.TextIOWrapper(file, stream.encoding, stream.errors, line_buffering=True)
 
 
 class _Unfailing(io.FileIO):

@@ -46,7 +46,7 @@ class Tracker(Reader):
     def find(self, name: str) -> ExperimentSummary | None:
         with self._explaining():
             found = self._connection.find_experiment(name)
-        return found and summary_of(found)
+        return summary_of(found) if found else None
 
     def mark_replaced(self, runs: Iterable[tuple[RunSummary, bool]]) -> None:
         """Tag each run that is paired with True, and take the tag from the others."""
