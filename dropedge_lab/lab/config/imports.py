@@ -57,16 +57,19 @@ class Module:
         return any(line.search(each.read_text("utf-8")) for each in records)
 
     def imports(self) -> Iterator[str]:
-        """The names that it may import, anywhere in its text. Not all of them are modules.
+        return imports_in(self.text, self.name if self.folders else self.name.rpartition(".")[0])
 
-        A name that is computed, or a star, is given as its known beginning and then `*`.
-        """
-        package = self.name if self.folders else self.name.rpartition(".")[0]
-        # Python reports a wrong file or a wrong relative import itself, if it ever comes to it.
-        with suppress(SyntaxError, ValueError):
-            for node in ast.walk(ast.parse(self.text)):
-                with suppress(ImportError):
-                    yield from _imported_by(node, package)
+
+def imports_in(code: bytes, package: str = "") -> Iterator[str]:
+    """The names that it may import, anywhere in its text. Not all of them are modules.
+
+    A name that is computed, or a star, is given as its known beginning and then `*`.
+    """
+    # Python reports a wrong file or a wrong relative import itself, if it ever comes to it.
+    with suppress(SyntaxError, ValueError):
+        for node in ast.walk(ast.parse(code)):
+            with suppress(ImportError):
+                yield from _imported_by(node, package)
 
 
 def find_module(name: str, skipping: object) -> Module | None:

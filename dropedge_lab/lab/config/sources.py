@@ -1,26 +1,28 @@
 """The sweep file, configs and code that a command rests on, found without running any of it."""
 
 import os
+import posixpath
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
-from dropedge_lab.lab.config.sweep_file import sweep_files
+import yaml
+
+from dropedge_lab.lab.config.sweep_file import shipped_sweeps, sweep_files
 from dropedge_lab.lab.config.user_code import held_modules, read_code
 
 MAX_FILE_BYTES = 2**20
-_SUFFIXES = (".yaml", ".yml")
 # One may hold a password, and the other would start again what the command is to go on with.
 _NEVER_REPEATED = ("tracking_uri", "fresh")
 # They say where a command ran, not what it did.
-_PLACES = ("store", "cluster", "output", "data_dir")
-# The folder for the user's modules that are in no config folder, such as those on PYTHONPATH.
-_IMPORTED = "imported"
-_CLASS_NAME = re.compile(r"""(?:_target_|class_name)['"]? *[:=] *['"]?([\w.:]+)""")
+PLACES = ("store", "tracking_uri", "cluster", "output", "data_dir")
+# The folders for sweep files, and for the user's modules that are in no config folder.
+SWEEPS, IMPORTED = "sweeps", "imported"
+CLASS_NAME = re.compile(r"""(?:_target_|class_name)['"]? *[:=] *['"]?([\w.:]+)""")
 _TRACKING_URI = re.compile(rb"""(tracking_uri['"]?: *)['"]?\w[\w+]*://[^\s}]*""")
 
 
@@ -28,7 +30,8 @@ _TRACKING_URI = re.compile(rb"""(tracking_uri['"]?: *)['"]?\w[\w+]*://[^\s}]*"""
 class Sources:
     """A command and its files, under names that are relative to one imaginary folder.
 
-    origins: for the absolute path of each config folder and sweep file, its name here.
+    origins: for the absolute path of each config folder and sweep file, its name here. Each
+             sweep file is followed by the one that it extends.
     omitted: the files that were too large, or unreadable.
     """
 
@@ -69,29 +72,33 @@ def gather(
 ) -> Sources:
     """The sources of a command. `choices` give the config file that each cell has in each group.
 
-    A config file is taken if the command names it, or a file that was taken does. That follows
-    `defaults`, and leaves unrelated work out. The code is that which the command hashes and runs.
+    A config file is taken if a cell has it, a search may draw it, or a file that was taken lists
+    it among its `defaults`. The code is that which the command hashes and runs.
     """
-    kept = _without((*_NEVER_REPEATED, *_PLACES), arguments)
+    kept = _without((*_NEVER_REPEATED, *PLACES), arguments)
     paths = sweep_files(sweep) if sweep else []
-    sources = Sources(command_line(folders, kept, str(paths[0]) if paths else None, multirun))
-    text = " ".join([*kept, *{" ".join(pair) for names in choices for pair in names.items()}])
-    if paths:
-        text += _add_sweeps(sources, paths)
+    ours = {path.resolve(): name for name, path in shipped_sweeps().items()}
+    top = ours.get(paths[0], str(paths[0])) if paths else None
+    sources = Sources(command_line(folders, kept, top, multirun))
+    for number, path in enumerate(path for path in paths if path not in ours):
+        name = f"{SWEEPS}/base-{number}/{path.name}" if number else f"{SWEEPS}/{path.name}"
+        sources.origins[str(path)] = name
+        sources.add(name, path)
     for folder in folders:
         name = folder.name or "configs"
-        while name in sources.origins.values() or name in ("sweeps", _IMPORTED):
+        while name in sources.origins.values() or name in (SWEEPS, IMPORTED):
             name += "_"
         sources.origins.setdefault(str(folder), name)
 
-    seen: set[Path] = set()
-    while new := [(f, path) for f in folders for path in _named(f, text) if path not in seen]:
-        for folder, path in new:
-            seen.add(path)
-            name = f"{sources.origins[str(folder)]}/{path.relative_to(folder).as_posix()}"
-            text += "\n" + sources.add(name, path)
-    for target in _CLASS_NAME.findall(text):  # An export of old runs has imported none of them.
-        read_code(target)
+    chosen = {pair for names in choices for pair in names.items()}
+    pairs = [word.lstrip("+").partition("=")[::2] for word in kept]
+    typed = {key for key, _ in pairs}
+    spaces = (content["space"] for p in paths if "space" in (content := _read(p.read_bytes())))
+    named = [*chosen, *pairs, *_without_typed(next(spaces, None), typed)]
+    _add_configs(sources, folders, named, {group for group, _ in chosen}, typed)
+    text = b"\n".join(sources.files.values()).decode(errors="replace")
+    for target in CLASS_NAME.findall(f"{' '.join(kept)} {text}") if not chosen else ():
+        read_code(target)  # An export of old runs has imported none of them.
     _add_code(sources, folders)
     return sources
 
@@ -105,36 +112,53 @@ def _add_code(sources: Sources, folders: Sequence[Path]) -> None:
         if module.file:
             file = Path(module.file)
             folder = next(filter(file.is_relative_to, folders), module.root)
-            place = sources.origins.get(str(folder), _IMPORTED)
+            place = sources.origins.get(str(folder), IMPORTED)
             sources.add(f"{place}/{file.relative_to(folder).as_posix()}", module.text)
 
 
-def _add_sweeps(sources: Sources, paths: Sequence[Path]) -> str:
-    """Files that extend each other by a relative path keep their relative places."""
-    near = [paths[0]]
-    for child, parent in pairwise(paths):
-        relative = re.escape(os.path.relpath(parent, child.parent))
-        if child in near and re.search(rf"[ '\"](\./)?{relative}", child.read_text("utf-8")):
-            near.append(parent)
-    top, text = os.path.commonpath([path.parent for path in near]), ""
-    for number, path in enumerate(paths):
-        name = path.relative_to(top).as_posix() if path in near else f"base-{number}/{path.name}"
-        sources.origins[str(path)] = f"sweeps/{name}"
-        text += "\n" + sources.add(f"sweeps/{name}", path)
-    return text
+def _add_configs(
+    sources: Sources,
+    folders: Sequence[Path],
+    named: Iterable[tuple[str, Any]],
+    settled: Collection[str],
+    typed: Collection[str],
+) -> None:
+    """named: groups, each with a file or several. No `defaults` can change a `settled` one."""
+    waiting, seen = ["config", *_configs(named)], set()
+    while waiting:
+        file = posixpath.normpath(waiting.pop().removesuffix(".yaml")) + ".yaml"
+        # Unlike pathlib, os.path accepts text that cannot be a file's name.
+        folder = next((each for each in folders if os.path.isfile(each / file)), None)  # noqa: PTH113
+        if file in seen or not folder or file.startswith(("/", "..")):
+            continue
+        seen.add(file)
+        content = _read(sources.add(f"{sources.origins[str(folder)]}/{file}", folder / file))
+        waiting += _configs(_without_typed(content.get("space"), typed))
+        for entry in content.get("defaults") or ():
+            pairs = entry.items() if isinstance(entry, dict) else [("", entry)]
+            for group, names in pairs:
+                # As in `override /model@copy: gcn`. With no slash first, it is from this group.
+                group = str(group).rpartition(" ")[2]
+                for config in _configs(
+                    [(group, names)] if group.lstrip("/") not in settled else []
+                ):
+                    waiting.append(posixpath.join("/", posixpath.dirname(file), config)[1:])
 
 
-def _named(folder: Path, text: str, depth: int = 8) -> Iterator[Path]:
-    """The config files whose names are in the text, as are the names of the folders above them."""
-    with suppress(OSError):
-        for path in sorted(folder.iterdir()):
-            is_config = path.suffix in _SUFFIXES
-            name = path.stem if is_config else path.name
-            is_named = name in text and re.search(rf"\b{re.escape(name)}(?!\w)", text)
-            # A user's folder may hold a virtual environment, or a checkout of this package.
-            if not is_named or name in ("site-packages", "dropedge_lab") or name.startswith("."):
-                continue
-            if is_config and path.is_file():
-                yield path
-            elif depth and path.is_dir():
-                yield from _named(path, text, depth - 1)
+def _configs(named: Iterable[tuple[str, Any]]) -> Iterator[str]:
+    """The path of each file that a value such as `a+b` or `choice(a, b)` may name in its group."""
+    for group, value in named:
+        for name in re.findall(r"(?<![@\w./-])[\w./-]+", str(value)):
+            yield posixpath.join(group.partition("@")[0], name)
+
+
+def _without_typed(space: Any, typed: Collection[str]) -> list[tuple[str, Any]]:
+    pairs = space.items() if isinstance(space, dict) else ()
+    return [(str(key), value) for key, value in pairs if key not in typed]
+
+
+def _read(text: str | bytes) -> dict[str, Any]:
+    with suppress(yaml.YAMLError):
+        if isinstance(content := yaml.safe_load(text), dict):
+            return content
+    return {}

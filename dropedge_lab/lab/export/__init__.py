@@ -1,1 +1,1 @@
-"""One anonymous zip of an experiment: its records, tables, sources and versions."""
+"""An anonymous supplement: experiments' records and tables, and all that makes them again."""

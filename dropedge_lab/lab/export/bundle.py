@@ -1,197 +1,271 @@
-"""The files of an export. All text is scrubbed first, and the tables are made from the result."""
+"""Fills a supplement's folder. All text is scrubbed first, and the tables are made from that."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+import re
+import shlex
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
+from urllib.parse import urlsplit
 
-from dropedge_lab import __version__
 from dropedge_lab.errors import InputError
+from dropedge_lab.lab.config.schema import COMPARISONS
 from dropedge_lab.lab.config.sources import Sources
+from dropedge_lab.lab.export import environment
 from dropedge_lab.lab.export.anonymity import Scrubber, words
-from dropedge_lab.lab.export.recovery import find_sources
+from dropedge_lab.lab.export.data_files import DataFiles
+from dropedge_lab.lab.export.portable import Portable, settings_of
+from dropedge_lab.lab.export.readme import readme
+from dropedge_lab.lab.export.recovery import Found, find_sources
+from dropedge_lab.lab.export.tables import Exhibit, Tables, Typed
+from dropedge_lab.lab.progress import duration
 from dropedge_lab.lab.storage.destination import Destination
-from dropedge_lab.lab.storage.inventory import Listing, inventory
+from dropedge_lab.lab.storage.inventory import inventory
 from dropedge_lab.lab.storage.recorded import Recorded
-from dropedge_lab.lab.storage.snapshots import Snapshot, identities
-from dropedge_lab.lab.sweep.reports import report_files
+from dropedge_lab.lab.storage.snapshots import identities
 from dropedge_lab.predictions import as_file
 from dropedge_lab.records import Experiment, Plan, Record
-from dropedge_lab.report import Reporter
 from dropedge_lab.report.records_file import RECORDS_MEMBER, predictions_member, records_csv
 
 _Item = TypeVar("_Item", Record, Plan)
 # The fields that hold a user's own text. The rest are numbers, hashes and fixed words.
-_FREE_TEXT = (
-    "dataset",
-    "split",
-    "model",
-    "method",
-    "beside",
-    "axes",
-    "settings",
-    "reason",
-    "importance",
-    "ensemble",
-)
-_README = """\
-# {name}
-
-Trainings: {count:,}. Exported by dropedge-lab {version}.
-
-| File | Holds |
-|---|---|
-| `report.html` | Every table, with charts |
-| `tables/` | Each table in each format and, if methods were compared, their plots as PDF |
-| `records.csv` | A line for each training. Lines of stage `plan` say what a sweep asked for |
-| `predictions/` | Each rerun's answers and the true labels, by the nodes' positions alone |
-| `versions.txt` | The libraries that the trainings ran on |
-| `sources/` | The sweep file, configs and code, if there were any |
-
-To make the tables again: `dropedge-lab report records=records.csv`.
-
-No ids, features or edges are included.
-Paths are cut to their last part, and login and host names replaced.
-"""
+_FREE_TEXT = "dataset split model method beside axes settings reason dropped importance ensemble"
 
 
-@dataclass
 class Bundle:
-    """`notes` go into the zip's README too. `advice` is only for the person who exports."""
+    """`notes` go into the README too. `advice` is only for the person who exports."""
 
-    name: str
-    trainings: int
-    files: dict[str, bytes] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-    advice: list[str] = field(default_factory=list)
+    def __init__(
+        self,
+        destination: Destination,
+        recorded: Recorded,
+        names: Sequence[str],
+        config_dirs: Sequence[Path],
+    ) -> None:
+        self._store, self._curves = destination.store, recorded.curves
+        self._experiments = {name: recorded.read(name) for name in names}
+        self._listings = {each.run_id: each for each in inventory(self._store)}
+        keys = {run_id: each.key for run_id, each in self._listings.items()}
+        self.records, self.notes, self.advice = list[Record](), list[str](), list[str]()
+        self._found: dict[str, Found] = {}
+        for name, (records, _) in self._experiments.items():
+            if not records:
+                raise InputError(f"No training of {name} has ended, so there is nothing to export.")
+            self._found[name], notes = find_sources(self._store, name, records, keys, config_dirs)
+            self.records += records
+            self.notes += notes
+        self._snapshots = [snapshot for found in self._found.values() for snapshot, _ in found]
+        self._scrubber = self._new_scrubber(destination)
+        self._data = DataFiles(self._store, self.records, self._scrubber)
+        self._folders: dict[str, dict[str, str]] = {}
+        self._styles: dict[Path, str] = {}
+        self.name = self._scrubber.text(" + ".join(names))
 
-    def add(self, name: str, text: str) -> None:
-        self.files[name] = text.encode(errors="backslashreplace")
+    def write(self, folder: Path, given: Typed, *, with_data: bool) -> None:
+        """given: the tables' settings."""
+        self._folder, trainings, clean, swept = folder, list[str](), {}, {}
+        for name in self._experiments:
+            shown = self._scrubber.text(name)
+            clean[shown] = self._add_experiment(name, trainings)
+            swept[shown] = self._table_settings(self._as_swept(name))
+        self._add(RECORDS_MEMBER, records_csv(clean, commands=True))
+        exhibits = self._add_tables(swept, self._table_settings(given))
+        self._add_environment()
+        self._add_data(with_data)
+        self._note_changes()
+        self.notes = [*dict.fromkeys(map(self._scrubber.text, self.notes))]
+        commands = {
+            "from_records": _reports(exhibits, "from_records", f"records={RECORDS_MEMBER}"),
+            "trainings": [*dict.fromkeys(filter(None, trainings))],
+            "from_training": _reports(exhibits, "from_training"),
+        }
+        text = readme(
+            name=self.name,
+            count=len(self.records),
+            duration=duration(sum(record.seconds or 0 for record in self.records)),
+            data=[*self._data.listing()],
+            has_data=with_data,
+            commands=commands,
+            notes=self.notes,
+        )
+        self._add("README.md", text)
+
+    def _add(self, name: str, content: str | bytes) -> None:
+        if isinstance(content, str):
+            content = content.encode(errors="backslashreplace")
+        self._path(name).write_bytes(content)
+
+    def _path(self, name: str) -> Path:
+        """Valid UTF-8, and within the folder."""
+        parts = Path(name.encode(errors="replace").decode()).parts
+        path = self._folder.joinpath(*(part for part in parts if part not in ("/", "..")))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def _new_scrubber(self, destination: Destination) -> Scrubber:
+        sources = [snapshot.sources for snapshot in self._snapshots]
+        commands = {each.command for each in self.records} | {each.command for each in sources}
+        values = {word.partition("=")[2] or word for each in commands for word in words(each)}
+        values |= {str(Path.home()), str(self._store.folder)}
+        names = [*identities(), *(who for each in self._snapshots for who in each.identities)]
+        names.append(urlsplit(destination.public).hostname or "")
+        with suppress(OSError):
+            asked = subprocess.run(["git", "config", "user.name"], capture_output=True)
+            names.append(asked.stdout.decode(errors="replace").strip())
+        files = (content for each in sources for content in each.files.values())
+        return Scrubber(
+            names,
+            texts=[
+                *values,
+                *(record.reason for record in self.records),
+                *(content.decode(errors="replace") for content in files),
+            ],
+            paths=[value for value in values if value.startswith("/")],
+        )
+
+    def _add_experiment(self, name: str, trainings: list[str]) -> Experiment:
+        """Add its sources and predictions, and its commands to `trainings`; return it scrubbed."""
+        records, commands = [], list[str]()
+        for snapshot, runs in self._found[name]:
+            portable = self._add_sources(snapshot.sources)
+            # With no snapshot, only a single run's own command is sure to repeat it.
+            own = (
+                [snapshot.sources.command]
+                if snapshot.keys
+                else [r.command for r in runs if not r.study]
+            )
+            commands[:0] = (portable.command(each, name) for each in own)
+            records += [
+                replace(self._scrubbed(run), command=portable.command(run.command), commit="")
+                for run in runs
+            ]
+        trainings += commands
+        for record in records:
+            if predictions := record.predictions and record.predictions():
+                self._add(predictions_member(record), as_file(predictions, exact=True))
+        # A sweep's own command also names its store and its cluster.
+        plans = [replace(self._scrubbed(p), command="") for p in self._experiments[name].plans]
+        return Experiment(records, plans)
+
+    def _scrubbed(self, item: _Item) -> _Item:
+        fields = (key for key in _FREE_TEXT.split() if hasattr(item, key))
+        return replace(item, **{key: self._scrubber.value(getattr(item, key)) for key in fields})
+
+    def _add_sources(self, sources: Sources) -> Portable:
+        """In the first of `sources`, `sources-2`… that has no other version of any of its files."""
+        for number in count(1):
+            folder = "sources" if number == 1 else f"sources-{number}"
+            portable = Portable(sources, folder, self._data, self._scrubber)
+            texts = {name: portable.text(name) for name in sources.files}
+            taken = self._folders.setdefault(folder, {})
+            if all(taken.get(name, text) == text for name, text in texts.items()):
+                break
+        for name in sorted(texts.keys() - taken.keys()):
+            member = f"{folder}/{self._scrubber.text(name)}"
+            self._add_text(member, texts[name], sources.files[name])
+        taken |= texts
+        return portable
+
+    def _add_text(self, member: str, text: str, original: bytes) -> None:
+        self._add(member, content := text.encode(errors="surrogateescape"))
+        if content != original:
+            self.notes.append(f"Paths or names were replaced in {member}.")
+        if self._scrubber.suspects(text):
+            self.advice.append(f"Read {member}: it has a web address, or what may be your name.")
+
+    def _as_swept(self, name: str) -> Typed:
+        """The table settings of its latest command that had any."""
+        for snapshot, _ in self._found[name]:
+            settings = settings_of(snapshot.sources)
+            own = {
+                k: settings[k] for k in (*COMPARISONS, "table") if settings.get(k, "null") != "null"
+            }
+            if "style" in own and not Path(own["style"]).expanduser().is_file():
+                self.advice.append(f"Cannot find {own.pop('style')}; give it as style=.")
+            if own:
+                return own
+        return {}
+
+    def _table_settings(self, typed: Typed) -> Typed:
+        settings = {key: self._scrubber.text(typed[key]) for key in typed if key != "style"}
+        if "style" not in typed:
+            return settings
+        if (path := Path(typed["style"]).expanduser().resolve()) not in self._styles:
+            if not path.is_file():
+                raise InputError(f"There is no style file {typed['style']}.")
+            number, content = len(self._styles) + 1, path.read_bytes()
+            name = self._styles[path] = "style.yaml" if number == 1 else f"style-{number}.yaml"
+            text = self._scrubber.text(content.decode(errors="surrogateescape"))
+            self._add_text(name, text, content)
+        return settings | {"style": self._styles[path]}
+
+    def _add_tables(self, swept: Mapping[str, Typed], given: Typed) -> list[Exhibit]:
+        tables = Tables(self._folder, self._curves)
+        exhibits = [*tables.exhibits(swept, given)]
+        for exhibit in exhibits:
+            for file, content in exhibit.files.items():
+                self._add(f"tables/{_subfolder(exhibit, exhibits)}{file}", content)
+        for names in dict.fromkeys(exhibit.names for exhibit in exhibits):
+            own = [exhibit for exhibit in exhibits if exhibit.names == names]
+            folder = _subfolder(own[0], exhibits)
+            self._add(f"{folder and f'tables/{folder}'}report.html", tables.page(own))
+        return exhibits
+
+    def _add_environment(self) -> None:
+        sources = [snapshot.sources for snapshot in self._snapshots]
+        listed, notes = environment.requirements(sources, self.records, self._listings)
+        self.notes += notes
+        self._add("requirements.txt", listed)
+        self._add("versions.txt", environment.versions(self.records, self._listings))
+        self._add(environment.WHEEL, environment.wheel(files := environment.package_files()))
+        for name, content in files.items():
+            if self._scrubber.finds_name(content.decode(errors="replace")):
+                self.advice.append(f"Read {name} in the wheel: it has what may be your name.")
+
+    def _add_data(self, with_data: bool) -> None:
+        for place, path in self._data.origins.items() if with_data else ():
+            (shutil.copytree if path.is_dir() else shutil.copyfile)(path, self._path(place))
+        if self._data.origins:
+            self.advice.append(
+                "Your own data is included as it is; no name in it was replaced."
+                if with_data
+                else "Your own data is left out, but for the true labels in predictions/. The "
+                "README says what a reader needs to train again; data=true includes it."
+            )
+
+    def _note_changes(self) -> None:
+        if len(self._folders) > 1:
+            self.notes.append("The sources changed between runs; each command names its own.")
+        studies = {record.first_study for record in self.records}
+        was_restarted = any(d.generation for d in self._store.definitions() if d.key in studies)
+        names = " ".join({name for each in self.records for name in (each.dataset, each.model)})
+        if any(studies) and (was_restarted or self._scrubber.text(names) != names):
+            self.notes.append(
+                "Some searches were restarted or renamed, so to train again draws other trials. "
+                "The commands in the table `params` repeat their winners."
+            )
 
 
-def bundle(
-    destination: Destination,
-    recorded: Recorded,
-    name: str,
-    config_dirs: Sequence[Path] = (),
-    **comparisons: Any,
-) -> Bundle:
-    records, plans = recorded.read(name)
-    if not records:
-        raise InputError(f"No training of {name} has ended, so there is nothing to export.")
-    listings = {each.run_id: each for each in inventory(destination.store)}
-    keys = {run_id: each.key for run_id, each in listings.items()}
-    found, notes = find_sources(destination.store, name, records, keys, config_dirs)
-    scrubber = _scrubber(destination, records, [snapshot for snapshot, _ in found])
-    result = Bundle(scrubber.text(name), len(records), notes=[*map(scrubber.text, notes)])
-
-    commands, clean = [], []
-    folders: dict[str, dict[str, bytes]] = {}
-    for snapshot, runs in found:
-        folder = _folder_for(snapshot.sources, folders)
-        places = {path: f"{folder}/{own}" for path, own in snapshot.sources.origins.items()}
-        _add_sources(result, snapshot.sources, folder, scrubber, places)
-        commands.append(scrubber.command(snapshot.sources.command, places))
-        clean += [_scrubbed(record, scrubber, places) for record in runs]
-    experiment = Experiment(clean, [_scrubbed(plan, scrubber, {}) for plan in plans])
-    if len(folders) > 1:
-        result.notes.append("The sources changed between runs; each command names its own folder.")
-
-    result.add(RECORDS_MEMBER, records_csv({result.name: experiment}, commands=True))
-    for record in clean:
-        if predictions := record.predictions and record.predictions():
-            result.files[predictions_member(record)] = as_file(predictions, exact=True)
-    given = {key: scrubber.value(value) for key, value in comparisons.items()}
-    reporter = Reporter(*experiment, name=result.name, curves=recorded.curves, **given)
-    for file, content in report_files(reporter):
-        result.files[file if file == "report.html" else f"tables/{file}"] = content
-    result.add("versions.txt", "\n".join(_versions(records, listings)))
-    result.add("README.md", _readme(result, commands))
-    return result
+def _subfolder(exhibit: Exhibit, exhibits: Sequence[Exhibit]) -> str:
+    """Empty for the tables that have all the experiments."""
+    if {*exhibit.names} == {name for each in exhibits for name in each.names}:
+        return ""
+    return re.sub(r"[^\w+-]", "_", exhibit.names[0])[:60] + "/"
 
 
-def _scrubber(
-    destination: Destination, records: Sequence[Record], snapshots: Sequence[Snapshot]
-) -> Scrubber:
-    sources = [snapshot.sources for snapshot in snapshots]
-    commands = {record.command for record in records} | {each.command for each in sources}
-    values = {word.partition("=")[2] or word for command in commands for word in words(command)}
-    values |= {str(Path.home()), str(destination.store.folder)}
-    return Scrubber(
-        names=[*identities(), *(who for each in snapshots for who in each.identities)],
-        texts=[
-            *values,
-            *(record.reason for record in records),
-            *(_decoded(content) for each in sources for content in each.files.values()),
-        ],
-        paths=[value for value in values if value.startswith("/")],
-    )
-
-
-def _scrubbed(item: _Item, scrubber: Scrubber, places: Mapping[str, str]) -> _Item:
-    changes = {k: scrubber.value(getattr(item, k)) for k in _FREE_TEXT if hasattr(item, k)}
-    # A sweep's own command also names its store and its cluster.
-    changes["command"] = scrubber.command(item.command, places) if isinstance(item, Record) else ""
-    return replace(item, **changes)
-
-
-def _folder_for(sources: Sources, folders: dict[str, dict[str, bytes]]) -> str:
-    """The first of `sources`, `sources-2`… that has no other version of any of these files."""
-    number = 1
-    while True:
-        folder = "sources" if number == 1 else f"sources-{number}"
-        taken = folders.setdefault(folder, {})
-        if all(taken.get(name, content) == content for name, content in sources.files.items()):
-            taken |= sources.files
-            return folder
-        number += 1
-
-
-def _add_sources(
-    result: Bundle, sources: Sources, folder: str, scrubber: Scrubber, places: Mapping[str, str]
-) -> None:
-    for place in sources.origins.values():
-        if not any(Path(name).is_relative_to(place) for name in sources.files):
-            result.add(_member(folder, scrubber.text(place)) + "/", "")  # Commands still name it.
-    for name, content in sources.files.items():
-        member = _member(folder, scrubber.text(name))
-        if member in result.files:
-            continue
-        text = scrubber.text(_decoded(content), places)
-        result.files[member] = text.encode(errors="surrogateescape")
-        if result.files[member] != content:
-            result.notes.append(f"Paths or names were replaced in {member}.")
-        if scrubber.suspects(text):
-            result.advice.append(f"Read {member}: it has a web address, or what may be your name.")
-
-
-def _member(folder: str, name: str) -> str:
-    """A name in the zip: valid UTF-8, and within `folder`."""
-    parts = [part for part in Path(name).parts if part not in ("/", "..")]
-    return "/".join([folder, *parts]).encode(errors="replace").decode()
-
-
-def _decoded(content: bytes) -> str:
-    return content.decode(errors="surrogateescape")
-
-
-def _versions(records: Sequence[Record], listings: Mapping[str, Listing]) -> Iterator[str]:
-    counts: Counter[str] = Counter()
-    for record in records:
-        libraries = "No versions: they failed, or were trained from another store."
-        if (listing := listings.get(record.run_id)) and listing.libraries:
-            commit = f" ({record.commit})" if record.commit else ""
-            libraries = f"dropedge-lab {listing.version}{commit}, {listing.libraries}"
-        counts[f"{record.hardware or 'unknown hardware'}\n" + libraries.replace(", ", "\n")] += 1
-    for environment, count in counts.most_common():
-        yield f"# {count:,} of the trainings, on {environment}\n"
-
-
-def _readme(result: Bundle, commands: Sequence[str]) -> str:
-    text = _README.format(name=result.name, count=result.trainings, version=__version__)
-    if lines := [*dict.fromkeys(filter(None, reversed(commands)))]:
-        text += "\n## Commands\n\n" + "".join(f"    {line}\n" for line in lines)
-    if result.notes:
-        text += "\n## Notes\n\n" + "".join(f"- {note}\n" for note in result.notes)
-    return text
+def _reports(exhibits: Sequence[Exhibit], folder: str, *source: str) -> list[str]:
+    """The command that makes each table."""
+    return [
+        shlex.join(
+            [
+                *("dropedge-lab", "report", *source, f"name={','.join(each.names)}"),
+                *(f"{k}={v}" for k, v in {"table": each.table, **each.settings}.items()),
+                *("format=latex", f"output={folder}/{_subfolder(each, exhibits)}"),
+            ]
+        )
+        for each in exhibits
+    ]

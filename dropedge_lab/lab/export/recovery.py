@@ -15,6 +15,8 @@ from dropedge_lab.lab.storage.ledger import Store
 from dropedge_lab.lab.storage.snapshots import Snapshot, snapshots
 from dropedge_lab.records import Record
 
+Found = list[tuple[Snapshot, list[Record]]]
+
 
 def find_sources(
     store: Store,
@@ -22,7 +24,7 @@ def find_sources(
     records: Sequence[Record],
     keys: Mapping[str, str],
     config_dirs: Sequence[Path],
-) -> tuple[list[tuple[Snapshot, list[Record]]], list[str]]:
+) -> tuple[Found, list[str]]:
     """Each snapshot with the runs that it made, latest first; and what is missing or unsure.
 
     keys: the ledger's key of each run id that this store has.
@@ -92,8 +94,8 @@ def _doubts(sources: Sources, records: Sequence[Record], folders: Sequence[Path]
         f"The store has no copy of the sources of {len(records):,} of the runs, so any that are "
         "given are the files as they were at the export."
     )
-    if is_sweep and not any(name.startswith("sweeps/") for name in sources.files):
-        yield "Their sweep file, if they had one, is missing; each run's command has its settings."
+    if is_sweep:
+        yield "No command here repeats their sweep; the table `params` has those of its winners."
     first = min(record.time for record in records)
     for origin, place in sources.origins.items():
         if not Path(origin).exists():

@@ -92,7 +92,7 @@ class Restored:
     def _hiding(self, nodes: np.ndarray) -> Graph:
         graph = self._without_labels if self._pickers else self.graph
         split = replace(graph.split, train=np.setdiff1d(graph.split.train, nodes))
-        graph = replace(graph, split=split)
+        graph = replace(graph, split=split, views=())  # Only the whole graph is scored.
         return self._with_labels(graph) if self._pickers else graph
 
     def _with_labels(self, graph: Graph) -> Graph:

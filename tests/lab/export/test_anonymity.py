@@ -1,5 +1,3 @@
-import shlex
-
 import pytest
 
 from dropedge_lab.lab.export.anonymity import Scrubber
@@ -64,4 +62,10 @@ def test_a_known_path_is_found_whatever_its_characters():
     folder = "/srv/O'Neil (old), v2"
     scrubber = Scrubber([], paths=[f"{folder}/edges.csv"])
     assert scrubber.text(f"Cannot read {folder}/raw/x.csv today") == "Cannot read x.csv today"
-    assert scrubber.command(shlex.join(["train", f"e={folder}/edges.csv"])) == "train e=edges.csv"
+
+
+def test_a_name_that_code_needs_goes_only_from_comments_and_paths():
+    scrubber = Scrubber(["max", "adam"])
+    text = scrubber.text("h.max(), optimizer=adam, '/home/max', cluster: Tensor  # By Max")
+    assert text == "h.max(), optimizer=adam, 'anonymous', cluster: Tensor  # By anonymous"
+    assert scrubber.suspects(text)

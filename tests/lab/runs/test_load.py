@@ -25,6 +25,8 @@ import dropedge_lab as lab
 
 
 class Counting(lab.Method):
+    caches_transform = False
+
     def transform(self, graph):
         with Path(__file__).with_name("calls").open("a") as file:
             file.write("x")
@@ -66,6 +68,31 @@ def test_it_predicts_as_the_command_does_on_its_own_graph_and_a_new_one(store, t
     assert run.predict(alike).equals(run.predict(**files))
     with pytest.raises(lab.InputError, match="preprocessing=run"):
         run.predict(lab.load_csv(**files, id="user", label="topic"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "method=virtual_node+labels",
+        "method=diffusion",
+        "method=laplacian_pe dataset.label_share=0.5 dataset.edge_noise=0.5",
+        "method=virtual_node+correct_smooth dataset.split=time dataset.time=views",
+    ],
+)
+def test_a_transformed_run_scores_as_recorded_and_takes_a_new_graph(store, tmp_path, settings):
+    trained(store, *people.settings(tmp_path / "old"), *settings.split())
+    run = lab.load(store=store)
+    table, test = run.predict(), run.graph.split.test
+    truth = np.array(run.graph.class_names)[run.graph.labels[test]]
+    assert np.mean(table.prediction[test] == truth) == pytest.approx(run.metrics["test_acc"])
+    val = run.graph.split.val
+    loss = -np.log(table.filter(like="prob_").to_numpy()[val, run.graph.labels[val]]).mean()
+    assert "smooth" in settings or loss == pytest.approx(run.metrics["val_loss"], rel=1e-4)
+    assert len(table) == len(run.embeddings()) == 90 == run.transformed.without_added().num_nodes
+    people.write(tmp_path / "new", *people.tables(120))
+    new = run.predict(edges=tmp_path / "new/edges.csv", nodes=tmp_path / "new/nodes.csv")
+    assert new.id.tolist() == sorted(people.tables(120)[0].user)
 
 
 def test_embeddings_are_the_last_hidden_layer(store):
