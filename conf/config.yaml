@@ -72,5 +72,5 @@ along: null  # in table=curve, the setting that makes the columns
 groups: null  # judge each group of test nodes: by degree, homophily or class
 style: null  # a YAML file with the names and the order for a paper's tables
 margin: 1.0  # in points (RMSE, MAE: % of the trivial error); a gain shown to lie within it is equivalent
-format: text  # text or json; for tables also markdown, csv, latex, html
+format: text  # text or json; for tables also markdown, csv, latex, html. If it is not set, output's suffix gives it
 output: null  # a file, or a folder/; by default standard output

@@ -1,13 +1,17 @@
 """Redo from results.csv the tables of results.md and the README, depth.png and the tuned recipes.
 
 The findings in results.md are written by hand; tests/test_findings.py says which need changing.
+`python docs/refresh.py screenshot` makes report.png instead, with Chromium.
 """
 
 import re
 import shlex
+import subprocess
+import sys
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
@@ -160,8 +164,23 @@ def recipe(rows: dict[Row, str]) -> str:
     )
 
 
+def screenshot(experiments: Experiments, file: Path) -> None:
+    """The first screen of a report, on the backbones that ran on all three graphs."""
+    name = "does_dropedge_help"
+    page = report(*experiments[name], format="html", name=name, model="gcn,gcn_b,appnp")
+    flags = "headless no-sandbox hide-scrollbars no-first-run disable-background-networking"
+    flags += " disable-component-update window-size=1100,660 force-device-scale-factor=1.25"
+    with TemporaryDirectory() as folder:
+        Path(folder, "report.html").write_text(page, "utf-8")
+        places = f"--user-data-dir={folder}/data", f"--screenshot={file}", f"{folder}/report.html"
+        subprocess.run(["chromium", *(f"--{flag}" for flag in flags.split()), *places], check=True)
+
+
 def main() -> None:
     experiments = read_records(ROOT / "docs/results.csv")
+    if sys.argv[1:] == ["screenshot"]:
+        screenshot(experiments, ROOT / "docs/report.png")
+        return
     for name, fill in (("docs/results.md", with_tables), ("README.md", with_headline_table)):
         page = ROOT / name
         page.write_text(fill(page.read_text("utf-8"), experiments), "utf-8")

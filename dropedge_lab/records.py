@@ -75,6 +75,7 @@ class Record(Place):
     stage:        `single` (a plain grid's runs too), `search`, `confirm` (a winner's rerun),
                   `ensemble`, or `refit` (a run on all known labels, which has no score).
     status:       `finished`, `pruned`, or `failed` with its `reason`.
+    searched_by:  a trial's `search` setting, such as `random` or `guided`; empty if unknown.
     diverged:     its loss stopped being finite, and its scores are those of the best epoch before.
     cut_short:    a time limit ended it, and its scores are those of the best epoch by then.
     majority_acc: the validation accuracy of always answering the commonest class.
@@ -104,6 +105,7 @@ class Record(Place):
     drop_rate: float
     status: str = FINISHED
     reason: str = ""
+    searched_by: str = ""
     diverged: bool = False
     cut_short: bool = False
     val_score: float | None = None

@@ -11,7 +11,7 @@ from typing import Any
 
 from dropedge_lab.cache import is_stream, replacing
 from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice
-from dropedge_lab.lab.config.schema import Options
+from dropedge_lab.lab.config.schema import Options, format_of
 from dropedge_lab.lab.storage.ledger import check_writable
 from dropedge_lab.remarks import say
 
@@ -21,7 +21,10 @@ class Output:
 
     def __init__(self, options: Options, stem: str, suffixes: dict[str, str] | None = None) -> None:
         suffixes = suffixes or {"text": ".txt", "json": ".json"}
-        self.format = check_choice("format", options.format, suffixes)
+        # A command's `text` may be Markdown or CSV already.
+        formats = {format_of(stem + suffixes["text"]): "text"} | {key: key for key in suffixes}
+        subject = "format, which the suffix of output also gives," if options.output else "format"
+        self.format = check_choice(subject, formats.get(options.format, options.format), suffixes)
         self.width = shutil.get_terminal_size((100, 24)).columns
         self.path, self.is_folder = None, False
         if options.output:
@@ -35,9 +38,6 @@ class Output:
             check_writable("output", self.path.parent)
             if self.path.exists() and not os.access(self.path, os.W_OK):
                 raise InputError(f"{self.path} is read-only; choose another output.")
-            meant = [name for name, suffix in suffixes.items() if suffix == self.path.suffix]
-            if meant and self.format == "text" and "text" not in meant:
-                say(f"A file's name does not choose its format; for that, add format={meant[0]}.")
 
     def write(self, text: str) -> None:
         if self.path is None:

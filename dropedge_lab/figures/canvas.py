@@ -9,8 +9,9 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from dropedge_lab.cache import replacing, write_text
+from dropedge_lab.report.drawing import literal
 from dropedge_lab.report.formats.data import as_csv
-from dropedge_lab.report.table import Report, printable
+from dropedge_lab.report.table import Report
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart. Lines differ in dashes too.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -23,11 +24,6 @@ _DOTS_PER_INCH = 125
 def style(number: int) -> dict[str, str]:
     """The colour and dashes of a panel's line with this number."""
     return {"color": COLOURS[number % len(COLOURS)], "linestyle": _DASHES[number % len(_DASHES)]}
-
-
-def literal(text: str) -> str:
-    """Escape a user's text, so that Matplotlib does not read a formula between dollar signs."""
-    return printable(text).replace("$", r"\$")
 
 
 def panels(rows: int, columns: int, title: str) -> tuple[Figure, np.ndarray]:

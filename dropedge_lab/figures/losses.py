@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from dropedge_lab.figures.canvas import literal, panels, style
+from dropedge_lab.figures.canvas import panels, style
+from dropedge_lab.report.drawing import literal
 
 _NOT_SETTINGS = ("loss", "epoch", "seeds", "mean", "min", "max")
 # The y axis ends at most this factor above the typical loss, or a spike would flatten every curve.

@@ -8,6 +8,7 @@ from typing import Any
 
 from dropedge_lab.errors import InputError, check_choice, check_number
 from dropedge_lab.records import CANDIDATES, DROPEDGE, NO_METHOD, Curves, Place, Plan, Record
+from dropedge_lab.report import answer
 from dropedge_lab.report.aggregate.rows import Row
 from dropedge_lab.report.aggregate.selection import (
     best_ensembles,
@@ -17,6 +18,7 @@ from dropedge_lab.report.aggregate.selection import (
     summarize,
 )
 from dropedge_lab.report.aggregate.style import read_style
+from dropedge_lab.report.answer import Answer
 from dropedge_lab.report.compare.comparisons import Comparisons
 from dropedge_lab.report.compare.curves import DEPTH, Curve, axes_of, curves_along
 from dropedge_lab.report.compare.gain import MARGIN
@@ -169,10 +171,7 @@ class Reporter:
         """Ends in a newline. Text is laid out for `width` columns, and HTML holds every table."""
         check_choice("format", format, FORMATS)
         if format == "html":
-            from dropedge_lab.report.page import as_html
-
-            reports = {each: self._report(each) for each in {table, *self.tables}}
-            return as_html(reports, self.sections, self._curves, self._name, self.recommendations)
+            return self._page(table)
         laid_out = self._report(table)
         if table != "params" and format in ("text", "markdown"):
             laid_out = replace(laid_out, advice=[*laid_out.advice, _TRACE])
@@ -184,6 +183,23 @@ class Reporter:
             "latex": partial(as_latex, label=f"{self._name or ''} {self.stem(table)}"),
         }
         return renderers[format](laid_out)
+
+    def answers(self, table: str | None = None) -> list[Answer]:
+        """To what `by`, `reference` or `baseline` ask; by default, to whether the methods help."""
+        along = self._along if table == "curve" or self._given["along"] else ""
+        asked = [self._baseline] if self._baseline else []
+        if self._asked is not self._methods or along or not (asked or self.recommendations):
+            asked.insert(0, self._asked)
+        found = [answer.of_comparisons(self.sections, each, along) for each in asked]
+        return [*found, *map(answer.of_recommendation, self.recommendations)]
+
+    def _page(self, table: str) -> str:
+        from dropedge_lab.report.page import as_html
+
+        first = table if table == "curve" else self.choose(None, "html")
+        reports = {each: self._report(each) for each in (first, *self.tables) if each != "time"}
+        along = self.curves() if "curve" in reports else []
+        return as_html(self._name, self.answers(table), reports, self.sections, along, self._curves)
 
     def _report(self, table: str) -> Report:
         shown = self.sections

@@ -9,7 +9,7 @@ from dropedge_lab.report.aggregate.rows import DROPPED, NOT_RUN, Row, mean
 from dropedge_lab.report.aggregate.scale import metric_named
 from dropedge_lab.report.aggregate.selection import CONTROLS, best_row, comparison_key, is_control
 from dropedge_lab.report.aggregate.statistics import MIN_PAIRS
-from dropedge_lab.report.aggregate.style import PLAIN
+from dropedge_lab.report.aggregate.style import PLAIN, Style
 from dropedge_lab.report.compare import gain
 from dropedge_lab.report.compare.comparisons import Contrast, contrast, judged
 from dropedge_lab.report.layouts import cells
@@ -19,6 +19,7 @@ from dropedge_lab.report.table import printable, wrap
 
 # With this share of the nodes in one class, accuracy is mostly that class's.
 IMBALANCED = 0.75
+CAUTION = "Caution"
 _FEW_POSITIVES, _MOST_NAMED = 30, 4
 _NEARLY = 0.02
 _PLAIN_TREES = "trees_no_graph"
@@ -37,15 +38,25 @@ _ANSWERS = {
 
 @dataclass(frozen=True)
 class Recommendation:
-    """`findings` has a sentence or two under each heading, and `command` predicts."""
+    """`findings` has a sentence or two under each heading, and `command` predicts.
 
-    title: str
+    choice:    the model, in a few words.
+    contrasts: those behind the findings on what helped, under the name of what was asked about.
+    """
+
+    dataset: str
+    choice: str
     findings: dict[str, str]
+    contrasts: dict[str, Contrast]
     command: str
+
+    @staticmethod
+    def heading(subject: str) -> str:
+        return f"{subject} helped?"
 
     def text(self, width: int = 100) -> str:
         indent = max(len(printable(heading)) for heading in self.findings) + 2
-        lines = [printable(self.title)]
+        lines = [printable(f"Recommendation for {self.dataset}")]
         for heading, finding in self.findings.items():
             for index, part in enumerate(wrap(printable(finding), max(width - indent - 2, indent))):
                 lines.append(f"  {'' if index else printable(heading):<{indent}}{part}")
@@ -63,22 +74,31 @@ def recommend(
     """Of an ensemble, among an experiment's rows. `places` are settings that find its store."""
     rows = [row for row in rows if comparison_key(row) == comparison_key(ensemble)]
     rows = [row for row in rows if not row.is_perturbed]
-    about = ensemble.ensemble
+    about, style = ensemble.ensemble, rows[0].style if rows else PLAIN
+    questions = _questions(rows, style)
+    pairs = {name: [_best(side) for side in sides] for name, sides in questions.items()}
+    found = judged({name: contrast([(a, b)], margin) for name, (a, b) in pairs.items() if a and b})
+    answers = {
+        n: _answer(found[n]) if n in found else _unanswered(*s) for n, s in questions.items()
+    }
     findings = {
         "Model": _model(ensemble),
         "Score": _score(ensemble, rows),
-        **dict(_verdicts(rows, margin)),
+        **{Recommendation.heading(name): text for name, text in answers.items()},
         "What mattered": _mattered(rows),
-        "Caution": " ".join(_cautions(ensemble, rows)),
+        CAUTION: " ".join(_cautions(ensemble, rows)),
     }
     command = f"dropedge-lab predict run={ensemble.run_id}{places}"
     if about["unlabelled"]:
         command += " nodes=unlabelled"
     if "rare" in about and metric_named(ensemble.metric).ranks:
         command += f" {shlex.quote('sort=' + about['rare']['name'])}"
+    members = about["members"]
     return Recommendation(
-        f"Recommendation for {ensemble.dataset}",
+        style.of(ensemble.dataset),
+        f"an ensemble of {len(members)} models" if members[1:] else members[0]["name"],
         {heading: text for heading, text in findings.items() if text},
+        found,
         f"{command} output=predictions.csv",
     )
 
@@ -113,8 +133,8 @@ def _score(ensemble: Record, rows: Sequence[Row]) -> str:
     return text + "."
 
 
-def _verdicts(rows: Sequence[Row], margin: float) -> Iterator[tuple[str, str]]:
-    """Validation picks the best of each side, and the tables' comparison judges those two."""
+def _questions(rows: Sequence[Row], style: Style) -> dict[str, tuple[list[Row], ...]]:
+    """The rows with each thing and those without it. Validation picks the best of each side."""
     graphs = [row for row in rows if not is_control(row.model, row.method)]
     questions = {
         "The graph": (graphs, [row for row in rows if row not in graphs]),
@@ -124,17 +144,13 @@ def _verdicts(rows: Sequence[Row], margin: float) -> Iterator[tuple[str, str]]:
     }
     # A method is judged only where both arms of a cell were tuned.
     tuned = [row for row in graphs if row.protocol == FAIR and row.trials and row.n]
-    for method in sorted({row.method for row in tuned} - {NO_METHOD}, key=PLAIN.method_order):
+    for method in sorted({row.method for row in tuned} - {NO_METHOD}, key=style.method_order):
         arms = [[row for row in tuned if row.method == each] for each in (method, NO_METHOD)]
         shared = set.intersection(*({(row.model, row.depth) for row in arm} for arm in arms))
-        questions[PLAIN.method(method)] = tuple(
+        questions[style.method(method)] = tuple(
             [r for r in a if (r.model, r.depth) in shared] for a in arms
         )
-    pairs = {name: [_best(side) for side in sides] for name, sides in questions.items()}
-    found = judged({name: contrast([(a, b)], margin) for name, (a, b) in pairs.items() if a and b})
-    for name, sides in questions.items():
-        answer = _answer(found[name]) if name in found else _unanswered(*sides)
-        yield f"{name} helped?", answer
+    return questions
 
 
 def _best(rows: Sequence[Row]) -> Row | None:

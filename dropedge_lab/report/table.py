@@ -14,7 +14,7 @@ _SPARE_SPACE = re.compile(r" (?=[±→↑↓≈])|(?<=[±→]) |(?<=\d,) (?=[-+]
 
 
 class Result(str):
-    """A result's text. `row` lets HTML link a score to the runs behind it."""
+    """A result's text. `row` has the runs behind it."""
 
     row: Row | None
     bold: bool

@@ -97,3 +97,19 @@ def test_the_results_page_says_what_it_leaves_out(cli):
 def test_two_stores_are_refused_with_the_way_to_join_them(cli, command):
     status, _, error = cli(command, "store=a", "store=b")
     assert status == 2 and "records=a.zip,b.zip" in error
+
+
+def test_the_suffix_gives_the_format_unless_that_is_set(cli):
+    save("a.csv", one=cell(LOW, HIGH))
+    for format, suffix in FORMATS.items():
+        file = Path(f"out{suffix.upper()}")
+        assert cli("report", "records=a.csv", f"output={file}")[0] == 0
+        assert file.read_text("utf-8") == cli("report", "records=a.csv", f"format={format}")[1]
+    cli("report", "records=a.csv", "output=plain.html", "format=text")
+    assert Path("plain.html").read_text("utf-8") == Path("out.TXT").read_text("utf-8")
+    cli("report", "records=a.csv", "output=folder.json/")
+    assert Path("folder.json/best.txt").exists()
+    assert cli("describe", "dataset=toy", "output=toy.json")[0] == 0
+    assert json.loads(Path("toy.json").read_text("utf-8"))
+    status, _, error = cli("describe", "dataset=toy", "output=toy.html")
+    assert status == 2 and "suffix" in error and not Path("toy.html").exists()

@@ -180,13 +180,13 @@ def test_the_page_overlays_the_methods_under_their_names(name):
     items += method(name, HIGH, smoothing=[0.5, 0.4, 0.3])
     items += [replace(i, depth=8, run_id=f"8{i.run_id}") for i in split(items)[0]]
     root = page(items)
-    for section in ("depth", "smoothing", "curves"):
-        keys = part(root, section).all("span", **{"class": "key"})
+    for section in ("methods", "smoothing", "curves"):
+        keys = part(root, section).all("figure")[0].all("span", **{"class": "key"})
         assert [key.text.strip() for key in keys] == ["Original", name]
         paths = part(root, section).all("figure")[0].all("path")
         styles = " ".join(path.attributes.get("style", "") for path in paths)
         assert "stroke: var(--c0)" in styles and "stroke: var(--c1)" in styles
     (chart,) = part(root, "smoothing").all("figure")
-    assert chart.all("figcaption")[0].text == "gcn_b, depth 8"
+    assert chart.all("figcaption")[0].text == "cora: gcn_b, depth 8"
     assert f"{name}, layer 3: 0.3" in chart.text
     assert not root.all("script")

@@ -1,9 +1,14 @@
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.stats import kruskal
 
 from dropedge_lab.report.compare.influence import MIN_TRIALS, influences
-from tests.report.builders import run
+from tests.report import builders
+
+run = partial(builders.run, searched_by="random")
 
 
 def search(rng, count, score):
@@ -80,3 +85,11 @@ def test_few_trials_or_equal_scores_claim_nothing():
     assert influences([search(rng, MIN_TRIALS - 1, lambda p: p["lr"])]) == []
     assert influences(search(rng, 1, lambda p: p["lr"]) for _ in range(20)) == []
     assert {(i.share, i.p_value) for i in influences([search(rng, 20, lambda _: 0.3)])} == {(0, 1)}
+
+
+@pytest.mark.parametrize("how", ["guided", "tpe", ""])
+def test_only_random_searches_count(how):
+    trials = search(np.random.default_rng(4), 20, lambda p: p["lr"])
+    steered = [replace(trial, searched_by=how) for trial in trials]
+    assert influences([steered]) == []
+    assert influences([trials, steered]) == influences([trials]) != []

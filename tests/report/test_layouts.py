@@ -176,7 +176,7 @@ def test_a_cell_with_other_seeds_shows_its_n():
 def test_params_give_the_settings_command_and_run_ids():
     items = searched(LOW)
     text = show(items, table="params")
-    assert cells_of(text, "train.lr") == ["0.01"]
+    assert "Every row has train.lr=0.01.\nDropEdge has drop_rate=0.5 sampler=uniform." in text
     assert "\n  dropedge-lab train seed=0\n" in text
     assert all(item.run_id in text for item in items[-3:])
     (row,) = rows(items, "params")

@@ -211,7 +211,7 @@ def test_bold_and_marks_in_each_format():
     items = repeated("none", LOW) + repeated("mine", HIGH)
     assert "*86.0 ± 1.0 ↑*" in show(items)
     assert r"mine & \textbf{86.0$\pm$1.0$^\uparrow$} \\" in show(items, format="latex")
-    assert re.search(r'class="best"><a href="#cell-2">86.0 ± 1.0 ↑<', show(items, format="html"))
+    assert "<mark>86.0 ± 1.0 ↑</mark>" in show(items, format="html")
 
 
 @pytest.mark.slow

@@ -1,3 +1,4 @@
+import itertools
 import math
 import re
 from dataclasses import dataclass, field, replace
@@ -7,9 +8,19 @@ import matplotlib
 import pytest
 from scipy import stats
 
-from dropedge_lab.report import TABLES, Record
+from dropedge_lab.report import Record
 from dropedge_lab.report.page import panels
-from tests.report.builders import cell, paper_sweep, plan, rows, run, runs, searched, show
+from tests.report.builders import (
+    cell,
+    methods_sweep,
+    paper_sweep,
+    plan,
+    rows,
+    run,
+    runs,
+    searched,
+    show,
+)
 from tests.report.test_formats import NAMES, named, numbers
 
 
@@ -68,28 +79,68 @@ def part(root, name):
     return found
 
 
-def test_the_page_holds_every_table_and_loads_nothing():
+NINE = ("none", *(f"method_{number}" for number in range(1, 9)))
+
+
+def tables(root):
+    return [table.text for table in root.all("table") if "Run id" not in table.text]
+
+
+def test_the_page_holds_every_table_once_and_has_no_link():
     items = paper_sweep(depths=(2, 4), seeds=3)
     root = page(items, baseline="gcn", by="method")
-    for table in TABLES.keys() - {"candidates", "curve", "cost", "time"}:
+    shown = numbers(" ".join(node.text for node in root.all() if not node.all()))
+    for table in ("methods", "best", "depth", "params", "cost"):
         baseline = "gcn" if table in ("depth", "best") else None
-        text = show(items, table=table, baseline=baseline, width=1000)
-        shown = " ".join(node.text for node in part(root, table).all() if not node.all())
-        assert numbers(shown) >= numbers(text)
-    ids = {f"#{node.attributes['id']}" for node in root.all() if "id" in node.attributes}
-    assert {link.attributes["href"] for link in root.all("a")} <= ids
-    assert not re.search(r"<script|<link|src=|url\(|@import|https?:", show(items, format="html"))
+        assert shown >= numbers(show(items, table=table, baseline=baseline, width=1000))
+    assert len({*tables(root)}) == len(tables(root))
+    assert root.text.count("Gain pooled over cells") == 1
+    text = show(items, format="html")
+    assert not re.search(r"<script|<link|<a |src=|url\(|@import|https?:", text)
 
 
-def test_each_score_leads_to_its_own_run_ids():
+def test_only_the_answer_and_its_table_are_unfolded():
+    root = page(methods_sweep(("none", "mine")), dataset="cora")
+    answer, evidence, detail = root.all("section")
+    assert answer.all("h1")[0].text == "Does mine help gcn_b and gcnii on cora?"
+    assert evidence.all("h3")[0].text == "Test scores by method" and evidence.all("svg")
+    assert {each.tag for each in detail.children if isinstance(each, Node)} == {"h2", "details"}
+    assert not any("open" in fold.attributes for fold in root.all("details"))
+
+
+def test_the_users_names_hold_everywhere():
+    style = {"none": "Plain", "mine": "Ours", "gcn_b": "GCN", "gcnii": "GCNII", "cora": "Cora"}
+    (body,) = page(methods_sweep(("none", "mine")), dataset="cora", style=style).all("main")
+    assert all(name in body.all("section")[0].text for name in style.values())
+    assert not re.findall("Original|none|mine|gcn|cora", body.text)
+
+
+def test_nine_methods_stand_three_at_a_time_beside_the_model_alone_on_one_scale():
+    root = page(methods_sweep(NINE), None, dataset="cora", model="gcn_b")
+    charts = part(root, "methods").all("figure")
+    keys = [[key.text.strip() for key in each.all("span")] for each in charts]
+    assert keys == [["Original", *NINE[start : start + 3]] for start in (1, 4, 7)]
+    assert len({tuple(text.text for text in each.all("text")) for each in charts}) == 1
+    assert max(len(head.all("th")) for head in part(root, "params").all("thead")) == 3
+
+
+def test_the_methods_own_settings_share_a_column():
+    items = [
+        run(seed, method=name, depth=depth, settings={"train.lr": 0.1, f"method.{name}": depth})
+        for name, depth, seed in itertools.product("ab", (2, 4), (0, 1))
+    ]
+    text = show(items, table="params")
+    assert re.search(r"^4 +b +80.0 +80.0 ± 0.0 +method.b=4$", text, re.MULTILINE)
+    assert "Every row has train.lr=0.1." in text
+
+
+def test_each_score_has_its_own_run_ids():
     items = cell([0.1, 0.2], [0.3, 0.4], depth=2) + cell([0.5, 0.6], [0.7, 0.8], depth=8)
-    root = page(items)
-    expected = {f"{100 * row['test_mean']:.1f}": row["run_ids"] for row in rows(items)}
-    found = {}
-    for link in (a for table in part(root, "depth").all("table") for a in table.all("a")):
-        target = part(root, link.attributes["href"][1:])
-        found[link.text.split()[0]] = [code.text for code in target.all("code")]
-    assert found == expected
+    found = {
+        fold.all("small")[0].text.split()[0]: [code.text for code in fold.all("code")]
+        for fold in part(page(items), "runs").all("details")
+    }
+    assert found == {f"{100 * row['test_mean']:.1f}": row["run_ids"] for row in rows(items)}
 
 
 def test_a_run_with_no_command_gets_a_note_and_no_empty_box():
@@ -100,8 +151,8 @@ def test_a_run_with_no_command_gets_a_note_and_no_empty_box():
     from_file = [replace(i, command="") if isinstance(i, Record) else i for i in items]
     mixed = part(page(from_file + runs([0.5], model="gcn")), "runs")
     assert [box.text for box in mixed.all("pre")] == ["dropedge-lab train seed=0"]
-    assert mixed.text.count("To repeat") == mixed.text.count("holds no commands") == 1
-    assert len(mixed.all("article")) == 3
+    assert (mixed.text.count("To repeat"), mixed.text.count("holds no commands")) == (1, 2)
+    assert len(mixed.all("details")) == 3
 
 
 def test_every_colour_belongs_to_a_theme_and_has_a_dark_twin():
@@ -125,16 +176,15 @@ def arms_lines(chart):
     ]
 
 
-def test_each_marker_describes_its_point_and_leads_to_its_runs():
+def test_each_marker_describes_its_point():
     items = cell([0.1, 0.2], [0.3, 0.4], depth=2) + cell([0.5, 0.6], [0.7, 0.8], depth=8)
-    root, markers = page(items), {}
-    (chart,) = part(root, "depth").all("svg", **{"aria-label": "gcn_b: test accuracy (%) by depth"})
-    for link in chart.all("a"):
-        codes = part(root, link.attributes["href"][1:]).all("code")
-        (row,) = (row for row in rows(items) if row["run_ids"] == [code.text for code in codes])
-        assert f"depth {row['depth']}: {100 * row['test_mean']:.1f}" in link.all("title")[0].text
-        markers[row["test_mean"]] = float(link.all("use")[0].attributes["y"])
-    assert len(markers) == 4 and sorted(markers, key=markers.get) == sorted(markers, reverse=True)
+    root = page(items)
+    (chart,) = root.all("svg", **{"aria-label": "cora: gcn_b: test accuracy (%) by depth"})
+    markers = {
+        float(re.search(r"depth \d: ([\d.]+)", marker.text)[1]): float(marker.attributes["y"])
+        for marker in chart.all("use")
+    }
+    assert sorted(markers, key=markers.get) == [75, 55, 35, 15]
     ids = [node.attributes["id"] for node in root.all() if "id" in node.attributes]
     assert len(ids) == len(set(ids))
     assert {marker.attributes["href"][1:] for marker in root.all("use")} <= set(ids)
@@ -152,7 +202,7 @@ def test_the_page_is_the_same_whatever_the_users_matplotlib_settings():
 
 def test_a_point_and_its_interval_stand_where_the_axis_says():
     scores = [0.80, 0.83, 0.81, 0.86]
-    (chart,) = part(page(searched(scores)), "depth").all("figure")
+    (chart,) = part(page(searched(scores) + searched([0.7], depth=8)), "best").all("figure")
     # Each tick is a group that holds its rule and its label.
     pairs = [(g.all("path"), g.all("text")) for g in chart.all("g")]
     ticks = [
@@ -160,8 +210,8 @@ def test_a_point_and_its_interval_stand_where_the_axis_says():
     ]
     heights = [(ends[0][1], float(text)) for ends, text in ticks if ends[0][1] == ends[1][1]]
     axis = stats.linregress(*zip(*heights, strict=True))
-    low, high, mean = (marker.attributes["y"] for marker in chart.all("use"))
-    pixels = [mean, low, high]
+    (bar,) = (ends for ends in map(corners, arms_lines(chart)) if ends[0][0] == ends[1][0])
+    pixels = [chart.all("use")[1].attributes["y"], *(y for _, y in bar)]
     interval = stats.ttest_1samp(scores, 0).confidence_interval()
     assert [axis.intercept + axis.slope * float(y) for y in pixels] == pytest.approx(
         [82.5, 100 * interval.low, 100 * interval.high], abs=0.02
@@ -187,23 +237,22 @@ def test_curves_are_of_the_first_shared_seed_and_bounded(monkeypatch):
     curves = part(page([*many, run(model="last")]), "curves")
     titles = [caption.text for caption in curves.all("figcaption")]
     assert len(titles) == limit
-    assert {"last, depth 4, seed 0", f"gcn_b, depth {len(many)}, seed 0"} <= set(titles)
+    assert {"cora: last, depth 4, seed 0", f"cora: gcn_b, depth {len(many)}, seed 0"} <= set(titles)
     assert "Left out for length: 4 cells" in curves.text
 
 
-def trials(count, name="train.lr", values=(0.001, 0.1)):
+def trials(count, name="train.lr", values=(0.001, 0.1), how="random"):
     place = {"stage": "search", "protocol": "fair", "study": "study-dropedge", "test": None}
+    place["searched_by"] = how
     found = [run(val=i % 2, settings={name: values[i % 2]}, **place) for i in range(count)]
     return found + searched([0.8], trials=0)
 
 
-def test_a_setting_matters_only_with_enough_trials():
+def test_a_setting_matters_only_with_enough_trials_of_a_random_search():
     (row,) = part(page(trials(12)), "mattered").all("tr", **{"class": "mattered"})
     assert row.all("th")[0].text == "train.lr"
-    few = part(page(trials(6)), "mattered")
-    assert "Too few trials" in few.text
-    assert not few.all("table")
-    assert "Nothing was searched" in page([run()]).text
+    for items in (trials(6), trials(12, how="guided"), trials(12, how=""), [run()]):
+        assert "mattered" not in page(items).all("main")[0].text
 
 
 @pytest.mark.parametrize("name", [*NAMES, '"><script>x</script>', "{{ 7 * 7 }}", "</title></svg>"])
@@ -215,7 +264,7 @@ def test_names_stay_text_in_tables_and_charts(name):
     shape = [sorted((n.tag, *n.attributes) for n in each.all()) for each in (root, plain)]
     assert shape[0] == shape[1]
     assert root.text.count(name) == plain.text.count("ordinary")
-    assert all(name in root.all(tag)[0].text for tag in ("title", "h1"))
+    assert all(name in root.all(tag)[0].text for tag in ("title", "header"))
     assert any(name in caption.text for caption in root.all("figcaption"))
 
 
@@ -232,6 +281,6 @@ def test_names_stay_text_in_tables_and_charts(name):
 def test_sparse_results_still_make_a_page_with_every_mark_in_its_frame(items, curves):
     root = page(items, curves)
     assert "cora, full split" in part(root, "best").text
-    for chart in root.all("figure"):
+    for chart in root.all("svg", role="img"):
         drawn = [corner for line in arms_lines(chart) for corner in corners(line)]
         assert drawn and all(0 <= x <= 320 and 0 <= y <= 210 for x, y in drawn)

@@ -185,7 +185,7 @@ def test_the_curves_stay_in_the_metric_that_made_the_choices():
 
 
 def test_long_ticks_leave_their_power_of_ten_to_the_label():
-    page = show(sweep(2e7, (4,)), format="html")
+    page = show(sweep(2e7), format="html")
     assert ">test RMSE (×1e7)</text>" in page
     assert ">1.2</text>" in page
 

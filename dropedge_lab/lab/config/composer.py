@@ -25,7 +25,7 @@ from dropedge_lab.lab.config.method_file import (
     read_method,
 )
 from dropedge_lab.lab.config.overrides import LITERAL, Overrides, parse
-from dropedge_lab.lab.config.schema import COMPONENTS, SETTINGS, Config
+from dropedge_lab.lab.config.schema import COMPONENTS, SETTINGS, Config, format_of
 from dropedge_lab.records import DROPEDGE, NO_METHOD, NOISE_SEED, PERTURBATIONS, with_sampler
 
 # Groups that also take a plain number.
@@ -122,6 +122,8 @@ class Composer:
         """The typed settings: defaults, then groups, then the recipe, the method and `values`."""
         config = copy.deepcopy(self._compose(values)[0])
         values = self._with_method(self.method(values), values, config)
+        if implied := format_of(str(values.get("output"))):
+            values.setdefault("format", implied)
         try:
             for key, value in values.items():
                 if key.partition(".")[0] == "method" and not self.takes(values, key):

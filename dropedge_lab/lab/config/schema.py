@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, fields
+from pathlib import PurePath
 from typing import Any
 
 from dropedge_lab.errors import InputError, check_choice, check_count, check_number
@@ -10,10 +11,23 @@ from dropedge_lab.errors import InputError, check_choice, check_count, check_num
 COMPONENTS = ("dataset", "model", "sampler")
 # The options that say what a table compares.
 COMPARISONS = ("baseline", "reference", "by", "along", "groups", "margin", "style")
+_SUFFIX_FORMATS = {
+    ".json": "json",
+    ".md": "markdown",
+    ".csv": "csv",
+    ".tex": "latex",
+    ".html": "html",
+    ".htm": "html",
+}
 MAX_SEEDS = 10_000
 MAX_TRIALS = 100_000
 MAX_REPEATS = 1000
 MAX_PROCESSES = 1024
+
+
+def format_of(output: str) -> str | None:
+    """The format that a file's suffix gives, where `format` is not set."""
+    return None if output.endswith("/") else _SUFFIX_FORMATS.get(PurePath(output).suffix.lower())
 
 
 @dataclass

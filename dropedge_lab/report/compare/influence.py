@@ -43,13 +43,18 @@ class Influence:
     levels: Sequence[Level]
 
 
+def is_random(trials: Sequence[Record]) -> bool:
+    """Other searches steer towards what scored well, which ties each setting to the others."""
+    return all(trial.searched_by == "random" for trial in trials)
+
+
 def influences(searches: Iterable[Sequence[Record]]) -> list[Influence]:
     """Measure each searched setting's own effect, largest first. Empty with too few trials.
 
-    Trials are ranked within their own search, so that searches at several depths can be pooled,
-    and one collapsed trial does not outweigh the rest.
+    Only random searches count. Trials are ranked within their own search, so that searches at
+    several depths can be pooled, and one collapsed trial does not outweigh the rest.
     """
-    searches = [trials for trials in searches if len(trials) > 1]
+    searches = [trials for trials in searches if len(trials) > 1 and is_random(trials)]
     if sum(map(len, searches)) < MIN_TRIALS:
         return []
     ranks: list[float] = []

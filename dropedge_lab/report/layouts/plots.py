@@ -1,8 +1,8 @@
-"""The numbers of the plots that overlay a backbone's methods. `page/` and `figures/` draw them."""
+"""The numbers of the plots that overlay a backbone's methods. `drawing.py` draws them."""
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import NamedTuple
 
@@ -15,16 +15,24 @@ from dropedge_lab.report.layouts import captions, cells
 SMOOTHING = "mean cosine distance between neighbours"
 # Values that span this ratio are spaced by their logarithm.
 _WIDE = 16
+# More lines than these and the model alone cannot be told apart.
+METHODS_IN_PANEL = 3
 
 
 class Point(NamedTuple):
-    """A point with its 95% interval, if any. `about` describes it, and `row` has its runs."""
+    """A point with its 95% interval, if any. `about` describes it."""
 
     x: float
     y: float
     interval: tuple[float, float] | None = None
     about: str = ""
-    row: Row | None = None
+
+
+class Slot(NamedTuple):
+    """An arm's panel, and its line's number in that. The model alone is line 0 of every panel."""
+
+    panel: int
+    line: int
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,7 @@ class Plot:
 
     is_percentage: whether y is in percent.
     ticks: if x is a setting, the text of each of its values. `is_log` spaces them by ratio.
+    whole: if it is one panel of a plot with many arms, that plot.
     """
 
     title: str
@@ -42,6 +51,23 @@ class Plot:
     is_percentage: bool = False
     ticks: Mapping[float, str] = field(default_factory=dict)
     is_log: bool = False
+    whole: "Plot | None" = None
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The lowest and highest y. The panels of one plot share theirs."""
+        points = (point for each in (self.whole or self).series.values() for point in each)
+        values = [y for point in points for y in (point.y, *(point.interval or ()))]
+        return min(values), max(values)
+
+    def panels(self, slots: Mapping[str, Slot]) -> list["Plot"]:
+        """A few methods at a time, each time beside the model alone."""
+        numbers = sorted({slots[name].panel for name in self.series if slots[name].line}) or [0]
+        parts = (
+            {k: v for k, v in self.series.items() if slots[k].panel == number or not slots[k].line}
+            for number in numbers
+        )
+        return [replace(self, series=series, whole=self) for series in parts]
 
 
 def arms(family: Section) -> dict[str, list[Row]]:
@@ -53,11 +79,18 @@ def arms(family: Section) -> dict[str, list[Row]]:
     return dict(sorted(found.items(), key=lambda item: not item[1][0].is_original))
 
 
-def styles(sections: Sequence[Section]) -> dict[str, int]:
-    """A number for each arm's name, so that it looks the same in every plot. The original has 0."""
+def slots_of(sections: Sequence[Section]) -> dict[str, Slot]:
+    """Each arm's, so that it looks the same in every plot."""
     names = [name for each in sections for _, family in each.by_label() for name in arms(family)]
-    ordered = dict.fromkeys([*map(cells.original, sections[:1]), *names])
-    return {name: number for number, name in enumerate(ordered)}
+    return slots([*dict.fromkeys([*map(cells.original, sections[:1]), *names])])
+
+
+def slots(names: Sequence[str]) -> dict[str, Slot]:
+    """The first name is that of the model alone. The others fill the panels evenly."""
+    methods = max(len(names) - 1, 1)
+    size = math.ceil(methods / math.ceil(methods / METHODS_IN_PANEL))
+    places = [Slot(0, 0), *(Slot(index // size, index % size + 1) for index in range(methods))]
+    return dict(zip(names, places, strict=False))
 
 
 def depth_plots(section: Section) -> list[Plot]:
@@ -117,7 +150,7 @@ def score_point(name: str, row: Row, x: float, where: str) -> Point:
     interval = (scale.factor * ends[0], scale.factor * ends[1]) if ends else None
     about += f", n={row.n}" + (f", {row.collapsed} collapsed" if row.collapsed else "")
     about += cells.mishaps([row])
-    return Point(x, scale.factor * score, interval, about, row)
+    return Point(x, scale.factor * score, interval, about)
 
 
 def _mishaps(family: Section) -> str:
@@ -141,6 +174,6 @@ def _layers(name: str, row: Row) -> list[Point]:
             if math.isfinite(value):
                 layers.setdefault(layer, []).append(value)
     return [
-        Point(layer, fmean(values), None, f"{name}, layer {layer}: {fmean(values):.3g}", row)
+        Point(layer, fmean(values), None, f"{name}, layer {layer}: {fmean(values):.3g}")
         for layer, values in sorted(layers.items())
     ]

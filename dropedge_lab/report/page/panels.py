@@ -1,12 +1,15 @@
 """Builds what the page shows besides tables: the charts, and the settings that mattered."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 
 from dropedge_lab.records import Curves
-from dropedge_lab.report.compare.influence import Influence, influences
+from dropedge_lab.report.aggregate.rows import Row
+from dropedge_lab.report.answer.findings import place_names
+from dropedge_lab.report.compare.curves import Curve
+from dropedge_lab.report.compare.influence import Influence, influences, is_random
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.layouts import captions, plots
 from dropedge_lab.report.layouts.plots import Plot, Point
@@ -14,17 +17,6 @@ from dropedge_lab.report.layouts.plots import Plot, Point
 # A chart has a curve for each arm, and each costs one query to MLflow.
 MAX_CURVE_CHARTS = 100
 CURVE_POINTS = 200
-
-
-@dataclass(frozen=True)
-class Gallery:
-    title: str
-    caption: str
-    charts: Sequence[Plot]
-
-    @property
-    def arms(self) -> set[str]:
-        return {name for chart in self.charts for name in chart.series}
 
 
 @dataclass(frozen=True)
@@ -36,65 +28,62 @@ class Searches:
     influences: Sequence[Influence]
 
 
-def depth_galleries(sections: Sequence[Section]) -> list[Gallery]:
-    galleries = []
-    for section in sections:
-        charts = []
-        for plot in plots.depth_plots(section):
-            points = [point for each in plot.series.values() for point in each]
-            if len(points) > 1 or any(point.interval for point in points):
-                charts.append(plot)
-        if charts:
-            title = captions.title(section, captions.test_score(section))
-            galleries.append(Gallery(title, captions.method(section, statistic="Mean"), charts))
-    return galleries
+def score_plots(curves: Sequence[Curve]) -> list[Plot]:
+    """Those with a line to follow. A single value is no more than its table says."""
+    plotted = _placed({curve.section: plots.curve_plots(curve) for curve in curves})
+    return [plot for plot in plotted if any(points[1:] for points in plot.series.values())]
 
 
-def smoothing_galleries(sections: Sequence[Section]) -> list[Gallery]:
-    galleries = []
-    for section in sections:
-        if charts := plots.smoothing_plots(section):
-            title = captions.title(section, plots.SMOOTHING)
-            galleries.append(Gallery(title, captions.method(section, statistic="Mean"), charts))
-    return galleries
+def smoothing_plots(sections: Sequence[Section]) -> list[Plot]:
+    return _placed({section: plots.smoothing_plots(section) for section in sections})
 
 
-def curve_galleries(sections: Sequence[Section], curves: Curves) -> tuple[list[Gallery], int]:
-    """Chart validation curves, each model's best depths first, and count the cells left out."""
+def validation_plots(sections: Sequence[Section], curves: Curves) -> tuple[list[Plot], int]:
+    """Each model's best depths first, and the number of cells that are left out."""
     families = {section: dict(section.by_label()) for section in sections}
     ranked = [_best_first(family) for each in families.values() for family in each.values()]
     in_turn = (cell for turn in zip_longest(*ranked) for cell in turn if cell)
-    chosen = set(islice(in_turn, MAX_CURVE_CHARTS))
-    galleries = []
-    for section in sections:
-        charts = [
+    panels = 1 + max((slot.panel for slot in plots.slots_of(sections).values()), default=0)
+    chosen = set(islice(in_turn, math.ceil(MAX_CURVE_CHARTS / panels)))
+    found = {
+        section: [
             chart
             for label, family in families[section].items()
             for depth in family.depths
             if (family, depth) in chosen and (chart := _curves(family, label, depth, curves))
         ]
-        if charts:
-            title = captions.title(section, captions.score_name(section, "validation"))
-            galleries.append(Gallery(title, f"Protocol {section.protocol}.", charts))
-    return galleries, sum(map(len, ranked)) - len(chosen)
+        for section in sections
+    }
+    return _placed(found), sum(map(len, ranked)) - len(chosen)
 
 
 def searches(sections: Sequence[Section]) -> list[Searches]:
+    """Those that were random, and have enough trials."""
     found = {}
     for section in sections:
         for line in section.lines:
             # Both arms try the same hyper-parameters, so pooling them would count each twice.
-            arms = ([row for row in arm if row.trials] for arm in (line.treated, line.originals))
-            if rows := next(filter(None, arms), None):
+            arms = (_random_searches(arm) for arm in (line.treated, line.originals))
+            parts = next(filter(None, arms), [])
+            if measured := influences(part.search for part in parts):
                 caption = (
-                    f"{captions.plural(sum(len(row.search) for row in rows), 'trial')} of the "
-                    f"{rows[0].method_name} arm, at depth "
-                    f"{', '.join(str(row.depth) for row in rows)}. Protocol {section.protocol}."
+                    f"{captions.plural(sum(len(part.search) for part in parts), 'trial')} of"
+                    f" {line.full_name(parts[0])}, at depth"
+                    f" {', '.join(dict.fromkeys(str(part.depth) for part in parts))}."
                 )
-                title = captions.title(section, line.label if rows[0].is_original else line.name)
-                each = (part.search for row in rows for part in row.parts or [row])
-                found[rows[0]] = Searches(title, caption, influences(each))
+                title = captions.title(section, line.label if parts[0].is_original else line.name)
+                found[parts[0]] = Searches(title, caption, measured)
     return list(found.values())
+
+
+def _random_searches(rows: Sequence[Row]) -> list[Row]:
+    return [p for row in rows for p in row.parts or [row] if p.trials and is_random(p.search)]
+
+
+def _placed(plotted: Mapping[Section, Sequence[Plot]]) -> list[Plot]:
+    """With the data set in each title."""
+    places = place_names([*plotted])
+    return [replace(p, title=f"{places[s]}: {p.title}") for s, own in plotted.items() for p in own]
 
 
 def _best_first(family: Section) -> list[tuple[Section, int]]:
