@@ -66,7 +66,7 @@ def _figure(rows: Sequence[Sequence[Plot]], slots: Mapping[str, Slot], title: st
         columns = min(len(found), _MAX_COLUMNS) or 1
     figure, grid = panels(math.ceil(len(found) / columns) or 1, columns, title)
     looks = {name: look(slot.line, _COLOURS) for name, slot in slots.items()}
-    handles = {}
+    handles: dict[str, Line2D] = {}
     for axes, plot in zip(grid.flat, found, strict=False):
         axes.set_title("\n".join(map(literal, wrap(plot.title, _TITLE_WIDTH))), fontsize="medium")
         if len(plot.ticks) == 1:

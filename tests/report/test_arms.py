@@ -1,5 +1,6 @@
 """Any method is an arm, in every table and in everything else that reads rows."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -39,7 +40,11 @@ def test_each_method_has_its_gain_and_verdict_against_the_one_reference():
     items = repeated("none", LOW) + repeated("dropedge", LOW[::-1]) + repeated("mine", HIGH)
     assert [row["verdict"] for row in rows(items, "best")] == [None, "no evidence", "helps"]
     assert cells_of(show(three(), table="depth"), "mine") == ["86.0 ± 1.0"]
-    assert cells_of(show(three(), table="params"), "Method") == ["Original", "DropEdge", "mine"]
+    assert re.findall(r"\n4 +(\w+)", show(three(), table="params")) == [
+        "Original",
+        "DropEdge",
+        "mine",
+    ]
 
 
 @pytest.mark.parametrize("table", TABLES)

@@ -144,7 +144,8 @@ def test_the_best_run_and_the_best_trials_have_the_lowest_error():
         for seed in range(12)
     ]
     assert best_run(trials[:6]).seed == 0
-    ((low, high),) = (each.levels for each in influences([trials]))
+    random = [replace(trial, searched_by="random") for trial in trials]
+    ((low, high),) = (each.levels for each in influences([random]))
     assert low.mean_rank > high.mean_rank
 
 
@@ -171,7 +172,7 @@ def test_runs_chosen_by_r2_are_scored_again_by_an_error():
     assert "(here ±10" in text
     assert "the test nodes" in text
     assert re.search(
-        r"Validation \(%\) 7\d\.\d .* Test \(RMSE\) 4\d\d",
+        r"Validation \(%\) Test \(RMSE\) .* 7\d\.\d 4\d\d",
         words(items, metric="rmse", table="params"),
     )
 

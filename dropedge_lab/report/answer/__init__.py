@@ -159,17 +159,14 @@ def _of_scores(sections: Sequence[Section], asked: Comparisons) -> Answer:
 
 def _leaders(sections: Sequence[Section]) -> dict[str, str]:
     """Validation's choice on each data set, which may be a model that no method ran with."""
-    texts = []
+    found = {}
     for section, place in findings.place_names(sections).items():
         names = {row: line.full_name(row) for line, _, row in section.shown() if row.n}
         if names and not section.rows[0].group:
-            row = best_row(names)
-            score = row.scale.metric.text(row.test_mean or 0)
-            texts.append(
-                f"{f'On {place}, ' * (len(sections) > 1)}{names[row]} at depth {row.depth}"
-                f" (test {row.scale.metric.title} {score})."
-            )
-    return {"Best by validation": " ".join(texts)} if 0 < len(texts) <= _MOST_LEADERS else {}
+            row, heading = best_row(names), f"Best by validation on {place}"
+            score = f"{row.scale.metric.title} {row.scale.metric.text(row.test_mean or 0)}"
+            found[heading] = f"{names[row]} at depth {row.depth}, with test {score}"
+    return found if len(found) <= _MOST_LEADERS else {}
 
 
 def _ranked(section: Section, at_best_depth: bool) -> dict[Row, Mark]:

@@ -46,14 +46,15 @@ def findings_of(
     sections: Sequence[Section], comparisons: Comparisons, gains: Mapping[Row, Contrast]
 ) -> list[Finding]:
     """Those of the `gains` that these sections show, by section and then in the tables' order."""
-    places, found = place_names(comparisons.sections), {}
+    places = place_names(comparisons.sections)
+    found: dict[Row, Finding] = {}
     for ranking in rankings(sections, comparisons):
         found |= dict(_of_ranking(ranking, gains, places))
     shown = dict.fromkeys(places[section] for section in comparisons.sections)
     ordered = sorted(found.values(), key=lambda each: [*shown].index(each.place))
     for key in ("model", "place", "depth"):
         if len({getattr(each, key) for each in ordered}) == 1:
-            ordered = [replace(each, **{key: ""}) for each in ordered]  # type: ignore[arg-type]
+            ordered = [replace(each, **{key: ""}) for each in ordered]
     return ordered
 
 
@@ -105,10 +106,9 @@ def _gain_marks(findings: Sequence[Finding], against: str) -> list[Mark]:
         place = "" if has_headings else each.place
         words = [*filter(None, [each.subject * has_subjects, place, each.model, each.depth])]
         name, *rest = words or [each.subject]
-        labels = {"detail": ", ".join(rest), "heading": each.place * has_headings}
-        marks.append(
-            gain_mark(each.contrast, against, name=name, tag="best mean" * each.is_best, **labels)
-        )
+        tag = f"best mean{f' for {each.model}' * bool(each.model)}" * each.is_best
+        labels = {"detail": ", ".join(rest), "heading": each.place * has_headings, "tag": tag}
+        marks.append(gain_mark(each.contrast, against, name=name, **labels))
     return marks
 
 

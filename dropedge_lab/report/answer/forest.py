@@ -41,7 +41,7 @@ class Mark:
     interval: tuple[float, float] | None
     text: str
     interval_text: str
-    margin: float | None = None
+    margin: float | None
     verdict: str = ""
     why: str = ""
     tag: str = ""
@@ -98,6 +98,7 @@ def score_mark(row: Row, **labels: str) -> Mark:
         interval=(scale.factor * ends[0], scale.factor * ends[1]) if ends else None,
         text=scale.text(row.test_mean or 0),
         interval_text=" to ".join(map(scale.text, ends or ())),
+        margin=None,
         why=captions.plural(row.n, "seed") + cells.mishaps([row]),
         **labels,
     )

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from dropedge_lab.report.drawing import draw, look
-from dropedge_lab.report.layouts.plots import Plot, Slot
+from dropedge_lab.report.layouts.plots import Plot, Point, Slot
 from dropedge_lab.report.table import printable
 
 # Matplotlib cannot draw in a variable of style.css, so each has a colour that stands in for it.
@@ -50,12 +50,14 @@ class Charts:
         axes = self._axes
         for artist in [*axes.lines, *axes.collections]:
             artist.remove()
-        described = {}
+        described: dict[str, list[Point]] = {}
         for name, line in draw(axes, plot, self._looks).items():
             if line.get_markevery() is None and plot.series[name][0].about:
                 line.set_gid(group := f"arm-{len(described)}")
                 described[group] = plot.series[name]
-        axes.yaxis.label.set_size(_FONT_SIZE * min(1, _LABEL_CHARACTERS / len(axes.get_ylabel())))
+        axes.yaxis.label.set_fontsize(
+            _FONT_SIZE * min(1, _LABEL_CHARACTERS / len(axes.get_ylabel()))
+        )
         svg = self._svg(self._figure)
         for group, points in described.items():
             for marker, point in zip(svg.findall(f".//*[@id='{group}']//use"), points, strict=True):

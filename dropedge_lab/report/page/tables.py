@@ -20,7 +20,7 @@ def once_each(reports: Mapping[str, Report]) -> dict[str, Report]:
             parts[part] = [item for item in getattr(report, part) if item not in earlier]
         # The table of all data sets only repeats the scores of the others.
         parts["tables"] = [table for table in parts["tables"] if table.key != "all"]
-        found[name] = replace(report, **parts)  # type: ignore[arg-type]
+        found[name] = replace(report, **parts)
     return found
 
 
