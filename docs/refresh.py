@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
+from PIL import Image
 
 from dropedge_lab.figures.canvas import save_picture
 from dropedge_lab.figures.methods import depth_figure
@@ -167,13 +168,16 @@ def recipe(rows: dict[Row, str]) -> str:
 def screenshot(experiments: Experiments, file: Path) -> None:
     """The first screen of a report, on the backbones that ran on all three graphs."""
     name = "does_dropedge_help"
-    page = report(*experiments[name], format="html", name=name, model="gcn,gcn_b,appnp")
+    models = {"gcn": "GCN", "gcn_b": "GCN-b", "appnp": "APPNP"}
+    style = models | {graph: graph.title() for graph in ("cora", "citeseer", "pubmed")}
+    page = report(*experiments[name], format="html", name=name, model=models, style=style)
     flags = "headless no-sandbox hide-scrollbars no-first-run disable-background-networking"
-    flags += " disable-component-update window-size=1100,660 force-device-scale-factor=1.25"
+    flags += " disable-component-update window-size=1140,720 force-device-scale-factor=1.5"
     with TemporaryDirectory() as folder:
         Path(folder, "report.html").write_text(page, "utf-8")
         places = f"--user-data-dir={folder}/data", f"--screenshot={file}", f"{folder}/report.html"
         subprocess.run(["chromium", *(f"--{flag}" for flag in flags.split()), *places], check=True)
+    Image.open(file).quantize(128).save(file, optimize=True)
 
 
 def main() -> None:

@@ -72,7 +72,7 @@ def _figure(rows: Sequence[Sequence[Plot]], slots: Mapping[str, Slot], title: st
         if len(plot.ticks) == 1:
             _draw_by_name(axes, plot)
         elif is_split:
-            _legend(axes, draw(axes, plot, looks), "upper center", 2, bbox_to_anchor=(0.5, -0.26))
+            _legend(axes, draw(axes, plot, looks), "upper center", 2, bbox_to_anchor=(0.5, -0.21))
         else:
             handles |= draw(axes, plot, looks)
     for axes in grid.flat[len(found) :]:
@@ -80,7 +80,8 @@ def _figure(rows: Sequence[Sequence[Plot]], slots: Mapping[str, Slot], title: st
     if handles:
         ordered = {name: handles[name] for name in slots if name in handles}
         _legend(figure, ordered, "outside lower center", len(handles))
-    if is_split:  # Room for the legends.
+    if is_split:  # Room for the legends, each nearer to its own panel than to the next.
+        figure.set_layout_engine("constrained", hspace=0.08)
         figure.set_figheight(1.2 * figure.get_figheight())
     if not found:
         figure.text(0.5, 0.5, "No finished run has measured this.", ha="center")

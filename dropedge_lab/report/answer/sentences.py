@@ -185,7 +185,8 @@ def lacking(rows: Sequence[Row]) -> str:
 
 def mishaps(rows: Iterable[Row]) -> str:
     """A sentence on the runs that count in a mean although they went wrong."""
-    rows = [*dict.fromkeys(rows)]
+    # Each group of nodes has a row of the same runs.
+    rows = [*{row.runs[0].run_id: row for row in rows if row.n}.values()]
     counts = {
         f"did no better than {SAME_ANSWER}": sum(row.collapsed for row in rows),
         "diverged": sum(row.diverged for row in rows),

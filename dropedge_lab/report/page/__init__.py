@@ -36,7 +36,7 @@ def as_html(
     along: the curves of `table=curve`, if it is among them.
     """
     first = next(iter(reports))
-    has_depths = any(len(section.depths) > 1 for section in sections)
+    has_depths = any(len(own.depths) > 1 for each in sections for _, own in each.by_label())
     # A group of nodes has no runs or costs of its own.
     has_groups = any(row.group for section in sections for row in section.rows)
     wanted = dict.fromkeys(["cost", "params"], not has_groups)

@@ -6,8 +6,9 @@ from dropedge_lab.report.answer.forest import Forest
 
 # The share of the axis that stays free at each end.
 _PADDING, _MAX_TICKS = 0.04, 6
-# An interval this many times as wide as the upper quartile's runs off the axis.
-_OUTLYING = 2
+# An interval this many times as wide as the upper quartile's runs off the axis, if it would otherwise
+# stretch the axis by more than this.
+_OUTLYING, _STRETCH = 2, 1.5
 
 
 class Ruler:
@@ -21,6 +22,9 @@ class Ruler:
         values += [end for low, high in intervals if high - low <= widest for end in (low, high)]
         for margin in {mark.margin for mark in forest if mark.margin is not None}:
             values += [-1.5 * margin, 1.5 * margin]
+        every = [*values, *(end for interval in intervals for end in interval)]
+        if max(every) - min(every) <= _STRETCH * (max(values) - min(values)):
+            values = every
         low, high = min(values), max(values)
         room = _PADDING * (high - low or abs(high) or 1)
         self._low, self._high = low - room, high + room
