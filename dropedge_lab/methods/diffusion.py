@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 import torch
-from numba import njit
 
 from dropedge_lab.errors import check_count, check_number
 from dropedge_lab.graph import DIRECTIONS, Graph
 from dropedge_lab.methods.method import Method
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.direction import BOTH_WAYS
+from dropedge_lab.ops.compiling import compiled
 
 _MOST_NEIGHBOURS = 1024
 
@@ -83,8 +83,7 @@ class Diffusion(Method):
         return graph.with_adjacency(received.T if direction == "forward" else received)
 
 
-# With its types given, it is compiled on import, and not while a transform is timed.
-@njit("(int64[:], int32[:], float64[:], float64[:], float64, float64, int64)", cache=True)
+@compiled
 def _largest_entries(
     indptr: Any, indices: Any, weights: Any, degree: Any, alpha: float, tolerance: float, most: int
 ) -> Any:

@@ -70,7 +70,7 @@ class _Attend(Function):
         saved, layout = [tensor.numpy() for tensor in ctx.saved_tensors], ctx.layout
         d_z, d_ends = (launch.partial_sums(len(a), a.shape[1], _MOST_COPIES) for a in saved[:2])
         given = *ctx.matrix.row_arrays, *saved, _take(gradient.numpy(), layout.inward)
-        kernels.attend_gradients(d_z, d_ends, *given, *ctx.draw)
+        kernels.attend_gradients(len(d_z), d_z, d_ends, *given, *ctx.draw)
         gradients = _take(launch.total(d_z), layout.outward), launch.total(d_ends)
         return *map(torch.from_numpy, gradients), None, None, None
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from dropedge_lab.ops.compiling import compiled
 from dropedge_lab.ops.device import kernel_threads
 from dropedge_lab.ops.kernels import attention, blocks, layers
 from dropedge_lab.ops.kernels.simd import HAS_AVX512, LANES
@@ -19,6 +20,7 @@ _NO_SUMS = np.empty((0, 0, 0), np.float32)
 # With more entries a row than this, masking the gradient in a pass of its own is cheaper than
 # masking it each time that it is gathered.
 _LONG_ROWS = 8
+_line_start = compiled(blocks.line_start.py_func)
 
 
 class Gate(NamedTuple):
@@ -55,7 +57,7 @@ def empty(rows: int, columns: int) -> Array:
     glibc reuses ordinary blocks better than aligned ones.
     """
     memory = np.empty(rows * columns + LANES, np.float32)
-    return np.ndarray((rows, columns), np.float32, memory, 4 * blocks.line_start(memory))
+    return np.ndarray((rows, columns), np.float32, memory, 4 * _line_start(memory))
 
 
 def partial_sums(rows: int, columns: int, most: int | None = None) -> Array:
@@ -89,7 +91,7 @@ def transposed_product(matrix: SparseMatrix, dense: Array, scale: float) -> Arra
     if rows < 4 * columns:
         return sparse_product(matrix.column_arrays, dense, scale)
     sums = partial_sums(columns, dense.shape[1])
-    layers.scattered_product(sums, *matrix.row_arrays, dense)
+    layers.scattered_product(len(sums), sums, *matrix.row_arrays, dense)
     return np.float32(scale) * total(sums)
 
 
@@ -140,7 +142,7 @@ def layer_gradients(
     if gate is not OPEN and len(sparse[1]) > _LONG_ROWS * len(x):
         (gradient, d_bias[0]), gate, sums = pass_gradient(gradient, gate), OPEN, _NO_SUMS
     given = x, weight, self_weight, gradient, gate.mask, gate.settings[2]
-    layers.layer_gradients(d_x, d_weight, d_self, sums, *sparse, *given)
+    layers.layer_gradients(len(d_weight), d_x, d_weight, d_self, sums, *sparse, *given)
     return d_x, total(d_weight), ABSENT if d_self is _NO_SUMS else total(d_self), total(d_bias)[0]
 
 
@@ -160,14 +162,14 @@ def elu(source: Array) -> Array:
 def pass_gradient(gradient: Array, gate: Gate) -> tuple[Array, Array]:
     """The gradient before the gate, and its column sums."""
     out, sums = empty(*gradient.shape), partial_sums(1, gradient.shape[1])
-    layers.pass_gradient(sums, out, gradient, gate.mask, gate.settings[2])
+    layers.pass_gradient(len(sums), sums, out, gradient, gate.mask, gate.settings[2])
     return out, total(sums)[0]
 
 
 def centred_sums(left: Array, gate: Gate, right: Array, *means: Array) -> Array:
     """The column sums of l and l · r: `left` before the gate and `right`, less their means."""
     sums = partial_sums(2, left.shape[1])
-    layers.centred_sums(sums, left, right, np.array(means), gate.mask, gate.settings[2])
+    layers.centred_sums(len(sums), sums, left, right, np.array(means), gate.mask, gate.settings[2])
     return total(sums)
 
 

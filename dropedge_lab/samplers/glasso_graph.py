@@ -1,12 +1,12 @@
 """Learn a graph with a given number of edges from node features, by searching GLASSO's α."""
 
-import time
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
 
 from dropedge_lab.errors import DropEdgeLabError, InputError
+from dropedge_lab.ops.compiling import clock
 from dropedge_lab.samplers.glasso_solver import KKT_TOLERANCE, kkt_violation, solve
 
 # α falls from its upper bound by these factors until there are enough edges. It is then refined
@@ -35,8 +35,7 @@ class LearntGraph:
 
 def learn_graph(features: np.ndarray | sp.csr_array, count: int) -> LearntGraph:
     """Learn a graph with `count` ≥ 1 edges or just over, or with fewer if no α gives so many."""
-    solve(np.ones((2, 2)), 0.5)  # Compiles before the clock starts.
-    started = time.perf_counter()
+    started = clock()
     covariance = node_covariance(features)
     alpha, precision = _search_alpha(covariance, count)
     violation = kkt_violation(covariance, alpha, precision)
@@ -47,7 +46,7 @@ def learn_graph(features: np.ndarray | sp.csr_array, count: int) -> LearntGraph:
         )
     upper, diagonal = sp.triu(precision, 1, format="coo"), precision.diagonal()
     order = np.argsort(upper.data / np.sqrt(diagonal[upper.row] * diagonal[upper.col]), stable=True)
-    seconds = time.perf_counter() - started
+    seconds = clock() - started
     return LearntGraph(upper.row[order], upper.col[order], alpha, violation, seconds)
 
 

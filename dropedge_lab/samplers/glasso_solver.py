@@ -17,6 +17,7 @@ from numba import njit
 from scipy.linalg import lapack
 
 from dropedge_lab.errors import DropEdgeLabError
+from dropedge_lab.ops.compiling import compiled
 
 # These three are on the scale of correlations, where W's diagonal is 1.
 KKT_TOLERANCE = 1e-5
@@ -87,7 +88,7 @@ def kkt_violation(covariance: np.ndarray, alpha: float, precision: sp.csr_array)
     return float(max(-slack.min(), np.abs(slack[precision.nonzero()]).max()))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sweep(bound: Any, inverse: Any, coefficients: Any) -> float:
     """Give each row of W its best value, given the others, and return the largest change."""
     size, change = len(bound), 0.0

@@ -2,7 +2,6 @@
 
 import copy
 import math
-import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -17,9 +16,9 @@ from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.direction import set_direction, visible
 from dropedge_lab.models.estimator import Estimator
 from dropedge_lab.models.survey import Survey
+from dropedge_lab.ops.compiling import clock
 from dropedge_lab.ops.device import resolve_device, seeded, tuned_cpu
 from dropedge_lab.ops.normalization import NORMALIZATIONS
-from dropedge_lab.ops.warmup import load_kernels
 from dropedge_lab.predictions import Predictions
 from dropedge_lab.tasks.metrics import METRICS
 from dropedge_lab.training.estimating import Estimating, check_methods
@@ -70,7 +69,7 @@ class Result:
     majority_val_score: that answer's score by the metric; in regression, the mean's.
     best_epoch:       the best epoch's index, from 0.
     epochs:           the number of epochs that were trained.
-    seconds:          the time to build, train and score the model.
+    seconds:          the time to build, train and score the model, without compiling kernels.
     rewire_seconds:   the time that its methods took to make their graph, even if it now came from
                       the cache. `seconds` leaves it out.
     diverged:         whether training ended because the loss stopped being finite.
@@ -161,7 +160,7 @@ def fit(
         graph = visible(graph, model)
         survey = _start(graph, model, methods, seed, device)
         graph, rewire_seconds = rewired(graph, model, methods, seed)
-        started = time.perf_counter()
+        started = clock()
         with seeded(seed, device):
             model.build_for(graph.num_features, graph.task)
             attach(model, methods, survey)
@@ -179,7 +178,7 @@ def fit(
                     None,
                 ][:3]
                 predictions = Predictions(*map(learner.predicted, scores.values(), scores))
-        seconds = time.perf_counter() - started
+        seconds = clock() - started
     val = graph.labels[graph.split.val]
 
     def trivial(metric: str) -> float:
@@ -212,8 +211,6 @@ def _start(
     if isinstance(model, Estimator):
         check_methods(model, methods)
         return None
-    if device.type == "cpu":
-        load_kernels()
     with seeded(seed, device):
         # The weights alone come first, since the rehearsal allocates them.
         check_memory(TRAINING_COPIES * weight_bytes(graph, model), methods, device)

@@ -94,7 +94,7 @@ def rehearse(
 def _run_backward(
     model: Backbone, methods: Sequence[Method], output: object, draw: CountedDraws
 ) -> None:
-    """It loads every kernel before the run is timed, and shows what checkpointing repeats."""
+    """It shows what checkpointing repeats."""
     if not (isinstance(output, Tensor) and output.requires_grad):
         return
     draws, repeated = draw.count, []

@@ -6,7 +6,6 @@ The input is the graph without its labels and split, unless the call turns out t
 import copy
 import random
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
@@ -21,6 +20,7 @@ from dropedge_lab.errors import InputError
 from dropedge_lab.graph import Graph
 from dropedge_lab.methods.method import Method
 from dropedge_lab.models.user_code import lent
+from dropedge_lab.ops.compiling import clock
 from dropedge_lab.ops.device import seeded
 from dropedge_lab.remarks import say
 from dropedge_lab.training.digest import digest
@@ -99,10 +99,10 @@ def _run(method: Method, graph: Graph) -> tuple[Arrays, bool]:
     """What `transform` changed, and whether it read the labels or the split."""
     watched = object.__new__(_Watched)
     vars(watched).update(vars(lent(graph, method.transform)))
-    reads, started = _Watched.reads, time.perf_counter()
+    reads, started = _Watched.reads, clock()
     with _same_draws():
         result = method.transform(watched)
-    seconds, reads_split = time.perf_counter() - started, _Watched.reads != reads
+    seconds, reads_split = clock() - started, _Watched.reads != reads
     _check(type(method).__name__, graph, result)
     directed = graph.directed or result.directed
     found = {"seconds": seconds, "nodes": result.num_nodes, "directed": directed}

@@ -1,6 +1,5 @@
 """The graph that a run uses, once its methods have changed it."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,6 +13,7 @@ from dropedge_lab.methods.method import Method, overrides
 from dropedge_lab.models.backbone import Backbone
 from dropedge_lab.models.direction import visible
 from dropedge_lab.models.user_code import lent
+from dropedge_lab.ops.compiling import clock
 from dropedge_lab.ops.device import seeded
 from dropedge_lab.training.transform_cache import transform_once
 
@@ -66,10 +66,10 @@ def rewired(
 
     def rewire(method: Method, view: Graph) -> Graph:
         seen = lent(view.with_training_labels(), method.rewire)
-        started = time.perf_counter()
+        started = clock()
         with seeded(seed, _CPU):
             adjacency = method.rewire(seen, seed)
-        seconds.append(method.rewire_seconds or time.perf_counter() - started)
+        seconds.append(method.rewire_seconds or clock() - started)
         # The edge table would still tell of the real edges.
         table = view.edge_table if method.dropped_share() == 0 else None
         return replace(view, adjacency=adjacency, edge_table=table)

@@ -33,15 +33,10 @@ def check_device(device: str) -> None:
 
 @cache
 def warm_up(device: str, *, is_network: bool = True) -> None:
-    """Start the device, and load the code that every training needs. Trees need no kernels."""
+    """Start the device, and import the code that a training needs."""
     from dropedge_lab.lab.execution.provenance import provenance
-    from dropedge_lab.ops.device import tuned_cpu
-    from dropedge_lab.ops.warmup import load_kernels
 
     check_device(device)
-    if device == "cpu" and is_network:
-        with tuned_cpu():
-            load_kernels()
     if not is_network:
         import_module("lightgbm")
     import_module("dropedge_lab.training.fit")

@@ -45,7 +45,6 @@ from dropedge_lab.lab.sweep.reconcile import deleted_keys, reconcile, unlisted_s
 from dropedge_lab.lab.sweep.reports import comparisons, reports_of, save_reports
 from dropedge_lab.lab.sweep.study import studies_of
 from dropedge_lab.lab.sweep.sweep_run import SweepRun
-from dropedge_lab.ops.warmup import load_kernels
 from dropedge_lab.records import Experiment, Record
 from dropedge_lab.remarks import say
 
@@ -96,10 +95,6 @@ class Sweep:
                 own_run = self._own_run = SweepRun(sync, self.studies, self.command, arguments)
                 driver = self._driver(own_run, workers, deadline, runs)
                 say(outline(self.name, self.studies, driver.left, self.options, self.slots))
-                on_cpu = not self.options.cluster and self.slots[0].device == "cpu"
-                # Trees come first where a model is recommended, and must not wait for that.
-                if driver.left and on_cpu and not self.file.recommend:
-                    load_kernels()  # So that on a new install the workers do not each compile them.
                 with own_run.running():
                     try:
                         driver.run()

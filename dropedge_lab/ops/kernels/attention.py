@@ -8,13 +8,13 @@ as a receiver, and as a sender. A row of `softmax` holds its highest score, and 
 from typing import Any
 
 import numpy as np
-from numba import njit, prange
 
+from dropedge_lab.ops.compiling import compiled
 from dropedge_lab.ops.kernels import blocks, heads, simd
-from dropedge_lab.ops.kernels.blocks import _by_panels, inlined, inner, rows_of
+from dropedge_lab.ops.kernels.blocks import _by_panels, allocating, inlined, inner, rows_of
 from dropedge_lab.ops.kernels.heads import minus, plus, read, times, write
-from dropedge_lab.ops.kernels.layers import kernel
 from dropedge_lab.ops.kernels.simd import HALF_TILE, fma, load, store
+from dropedge_lab.ops.kernels.threads import done_on_threads, kernel, this_call
 
 LEAK = 0.2
 _SECOND = HALF_TILE
@@ -130,7 +130,7 @@ def _add_gradients(
         write(d_ends, row, 0, d_receiver)
 
 
-@njit
+@allocating
 def _new_scratch(indptr: Any) -> np.ndarray:
     longest = 0
     for row in range(len(indptr) - 1):
@@ -140,6 +140,7 @@ def _new_scratch(indptr: Any) -> np.ndarray:
 
 @kernel
 def attend(
+    part: int,
     parts: int,
     out: Any,
     softmax: Any,
@@ -152,13 +153,16 @@ def attend(
     stride: int,
     lanes: Any,
 ) -> None:
-    for part in prange(parts):
-        rows, csr = rows_of(part, parts, len(out)), (indptr, indices, values)
-        _attend_rows(out, softmax, rows, _new_scratch(indptr), csr, z, ends, (gate, stride, lanes))
+    if done_on_threads(part, parts, this_call()):
+        return
+    rows, csr = rows_of(part, parts, len(out)), (indptr, indices, values)
+    _attend_rows(out, softmax, rows, _new_scratch(indptr), csr, z, ends, (gate, stride, lanes))
 
 
 @kernel
 def attend_gradients(
+    part: int,
+    parts: int,
     d_z: Any,
     d_ends: Any,
     indptr: Any,
@@ -173,10 +177,11 @@ def attend_gradients(
     lanes: Any,
 ) -> None:
     """Σ d_z and Σ d_ends, which have a slice for each thread, are the gradients of `attend`."""
-    for part in prange(len(d_z)):
-        rows, csr = rows_of(part, len(d_z), len(gradient)), (indptr, indices, values)
-        scratch, saved, draw = _new_scratch(indptr), (z, ends, softmax), (gate, stride, lanes)
-        _add_gradients(d_z[part], d_ends[part], rows, scratch, csr, saved, gradient, draw)
+    if done_on_threads(part, parts, this_call()):
+        return
+    rows, csr = rows_of(part, parts, len(gradient)), (indptr, indices, values)
+    scratch, saved, draw = _new_scratch(indptr), (z, ends, softmax), (gate, stride, lanes)
+    _add_gradients(d_z[part], d_ends[part], rows, scratch, csr, saved, gradient, draw)
 
 
 @inner
@@ -190,13 +195,14 @@ def _elu_rows(out: Any, rows: Any, source: Any) -> None:
 
 
 @kernel
-def elu(parts: int, out: Any, source: Any) -> None:
+def elu(part: int, parts: int, out: Any, source: Any) -> None:
     """The activation between layers of attention."""
-    for part in prange(parts):
-        _elu_rows(out, rows_of(part, parts, len(out)), source)
+    if done_on_threads(part, parts, this_call()):
+        return
+    _elu_rows(out, rows_of(part, parts, len(out)), source)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def take_columns(out: Any, source: Any, columns: Any) -> None:
     """out = source[:, columns], with zeros for the column −1."""
     for row in range(len(out)):

@@ -18,11 +18,15 @@ _NARROW = LANES if simd.HAS_AVX512 else HALF_TILE
 _MEDIUM = _WIDE // 2
 # A sparse product asks for the row that it will need this many entries later.
 _AHEAD = 12
+# Numba would compile a function for each of the literals True and False.
+ADD, REPLACE = np.True_, np.False_
 
-# Callers hold the arrays, so these need neither reference counts nor entry points from Python.
-_INNER = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-inner = njit(error_model="numpy", **_INNER)
-inlined = njit(error_model="numpy", forceinline=True, **_INNER)
+# Only kernels call these, so they need no entry points from Python.
+_INNER = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+allocating = njit(**_INNER)
+# Callers hold the arrays, so these need no reference counts either.
+inner = njit(_nrt=False, **_INNER)
+inlined = njit(_nrt=False, forceinline=True, **_INNER)
 
 
 def _by_panels(widest: int, narrowest: int = LANES) -> Callable[[Any], Any]:
@@ -33,7 +37,8 @@ def _by_panels(widest: int, narrowest: int = LANES) -> Callable[[Any], Any]:
         panel = inlined(function)
 
         def cover(out: Any, *arguments: Any) -> None:
-            column, width = 0, out.shape[1]
+            # Numba would compile each panel again for a literal 0.
+            column, width = np.int64(0), out.shape[1]
             while width - column >= widest:
                 panel(simd.zeros(widest), column, out, *arguments)
                 column += widest
@@ -145,26 +150,26 @@ def _multiply_all(zero: Any, column: int, out: Any, left: Any, right: Any, add: 
         store(out, f, column, sum_f)
 
 
-@njit
+@allocating
 def new_marks(width: int) -> np.ndarray:
     """Scratch space for `multiply` and `add_gram` on a left block of this width."""
     words = (width + 63) // 64
     return np.empty((words, 64 * words), np.int64)
 
 
-@njit(cache=True)
+@inner
 def line_start(memory: Any) -> int:
     """The place of the first float that starts a cache line, which is below `LANES`."""
     return int(-np.int64(memory.ctypes.data) % 64 // 4)
 
 
-@njit
+@allocating
 def new_matrix(rows: int, columns: int) -> np.ndarray:
     memory = np.empty(rows * columns + LANES, np.float32)
     return memory[line_start(memory) :][: rows * columns].reshape((rows, columns))
 
 
-@njit
+@allocating
 def transposed(matrix: Any) -> np.ndarray:
     out = new_matrix(matrix.shape[1], matrix.shape[0])
     for row in range(len(out)):
@@ -230,14 +235,14 @@ def _transpose_bits(words: Any) -> None:
 def add_gram(out: Any, left: Any, right: Any, marks: Any) -> None:
     """out += leftᵀ · right, skipping the zeros of `left`."""
     if not _worth_skipping(left, out.shape[1]):
-        _multiply_all(out, left.T, right, True)
+        _multiply_all(out, left.T, right, ADD)
         return
     for word in range((left.shape[1] + 63) // 64):
         square = marks[0, 64 * word : 64 * word + 64]
         for row in range(BLOCK):
             square[row] = _mark_row(left, row, word) if row < len(left) else 0
         _transpose_bits(square)
-    _multiply_marked(out, left.T, right, marks, True)
+    _multiply_marked(out, left.T, right, marks, ADD)
 
 
 @_by_panels(_MEDIUM)
@@ -315,12 +320,11 @@ def combine_columns(
 @inner
 def rows_of(part: Any, parts: int, rows: int) -> Any:
     """The rows that one of `parts` threads works on."""
-    return range(rows * np.int64(part) // parts, rows * (np.int64(part) + 1) // parts)
+    return range(rows * part // parts, rows * (part + 1) // parts)
 
 
 @inner
 def share(part: Any, parts: int, rows: int) -> Any:
     """The first rows of the blocks that one of `parts` threads works on."""
     blocks = (rows + BLOCK - 1) // BLOCK
-    part = np.int64(part)
     return range(blocks * part // parts * BLOCK, blocks * (part + 1) // parts * BLOCK, BLOCK)

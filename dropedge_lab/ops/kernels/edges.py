@@ -5,8 +5,11 @@ from typing import Any
 import numpy as np
 from numba import njit
 
+from dropedge_lab.ops.compiling import compiled
+from dropedge_lab.ops.kernels.blocks import allocating
 
-@njit(cache=True, nogil=True)
+
+@compiled
 def choose(chosen: Any, count: Any, seed: Any) -> None:
     """Mark exactly `count` items, every subset being equally likely (selection sampling)."""
     state = seed
@@ -21,7 +24,7 @@ def choose(chosen: Any, count: Any, seed: Any) -> None:
         count -= take
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def renormalize(
     csr: Any,
     turned: Any,
@@ -52,7 +55,7 @@ def renormalize(
     )
 
 
-@njit(error_model="numpy")
+@allocating
 def _row_factors(csr: Any, keep: Any, loop: float, both_sides: bool) -> Any:
     indptr, _, weights = csr
     factors = np.empty(len(indptr) - 1, np.float32)
@@ -70,7 +73,7 @@ def _kept_weight(weights: Any, keep: Any, start: Any, end: Any) -> float:
     return total
 
 
-@njit(error_model="numpy")
+@allocating
 def _compact(csr: Any, keep: Any, kept: int, left: Any, right: Any, diagonal: Any) -> Any:
     indptr, indices, weights = csr
     size = kept + len(diagonal)

@@ -6,12 +6,12 @@
 from typing import Any
 
 import numpy as np
-from numba import njit, prange
 
+from dropedge_lab.ops.compiling import compiled
 from dropedge_lab.ops.kernels import simd
 from dropedge_lab.ops.kernels.blocks import BLOCK, _by_panels, inner, share
-from dropedge_lab.ops.kernels.layers import kernel
 from dropedge_lab.ops.kernels.simd import fma, load, store
+from dropedge_lab.ops.kernels.threads import done_on_threads, kernel, this_call
 
 ROW_STEP, COLUMN_STEP = 0x9E3779B1, 0x85EBCA77
 # MurmurHash3's, as in `simd.gate`.
@@ -46,6 +46,7 @@ def _gather(
 
 @kernel
 def product(
+    part: int,
     parts: int,
     out: Any,
     indptr: Any,
@@ -59,11 +60,12 @@ def product(
     turned: bool,
 ) -> None:
     """out = scale · sparse · dense, over the channels that pass."""
-    for part in prange(parts):
-        no_mask, tossing = np.empty((0, 0), np.uint16), (low, high, threshold, scale, turned)
-        for first in share(part, parts, len(out)):
-            block = out[first : first + BLOCK]
-            _gather(block, first, (indptr, indices, values), dense, tossing, no_mask)
+    if done_on_threads(part, parts, this_call()):
+        return
+    no_mask, tossing = np.empty((0, 0), np.uint16), (low, high, threshold, scale, turned)
+    for first in share(part, parts, len(out)):
+        block = out[first : first + BLOCK]
+        _gather(block, first, (indptr, indices, values), dense, tossing, no_mask)
 
 
 @inner
@@ -79,7 +81,7 @@ def _toss(factors: Any, words: Any, threshold: Any, scale: Any) -> None:
         factors[2 * pair + 1] = scale * np.float32(np.uint16(bits >> np.uint32(16)) >= threshold)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def sums(
     out: Any,
     indptr: Any,
@@ -104,7 +106,7 @@ def sums(
                     out[row, head, channel] += weights[entry, head] * message
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def sums_gradients(
     d_weights: Any,
     d_z: Any,
