@@ -11,10 +11,15 @@ REDDIT = {"nodes": 232_965, "edges": 11_606_919, "features": 602, "classes": 41,
 
 
 class Case(NamedTuple):
-    """A function that loads a graph, and a model that is not built yet."""
+    """A function that loads a graph, and a model that is not built yet.
+
+    twin: for a PyG model, the one of ours that computes the same, which the peers then follow.
+    """
 
     load: Callable[[], lab.Graph]
     model: lab.Backbone
+    threads: int = 1
+    twin: lab.Backbone | None = None
 
 
 cora = partial(lab.load_planetoid, "cora")
@@ -22,12 +27,10 @@ citeseer = partial(lab.load_planetoid, "citeseer")
 pubmed = partial(lab.load_planetoid, "pubmed")
 minesweeper = partial(lab.load_benchmark, "minesweeper")
 tolokers = partial(lab.load_benchmark, "tolokers")
+squirrel = partial(lab.load_benchmark, "squirrel_filtered")
 reddit_size = partial(lab.make_sbm, **REDDIT)
-
-
-def chameleon_directed() -> lab.Graph:
-    path = data_folders(None, "heterophilous")[0] / "chameleon_directed.npz"
-    return lab.load_npz(path, directed=True)
+CHAMELEON = data_folders(None, "heterophilous")[0] / "chameleon_directed.npz"
+chameleon_directed = partial(lab.load_npz, CHAMELEON, directed=True)
 
 
 CITATION = {
@@ -46,14 +49,18 @@ CITATION = {
     "Pubmed GraphSAGE-3": Case(pubmed, lab.GraphSAGE(depth=3)),
     "Cora GAT-2": Case(cora, lab.GAT(depth=2)),
 }
+# Luo et al. (2024) for squirrel: batch normalisation and residuals.
+_recipe = partial(lab.ClassicGNN, hidden=256, dropout=0.7)
 ON_A_CPU = CITATION | {
     "minesweeper GCN-b-12, width 64, self weight, batch norm": Case(
         minesweeper, lab.GCNb(depth=12, hidden=64, self_weight=True, batch_norm=True)
     ),
     "tolokers GCN-b-4": Case(tolokers, lab.GCNb(depth=4)),
     "tolokers GAT-2": Case(tolokers, lab.GAT(depth=2)),
+    "squirrel classic GCN-4": Case(squirrel, _recipe(depth=4)),
+    "squirrel classic GraphSAGE-3": Case(squirrel, _recipe(depth=3, conv="sage")),
 }
-# Timed only on request: their file is not downloaded, and DGL has no such layer.
+# Their file is not downloaded; docs/models.md says where it is.
 _published = partial(lab.DirGNN, depth=5, dropout=0.0, unit_rows=True)
 DIRECTED = {
     "chameleon Dir-GNN-5": Case(chameleon_directed, _published(alpha=0.5)),
@@ -69,4 +76,16 @@ HEADLINE = (
     "minesweeper GCN-b-12, width 64, self weight, batch norm",
     "tolokers GCN-b-4",
     "tolokers GAT-2",
+    "squirrel classic GCN-4",
+    "squirrel classic GraphSAGE-3",
+    "chameleon Dir-GNN-5",
 )
+# Published under the headline's mean.
+BESIDE = {
+    f"{name}, two threads": CASES[name]._replace(threads=2)
+    for name in ("Pubmed GCN-b-4", "squirrel classic GCN-4")
+} | {
+    "Cora, PyG's own GCN-4 run through us": Case(
+        cora, lab.PyGModel("GCN", depth=4, hidden=128), twin=lab.GCNb(depth=4)
+    )
+}

@@ -8,6 +8,7 @@ import math
 import sys
 import warnings
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import dgl
@@ -28,24 +29,39 @@ class Edges:
     """
 
     def __init__(self, case: Case, layout: str, drop_rate: float) -> None:
-        indptr, source = case["indptr"], case["indices"]
+        kept = None
         if drop_rate:
-            kept = (torch.rand(len(source)) >= drop_rate) | case["is_loop"]
-            indptr = F.pad(kept.cumsum(0, dtype=torch.int32), (1, 0)).index_select(0, indptr)
-            source = source[kept]
-        numbers = torch.arange(len(source), dtype=torch.int32)
-        self.graph = dgl.graph(("csc", (indptr, source, numbers)), num_nodes=len(indptr) - 1)
-        self.mean, degree = case["kind"] == "GraphSAGE", indptr.diff()
-        self.scale = degree.clamp(min=1).pow(-1.0 if self.mean else -0.5)[:, None]
-        self.weight = None
-        if layout == "weighted":
-            weight = self.scale.repeat_interleave(degree, 0)
-            self.weight = weight if self.mean else weight * self.scale.index_select(0, source)
+            kept = (torch.rand(len(case["indices"])) >= drop_rate) | case["is_loop"]
+        self.mean = case["kind"] == "GraphSAGE" or case["settings"].get("conv") == "sage"
+        rows = [_kept_rows(case["indptr"], case["indices"], kept)]
+        if case["kind"] == "DirGNN":
+            kept = None if kept is None else kept[case["turned_order"]]
+            rows.append(_kept_rows(case["turned_indptr"], case["turned_indices"], kept))
+        degrees = [indptr.diff() for indptr, _ in rows]
+        scales = [each.clamp(min=1).pow(-1.0 if self.mean else -0.5)[:, None] for each in degrees]
+        # Along the arcs and, for Dir-GNN, against them.
+        self.ways = []
+        for way, (indptr, source) in enumerate(rows):
+            numbers = torch.arange(len(source), dtype=torch.int32)
+            graph = dgl.graph(("csc", (indptr, source, numbers)), num_nodes=len(indptr) - 1)
+            left, right, weight = scales[way], scales[-1 - way], None
+            if layout == "weighted":
+                weight = left.repeat_interleave(degrees[way], 0)
+                weight = weight if self.mean else weight * right.index_select(0, source)
+            self.ways.append((graph, left, right, weight))
+        self.graph = self.ways[0][0]
 
-    def spread(self, h: Tensor) -> Tensor:
-        if self.weight is not None:
-            return _CONVOLUTION(self.graph, h, edge_weight=self.weight)
-        return _CONVOLUTION(self.graph, h if self.mean else h * self.scale) * self.scale
+    def spread(self, h: Tensor, way: int = 0) -> Tensor:
+        graph, left, right, weight = self.ways[way]
+        if weight is not None:
+            return _CONVOLUTION(graph, h, edge_weight=weight)
+        return _CONVOLUTION(graph, h if self.mean else h * right) * left
+
+
+def _kept_rows(indptr: Tensor, source: Tensor, kept: Tensor | None) -> tuple[Tensor, Tensor]:
+    if kept is None:
+        return indptr, source
+    return F.pad(kept.cumsum(0, dtype=torch.int32), (1, 0)).index_select(0, indptr), source[kept]
 
 
 class Network:
@@ -72,9 +88,10 @@ class Network:
             out = edges.spread(x @ weight) + self.state[f"{name}.bias"]
         else:
             out = self.linear(name, edges.spread(x))
-        if self.settings["self_weight"]:
-            out = out + x @ self.state[f"{name}.self_weight"]
-        if not self.settings["batch_norm"]:
+        parts = (f"{name}.{part}" for part in ("self_weight", "root", "residual"))
+        if own := [self.state[part] for part in parts if part in self.state]:
+            out = out + x @ reduce(torch.add, own)
+        if f"{name}.norm.weight" not in self.state:
             return out
         parts = "running_mean", "running_var", "weight", "bias"
         return F.batch_norm(out, *(self.state[f"{name}.norm.{p}"] for p in parts), self.training)
@@ -96,6 +113,23 @@ class Network:
         return self.convolve("output", x, edges)
 
     GraphSAGE = GCNb
+
+    def ClassicGNN(self, x: Tensor, edges: Edges) -> Tensor:
+        for index in range(self.settings["depth"]):
+            x = self.drop(self.convolve(f"layers.{index}", x, edges).relu_())
+        return self.linear("output", x)
+
+    def DirGNN(self, x: Tensor, edges: Edges) -> Tensor:
+        """With jumping knowledge and unit rows."""
+        outputs, alpha = [], self.settings["alpha"]
+        for index in range(self.settings["depth"]):
+            h = self.state[f"layers.{index}.bias"]
+            for way, (side, share) in enumerate([("sources", 1 - alpha), ("targets", alpha)]):
+                if share:
+                    weight = share * self.state[f"layers.{index}.from_{side}"]
+                    h = h + edges.spread(x @ weight, way)
+            outputs.append(x := F.normalize(self.drop(h.relu_())))
+        return self.linear("output", reduce(lambda best, h: best + (h - best).relu_(), outputs))
 
     def JKNet(self, x: Tensor, edges: Edges) -> Tensor:
         outputs = []

@@ -44,11 +44,17 @@ class DglProcess:
 
     def load(self, graph: lab.Graph, ours: lab.Backbone, drop_rate: float) -> None:
         """Send a graph and a built model. The epochs of the last case are forgotten."""
-        loops = sp.eye_array(graph.num_nodes) * (not isinstance(ours, lab.GraphSAGE))
-        entries = sp.csr_array(graph.adjacency + loops)
+        loops = sp.eye_array(graph.num_nodes) * (not isinstance(ours, lab.GraphSAGE | lab.DirGNN))
+        entries = sp.csr_array(graph.adjacency.T + loops)
+        turned = sp.csr_array(
+            (np.arange(entries.nnz), entries.indices, entries.indptr), entries.shape
+        ).tocsc()
         arrays = {
             "indptr": entries.indptr.astype(np.int32),
             "indices": entries.indices.astype(np.int32),
+            "turned_indptr": turned.indptr.astype(np.int32),
+            "turned_indices": turned.indices.astype(np.int32),
+            "turned_order": turned.data,
             "is_loop": entries.tocoo().row == entries.indices,
             "x": graph.features.toarray() if sp.issparse(graph.features) else graph.features,
             "labels": graph.labels,
@@ -57,7 +63,7 @@ class DglProcess:
         }
         case = {name: torch.tensor(array) for name, array in arrays.items()} | {
             "kind": type(ours).__name__,
-            "settings": {k: v for k, v in vars(ours).items() if isinstance(v, int | float)},
+            "settings": {k: v for k, v in vars(ours).items() if isinstance(v, int | float | str)},
             "state": dict(ours.state_dict()),
             "parameters": [name for name, _ in ours.named_parameters()],
             "drop_rate": drop_rate,

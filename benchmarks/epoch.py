@@ -3,7 +3,7 @@
 import argparse
 import copy
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing, nullcontext
 from functools import partial
 
@@ -11,9 +11,10 @@ import torch
 from torch import Tensor
 
 import dropedge_lab as lab
-from benchmarks.cases import DIRECTED, HEADLINE, ON_A_CPU, Case
+from benchmarks.cases import BESIDE, CHAMELEON, DIRECTED, HEADLINE, ON_A_CPU, Case
+from benchmarks.dense import dense_products
 from benchmarks.dgl_process import DglProcess
-from benchmarks.peer import pyg_epoch, pyg_scores
+from benchmarks.peer import pyg_epoch, pyg_scores, with_weights_of
 from benchmarks.timing import (
     DROP_RATE,
     Step,
@@ -69,11 +70,12 @@ def time_case(
     case: Case, dgl: DglProcess | None, budget: float, compiled: bool
 ) -> dict[str, tuple[float, str]]:
     """The milliseconds and the name of each side's best form. All start from the same weights."""
-    graph, model = case.load(), copy.deepcopy(case.model)
+    graph, model = case.load(), copy.deepcopy(case.twin or case.model)
     torch.manual_seed(0)
     model.build(graph.num_features, graph.num_classes)
     sparse = not isinstance(input_features(graph, model, CPU), Tensor)
-    given = sparse, class_scores(graph, model, "aug_norm", CPU)
+    ours = with_weights_of(case.model, model, graph) if case.twin else model
+    given = sparse, class_scores(graph, ours, "aug_norm", CPU)
     pyg_layouts, dgl_layouts = ["list", "csr", "cached"], ["scaled", "weighted"]
     if isinstance(model, lab.GAT):  # It has no normalisation, and in PyG no product with CSR.
         pyg_layouts, dgl_layouts = ["list"], ["scaled"]
@@ -89,46 +91,59 @@ def time_case(
     if dgl:
         dgl.load(graph, model, DROP_RATE)
         sides["DGL"] = best_forms(dgl.prepare, dgl_layouts, *given)
+    sides["Dense"] = {"": dense_products(graph, case.model)}
     took = medians({(s, form): sides[s][form] for s in sides for form in sides[s]}, budget)
     return {side: min((took[side, form], form) for form in sides[side]) for side in sides}
 
 
-def run(names: Sequence[str], dgl: DglProcess | None, budget: float, compiled: bool) -> None:
-    threads, peers = torch.get_num_threads(), ["PyG", "DGL"] if dgl else ["PyG"]
-    title = "One thread" if threads == 1 else f"{threads} threads"
-    print_header(title, "Ours", *peers, "Lead")
-    leads, forms = {}, []
-    for name in names:
-        best = time_case((ON_A_CPU | DIRECTED)[name], dgl, budget, compiled)
-        leads[name] = min(best[peer][0] for peer in peers) / best["Ours"][0]
-        print_row([name, *(took for took, _ in best.values()), leads[name]])
+def run(cases: Mapping[str, Case], dgl: DglProcess | None, budget: float, compiled: bool) -> None:
+    peers = ["PyG", "DGL"] if dgl else ["PyG"]
+    print_header("Case", "Ours", *peers, "Dense products", "Lead", "Limit")
+    leads, limits, forms = {}, {}, []
+
+    def print_mean(title: str, names: Collection[str]) -> None:
+        means = (statistics.geometric_mean(of[name] for name in names) for of in (leads, limits))
+        print_row([f"**Geometric mean of {title}**", "", "", *[""] * len(peers), *means])
+
+    for name, case in cases.items():
+        torch.set_num_threads(case.threads)
+        # PyG too gets the allocator settings and the flushed denormals.
+        with tuned_cpu():
+            best = time_case(case, dgl, budget, compiled)
+        faster = min(best[peer][0] for peer in peers)
+        leads[name], limits[name] = faster / best["Ours"][0], faster / best["Dense"][0]
+        print_row([name, *(took for took, _ in best.values()), leads[name], limits[name]])
         forms.append(f"{name}: " + "; ".join(f"{peer} {best[peer][1]}" for peer in peers))
         if name in HEADLINE and leads.keys() >= set(HEADLINE):
-            mean = statistics.geometric_mean(leads[name] for name in HEADLINE)
-            print_row(["**Geometric mean of these seven**", "", *[""] * len(peers), mean])
+            print_mean(f"these {len(HEADLINE)}", HEADLINE)
+    if len(leads) > 1 and leads.keys() != set(HEADLINE):
+        print_mean(f"all {len(leads)}", leads)
     say("\n".join(["", "The fastest forms:", *forms]))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    cases = list(dict.fromkeys([*HEADLINE, *ON_A_CPU]))
+    known = ON_A_CPU | DIRECTED | BESIDE
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--dgl", metavar="PYTHON", help="the Python of an environment with DGL")
-    parser.add_argument("--threads", type=int, nargs="+", default=[1])
-    known = [*cases, *DIRECTED]
-    parser.add_argument("--cases", nargs="+", choices=known, default=cases, metavar="CASE")
-    parser.add_argument("--seconds", type=float, default=8, help="to spend on each case, at least")
-    parser.add_argument("--compile", action="store_true", help="also try PyG under torch.compile")
+    add = parser.add_argument
+    add("--dgl", metavar="PYTHON", help="the Python of an environment with DGL")
+    add("--threads", type=int, nargs="+", help="a table for each, in place of the cases' own")
+    add("--cases", nargs="+", choices=known, default=[*HEADLINE, *BESIDE], metavar="CASE")
+    add("--all", action="store_true", help="also time the cases that are not published")
+    add("--seconds", type=float, default=12, help="to spend on each case, at least")
+    add("--compile", action="store_true", help="also try PyG under torch.compile")
     options = parser.parse_args(arguments)
-    if options.dgl and DIRECTED.keys() & options.cases:
-        parser.error("DGL has no Dir-GNN layer; time those cases without --dgl")
+    cases = {name: known[name] for name in [*options.cases, *(known if options.all else ())]}
+    if not CHAMELEON.exists() and DIRECTED.keys() & cases:
+        say(f"The directed cases are left out, since there is no {CHAMELEON}.")
+        cases = {name: case for name, case in cases.items() if name not in DIRECTED}
     print_hardware(CPU)
     with closing(DglProcess(options.dgl)) if options.dgl else nullcontext() as dgl:
         print(dgl.version if dgl else "No --dgl was given, so the lead is over PyG alone.")
-        for threads in options.threads:
-            torch.set_num_threads(threads)
-            # PyG too gets the allocator settings and the flushed denormals.
-            with tuned_cpu():
-                run(options.cases, dgl, options.seconds, options.compile)
+        for threads in options.threads or [None]:
+            if threads:
+                print(f"\nThreads: {threads}")
+            timed = {n: case._replace(threads=threads or case.threads) for n, case in cases.items()}
+            run(timed, dgl, options.seconds, options.compile)
 
 
 if __name__ == "__main__":

@@ -68,6 +68,29 @@ class Stack(nn.Module):
                 yield theirs.own.weight, layer.self_weight.T
 
 
+class Classic(nn.Module):
+    """With batch norm and residuals. GraphSAGE's root and residual weights are one matrix."""
+
+    def __init__(self, ours: lab.ClassicGNN, features: int, classes: int) -> None:
+        super().__init__()
+        parts = lab.GCNb(depth=2, self_weight=True, batch_norm=True)
+        widths = [features] + [ours.hidden] * (ours.depth - 1)
+        self.layers = nn.ModuleList(Convolution(width, ours.hidden, parts) for width in widths)
+        self.rate, self.output = ours.dropout, nn.Linear(ours.hidden, classes)
+
+    def forward(self, x: Tensor, *edges: Tensor) -> Tensor:
+        for layer in self.layers:
+            x = F.dropout(layer(x, *edges).relu_(), self.rate, self.training)
+        return self.output(x)
+
+    def paired_weights(self, ours: lab.ClassicGNN) -> Pairs:
+        for theirs, layer in zip(self.layers, ours.layers, strict=True):
+            yield from ((theirs.conv.lin.weight, layer.weight.T), (theirs.conv.bias, layer.bias))
+            yield from zip(theirs.norm.parameters(), layer.norm.parameters(), strict=True)
+            yield theirs.own.weight, (layer.residual + (0 if layer.root is None else layer.root)).T
+        yield from paired_linear_weights(self.output, ours.output)
+
+
 class Appnp(nn.Module):
     def __init__(self, ours: lab.APPNP, features: int, classes: int) -> None:
         super().__init__()
@@ -192,6 +215,7 @@ PEERS = {
     lab.GCNb: Stack,
     lab.GraphSAGE: Stack,
     lab.JKNet: Stack,
+    lab.ClassicGNN: Classic,
     lab.APPNP: Appnp,
     lab.GCNII: Gcnii,
     lab.GAT: Gat,
@@ -214,12 +238,13 @@ class Inputs:
     ) -> None:
         entries, features = graph.adjacency.T.tocsr().tocoo(), graph.features
         self.layout, self.nodes = layout, graph.num_nodes
-        self.mean, self.attends = isinstance(ours, lab.GraphSAGE), isinstance(ours, lab.GAT)
+        self.mean = isinstance(ours, lab.GraphSAGE) or getattr(ours, "conv", "") == "sage"
+        self.attends = isinstance(ours, lab.GAT)
         self.directed = isinstance(ours, lab.DirGNN)
         # Sorted by receiver, which is the order that a CSR matrix needs.
         self.index = torch.stack([torch.as_tensor(entries.col), torch.as_tensor(entries.row)])
         self.index = self.index.long().to(device)
-        loops = 0 if self.mean or self.directed else self.nodes
+        loops = 0 if isinstance(ours, lab.GraphSAGE | lab.DirGNN) else self.nodes
         self.loops = torch.arange(loops, device=device).repeat(2, 1)
         if layout == "cached":
             self.index = sort_edge_index(torch.cat([self.index, self.loops], 1), sort_by_row=False)
@@ -276,6 +301,15 @@ def pyg_model(graph: lab.Graph, ours: lab.Backbone, layout: str) -> nn.Module:
         if layout in ("cached", "sorted") and isinstance(layer, pyg.MessagePassing):
             layer.propagate = cached_product
     return model
+
+
+def with_weights_of(wrapped: lab.PyGModel, twin: lab.GCNb, graph: lab.Graph) -> lab.PyGModel:
+    """A built copy of PyG's own `GCN`, with the weights of our built model."""
+    wrapped = copy.deepcopy(wrapped)
+    wrapped.build(graph.num_features, graph.num_classes)
+    for conv, layer in zip(wrapped.network.convs, [*twin.layers, twin.output], strict=True):
+        conv.load_state_dict({"lin.weight": layer.weight.T, "bias": layer.bias})
+    return wrapped
 
 
 def pyg_scores(

@@ -4,17 +4,19 @@ import os
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import pytest
+import scipy.sparse as sp
 import torch
 
 import dropedge_lab as lab
-from benchmarks import epoch, gpu
+from benchmarks import dense, epoch, gpu
 from benchmarks.cases import Case
 from benchmarks.dgl_process import DglProcess
-from benchmarks.peer import pyg_epoch, pyg_scores
+from benchmarks.peer import pyg_epoch, pyg_scores, with_weights_of
 from dropedge_lab.training.trainer import class_scores
 from tests.graphs import CPU, assert_close, directed_graph, small_graph
 
@@ -32,6 +34,7 @@ def built(kind, **options):
 
 NORMALISED = partial(lab.GCNb, self_weight=True, batch_norm=True)
 KINDS = [lab.GCNb, lab.GraphSAGE, NORMALISED, lab.JKNet, lab.APPNP, lab.GCNII, lab.GAT]
+KINDS += [lab.ClassicGNN, partial(lab.ClassicGNN, conv="sage")]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -57,11 +60,13 @@ def test_pygs_dirgnn_gives_our_scores_and_learns(layout):
 @pytest.mark.skipif("DGL_PYTHON" not in os.environ, reason="DGL_PYTHON names no Python with DGL")
 def test_each_layout_of_dgl_gives_our_scores_and_learns():
     with closing(DglProcess(os.environ["DGL_PYTHON"])) as dgl:
-        for ours in map(built, KINDS):
-            dgl.load(GRAPH, ours, 0.5)
+        directed = directed_graph(sparse=True), built(lab.DirGNN, alpha=0.3, unit_rows=True)
+        directed[0].adjacency.data[:] = 1
+        for graph, ours in [directed, *((GRAPH, built(kind)) for kind in KINDS)]:
+            dgl.load(graph, ours, 0.5)
             for form in (("scaled", True), ("weighted", False)):
                 step, scores = dgl.prepare(*form)
-                assert_close(scores, class_scores(GRAPH, ours, "aug_norm", CPU))
+                assert_close(scores, class_scores(graph, ours, "aug_norm", CPU))
                 first, *_, last = (step()[1] for _ in range(20))
                 assert last < first
 
@@ -73,18 +78,34 @@ def test_a_peer_that_computes_something_else_is_not_timed():
 
 
 def test_the_lead_is_over_the_faster_peer_and_the_mean_is_of_the_headline(monkeypatch, capsys):
-    peers = iter([(3.0, 2.0), (8.0, 9.0), (70.0, 50.0)])
+    sides = "Ours", "PyG", "DGL", "Dense"
+    peers = iter([(3.0, 2.0), (8.0, 9.0), (70.0, 32.0)])
     monkeypatch.setattr(epoch, "HEADLINE", names := list(epoch.ON_A_CPU)[:2])
     monkeypatch.setattr(
         epoch,
         "time_case",
         lambda *_: {
-            s: (t, "") for s, t in zip(["Ours", "PyG", "DGL"], [1.0, *next(peers)], strict=True)
+            side: (took, "") for side, took in zip(sides, [1.0, *next(peers), 0.5], strict=True)
         },
     )
-    epoch.run([*names, "tolokers GAT-2"], dgl=object(), budget=0, compiled=False)
+    epoch.run(dict.fromkeys([*names, "other"], TINY), dgl=object(), budget=0, compiled=False)
     rows = capsys.readouterr().out.splitlines()[3:]
-    assert [float(row.split("|")[-2]) for row in rows] == [2, 8, 4, 50]
+    assert [float(row.split("|")[-3]) for row in rows] == [2, 8, 4, 32, 8]
+    assert [float(row.split("|")[-2]) for row in rows] == [4, 16, 8, 64, 16]
+
+
+def test_the_dense_products_are_those_of_both_passes_and_of_validation():
+    n, classes = GRAPH.num_nodes, GRAPH.num_classes
+    # The features are sparse enough that the first layer has none.
+    graph = replace(GRAPH, features=sp.eye_array(n, format="csr", dtype="float32"))
+    shapes = dense.product_shapes(graph, lab.GCNb(depth=2, hidden=32))
+    assert shapes == {(n, 32, classes): 2, (n, classes, 32): 1, (32, n, classes): 1}
+
+
+def test_pygs_own_gcn_gives_the_scores_of_its_twin():
+    graph, twin = small_graph(), built(lab.GCNb)
+    wrapped = with_weights_of(lab.PyGModel("GCN", depth=3, hidden=32), twin, graph)
+    assert_close(*(class_scores(graph, model, "aug_norm", CPU) for model in (wrapped, twin)))
 
 
 @pytest.mark.slow
@@ -92,7 +113,7 @@ def test_the_epoch_benchmark_runs_without_dgl(monkeypatch, capsys):
     monkeypatch.setitem(epoch.ON_A_CPU, "tiny", TINY)
     epoch.main(["--cases", "tiny", "--seconds", "0"])
     printed = capsys.readouterr().out
-    assert "over PyG alone" in printed and printed.splitlines()[-1].count("|") == 5
+    assert "over PyG alone" in printed and printed.splitlines()[-1].count("|") == 7
 
 
 @pytest.mark.parametrize("kind", [lab.GCNII, lab.APPNP, lab.JKNet, lab.GAT])
