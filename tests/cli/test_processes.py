@@ -11,6 +11,7 @@ import pytest
 
 from dropedge_lab.lab.runs.reload import load_run
 from dropedge_lab.lab.storage.ledger import Store
+from dropedge_lab.lab.sweep.driver import Driver
 from tests.lab.harness import (
     COMPOSER,
     SCRIPT,
@@ -88,6 +89,13 @@ def test_ctrl_c_says_how_to_go_on_and_nothing_is_done_twice(uninterrupted, sweep
     planned(store, *SWEEP).run()
     assert len(diary()) - epochs == (TRAININGS - done) * EPOCHS
     assert_whole(store, uninterrupted)
+
+
+def test_a_training_that_ends_as_the_sweep_is_stopped_is_kept(store, monkeypatch):
+    monkeypatch.setattr(Driver, "_record", lambda *_: signal.default_int_handler(2, None))
+    with pytest.raises(KeyboardInterrupt):
+        planned(store, *SWEEP, "workers=1").run()
+    assert recorded(store) >= 1
 
 
 def test_no_worker_outlives_its_driver_even_mid_trial(sweep, diary, store):

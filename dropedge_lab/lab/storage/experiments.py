@@ -14,7 +14,7 @@ from dropedge_lab.remarks import say
 if TYPE_CHECKING:
     from dropedge_lab.lab.storage.tracking import Tracker
 
-_SECONDS_TO_CONNECT, _SECONDS_TO_ANSWER = 3, 10
+_SECONDS_TO_ANSWER = 5
 
 
 def open_tracker(destination: Destination) -> "Tracker":
@@ -65,7 +65,7 @@ def _check_answers(server: str) -> None:
     import requests
 
     try:
-        requests.head(f"{server}/health", timeout=(_SECONDS_TO_CONNECT, _SECONDS_TO_ANSWER))
+        requests.head(f"{server}/health", timeout=_SECONDS_TO_ANSWER)
     except requests.exceptions.SSLError:
         pass  # Something answered, and the client may have the certificates that it takes.
     except requests.RequestException:
