@@ -15,7 +15,7 @@ COMMANDS = {
     "diagnose": ("Measure over-smoothing", "run=best"),
     "figure": ("Draw a figure, or list them", "small_cora output=figures/"),
     "reproduce": ("Rerun the results page's sweeps", "dry_run=true"),
-    "export": ("Zip an experiment anonymously", "output=supplement.zip"),
+    "export": ("Zip an anonymous supplement", "output=supplement.zip"),
     "clean": ("Remove unused weights", "dry_run=true"),
     "ui": ("Open the dashboard", "port=5001"),
 }
@@ -54,6 +54,7 @@ _UNCOMPOSED = {
         Setting("spreadsheet", "false", "predict: make the file safe to open in a spreadsheet"),
         Setting("extrapolate", "false", "predict: accept columns far from those of training"),
         Setting("records", "", "report: exported files to read in place of the store"),
+        Setting("data", "false", "export: include your own graph's files"),
         Setting("confirm", "false", "clean: remove without asking"),
         Setting("port", "", "ui: by default the first free one from 5000"),
     ],
