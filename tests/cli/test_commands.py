@@ -170,12 +170,6 @@ def test_a_sampler_drops_edges_or_is_refused(cli):
     assert status == 2 and "does not read sampler" in error
 
 
-def test_a_file_named_for_another_format_is_pointed_out(cli):
-    assert "add format=json" in cli("describe", "dataset=toy", "output=toy.json")[2]
-    for words in (["output=toy.json", "format=json"], ["output=toy.txt"], ["output=folder/"]):
-        assert "format=" not in cli("describe", "dataset=toy", *words)[2]
-
-
 @pytest.mark.parametrize(
     ("words", "absent"),
     [

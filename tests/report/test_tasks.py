@@ -172,7 +172,7 @@ def test_runs_chosen_by_r2_are_scored_again_by_an_error():
     assert "(here ±10" in text
     assert "the test nodes" in text
     assert re.search(
-        r"Validation \(%\) Test \(RMSE\).* 7\d\.\d 4\d\d",
+        r"Validation Test \(%\) \(RMSE\) .* 7\d\.\d 4\d\d",
         words(items, metric="rmse", table="params"),
     )
 

@@ -151,7 +151,7 @@ def _of_scores(sections: Sequence[Section], asked: Comparisons) -> Answer:
         sentence=" ".join(scores),
         support=[f"None was tested against another; that takes {hint}."] * has_rivals,
         cautions=cautions,
-        forests=forests(first),
+        forests=forests(first) if first[1:] or first[0].interval else (),
         in_full=forests(everything) if first != everything else (),
         notes=[_effort(rows)],
     )

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from dropedge_lab.records import NO_METHOD
 from dropedge_lab.report.aggregate.rows import Row
@@ -54,7 +54,8 @@ def findings_of(
     ordered = sorted(found.values(), key=lambda each: [*shown].index(each.place))
     for key in ("model", "place", "depth"):
         if len({getattr(each, key) for each in ordered}) == 1:
-            ordered = [replace(each, **{key: ""}) for each in ordered]
+            blank: dict[str, Any] = {key: ""}
+            ordered = [replace(each, **blank) for each in ordered]
     return ordered
 
 
@@ -113,7 +114,7 @@ def _gain_marks(findings: Sequence[Finding], against: str) -> list[Mark]:
 
 
 def _pool_marks(pools: Sequence[Contrast], against: str) -> list[Mark]:
-    heading = "On average, over every data set, model and depth"
+    heading = "On average, over all that ran"
     return [
         gain_mark(
             each, against, name=each.name, detail=f"mean of {len(each.pairs)}", heading=heading

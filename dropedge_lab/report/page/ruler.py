@@ -6,8 +6,8 @@ from dropedge_lab.report.answer.forest import Forest
 
 # The share of the axis that stays free at each end.
 _PADDING, _MAX_TICKS = 0.04, 6
-# An interval this many times as wide as the upper quartile's runs off the axis, if it would otherwise
-# stretch the axis by more than this.
+# An interval runs off the axis if it is this many times as wide as the upper quartile's, and would
+# stretch the axis by more than this factor.
 _OUTLYING, _STRETCH = 2, 1.5
 
 
