@@ -24,10 +24,12 @@ from dropedge_lab.report import Reporter, Row, report
 from dropedge_lab.report.aggregate.rows import OK, best_by_validation
 from dropedge_lab.report.compare.comparisons import Comparisons, score_interval
 from dropedge_lab.report.compare.sections import Section
+from dropedge_lab.report.formats.markdown import as_markdown
 from dropedge_lab.report.layouts.cells import gain_with_interval
 from dropedge_lab.report.layouts.plots import Plot, score_point
 from dropedge_lab.report.papers import SWEEPS
 from dropedge_lab.report.records_file import read_records
+from dropedge_lab.report.table import Report
 
 ROOT = Path(__file__).parents[1]
 Experiments = Mapping[str, Experiment]
@@ -81,7 +83,10 @@ def _tables(experiments: Experiments, name: str, table: str, start: str = "") ->
         [place for places in kind for place in places]
         for kind in zip(*(experiments[each] for each in name.split(",")), strict=True)
     )
-    text = report(records, plans, table=table, format="markdown")
+    found = Reporter(records, plans).laid_out(table)
+    # The page explains the statistics once, at its top.
+    sources = [note for note in found.notes if note.startswith("Published")]
+    text = as_markdown(Report(found.tables, sources))
     return text[text.index(f"### {start}") :]
 
 
@@ -166,13 +171,19 @@ def recipe(rows: dict[Row, str]) -> str:
 
 
 def screenshot(experiments: Experiments, file: Path) -> None:
-    """The first screen of a report, on the backbones that ran on all three graphs."""
+    """The first screen of a report."""
     name = "does_dropedge_help"
-    models = {"gcn": "GCN", "gcn_b": "GCN-b", "appnp": "APPNP"}
+    models = {
+        "gcn": "GCN",
+        "gcn_b": "GCN-b",
+        "resgcn": "ResGCN",
+        "jknet": "JKNet",
+        "appnp": "APPNP",
+    }
     style = models | {graph: graph.title() for graph in ("cora", "citeseer", "pubmed")}
-    page = report(*experiments[name], format="html", name=name, model=models, style=style)
+    page = report(*experiments[name], format="html", name=name, style=style)
     flags = "headless no-sandbox hide-scrollbars no-first-run disable-background-networking"
-    flags += " disable-component-update window-size=1140,720 force-device-scale-factor=1.5"
+    flags += " disable-component-update window-size=1140,830 force-device-scale-factor=1.5"
     with TemporaryDirectory() as folder:
         Path(folder, "report.html").write_text(page, "utf-8")
         places = f"--user-data-dir={folder}/data", f"--screenshot={file}", f"{folder}/report.html"

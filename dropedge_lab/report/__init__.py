@@ -143,7 +143,7 @@ class Reporter:
         )
         shown = (each.with_models(models) for each in whole if each.dataset in datasets)
         self.sections: list[Section] = [section for section in shown if section.lines]
-        self._laid_out: dict[str, Report] = {}
+        self._reports: dict[str, Report] = {}
 
     @property
     def tables(self) -> list[str]:
@@ -172,7 +172,7 @@ class Reporter:
         check_choice("format", format, FORMATS)
         if format == "html":
             return self._page(table)
-        laid_out = self._report(table)
+        laid_out = self.laid_out(table)
         if table != "params" and format in ("text", "markdown"):
             laid_out = replace(laid_out, advice=[*laid_out.advice, _TRACE])
         renderers: dict[str, Callable[[Report], str]] = {
@@ -197,11 +197,11 @@ class Reporter:
         from dropedge_lab.report.page import as_html
 
         first = table if table == "curve" else self.choose(None, "html")
-        reports = {each: self._report(each) for each in (first, *self.tables) if each != "time"}
+        reports = {each: self.laid_out(each) for each in (first, *self.tables) if each != "time"}
         along = self.curves() if "curve" in reports else []
         return as_html(self._name, self.answers(table), reports, self.sections, along, self._curves)
 
-    def _report(self, table: str) -> Report:
+    def laid_out(self, table: str) -> Report:
         shown = self.sections
         layouts: dict[str, Callable[[], Report]] = {
             "depth": lambda: curve_report(self.curves(table), self._methods, self._baseline),
@@ -213,14 +213,12 @@ class Reporter:
             "methods": lambda: methods_report(shown, self._asked),
             CANDIDATES: lambda: candidates_report(shown, self._methods, self._ensembles),
         }
-        if table not in self._laid_out:
+        if table not in self._reports:
             found, rows = layouts[table](), [row for each in shown for row in each.rows]
             against = (self._asked if table == "methods" else self._methods).reference_name
             tables = [with_legend(each, rows, against) for each in found.tables]
-            self._laid_out[table] = replace(
-                found, tables=tables, notes=[*self._notes, *found.notes]
-            )
-        return self._laid_out[table]
+            self._reports[table] = replace(found, tables=tables, notes=[*self._notes, *found.notes])
+        return self._reports[table]
 
     @cached_property
     def _along(self) -> str:

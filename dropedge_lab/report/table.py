@@ -8,21 +8,11 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from dropedge_lab.report.aggregate.rows import Row
-
 _SPARE_SPACE = re.compile(r" (?=[±→↑↓≈])|(?<=[±→]) |(?<=\d,) (?=[-+])")
 
 
-class Result(str):
-    """A result's text. `row` has the runs behind it."""
-
-    row: Row | None
-    bold: bool
-
-    def __new__(cls, text: str, row: Row | None = None, bold: bool = False) -> "Result":
-        cell = super().__new__(cls, text)
-        cell.row, cell.bold = row, bold
-        return cell
+class Bold(str):
+    """A text to print in bold."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +97,7 @@ class Table:
         """Remove the spaces inside results such as `86.4 ± 0.3` and `[-0.1, +0.7]`."""
 
         def tighten(row: Sequence[str]) -> list[str]:
-            results = (Result(_SPARE_SPACE.sub("", c), bold=is_bold(c)) for c in row[self.labels :])
+            results = (type(text)(_SPARE_SPACE.sub("", text)) for text in row[self.labels :])
             return [*row[: self.labels], *results]
 
         groups = [replace(group, rows=list(map(tighten, group.rows))) for group in self.groups]
@@ -161,7 +151,7 @@ class Report:
 
 
 def is_bold(text: str) -> bool:
-    return isinstance(text, Result) and text.bold
+    return isinstance(text, Bold)
 
 
 def wrap(text: str, width: int, indent: str = "") -> list[str]:

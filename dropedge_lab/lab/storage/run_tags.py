@@ -113,6 +113,7 @@ def _record(run: RunSummary) -> Record | None:
         stage=tags["stage"],
         status=FAILED if run.status == "FAILED" else PRUNED if "pruned" in tags else FINISHED,
         reason=tags.get("reason", ""),
+        searched_by=tags.get("search", ""),
         diverged="diverged" in tags,
         val_score=metrics.get("val_score"),
         test_score=metrics.get("test_score"),

@@ -199,11 +199,13 @@ def _condition(style: Style, key: str, value: Any) -> str:
     return text.removeprefix("dataset.")
 
 
-def candidate_name(model: str, depth: int, method: str, axes: Mapping[str, Any]) -> str:
+def candidate_name(
+    model: str, depth: int, method: str, axes: Mapping[str, Any], style: Style = PLAIN
+) -> str:
     """Such as `trees leaves=4` or `gcn_b-2 with dropedge`. Only a network's depth is in layers."""
     short = {key.rpartition(".")[2]: value for key, value in axes.items()}
-    name = PLAIN.labelled(model if model in ESTIMATORS else f"{model}-{depth}", short)
-    return name + f" with {method}" * (method != NO_METHOD)
+    name = style.labelled(style.of(model) + f"-{depth}" * (model not in ESTIMATORS), short)
+    return name + f" with {style.method(method)}" * (method != NO_METHOD)
 
 
 def value_order(value: Any) -> tuple[int, Any]:

@@ -42,8 +42,8 @@ def _table(section: Section, shares: dict[str, float]) -> Table:
         validation = row.reason.partition("%")[0].split()[0] if row.status == DROPPED else ""
         lines.append(
             [
-                candidate_name(row.model, row.depth, NO_METHOD, row.axes),
-                "" if row.is_original else row.method,
+                candidate_name(row.model, row.depth, NO_METHOD, row.axes, row.style),
+                "" if row.is_original else row.method_name,
                 validation if row.val_mean is None else scale.text(row.val_mean),
                 cells.score(row, n),
                 "" if seconds is None else f"{seconds:.1f}",
@@ -70,4 +70,4 @@ def _table(section: Section, shares: dict[str, float]) -> Table:
 
 
 def named(row: Row) -> str:
-    return candidate_name(row.model, row.depth, row.method, row.axes)
+    return candidate_name(row.model, row.depth, row.method, row.axes, row.style)

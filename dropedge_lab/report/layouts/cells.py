@@ -9,7 +9,6 @@ from dropedge_lab.report.aggregate.scale import Scale
 from dropedge_lab.report.compare.comparisons import Contrast
 from dropedge_lab.report.compare.sections import Line, Section
 from dropedge_lab.report.published import Figure
-from dropedge_lab.report.table import Result
 
 NO_SUCH_DEPTH, COLLAPSED = "–", "†"
 
@@ -54,7 +53,7 @@ def score(row: Row | None, n: int, *, with_depth: bool = False) -> str:
     text = spread(row.test_mean, row.test_std, row.scale.text) + (
         COLLAPSED if row.collapsed else ""
     )
-    return Result(text + f" ({row.depth})" * with_depth + count(row.n, n) + mishaps([row]), row)
+    return text + f" ({row.depth})" * with_depth + count(row.n, n) + mishaps([row])
 
 
 def mishaps(rows: Sequence[Row]) -> str:

@@ -14,7 +14,7 @@ from dropedge_lab.report.compare.sections import Line, Section
 from dropedge_lab.report.layouts import captions, cells
 from dropedge_lab.report.layouts.flat import flatten, rows_of
 from dropedge_lab.report.published import published_seconds
-from dropedge_lab.report.table import Group, Report, Result, Table
+from dropedge_lab.report.table import Group, Report, Table
 
 _WEIGHTS, _PEAK, _PREPARING, _TRAINING = "Parameters", "Peak (MiB)", "Preparing (s)", "Training (s)"
 _EPOCHS, _PACE, _PUBLISHED = "Epochs", "ms/epoch", "Published (s)"
@@ -95,7 +95,7 @@ def _texts(row: Row, original: Row | None, n: int) -> dict[str, str]:
     spent = "not timed" if row.n else cells.absence(row)
     if (total := mean(seconds)) is not None:
         text = cells.spread(total, deviation(seconds), "{:.2f}".format)
-        spent = Result(text + cells.count(row.n, n), row)
+        spent = text + cells.count(row.n, n)
     return {
         _WEIGHTS: _text(figures["parameters"], ",.0f"),
         _PEAK: _text(figures["peak_bytes"], ",.0f", 2**-20),

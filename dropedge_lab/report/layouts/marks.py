@@ -9,7 +9,7 @@ from dropedge_lab.report.compare.comparisons import Contrast
 from dropedge_lab.report.compare.gain import EQUIVALENT, HELPS, HURTS
 from dropedge_lab.report.layouts import captions
 from dropedge_lab.report.layouts.cells import COLLAPSED, NO_SUCH_DEPTH, verdict
-from dropedge_lab.report.table import Result, Table, is_bold
+from dropedge_lab.report.table import Bold, Table, is_bold
 
 VERDICTS = {HELPS: "↑", HURTS: "↓", EQUIVALENT: "≈"}
 TICKS = {True: "✓", False: "✗"}
@@ -28,11 +28,11 @@ def with_legend(table: Table, rows: Sequence[Row], reference: str) -> Table:
 def _legend(table: Table, rows: Sequence[Row], reference: str) -> Iterator[tuple[str, str]]:
     results = [text for row in table.rows for text in row[table.labels :]]
     if any(map(is_bold, results)):
-        yield Result("Bold", bold=True), "the best mean in its group of rows"
+        yield Bold("Bold"), "the best mean in its group of rows"
     for name, sign in VERDICTS.items():
         if any(text.endswith(sign) for text in results):
             yield sign, f"shown to be {_MEANINGS[name]} {reference}"
-    if any(isinstance(text, Result) and COLLAPSED in text for text in results):
+    if any(COLLAPSED in text for text in results):
         answer = captions.trivial_answer([row for row in rows if row.collapsed], "predicting")
         yield COLLAPSED, f"the mean includes collapsed runs, which did no better than {answer}"
     if NO_SUCH_DEPTH in results:

@@ -16,7 +16,7 @@ from dropedge_lab.report.layouts.marks import mark
 from dropedge_lab.report.layouts.pooled import pooled_table, pools_in
 from dropedge_lab.report.layouts.row_names import RowNames
 from dropedge_lab.report.layouts.verdicts import explained
-from dropedge_lab.report.table import Group, Report, Result, Table
+from dropedge_lab.report.table import Bold, Group, Report, Table
 
 _RULES = {
     FAIR: "each row is tuned separately on each data set",
@@ -157,12 +157,12 @@ def _lines(
         text = cells.score(row, n, with_depth=with_depth) if row else absent
         if row is None or not row.test_scores:
             return text
-        return Result(text + mark(comparisons.at_best.get(row)), row, bold=row in bold)
+        return (Bold if row in bold else str)(text + mark(comparisons.at_best.get(row)))
 
     for each in ranking.contenders:
-        rank = Result(f"{averages[each]:.2f}", bold=each in leaders) if each in averages else ""
+        rank = f"{averages[each]:.2f}" if each in averages else ""
         scores = [result(each.rows.get(section), NOT_RUN) for section in sections]
-        yield [*names.of(ranking, each, {}), *scores, rank]
+        yield [*names.of(ranking, each, {}), *scores, Bold(rank) if each in leaders else rank]
         others: dict[Any, tuple[dict[str, Any], dict[Section, Row]]] = {}
         for section, row in each.others:
             more = {"depth": row.depth} | ({"beside": row.beside} if row.beside else {})

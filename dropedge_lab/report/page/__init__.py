@@ -18,7 +18,7 @@ from dropedge_lab.report.layouts import cells, plots
 from dropedge_lab.report.page import panels, tables
 from dropedge_lab.report.page.charts import STYLE, Charts
 from dropedge_lab.report.page.ruler import Ruler
-from dropedge_lab.report.table import Report, printable
+from dropedge_lab.report.table import Report, is_bold, printable
 
 
 # The default comes first, so that a user's matplotlibrc does not change the page.
@@ -56,6 +56,7 @@ def as_html(
         keep_trailing_newline=True,
     )
     charts = Charts(plots.slots_of([*sections, *(curve.section for curve in along)]))
+    environment.tests["bold"] = is_bold
     environment.globals |= {"charts": charts, "Ruler": Ruler, "pieces": tables.pieces}
     return environment.get_template("page.html").render(
         name=name or "Results",

@@ -33,7 +33,7 @@ def test_each_arm_reruns_its_best_validation_trial_on_fresh_seeds(swept):
         reruns = [r for r in records if (r.stage, r.method) == ("confirm", arm)]
         best = max(trial.val_score for trial in trials)
         winners = {trial.settings["train.lr"] for trial in trials if trial.val_score == best}
-        assert len(trials) == 4
+        assert [trial.searched_by for trial in trials] == ["random"] * 4
         assert sorted(rerun.seed for rerun in reruns) == [0, 1]
         assert not {trial.seed for trial in trials} & {0, 1}
         assert all(rerun.settings["train.lr"] in winners for rerun in reruns)
