@@ -129,7 +129,8 @@ class Network:
                     weight = share * self.state[f"layers.{index}.from_{side}"]
                     h = h + edges.spread(x @ weight, way)
             outputs.append(x := F.normalize(self.drop(h.relu_())))
-        return self.linear("output", reduce(lambda best, h: best + (h - best).relu_(), outputs))
+        larger = (lambda best, h: best + (h - best).relu_()) if self.training else torch.maximum
+        return self.linear("output", reduce(larger, outputs))
 
     def JKNet(self, x: Tensor, edges: Edges) -> Tensor:
         outputs = []

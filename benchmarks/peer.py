@@ -184,7 +184,8 @@ class DirGnn(nn.Module):
             x = F.normalize(F.dropout(layer(x, unread).relu_(), self.rate, self.training))
             outputs.append(x)
         # The maximum. PyG's JumpingKnowledge, `amax` and `maximum` all have slower gradients.
-        return self.output(reduce(lambda best, h: best + (h - best).relu_(), outputs))
+        larger = (lambda best, h: best + (h - best).relu_()) if self.training else torch.maximum
+        return self.output(reduce(larger, outputs))
 
     def paired_weights(self, ours: lab.DirGNN) -> Pairs:
         for theirs, layer in zip(self.layers, ours.layers, strict=True):

@@ -100,8 +100,6 @@ class ClassicGNN(Backbone):
         self.pre_linear = check_flag("model.pre_linear", pre_linear)
         if conv != "gcn":
             vars(self)["normalization"] = NORMALIZATIONS["aug_rwalk"]
-        if conv == "gat":  # Attention needs every row of the matrix.
-            vars(self)["reads_neighbours_only"] = False
 
     def build(self, features: int, classes: int) -> None:
         self.input: nn.Module = nn.Identity()

@@ -104,6 +104,9 @@ class DirGNN(Backbone):
             outputs.append(x)
         if isinstance(self.output, DirectedConv):
             return observed(self.output(x, adjacency, NO_ACTIVATION), self.output.main_weight)
-        # The gradient of `torch.maximum` would take over a third of the epoch.
-        highest = reduce(lambda best, h: best + (h - best).relu_(), outputs)
-        return observed(self.output(highest), self.output)
+        return observed(self.output(reduce(_larger, outputs)), self.output)
+
+
+def _larger(best: Tensor, h: Tensor) -> Tensor:
+    # The gradient of `maximum` would take over a third of the epoch.
+    return best + (h - best).relu_() if h.requires_grad else best.maximum(h)

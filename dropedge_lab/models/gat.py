@@ -55,6 +55,7 @@ class GAT(Backbone):
     sparse_input = True
     # Attention uses only where A + I is non-zero, so any normalisation with self-loops would do.
     normalization = NORMALIZATIONS["aug_rwalk"]
+    reads_neighbours_only = True
     cuda_graph_safe = True
 
     def __init__(self, *, depth: int, hidden: int = 64, dropout: float = 0.6, heads: int = 8):

@@ -16,7 +16,7 @@ def attend(
 ) -> Tensor:
     """outᵢ = Σⱼ dropout(softmaxⱼ(leaky_relu(receiver·zᵢ + sender·zⱼ)))·zⱼ, where matrix[i, j] ≠ 0.
 
-    z and the result are N×heads×width; receiver and sender are heads×width. No row may be empty.
+    z and the result are N×heads×width; receiver and sender are heads×width. An empty row gives 0.
     """
     if matrix.shape != (len(z), len(z)):
         raise ValueError(f"Expected {matrix.shape[1]} rows; got shape {tuple(z.shape)}.")
@@ -35,7 +35,7 @@ def attend(
         sums = dropped_sums(matrix, weights, z)
     else:
         sums = _sums(z, row, weights[..., None] * _rows(z, column))
-    return sums / totals[..., None]
+    return sums / totals.where(totals > 0, 1)[..., None]
 
 
 # Indexing adds in a fixed order on a GPU, and `index_select` and `index_add` do on a CPU.

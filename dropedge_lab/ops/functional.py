@@ -16,6 +16,9 @@ from dropedge_lab.ops.messages import dropped_product
 from dropedge_lab.ops.plain import NO_ACTIVATION, Activation, Features
 from dropedge_lab.ops.sparse import SparseMatrix
 
+# Below this share of the rows, taking them out costs less than multiplying the others.
+_FEW_ROWS = 0.5
+
 
 def _path(tensor: Tensor) -> ModuleType:
     return fused if uses_kernels(tensor) else plain
@@ -118,13 +121,17 @@ def _convolve_on_kernels(
 ) -> Tensor:
     """`convolve` of dense features, in whichever order is cheapest for these shapes."""
     (inputs, outputs), wanted = weight.shape, matrix.wanted
-    if wanted is not None and max(8 * len(wanted), len(matrix.values)) < 2 * len(x):
+    if wanted is not None and (
+        len(wanted) < _FEW_ROWS * len(x)
+        if inputs <= outputs
+        else max(8 * len(wanted), len(matrix.values)) < 2 * len(x)
+    ):
         # Few rows are read, so multiply only those by the weights.
-        rows = _gather_first(matrix.without_other_rows, x, x[wanted], weight, self_weight)
+        rows = _gather_first(matrix.without_other_rows, x, weight, self_weight, wanted)
         return x.new_zeros(len(x), outputs).index_copy_(0, wanted, linear(*rows, bias, activation))
     if not x.requires_grad and 2 * inputs <= outputs:
         # The backward pass then propagates nothing on the wide side.
-        return linear(*_gather_first(matrix, x, x, weight, self_weight), bias, activation)
+        return linear(*_gather_first(matrix, x, weight, self_weight), bias, activation)
     if self_weight is not None and 2 * outputs <= min(inputs, HALF_TILE):
         # One product takes both weights at the cost of one.
         return _convolve_parts(matrix, [x], weight, self_weight, bias, activation)
@@ -132,11 +139,16 @@ def _convolve_on_kernels(
 
 
 def _gather_first(
-    matrix: SparseMatrix, x: Tensor, own: Tensor, weight: Tensor, self_weight: Tensor | None
+    matrix: SparseMatrix,
+    x: Tensor,
+    weight: Tensor,
+    self_weight: Tensor | None,
+    rows: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """Two matrices whose product is matrix · x · weight + own · self_weight."""
+    """Two matrices whose product is matrix · x · weight + x[rows] · self_weight."""
     if self_weight is None:
         return propagate(matrix, x), weight
+    own = x if rows is None else x.index_select(0, rows)
     return torch.cat([propagate(matrix, x), own], 1), torch.cat([weight, self_weight])
 
 

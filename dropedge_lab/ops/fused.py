@@ -3,6 +3,7 @@
 Each saves one activation, usually its input, and at most one bit for each output.
 """
 
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,19 @@ from dropedge_lab.ops.plain import Activation
 from dropedge_lab.ops.sparse import SparseMatrix
 
 Gradients = tuple[Tensor | None, ...]
+_only_weights = ContextVar("only_weights", default=False)
+
+
+def backward_to_weights(loss: Tensor) -> None:
+    """`loss.backward()`, where no hook reads an activation's gradient.
+
+    A layer then leaves out the part of its input's gradient that a ReLU is about to stop.
+    """
+    token = _only_weights.set(True)
+    try:
+        loss.backward()
+    finally:
+        _only_weights.reset(token)
 
 
 def _gradients(ctx: Any, *arrays: Array | None) -> Gradients:
@@ -78,16 +92,19 @@ class _Propagate(Function):
 class _Project(Function):
     @staticmethod
     def forward(ctx: Any, weight: Tensor, features: SparseMatrix) -> Tensor:
-        ctx.features, current = features, as_array(weight)
+        ctx.features, ctx.is_constant, current = features, False, as_array(weight)
         for place, (earlier, product) in enumerate(features.last_products):
             if np.array_equal(earlier, current):
                 del features.last_products[place]
+                ctx.is_constant = True
                 return torch.from_numpy(product)
         return torch.from_numpy(launch.sparse_product(features.row_arrays, current))
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> Gradients:
+        if ctx.is_constant:
+            return _gradients(ctx, launch.banded_product(ctx.features, as_array(gradient)))
         return _gradients(ctx, launch.transposed_product(ctx.features, as_array(gradient), 1))
 
 
@@ -95,6 +112,8 @@ class _Layer(Function):
     @staticmethod
     def forward(ctx: Any, *arguments: Any) -> Tensor:
         ctx.matrix, ctx.gate = arguments[-2:]
+        # The node that made x is the `ctx` of an operation here, if it has a gate.
+        ctx.follows_relu = getattr(arguments[0].grad_fn, "gate", OPEN).settings[0]
         ctx.save_for_backward(*arguments[:3])
         return _layer(*arguments)
 
@@ -102,7 +121,8 @@ class _Layer(Function):
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> Gradients:
         x, weight, self_weight = map(as_array, ctx.saved_tensors)
-        given = ctx.gate, as_array(gradient), ctx.needs_input_grad[0]
+        skips_zeros = ctx.follows_relu and _only_weights.get()
+        given = ctx.gate, as_array(gradient), ctx.needs_input_grad[0], skips_zeros
         return _gradients(ctx, *launch.layer_gradients(ctx.matrix, x, weight, self_weight, *given))
 
 

@@ -20,6 +20,8 @@ _NO_SUMS = np.empty((0, 0, 0), np.float32)
 # With more entries a row than this, masking the gradient in a pass of its own is cheaper than
 # masking it each time that it is gathered.
 _LONG_ROWS = 8
+# The width, and the share of non-zeros, at which it pays to multiply before propagating.
+_SKIPS_FROM, _SKIPS_BELOW = (64, 0.33) if HAS_AVX512 else (32, 0.6)
 _line_start = compiled(blocks.line_start.py_func)
 
 
@@ -95,6 +97,17 @@ def transposed_product(matrix: SparseMatrix, dense: Array, scale: float) -> Arra
     return np.float32(scale) * total(sums)
 
 
+def banded_product(matrix: SparseMatrix, dense: Array) -> Array:
+    """matrixᵀ · dense, for a matrix that is used often enough to be cut into `bands`."""
+    if not matrix.bands:
+        return transposed_product(matrix, dense, 1)
+    out, one = empty(matrix.shape[1], dense.shape[1]), np.float32(1)
+    for place, band in enumerate(matrix.bands):
+        earlier = out if place else ABSENT
+        layers.sparse_product(kernel_threads(), out, *band, dense, one, earlier, ABSENT, *OPEN)
+    return out
+
+
 def layer(
     matrix: SparseMatrix | None,
     x: Array,
@@ -118,11 +131,11 @@ def _multiplies_first(entries: int, x: Array, weight: Array) -> bool:
     if inputs != outputs:
         return outputs < inputs
     # Summing neighbours fills in the zeros that a product could skip. Keeping them costs a pass
-    # over memory, which pays only where products are slow.
-    if HAS_AVX512 or inputs < 32 or entries < 2 * len(x):
+    # over memory, which pays sooner where products are slow.
+    if inputs < _SKIPS_FROM or entries < 2 * len(x):
         return False
     sample = x[:: len(x) // 16 + 1]
-    return int(np.count_nonzero(sample != 0)) < 0.6 * sample.size
+    return int(np.count_nonzero(sample != 0)) < _SKIPS_BELOW * sample.size
 
 
 def layer_gradients(
@@ -133,15 +146,19 @@ def layer_gradients(
     gate: Gate,
     gradient: Array,
     of_x: bool,
+    skips_zeros: bool = False,
 ) -> tuple[Array, ...]:
-    """The gradients of x (if `of_x`), weight, self_weight and bias."""
+    """The gradients of x (if `of_x`), weight, self_weight and bias.
+
+    skips_zeros: nothing reads the gradient of x where x is zero.
+    """
     d_x = empty(*x.shape) if of_x else ABSENT
     d_weight, d_bias = partial_sums(*weight.shape), partial_sums(1, weight.shape[1])
     d_self = _NO_SUMS if self_weight is ABSENT else partial_sums(*weight.shape)
     sparse, sums = _IDENTITY if matrix is None else matrix.column_arrays, d_bias
     if gate is not OPEN and len(sparse[1]) > _LONG_ROWS * len(x):
         (gradient, d_bias[0]), gate, sums = pass_gradient(gradient, gate), OPEN, _NO_SUMS
-    given = x, weight, self_weight, gradient, gate.mask, gate.settings[2]
+    given = x, weight, self_weight, gradient, gate.mask, gate.settings[2], skips_zeros
     layers.layer_gradients(len(d_weight), d_x, d_weight, d_self, sums, *sparse, *given)
     return d_x, total(d_weight), ABSENT if d_self is _NO_SUMS else total(d_self), total(d_bias)[0]
 

@@ -14,6 +14,8 @@ from torch import Tensor
 from dropedge_lab.ops.device import gpu_kernels
 
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
+# The rows in a band, and the fewest entries that its columns should have on average.
+_BAND_ROWS, _BAND_ENTRIES = 1024, 24
 
 
 class Csr(NamedTuple):
@@ -118,6 +120,22 @@ class SparseMatrix:
     @cached_property
     def column_arrays(self) -> Arrays:
         return self.columns.numpy()
+
+    @cached_property
+    def bands(self) -> list[Arrays]:
+        """Parts that sum to the transpose, and each read few enough rows to keep them in cache.
+
+        There are none if a part's rows would be too short to gain by that.
+        """
+        (rows, columns), (indptr, indices, values) = self.shape, self.row_arrays
+        count = -(-rows // _BAND_ROWS)
+        if count < 2 or len(values) < _BAND_ENTRIES * count * columns:
+            return []
+        shifts = np.repeat(np.arange(rows) // _BAND_ROWS * columns, np.diff(indptr))
+        apart = sp.csr_array((values, indices + shifts, indptr), (rows, count * columns)).tocsc()
+        starts, sources = apart.indptr.astype(np.int32), apart.indices.astype(np.int32)
+        firsts = range(0, count * columns, columns)
+        return [(starts[first : first + columns + 1], sources, apart.data) for first in firsts]
 
     @cached_property
     def transposed(self) -> "SparseMatrix":

@@ -19,6 +19,7 @@ from dropedge_lab.models.inputs import (
     for_validation,
 )
 from dropedge_lab.ops.adjacency import Adjacency
+from dropedge_lab.ops.fused import backward_to_weights
 from dropedge_lab.ops.normalization import NORMALIZATIONS
 from dropedge_lab.ops.plain import Features
 from dropedge_lab.training.draws import Draws
@@ -77,6 +78,7 @@ class Trainer(Learner):
         self._sample = Draws(inputs.edges, chosen, inputs.undropped, droppers, generator, products)
         replayed = device.type == "cuda" and is_replayable(model, settings)
         self._replay = Replay(generator) if replayed else None
+        self._backward = Tensor.backward if model.runs_user_code else backward_to_weights
         self._pickers = methods_of(model, "examples")
         self._live = list(model.state_dict().values())
         self._kept = [tensor.clone() for tensor in self._live]
@@ -138,7 +140,7 @@ class Trainer(Learner):
             steps = smoothed(steps, self._smoothing, self._task)
         for loss in steps:
             if loss.requires_grad:
-                loss.backward()
+                self._backward(loss)
                 self._optimizer.step()
             losses.append(loss.detach())
         return torch.stack(losses).mean()

@@ -49,6 +49,15 @@ def test_the_kernels_match_the_dense_formula_on_dropout_s_own_draw(heads, width,
     assert_same_gradients(out, oracle(matrix, *twins, kept), pairs, 1e-4)
 
 
+def test_empty_rows_and_rows_with_no_gradient_add_nothing(path):
+    matrix, pairs = pattern(2), leaves((NODES, 2, 9), (2, 9), (2, 9))
+    ours, twins = zip(*pairs, strict=True)
+    read = torch.rand(NODES, 2, 9) < 0.05
+    assert_same_gradients(
+        attend(matrix, *ours, 0) * read, oracle(matrix, *twins) * read, pairs, 1e-4
+    )
+
+
 def test_scores_far_apart_neither_overflow_nor_vanish(path):
     matrix, pairs = pattern(0), leaves((NODES, 2, 3), (2, 3), (2, 3))
     ours, twins = zip(*pairs, strict=True)

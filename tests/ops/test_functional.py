@@ -11,7 +11,7 @@ import torch
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from dropedge_lab.ops import functional, launch
+from dropedge_lab.ops import functional, fused, launch
 from dropedge_lab.ops.device import plain_path, tuned_cpu
 from dropedge_lab.ops.plain import Activation
 from dropedge_lab.ops.sparse import SparseMatrix
@@ -83,6 +83,46 @@ def test_convolve_and_linear_match_the_dense_formula(
     check()
     with plain_path():
         check()
+
+
+@pytest.mark.parametrize("own", [False, True])
+@pytest.mark.parametrize(("inputs", "outputs", "threads"), [(64, 64, 1), (131, 209, 3), (70, 7, 1)])
+def test_skipping_what_a_relu_stops_changes_no_weight_s_gradient(own, inputs, outputs, threads):
+    torch.set_num_threads(threads)
+    (matrix, dense), sparsely = random_sparse(150, 150), Activation(True, 0.1)
+    h, w, w_self = leaves((150, inputs), (inputs, outputs), (inputs, outputs))
+    # The first block of rows is too full for any skipping.
+    for each in h:
+        each.data[:64].abs_()
+        each.data[64:] -= 1
+    x, arrived, pull = functional.activate(h[0], sparsely), [], torch.randn(150, outputs)
+    x.register_hook(arrived.append)
+    out = functional.convolve(matrix, x, w[0], w_self[0] if own else None, None, RELU)
+    fused.backward_to_weights((out * pull).sum())
+    twin = through(h[1], x, sparsely)
+    ((dense @ twin @ w[1] + own * twin @ w_self[1]).relu() * pull).sum().backward()
+    for ours, expected in [h, w, *[w_self] * own]:
+        assert_close(ours.grad, expected.grad)
+    assert arrived[0][64:][x[64:] == 0].any() == (outputs == 7)
+
+
+def test_other_zeros_and_other_backward_passes_get_their_whole_gradient():
+    h, w = leaves((70, 64), (64, 64), density=0.2)
+    fused.backward_to_weights(functional.linear(1 * h[0], w[0]).sum())
+    x = functional.activate(h[0], RELU)
+    (of_x,) = torch.autograd.grad(functional.linear(x, w[0]).sum(), x)
+    for found in (h[0].grad, of_x):
+        assert_close(found, w[1].sum(1).expand(70, 64))
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_tall_constant_features_get_their_gradient_band_by_band(threads):
+    torch.set_num_threads(threads)
+    (features, x), (w,) = random_sparse(2100, 70), leaves((70, 131))
+    with torch.no_grad():
+        fused.project(features, w[0])
+    assert_same_gradients(fused.project(features, w[0]), x @ w[1], [w])
+    assert len(vars(features)["bands"]) == 3
 
 
 @pytest.mark.parametrize("activation", [Activation(), Activation(True, 0.3)])

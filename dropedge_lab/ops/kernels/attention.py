@@ -106,12 +106,22 @@ def _attend_rows(
         _sum_row(out, row, senders, scratch, z, times(_all(draw[0][2]), inverse))
 
 
+@inlined
+def _is_zero(matrix: Any, row: int) -> bool:
+    column = 0
+    while column < matrix.shape[1] and not simd.nonzero_lanes(read(matrix, row, column)):
+        column += HALF_TILE
+    return bool(column >= matrix.shape[1])
+
+
 @inner
 def _add_gradients(
     d_z: Any, d_ends: Any, rows: Any, scratch: Any, csr: Any, saved: Any, gradient: Any, draw: Any
 ) -> None:
     (indptr, indices, _), (z, ends, softmax) = csr, saved
     for row in rows:
+        if _is_zero(gradient, row):  # As in a last layer, for a node that does not train.
+            continue
         senders, inverse = indices[indptr[row] : indptr[row + 1]], read(softmax, row, _SECOND)
         _raise_scores(scratch, row, csr, ends, read(softmax, row, 0), draw)
         _spread_row(d_z, row, senders, scratch, z, gradient, times(_all(draw[0][2]), inverse))

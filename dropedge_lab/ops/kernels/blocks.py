@@ -125,7 +125,7 @@ def _multiply_marked(
 
 
 @_by_panels(64 if simd.HAS_AVX512 else 16, _NARROW)
-def _multiply_all(zero: Any, column: int, out: Any, left: Any, right: Any, add: bool) -> None:
+def multiply_all(zero: Any, column: int, out: Any, left: Any, right: Any, add: bool) -> None:
     """out (+)= left · right, six rows at a time, so that each load of `right` is used six times."""
     last = len(out) - 1
     for a in range(0, len(out), 6):
@@ -152,7 +152,7 @@ def _multiply_all(zero: Any, column: int, out: Any, left: Any, right: Any, add: 
 
 @allocating
 def new_marks(width: int) -> np.ndarray:
-    """Scratch space for `multiply` and `add_gram` on a left block of this width."""
+    """Scratch space for `multiply` and `mark_columns` on a left block of this width."""
     words = (width + 63) // 64
     return np.empty((words, 64 * words), np.int64)
 
@@ -167,6 +167,13 @@ def line_start(memory: Any) -> int:
 def new_matrix(rows: int, columns: int) -> np.ndarray:
     memory = np.empty(rows * columns + LANES, np.float32)
     return memory[line_start(memory) :][: rows * columns].reshape((rows, columns))
+
+
+@inner
+def clear(out: Any) -> None:
+    for row in range(len(out)):
+        for column in range(0, out.shape[1], LANES):
+            store(out, row, column, simd.zeros(LANES))
 
 
 @allocating
@@ -208,7 +215,7 @@ def _worth_skipping(left: Any, outputs: int) -> bool:
 def multiply(out: Any, left: Any, right: Any, marks: Any, add: bool) -> None:
     """out (+)= left · right, skipping the zeros that ReLU and dropout left in `left`."""
     if not _worth_skipping(left, out.shape[1]):
-        _multiply_all(out, left, right, add)
+        multiply_all(out, left, right, add)
         return
     for word in range((left.shape[1] + 63) // 64):
         for row in range(len(left)):
@@ -232,17 +239,46 @@ def _transpose_bits(words: Any) -> None:
 
 
 @inner
-def add_gram(out: Any, left: Any, right: Any, marks: Any) -> None:
-    """out += leftᵀ · right, skipping the zeros of `left`."""
-    if not _worth_skipping(left, out.shape[1]):
-        _multiply_all(out, left.T, right, ADD)
-        return
+def mark_columns(marks: Any, left: Any, outputs: int) -> bool:
+    """Note each column's non-zeros in marks[0], if they are few enough to skip the rest."""
+    if not _worth_skipping(left, outputs):
+        return False
     for word in range((left.shape[1] + 63) // 64):
         square = marks[0, 64 * word : 64 * word + 64]
         for row in range(BLOCK):
             square[row] = _mark_row(left, row, word) if row < len(left) else 0
         _transpose_bits(square)
-    _multiply_marked(out, left.T, right, marks, ADD)
+    return True
+
+
+@_by_panels(_WIDE if simd.HAS_AVX512 else _MEDIUM)
+def _add_marked_gradients(
+    zero: Any, column: int, out: Any, d_x: Any, x: Any, weight: Any, gradient: Any, marks: Any
+) -> None:
+    for term in range(np.uint64(len(out))):
+        total, own = load(zero, out, term, column), load(zero, weight, term, column)
+        bits = marks[0, term]
+        while bits:
+            row = np.uint64(simd.lowest_bit(bits))
+            tile = load(zero, gradient, row, column)
+            total = fma(x[row, term], tile, total)
+            if len(d_x):
+                d_x[row, term] += simd.dot(own, tile)
+            bits &= bits - 1
+        store(out, term, column, total)
+
+
+@inlined
+def add_gradients(out: Any, d_x: Any, x: Any, weight: Any, gradient: Any, marks: Any) -> None:
+    """out += xᵀ · gradient, and d_x += gradient · weightᵀ at the non-zeros of x alone.
+
+    An empty d_x is not wanted. With empty `marks` from `mark_columns`, no zero is skipped, and d_x
+    must be empty.
+    """
+    if len(marks):
+        _add_marked_gradients(out, d_x, x, weight, gradient, marks)
+    else:
+        multiply_all(out, x.T, gradient, ADD)
 
 
 @_by_panels(_MEDIUM)

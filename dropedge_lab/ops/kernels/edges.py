@@ -8,20 +8,26 @@ from numba import njit
 from dropedge_lab.ops.compiling import compiled
 from dropedge_lab.ops.kernels.blocks import allocating
 
+_DRAWS_AT_ONCE = 512
+
 
 @compiled
 def choose(chosen: Any, count: Any, seed: Any) -> None:
     """Mark exactly `count` items, every subset being equally likely (selection sampling)."""
-    state = seed
-    for item in range(len(chosen)):
-        # SplitMix64.
-        state += np.uint64(0x9E3779B97F4A7C15)
-        bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        uniform = np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(12)) * 2.0**-52
-        take = np.int64(uniform * (len(chosen) - item)) < count
-        chosen[item] = take
-        count -= take
+    draws = np.empty(_DRAWS_AT_ONCE, np.int64)
+    for first in range(0, len(chosen), _DRAWS_AT_ONCE):
+        size = min(_DRAWS_AT_ONCE, len(chosen) - first)
+        # SplitMix64, in a loop of its own, which can use vectors.
+        for place in range(size):
+            state = seed + np.uint64(first + place + 1) * np.uint64(0x9E3779B97F4A7C15)
+            bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+            bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+            uniform = np.int64((bits ^ (bits >> np.uint64(31))) >> np.uint64(12)) * 2.0**-52
+            draws[place] = np.int64(uniform * (len(chosen) - first - place))
+        for place in range(size):
+            take = draws[place] < count
+            chosen[np.uint64(first + place)] = take
+            count -= take
 
 
 @compiled

@@ -104,16 +104,18 @@ def layer_gradients(
     gradient: Any,
     mask: Any,
     scale: Any,
+    skips_zeros: bool,
 ) -> None:
     """The gradients of `layer` of x, given the transposed sparse matrix.
 
     An empty d_x or d_bias is not wanted. A mask needs a d_bias.
+    skips_zeros: d_x may be left at zero where x is.
     """
     if done_on_threads(part, parts, this_call()):
         return
     outputs = weight.shape[1]
-    turned, self_turned = blocks.transposed(weight), blocks.transposed(self_weight)
-    marks = blocks.new_marks(max(x.shape[1], outputs))
+    turned = self_turned = weight[:0]
+    marks = blocks.new_marks(x.shape[1])
     scratch, csr = blocks.new_matrix(2 * BLOCK, outputs), (indptr, indices, values)
     for first in share(part, parts, len(x)):
         inputs, own = x[first : first + BLOCK], gradient[first : first + BLOCK]
@@ -125,13 +127,18 @@ def layer_gradients(
             blocks.gather_masked(gathered, first, csr, gradient, mask, scale)
         elif len(indptr):
             blocks.gather(gathered, first, csr, gradient, scale, x[:0])
-        blocks.add_gram(d_weight[part], inputs, gathered, marks)
-        if len(d_x):
-            blocks.multiply(d_x[first : first + BLOCK], gathered, turned, marks, REPLACE)
+        marked = marks if blocks.mark_columns(marks, inputs, outputs) else marks[:0]
+        whole, at_marks = d_x[first : first + BLOCK], d_x[:0]
+        if skips_zeros and len(marked):
+            whole, at_marks = at_marks, whole
+            blocks.clear(at_marks)
+        if len(whole) and not len(turned):
+            turned, self_turned = blocks.transposed(weight), blocks.transposed(self_weight)
+        blocks.add_gradients(d_weight[part], at_marks, inputs, weight, gathered, marked)
+        blocks.multiply_all(whole, gathered, turned, REPLACE)
         if len(self_weight):
-            blocks.add_gram(d_self_weight[part], inputs, own, marks)
-        if len(self_weight) and len(d_x):
-            blocks.multiply(d_x[first : first + BLOCK], own, self_turned, marks, ADD)
+            blocks.add_gradients(d_self_weight[part], at_marks, inputs, self_weight, own, marked)
+            blocks.multiply_all(whole, own, self_turned, ADD)
 
 
 @kernel

@@ -165,6 +165,25 @@ def fma(_: Any, factor: Any, tile: Any, total: Any) -> Any:
     return _emits(tile, (factor if isinstance(factor, Tile) else types.float32, tile, tile), emit)
 
 
+@intrinsic
+def dot(_: Any, first: Any, second: Any) -> Any:
+    """The sum of the products of two tiles' lanes."""
+
+    def emit(builder: Any, left: Any, right: Any) -> Any:
+        def halves(vector: Any) -> list[Any]:
+            kind = ir.VectorType(_INT, half := vector.type.count // 2)
+            lanes = (kind(list(range(start, start + half))) for start in (0, half))
+            return [builder.shuffle_vector(vector, vector, each) for each in lanes]
+
+        # With these flags, LLVM turns the products and most of the sums into multiply-adds.
+        total = builder.fmul(left, right, flags=["contract", "reassoc"])
+        while total.type.count > 1:
+            total = builder.fadd(*halves(total), flags=["contract", "reassoc"])
+        return builder.extract_element(total, _INT(0))
+
+    return _emits(types.float32, (first, second), emit)
+
+
 def _mask_address(builder: Any, mask: Any, row: Any, column: Any, lanes: int) -> Any:
     """Where a tile's bits lie in a uint16 matrix that has one bit for each value."""
     word = builder.udiv(column, column.type(LANES))
