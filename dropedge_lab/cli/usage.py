@@ -50,6 +50,7 @@ _UNCOMPOSED = {
         Setting("method", "none", "a regulariser; a+b joins two, and method.* sets their arguments")
     ],
     "Of one command": [
+        Setting("stop_after", "", "train: end after this many epochs of the schedule"),
         Setting("run", "best", "predict, diagnose: the best run by validation, or a run's id"),
         Setting("spreadsheet", "false", "predict: make the file safe to open in a spreadsheet"),
         Setting("extrapolate", "false", "predict: accept columns far from those of training"),

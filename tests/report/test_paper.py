@@ -39,7 +39,7 @@ def test_a_style_gives_the_names_and_the_order(style):
     assert [line[:2] for line in found] == [[a, b] for a in ("GCNII", "GCN") for b in methods]
 
 
-@pytest.mark.parametrize("name", TABLES.keys() - {"candidates", "params"})
+@pytest.mark.parametrize("name", sorted(TABLES.keys() - {"candidates", "params"}))
 def test_no_table_shows_a_typed_name_that_the_style_replaces(style, name):
     text = show(SWEEP, table=name, style=style)
     assert not re.findall(r"\b(?:gcn_b|gcnii|cora|minesweeper|mine|none|Original)\b", text)
