@@ -1,5 +1,6 @@
 """Compiling with Numba: on first use, once for all processes, and off a run's clock."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -62,6 +63,10 @@ def compiled(function: Any) -> Any:
             with suppress(OSError):  # Without the lock, the worst case is work done twice.
                 lock = Path(kernel.stats.cache_path, f"{kernel.announced_as}.lock")
                 stack.enter_context(FileLock(lock))
+            # Numba makes so many objects that collecting them takes a tenth of its time.
+            if gc.isenabled():
+                gc.disable()
+                stack.callback(gc.enable)
             return load_or_compile(signature)
 
     kernel.compile = in_turn

@@ -27,6 +27,8 @@ allocating = njit(**_INNER)
 # Callers hold the arrays, so these need no reference counts either.
 inner = njit(_nrt=False, **_INNER)
 inlined = njit(_nrt=False, forceinline=True, **_INNER)
+# A function that only chooses among large ones would compile them all again.
+_pasted = njit(inline="always")
 
 
 def _by_panels(widest: int, narrowest: int = LANES) -> Callable[[Any], Any]:
@@ -125,7 +127,7 @@ def _multiply_marked(
 
 
 @_by_panels(64 if simd.HAS_AVX512 else 16, _NARROW)
-def multiply_all(zero: Any, column: int, out: Any, left: Any, right: Any, add: bool) -> None:
+def _multiply_all(zero: Any, column: int, out: Any, left: Any, right: Any, add: bool) -> None:
     """out (+)= left · right, six rows at a time, so that each load of `right` is used six times."""
     last = len(out) - 1
     for a in range(0, len(out), 6):
@@ -148,6 +150,12 @@ def multiply_all(zero: Any, column: int, out: Any, left: Any, right: Any, add: b
         store(out, d, column, sum_d)
         store(out, e, column, sum_e)
         store(out, f, column, sum_f)
+
+
+@_pasted
+def multiply_all(out: Any, left: Any, right: Any, add: bool) -> None:
+    # With a step, a matrix and a transpose have one type, and so share their compiled code.
+    _multiply_all(out, left[::1, ::1], right, add)
 
 
 @allocating
@@ -211,7 +219,7 @@ def _worth_skipping(left: Any, outputs: int) -> bool:
     return count < sampled * (0.45 if outputs >= 128 else 0.35)
 
 
-@inner
+@_pasted
 def multiply(out: Any, left: Any, right: Any, marks: Any, add: bool) -> None:
     """out (+)= left · right, skipping the zeros that ReLU and dropout left in `left`."""
     if not _worth_skipping(left, out.shape[1]):
@@ -268,7 +276,7 @@ def _add_marked_gradients(
         store(out, term, column, total)
 
 
-@inlined
+@_pasted
 def add_gradients(out: Any, d_x: Any, x: Any, weight: Any, gradient: Any, marks: Any) -> None:
     """out += xᵀ · gradient, and d_x += gradient · weightᵀ at the non-zeros of x alone.
 

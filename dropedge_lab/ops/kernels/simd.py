@@ -71,6 +71,10 @@ def _locate(builder: Any, matrix: Any, row: Any, column: Any, vector: Any) -> tu
     return builder.bitcast(address, vector.as_pointer()), builder.sub(width, column)
 
 
+def _is_whole(builder: Any, left: Any, lanes: int) -> Any:
+    return builder.icmp_signed(">=", left, left.type(lanes))
+
+
 def _inside(builder: Any, left: Any, lanes: int) -> Any:
     limit = _splat(builder, builder.trunc(left, _INT), lanes)
     return builder.icmp_signed("<", _lane_numbers(lanes), limit)
@@ -99,19 +103,19 @@ def load(_: Any, like: Any, matrix: Any, row: Any, column: Any) -> Any:
         address, left = _locate(builder, array, i, j, tile.type)
         if like.lanes > LANES:
             return builder.load(address, align=4)
-        slot, lanes = cgutils.alloca_once(builder, tile.type), like.lanes
-        with builder.if_else(builder.icmp_signed(">=", left, left.type(lanes))) as (whole, part):
+
+        def partly() -> Any:
+            given = address, _INT(4), _inside(builder, left, like.lanes), tile.type(None)
+            return _call(builder, f"llvm.masked.load.v{like.lanes}f32.p0", tile.type, *given)
+
+        if HAS_AVX512:  # Only there does a mask cost nothing.
+            return partly()
+        slot = cgutils.alloca_once(builder, tile.type)
+        with builder.if_else(_is_whole(builder, left, like.lanes)) as (whole, part):
             with whole:
                 builder.store(builder.load(address, align=4), slot)
             with part:
-                given = (
-                    address,
-                    _INT(4),
-                    _inside(builder, left, lanes),
-                    ir.Constant(tile.type, None),
-                )
-                name = f"llvm.masked.load.v{lanes}f32.p0"
-                builder.store(_call(builder, name, tile.type, *given), slot)
+                builder.store(partly(), slot)
         return builder.load(slot)
 
     arguments = like, matrix, types.int64, types.int64
@@ -124,15 +128,21 @@ def store(_: Any, matrix: Any, row: Any, column: Any, tile: Any) -> Any:
 
     def emit(builder: Any, array: Any, i: Any, j: Any, value: Any) -> None:
         address, left = _locate(builder, array, i, j, value.type)
-        if (lanes := tile.lanes) > LANES:
+
+        def partly() -> None:
+            given = value, address, _INT(4), _inside(builder, left, tile.lanes)
+            _call(builder, f"llvm.masked.store.v{tile.lanes}f32.p0", ir.VoidType(), *given)
+
+        if tile.lanes > LANES:
             builder.store(value, address, align=4)
-            return
-        with builder.if_else(builder.icmp_signed(">=", left, left.type(lanes))) as (whole, part):
-            with whole:
-                builder.store(value, address, align=4)
-            with part:
-                given = value, address, _INT(4), _inside(builder, left, lanes)
-                _call(builder, f"llvm.masked.store.v{lanes}f32.p0", ir.VoidType(), *given)
+        elif HAS_AVX512:
+            partly()
+        else:
+            with builder.if_else(_is_whole(builder, left, tile.lanes)) as (whole, part):
+                with whole:
+                    builder.store(value, address, align=4)
+                with part:
+                    partly()
 
     arguments = matrix, types.int64, types.int64, tile
     return _emits(types.void, arguments, emit) if _is_float_matrix(matrix) else None
