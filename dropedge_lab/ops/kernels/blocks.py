@@ -265,6 +265,9 @@ def _add_marked_gradients(
 ) -> None:
     for term in range(np.uint64(len(out))):
         total, own = load(zero, out, term, column), load(zero, weight, term, column)
+        if not column:  # Between them, the terms fetch the next block.
+            simd.prefetch(simd.zeros(BLOCK), x, BLOCK, BLOCK * np.int64(term))
+            simd.prefetch(simd.zeros(BLOCK), d_x if len(d_x) else x, BLOCK, BLOCK * np.int64(term))
         bits = marks[0, term]
         while bits:
             row = np.uint64(simd.lowest_bit(bits))
