@@ -36,7 +36,7 @@ MOMENTS = [
     ("INSERT OR IGNORE INTO outbox VALUES", 3),  # Halfway through writing a record.
     ("ALTER TABLE", 5),  # Creating MLflow's database.
     ("REPLACE INTO runs", 4),  # MLflow has a run whose id the ledger lacks.
-    ("INSERT INTO params", 1),  # A run is RUNNING and empty.
+    ("INSERT OR REPLACE INTO params", 1),  # Halfway through writing a run.
     ("UPDATE outbox SET sent = 1", 2),  # Delivered, and not yet noted.
 ]
 
@@ -65,7 +65,10 @@ def assert_whole(store, uninterrupted):
     assert load_run(COMPOSER, "best", {"store": str(store)}).model()
 
 
-def test_kills_at_the_worst_moments_lose_nothing(uninterrupted, sweep, diary, tmp_path):
+def test_kills_at_the_worst_moments_lose_nothing(
+    uninterrupted, sweep, diary, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))  # It has no blank database to copy.
     store = tmp_path / "new"
     for statement, use in MOMENTS:
         driver = sweep(store, "workers=2", script=[*KILLER, statement, use])

@@ -1,4 +1,4 @@
-"""One training. MLflow is imported only once it has ended."""
+"""One training, recorded once it has ended."""
 
 import shlex
 import sys

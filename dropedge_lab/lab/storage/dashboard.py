@@ -49,7 +49,7 @@ def dashboard_command(destination: Destination, port: int) -> tuple[list[str], d
     """The command and environment of a server on loopback, with no job runner."""
     command = [sys.executable, "-m", "mlflow", "server", "--workers", "1"]
     command += ["--host", HOST, "--port", str(port), "--no-serve-artifacts"]
-    command += ["--default-artifact-root", (destination.store.folder / "artifacts").as_uri()]
+    command += ["--default-artifact-root", destination.store.artifacts]
     command += ["--uvicorn-opts", "--log-level warning"]
     environment = os.environ | {
         "MLFLOW_BACKEND_STORE_URI": destination.uri,

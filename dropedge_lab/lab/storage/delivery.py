@@ -3,11 +3,11 @@
 import time
 from collections import deque
 
-from dropedge_lab.lab.storage import dashboard
+from dropedge_lab.lab.storage import dashboard, direct
 from dropedge_lab.lab.storage.entry import Address, Entry
 from dropedge_lab.lab.storage.mlflow_client import Connection, Experiment, MlflowError, Run
 from dropedge_lab.lab.storage.mlflow_sql import WRITTEN_TAG
-from dropedge_lab.lab.storage.run_tags import KEY_TAG, STATE_TAG, as_unicode
+from dropedge_lab.lab.storage.run_tags import KEY_TAG, STATE_TAG, as_unicode, first_tags
 from dropedge_lab.lab.storage.sweep_pages import SweepPages
 from dropedge_lab.remarks import say
 
@@ -139,8 +139,7 @@ class Delivery:
             client.rename_experiment(deleted.experiment_id, retired)
             client.delete_experiment(deleted.experiment_id)
             say(f"The experiment {name} was deleted, so this is a new one; the old is {retired!r}.")
-        in_store = (self._store.folder / "artifacts").as_uri()
-        artifacts = None if self._destination.is_server else in_store
+        artifacts = None if self._destination.is_server else self._store.artifacts
         try:
             created = client.create_experiment(name, artifacts, dashboard.experiment_tags())
             return client.get_experiment(created)
@@ -150,6 +149,8 @@ class Delivery:
             raise
 
     def _send(self, address: Address, entry: Entry) -> None:
+        if not self._destination.remote and direct.add_run(self._store, address, entry):
+            return
         write = self._pages.write if STATE_TAG in entry.tags else self._connection.log
         write(self._run(address, entry), entry)
 
@@ -167,9 +168,7 @@ class Delivery:
             run = next(self._connection.runs(experiment_id, filter_string=query), None)
         if run is None:
             self._store.outbox.set_run_id(address, entry.run, "")
-            tags = {KEY_TAG: entry.run, "mlflow.source.name": "dropedge-lab"}
-            if parent := self._store.outbox.run_id(address, entry.parent):
-                tags["sweep"] = parent
+            tags = first_tags(entry.run, self._store.outbox.run_id(address, entry.parent))
             started = int(entry.started * 1000)
             run = self._client.create_run(experiment_id, started, tags, as_unicode(entry.name))
         self._store.outbox.set_run_id(address, entry.run, run.info.run_id)

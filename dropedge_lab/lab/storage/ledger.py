@@ -35,6 +35,7 @@ class Store:
         self.folder = Path(folder).expanduser().resolve()
         self.ledger_file = self.folder / "ledger.db"
         self.mlflow_file = self.folder / "mlflow.db"
+        self.artifacts = (self.folder / "artifacts").as_uri()
         if self.ledger_file.is_file() and is_damaged(self.ledger_file):
             self._set_damaged_aside()
         self.database = self._in_todays_format(Database(self.ledger_file))

@@ -10,7 +10,8 @@ from typing import Any
 import sqlalchemy
 
 from dropedge_lab.errors import DropEdgeLabError
-from dropedge_lab.lab.storage.damage import is_damaged, set_aside
+from dropedge_lab.lab.storage.blank_database import copy_blank, is_sound, keep_blank
+from dropedge_lab.lab.storage.damage import set_aside
 from dropedge_lab.lab.storage.database import StoreError
 from dropedge_lab.lab.storage.destination import Destination, sqlite_uri
 from dropedge_lab.lab.storage.entry import Address, Entry
@@ -132,38 +133,34 @@ class Connection:
         ]
 
     def _prepare_own_database(self) -> None:
-        folder, database = self._store.folder, self._store.mlflow_file
-
-        def is_sound() -> bool:
-            return database.exists() and bool(database.stat().st_size) and not is_damaged(database)
-
-        if not is_sound():
+        database = self._store.mlflow_file
+        if not is_sound(database):
             with self._store.lock():
-                if not is_sound():
+                if not is_sound(database):
                     self._create_own_database()
         if os.access(database, os.W_OK):
-            follow_move(database, (folder / "artifacts").as_uri())
+            follow_move(database, self._store.artifacts)
         # This process may have had the same runs open in the folder that they were copied from.
         _artifact_repos_cache.clear()
 
     def _create_own_database(self) -> None:
         folder, database = self._store.folder, self._store.mlflow_file
         fate = f"damaged, and is now {set_aside(database)}" if database.exists() else "missing"
-        addresses = self._store.outbox.addresses(self.destination.target)
-        if fate != "missing" or any(
-            self._store.outbox.latest_run_ids(each, 1) for each in addresses
-        ):
+        if fate != "missing" or self._store.outbox.has_runs(self.destination.target):
             say(
                 f"{database} was {fate}. Rebuilding it from the ledger: the runs get new ids, "
                 "and what was renamed, deleted or noted in the dashboard is lost."
             )
-        # Half a migration would never open again, so it gets its name only when whole.
+        for address in self._store.outbox.addresses(self.destination.target):
+            self._store.outbox.resend(address)
         for stale in folder.glob("creating-*.db*"):
             stale.unlink()
+        if copy_blank(self._store):
+            return
+        # Half a migration would never open again, so it gets its name only when whole.
         draft = folder / f"creating-{uuid.uuid4().hex}.db"
         MlflowClient(sqlite_uri(draft))
-        for address in addresses:
-            self._store.outbox.resend(address)
+        keep_blank(draft)
         draft.replace(database)
 
     def _refuse_to_migrate(self) -> None:

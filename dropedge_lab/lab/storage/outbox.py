@@ -128,6 +128,9 @@ class Outbox:
         query = f"SELECT run_id FROM runs WHERE {_AT_ADDRESS} AND run_id != '' ORDER BY rowid DESC"
         return [run_id for (run_id,) in self._database.read(f"{query} LIMIT {most}", *address)]
 
+    def has_runs(self, target: str) -> bool:
+        return any(self.latest_run_ids(each, 1) for each in self.addresses(target))
+
     def set_run_id(self, address: Address, run: str, run_id: str) -> None:
         with self._database.transaction() as ledger:
             ledger.execute("REPLACE INTO runs VALUES (?, ?, ?, ?)", (*address, run, run_id))

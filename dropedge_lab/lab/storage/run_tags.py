@@ -74,6 +74,12 @@ def as_unicode(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
+def first_tags(key: str, sweep_id: str | None) -> dict[str, str]:
+    """Those that a run is created with."""
+    tags = {KEY_TAG: key, "mlflow.source.name": "dropedge-lab"}
+    return tags | ({"sweep": sweep_id} if sweep_id else {})
+
+
 def split_long(tags: Mapping[str, str]) -> dict[str, str]:
     """The tags as MLflow can hold them whole."""
     parts = {}

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
+from dropedge_lab.lab.storage import direct
 from dropedge_lab.lab.storage.database import StoreError
 from dropedge_lab.lab.storage.destination import Destination
 from dropedge_lab.lab.storage.entry import Address, Entry
@@ -110,8 +111,9 @@ class MlflowSync:
         """Send all that is left, in this thread."""
         self._stop()
         with self.tolerating():
-            self.tracker.delivery.start_over()
-            self.tracker.deliver()
+            if self._tracker or not direct.deliver(self._destination):
+                self.tracker.delivery.start_over()
+                self.tracker.deliver()
 
     @property
     def tracker(self) -> "Tracker":
