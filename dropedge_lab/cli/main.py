@@ -3,6 +3,8 @@
 A command's module is imported only when it runs, so that `--help` answers at once.
 """
 
+import atexit
+import gc
 import io
 import os
 import re
@@ -14,7 +16,8 @@ from importlib import import_module
 from dropedge_lab import __version__
 from dropedge_lab.cli.usage import COMMANDS, help_text
 from dropedge_lab.errors import DropEdgeLabError, InputError, check_choice, exit_message
-from dropedge_lab.lab.config.user_code import fresh_user_code
+from dropedge_lab.lab.config.user_code import fresh_user_code, held_modules
+from dropedge_lab.lab.execution.collector import put_off_collecting
 from dropedge_lab.lab.execution.signals import outlive_standard_error, stopping_as_ctrl_c
 
 # A message may quote a mistyped setting, and that may be a URI with a password or a token.
@@ -43,10 +46,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Users' names need not fit the locale's encoding, and a file's need not be UTF-8.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     outlive_standard_error()
+    if argv is None:
+        put_off_collecting()
     try:
         command, call = _read(words)
         with stopping_as_ctrl_c(), fresh_user_code():
             status: int = import_module(f"dropedge_lab.cli.{command}").run(call)
+            # The exit need not free each object, unless the user's may hold files to be flushed.
+            if argv is None and not held_modules():
+                atexit.register(gc.freeze)
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.

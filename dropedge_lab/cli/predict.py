@@ -17,7 +17,7 @@ from dropedge_lab.cli.output import Output, aligned
 from dropedge_lab.cli.settings import AS_TYPED, read_settings
 from dropedge_lab.datasets.fetch.folders import FOLDER_NAMES, data_folders
 from dropedge_lab.datasets.folds import ALL
-from dropedge_lab.datasets.summary import remarks
+from dropedge_lab.datasets.remarks import remarks
 from dropedge_lab.errors import InputError, check_choice, check_flag
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.runs.prediction import Prediction, is_reader, predict, source_of

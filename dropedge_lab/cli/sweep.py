@@ -32,12 +32,20 @@ def run(call: Call) -> int:
 
 
 def run_sweep(call: Call, file: str | None) -> int:
+    composer, written = Composer.create(call.config_dirs), read_sweep(file) if file else None
+    others = {**written.settings, **written.grid[0]} if written else {}
+    composer.check_spelling(composer.parse(call.arguments), others)
+    return _sweep(composer, file, call.arguments)
+
+
+def _sweep(composer: Composer, file: str | None, arguments: list[str]) -> int:
+    # Imported late, so that a misspelt setting is refused at once.
     from dropedge_lab.cli.report import table_output, write_table
     from dropedge_lab.lab.sweep.reports import planned_table
     from dropedge_lab.lab.sweep.sweeper import multirun
     from dropedge_lab.report import summarize
 
-    sweep = multirun(Composer.create(call.config_dirs), file, call.arguments)
+    sweep = multirun(composer, file, arguments)
     options = sweep.options
     every_cell = file is None or options.format == "json"
     table = planned_table(options, sweep.studies, usual="depth" if every_cell else "best")

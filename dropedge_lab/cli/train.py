@@ -1,5 +1,7 @@
 """`dropedge-lab train`: one training; with `-m`, a grid or a search."""
 
+from typing import Any
+
 from dropedge_lab.cli.main import Call
 from dropedge_lab.cli.output import Output
 from dropedge_lab.cli.settings import refuse
@@ -7,12 +9,7 @@ from dropedge_lab.errors import check_count
 from dropedge_lab.lab.config.arm import check_all_read, usual_table
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.schema import COMPARISONS
-from dropedge_lab.lab.runs.train import train_once
-from dropedge_lab.lab.sweep.cell import Cell
-from dropedge_lab.lab.sweep.ignored import note_ignored, without_ignored
-from dropedge_lab.lab.sweep.imbalance import collapse_warning
 from dropedge_lab.remarks import say
-from dropedge_lab.tasks.metrics import METRICS
 
 _SWEEP_ONLY = "trials seeds repeats protocol search prune vary_split minutes cluster table"
 
@@ -27,8 +24,20 @@ def run(call: Call) -> int:
     if (stop_after := values.pop("stop_after", None)) is not None:
         check_count("stop_after", stop_after)
     refuse(values, [*_SWEEP_ONLY.split(), *COMPARISONS], "applies to sweeps; add -m")
+    return _train(composer, values, Output(composer.config(values), "train"), stop_after)
+
+
+def _train(
+    composer: Composer, values: dict[str, Any], output: Output, stop_after: int | None
+) -> int:
+    # Imported late, so that a misspelt setting is refused at once.
+    from dropedge_lab.lab.runs.train import train_once
+    from dropedge_lab.lab.sweep.cell import Cell
+    from dropedge_lab.lab.sweep.ignored import note_ignored, without_ignored
+    from dropedge_lab.lab.sweep.imbalance import collapse_warning
+    from dropedge_lab.tasks.metrics import METRICS
+
     cell = Cell(composer, values, table=usual_table(values))
-    output = Output(cell.config, "train")
     check_all_read(composer, values, [cell.method])
     note_ignored([without_ignored(cell)])
     if cell.config.dry_run:

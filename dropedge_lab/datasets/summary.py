@@ -11,12 +11,10 @@ from scipy.sparse.csgraph import connected_components
 from dropedge_lab.datasets.assembly.encoding import treatment
 from dropedge_lab.datasets.assembly.features import CATEGORY, DATE, NUMBER, TAGS
 from dropedge_lab.datasets.assembly.tasks import CLASSES, MULTILABEL, REGRESSION
+from dropedge_lab.datasets.remarks import ROLES
 from dropedge_lab.graph import Cleaning, Graph
 
 _Ends = tuple[np.ndarray, ...]
-_ROLES = {role: role for role in ("id", "label", "split", "time", "source", "target")} | {
-    "weight": "edge weight"
-}
 
 
 @dataclass(frozen=True)
@@ -120,25 +118,13 @@ def summarize(graph: Graph) -> Summary:
         types=_types(graph),
         edge_columns=_edge_columns(graph),
         edge_types=_edge_types(graph),
-        roles={role: graph.roles.get(role) for role in _ROLES},
+        roles={role: graph.roles.get(role) for role in ROLES},
         notes=list(graph.notes),
         task=graph.task.name,
         directed=graph.directed,
         both_ways=simple.cleaning.reversed,
         **figures,
     )
-
-
-def roles_text(roles: Mapping[str, str | None]) -> str:
-    """Such as `'paper' is the id, 'topic' is the label`; empty if no column has a role."""
-    named = ((roles.get(role), word) for role, word in _ROLES.items())
-    return ", ".join(f"{column!r} is the {word}" for column, word in named if column)
-
-
-def remarks(graph: Graph) -> list[str]:
-    """What a command says before it uses a graph: its roles and task in one line, and its notes."""
-    roles = roles_text(graph.roles)
-    return [f"{graph.name}: {roles}; the task is {graph.task.name}."] * bool(roles) + [*graph.notes]
 
 
 def _columns(graph: Graph) -> dict[str, str]:

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from dropedge_lab import InputError, from_scipy
-from dropedge_lab.datasets.summary import remarks
+from dropedge_lab.datasets.remarks import remarks
 from tests.datasets.files import read, weights
 
 SIZE = 30

@@ -91,7 +91,7 @@ def in_sweep(
 
 def check_all_read(composer: Composer, given: Mapping[str, Any], names: Collection[str]) -> None:
     """A setting that some of these arms ignore is for the others. If all do, it is refused."""
-    files = [composer.method({"method": name}) for name in names]
+    files = [*map(composer.method_file, names)]
     if given.get("method") is not None and given.get("protocol") == PAPER:
         raise InputError("With method=, every arm is tuned alike; leave out protocol=paper.")
     for key in (key for key in given if given[key] and is_sampler_setting(key)):

@@ -9,6 +9,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from dropedge_lab.errors import InputError
+from dropedge_lab.lab.config.signatures import written_arguments
 from dropedge_lab.lab.config.user_code import Code, adopt, code_of, locate, running_only
 
 _PLAIN = (bool, int, float, str, type(None))
@@ -118,7 +119,7 @@ def component(group: str, name: str, node: Mapping[str, Any], offered: set[str])
 
 def argument_keys(targets: Mapping[str, str]) -> dict[str, tuple[str, str]]:
     """Name methods' arguments: `method.rate`, or `method.a.rate` if both of `a+b` have one."""
-    pairs = [(name, each) for name, target in targets.items() for each in parameters(target)]
+    pairs = [(name, each) for name, target in targets.items() for each in argument_names(target)]
     uses = Counter(argument for _, argument in pairs)
     return {
         f"method.{argument}" if uses[argument] == 1 else f"method.{name}.{argument}": (
@@ -134,6 +135,12 @@ def target_of(group: str, name: str, node: Mapping[str, Any]) -> str:
     if not isinstance(target, str):
         raise InputError(f"{group}/{name}.yaml needs a line `_target_: module.Name`.")
     return target
+
+
+def argument_names(target: str) -> tuple[str, ...]:
+    """One of our own targets is not imported for this, so a misspelt setting is refused at once."""
+    written = written_arguments(target)
+    return tuple(parameters(target)) if written is None else written
 
 
 def parameters(target: str) -> dict[str, Any]:

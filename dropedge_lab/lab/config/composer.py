@@ -16,7 +16,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import ConfigKeyError, MissingMandatoryValue, OmegaConfBaseException
 
 from dropedge_lab.errors import InputError, check_choice
-from dropedge_lab.lab.config.component import parameters, target_of
+from dropedge_lab.lab.config.component import argument_names, target_of
 from dropedge_lab.lab.config.folders import config_loader, shipped, user_folders
 from dropedge_lab.lab.config.method_file import (
     MethodFile,
@@ -24,12 +24,17 @@ from dropedge_lab.lab.config.method_file import (
     method_names,
     read_method,
 )
-from dropedge_lab.lab.config.overrides import LITERAL, Overrides, parse
+from dropedge_lab.lab.config.overrides import LITERAL, Overrides, parse, values_of
 from dropedge_lab.lab.config.schema import COMPONENTS, SETTINGS, Config, format_of
 from dropedge_lab.records import DROPEDGE, NO_METHOD, NOISE_SEED, PERTURBATIONS, with_sampler
 
 # Groups that also take a plain number.
 _NUMERIC = ("depth", "drop_rate")
+# Hydra's settings for itself are dropped unread, and would take most of a composition's time.
+_WITHOUT_HYDRAS_OWN = [
+    f"~hydra/{group}"
+    for group in ("help", "hydra_help", "hydra_logging", "job_logging", "launcher", "output", "env")
+]
 _EXPECTED = {"Integer": "a whole number", "Float": "a number", "bool": "true or false"}
 
 
@@ -42,6 +47,7 @@ class Composer:
         self.groups = {*loader.list_groups("")} - {"hydra"}
         self._composed: dict[tuple[str, ...], tuple[DictConfig, dict[str, str]]] = {}
         self._methods: dict[str, MethodFile] = {}
+        self._options: dict[str, list[str]] = {}
 
     @classmethod
     def create(cls, config_dirs: Sequence[str] = ()) -> "Composer":
@@ -56,7 +62,9 @@ class Composer:
     def options(self, group: str) -> list[str]:
         if group == "method":
             return method_names(self.loader)
-        return self.loader.get_group_options(group) if group in self.groups else []
+        if group in self.groups and group not in self._options:
+            self._options[group] = self.loader.get_group_options(group)
+        return [*self._options.get(group, [])]
 
     def parse(self, arguments: Iterable[str]) -> dict[str, Any]:
         return parse(arguments, self.options)
@@ -76,8 +84,8 @@ class Composer:
         """The arm that these settings ask for, by `method` or by a drop rate and a sampler."""
         parts = self._named_method(values, searched).name.split("+")
         if values.get("drop_rate") == 0 and "drop_rate" not in searched:
-            parts = [part for part in parts if not self._method(part).only_drops]
-        return self._method("+".join(parts) or NO_METHOD)
+            parts = [part for part in parts if not self.method_file(part).only_drops]
+        return self.method_file("+".join(parts) or NO_METHOD)
 
     def preset(self, values: Mapping[str, Any]) -> DictConfig:
         """What the chosen files say, before the method and the other values."""
@@ -95,7 +103,26 @@ class Composer:
     def takers(self, key: str) -> list[str]:
         """The files of its group that have this argument."""
         group = key.partition(".")[0]
-        return [option for option in self.options(group) if self.takes({group: option}, key)]
+        return [option for option in self.options(group) if self._file_takes(group, option, key)]
+
+    def check_spelling(self, values: Mapping[str, Any], others: Mapping[str, Any]) -> None:
+        """Refuse, before a sweep is planned, a name that none of its cells could know.
+
+        others: its settings beside `values`, which tell whose arguments to suggest.
+        """
+        chosen = {key: values_of(each) for key, each in {**others, **values}.items()}
+        for key in (key for key in values if key in self.groups):
+            for name in (name for name in chosen[key] if isinstance(name, str)):
+                self.method_file(name) if key == "method" else self._selection(key, name)
+        first = {key: each[0] for key, each in chosen.items() if key in self.groups}
+        first = {key: name for key, name in first.items() if isinstance(name, str)}
+        for key in (key for key in values if key not in (*SETTINGS, *self.groups)):
+            if key.partition(".")[0] not in (*COMPONENTS, "method"):
+                raise self.unknown(first, key)
+            # The user's classes would all have to be imported, even those that are not used.
+            is_ours = not self.config_dirs and key.startswith(("dataset.", "model."))
+            if is_ours and not (self.takes(first, key) or self.takers(key)):
+                raise self.unknown(first, key)
 
     def unknown(self, values: Mapping[str, Any], key: str) -> InputError:
         """The error for a setting that does not exist, with the nearest that does."""
@@ -165,12 +192,12 @@ class Composer:
         if name is None:
             drops = composed.drop_rate or any(map(is_sampler_setting, (*values, *searched)))
             name = DROPEDGE if drops else NO_METHOD
-        file = self._method(with_sampler(str(name), sampler))
+        file = self.method_file(with_sampler(str(name), sampler))
         if DROPEDGE in str(name).split("+") and not file.drops:
             raise InputError(f"sampler={sampler} and a method have the same name; rename one.")
         return file
 
-    def _method(self, name: str) -> MethodFile:
+    def method_file(self, name: str) -> MethodFile:
         if name not in self._methods:
             self._methods[name] = read_method(self.loader, name)
         return self._methods[name]
@@ -179,15 +206,20 @@ class Composer:
         """Whether Hydra composes this choice. Methods can be joined, so they are read apart."""
         return key in self.groups - {"method"} and (key not in _NUMERIC or isinstance(value, str))
 
+    def _file_takes(self, group: str, option: str, key: str) -> bool:
+        """A shipped file that names its target need not be composed, which is slow."""
+        node = {}
+        if group in COMPONENTS and not self.config_dirs:
+            node = yaml.safe_load((shipped("conf") / group / f"{option}.yaml").read_bytes())
+        if not (target := node.get(group, node).get("_target_")):
+            return self.takes({group: option}, key)
+        return ".".join(key.split(".")[:2]) in _settings_of(group, target)
+
     def _arguments(self, values: Mapping[str, Any], group: str) -> list[str]:
         if group == "method":
             return [*self.method(values).arguments]
         config, choices = self._compose(values)
-        target = target_of(group, choices[group], config[group])
-        # An argument named like a top-level setting is that setting; but a graph has its own name.
-        own = (name for name in parameters(target) if name not in SETTINGS or name == "name")
-        common = [*PERTURBATIONS, NOISE_SEED] * (group == "dataset")
-        return [*(f"{group}.{name}" for name in own), *common]
+        return _settings_of(group, target_of(group, choices[group], config[group]))
 
     def _compose(self, values: Mapping[str, Any]) -> tuple[DictConfig, dict[str, str]]:
         return self._compose_groups({**self._named_method(values).settings, **values})
@@ -211,7 +243,8 @@ class Composer:
 
     def _load(self, overrides: list[str]) -> tuple[DictConfig, dict[str, str]]:
         try:
-            composed = self.loader.load_configuration("config", overrides, RunMode.RUN)
+            trimmed = [*overrides, *_WITHOUT_HYDRAS_OWN]
+            composed = self.loader.load_configuration("config", trimmed, RunMode.RUN)
             choices = {key: name for key, name in composed.hydra.runtime.choices.items() if name}
             with open_dict(composed):
                 del composed["hydra"]
@@ -223,6 +256,13 @@ class Composer:
             cause = " ".join(str(error).split("\n\n")[0].split())
             raise InputError(f"Cannot compose {' '.join(overrides)}: {cause}") from error
         return cast(DictConfig, typed), choices
+
+
+def _settings_of(group: str, target: str) -> list[str]:
+    # An argument named like a top-level setting is that setting; but a graph has its own name.
+    own = (name for name in argument_names(target) if name not in SETTINGS or name == "name")
+    common = [*PERTURBATIONS, NOISE_SEED] * (group == "dataset")
+    return [*(f"{group}.{name}" for name in own), *common]
 
 
 def _explained(error: OmegaConfBaseException) -> InputError:

@@ -13,6 +13,7 @@ from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from dropedge_lab.errors import DropEdgeLabError
+from dropedge_lab.lab.execution.collector import put_off_collecting
 from dropedge_lab.lab.execution.signals import outlive_standard_error
 from dropedge_lab.lab.execution.startup import warm_up
 
@@ -20,6 +21,7 @@ BEGUN = "begun"
 
 
 def serve() -> None:
+    put_off_collecting()
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # Whatever a user's model reads or prints stays out of the pipes, and out of the results.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

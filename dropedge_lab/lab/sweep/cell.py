@@ -13,7 +13,7 @@ from typing import Any
 from dropedge_lab.datasets.assembly.notes import MisreadWarning
 from dropedge_lab.datasets.folds import ALL
 from dropedge_lab.datasets.perturbation import Perturbation
-from dropedge_lab.datasets.summary import remarks
+from dropedge_lab.datasets.remarks import remarks
 from dropedge_lab.errors import InputError, NotApplicableError
 from dropedge_lab.graph import Graph
 from dropedge_lab.lab.config.arm import OFFERED, arm_of

@@ -3,17 +3,19 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
 from dropedge_lab.cache import write_atomically
 from dropedge_lab.errors import InputError, check_choice
 from dropedge_lab.lab.config.schema import COMPARISONS, Options
 from dropedge_lab.lab.storage.definition import digest
-from dropedge_lab.lab.sweep.study import Study
 from dropedge_lab.records import Experiment
 from dropedge_lab.report import FORMATS, Reporter, choose_table, report
 from dropedge_lab.report.compare.groups import GROUPS
+
+if TYPE_CHECKING:
+    from dropedge_lab.lab.sweep.study import Study
 
 Made = TypeVar("Made")
 _LONGEST_FOLDER = 200
@@ -26,7 +28,7 @@ def comparisons(options: Options) -> dict[str, Any]:
     return {key: getattr(options, key) for key in COMPARISONS}
 
 
-def planned_table(options: Options, studies: Iterable[Study], usual: str = "best") -> str:
+def planned_table(options: Options, studies: Iterable["Study"], usual: str = "best") -> str:
     """The table that a sweep ends with. It is tried on the plans, so a mistake costs nothing."""
     plans = [
         replace(plan, axes=plan.axes or study.cell.axes)

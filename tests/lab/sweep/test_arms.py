@@ -204,7 +204,7 @@ def test_a_recipes_drop_rate_serves_only_the_methods_that_drop():
         ("method=pairnorm+pairnorm", "twice"),
         ("method=parnorm", "Did you mean pairnorm"),
         ("method=pairnorm method.scael=2", "Did you mean method.scale"),
-        ("method.scale=2", "goes with method=pairnorm"),
+        ("method.scale=2", "goes with method=laplacian_pe or pairnorm"),
         ("method=choice(none,pairnorm)", "cannot be searched"),
         ("method=none,pairnorm protocol=paper", "leave out protocol"),
     ],
