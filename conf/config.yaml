@@ -65,7 +65,7 @@ download: true  # fetch a built-in graph that is missing
 
 ## Output
 table: null  # methods, best, depth, curve, cost, candidates, params, time or, for report, results
-baseline: null  # in table=best and table=depth, a model to compare the others with
+baseline: null  # in table=best, depth, curve and cost, a model to compare the others with
 reference: null  # in table=methods, the row to test the others against; by default none
 by: null  # in table=methods, the setting that makes the rows; by default method
 along: null  # in table=curve, the setting that makes the columns

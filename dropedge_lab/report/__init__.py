@@ -60,9 +60,9 @@ TABLES = {
     "best": ("baseline",),
     "params": (),
     "time": (),
-    "cost": (),
+    "cost": ("baseline",),
     "methods": ("reference", "by"),
-    "curve": ("along",),
+    "curve": ("along", "baseline"),
     CANDIDATES: (),
 }
 FORMATS = {
@@ -120,6 +120,10 @@ class Reporter:
         rows = [replace(row, style=names) for row in summarize(records, plans)]
         for key in ("dataset", "model", "method"):
             names.check_distinct(key, (getattr(row, key) for row in rows))
+        names.note_misspelt({n for r in rows for n in (r.dataset, r.model, *r.method.split("+"))})
+        # Two tables of one experiment must differ in their labels, if in anything that they show.
+        shapes = (by, baseline, metric, dataset, model)
+        self._shape = " ".join(s if isinstance(s, str) else " ".join(s) for s in shapes if s)
         kept = narrow(rows, dataset=dataset)
         datasets = {row.dataset for row in kept}
         models = {row.model for row in narrow(kept, model=model)}
@@ -130,6 +134,8 @@ class Reporter:
         self._recommend = partial(recommend, rows=rows, margin=margin, places=places)
         rows = rescored(rows, metric, datasets) if metric else rows
         self._notes: list[str] = []
+        if groups == "class" and metric not in (None, "accuracy"):
+            raise InputError(f"One class has no {metric}; groups=class shows each one's recall.")
         if groups:
             # Only the shown data sets need have a task that fits.
             fitting = [row for row in rows if row.dataset in datasets or groups != "class"]
@@ -180,7 +186,9 @@ class Reporter:
             "json": as_json,
             "markdown": as_markdown,
             "csv": as_csv,
-            "latex": partial(as_latex, label=f"{self._name or ''} {self.stem(table)}"),
+            "latex": partial(
+                as_latex, label=f"{self._name or ''} {self.stem(table)} {self._shape}"
+            ),
         }
         return renderers[format](laid_out)
 
@@ -205,11 +213,11 @@ class Reporter:
         shown = self.sections
         layouts: dict[str, Callable[[], Report]] = {
             "depth": lambda: curve_report(self.curves(table), self._methods, self._baseline),
-            "curve": lambda: curve_report(self.curves(table), self._methods, None),
+            "curve": lambda: curve_report(self.curves(table), self._methods, self._baseline),
             "best": lambda: best_report(shown, self._methods, self._baseline),
             "params": lambda: params_report(shown, self._methods),
             "time": lambda: cost_report(shown, self._methods, table),
-            "cost": lambda: cost_report(shown, self._methods, table),
+            "cost": lambda: cost_report(shown, self._methods, table, self._baseline),
             "methods": lambda: methods_report(shown, self._asked),
             CANDIDATES: lambda: candidates_report(shown, self._methods, self._ensembles),
         }

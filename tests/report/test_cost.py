@@ -50,3 +50,8 @@ def test_parameters_and_memory_are_medians():
     (row,) = rows(items, "cost")
     assert (row["parameters"], row["peak_bytes"]) == (23_063, 41 << 20)
     assert re.search(r"Original +23,063 +41 ", show(items, table="cost"))
+
+
+def test_a_model_is_timed_against_a_baseline():
+    _, row = rows(timed(ALONE) + timed(SLOWER, model="net"), "cost", baseline="gcn_b")
+    assert row["seconds_ratio"] == pytest.approx(stats.gmean(SLOWER) / stats.gmean(ALONE))

@@ -107,3 +107,15 @@ def test_values_that_are_no_numbers_are_evenly_spaced():
 def test_a_wrong_request_names_the_fix(options, message):
     with pytest.raises(InputError, match=message):
         show(shares() + method("none", LOW, axes={"k": 1}), **options)
+
+
+def test_a_style_names_the_axis_and_its_values_with_or_without_the_prefix():
+    style = {"label_share": "Labels", f"{SHARE}=0.1": "10%", "label_share=1": "all"}
+    assert lines(shares(), along=SHARE, style=style)["Labels"][:3] == ["10%", "0.5", "all"]
+
+
+def test_a_model_is_tested_against_a_baseline_at_each_value():
+    items = shares() + method("none", HIGH, model="net", axes={SHARE: 0.1})
+    (row,) = (r for r in rows(items, "curve", baseline="gcn_b") if r["model"] == "net")
+    assert row["baseline_diff_mean"] == pytest.approx(0.05)
+    assert lines(items, along=SHARE, baseline="gcn_b")["net"][1].startswith("+5.0")

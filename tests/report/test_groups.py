@@ -13,7 +13,7 @@ from tests.report.test_layouts import LOW
 
 NODES = np.arange(1200)
 LABELS, DEGREE = NODES % 3, NODES // 100 + 1
-HOMOPHILY = np.where(NODES < 7, np.nan, NODES % 5 / 4).astype(np.float32)
+HOMOPHILY = np.where(NODES < 4, np.nan, NODES % 5 / 4).astype(np.float32)
 
 
 def arm(method, chance, labels=LABELS, **fields):
@@ -69,6 +69,11 @@ def test_a_class_is_scored_by_its_recall_whatever_the_metric():
     assert [row["test_mean"] for row in found.values()] == pytest.approx(recalls)
 
 
+def test_a_group_of_a_few_nodes_gets_no_interval():
+    row = mine("homophily")["homophily unknown"]
+    assert (row["group_nodes"], row["diff_low"], row["verdict"]) == (4, None, "no evidence")
+
+
 def test_the_groups_are_one_family_and_are_not_pooled():
     text = " ".join(show([*ALONE, *MINE], groups="degree").split())
     assert "Holm's correction for making 4 comparisons" in text
@@ -92,6 +97,7 @@ def test_a_group_with_no_score_is_left_out_by_name():
     ("items", "options", "message"),
     [
         (runs(LOW), {"groups": "degree"}, "needs the runs' predictions"),
+        (ALONE, {"groups": "class", "metric": "macro_f1"}, "each one's recall"),
         (ALONE, {"groups": "degrees"}, "Did you mean degree"),
         (ALONE, {"groups": "class", "table": "cost"}, "takes no groups"),
     ],

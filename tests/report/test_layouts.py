@@ -94,10 +94,8 @@ def test_an_interval_that_excludes_zero_beside_no_evidence_is_explained(format):
 
 
 def test_a_note_parts_names_that_hold_commas_with_semicolons():
-    items = [i for name in ("a, deep", "b", "c") for i in recipes(LOW, MARGINAL, model=name)]
-    assert "For a, deep + DropEdge at depth 4 on cora; b + DropEdge" in " ".join(
-        show(items).split()
-    )
+    items = [plan(protocol="fair", model=model) for model in ("a, deep", "b")]
+    assert "Not run (a, deep depth 4 DropEdge; b depth 4 DropEdge)" in show(items)
 
 
 @pytest.mark.parametrize("table", ["depth", "best"])

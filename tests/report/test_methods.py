@@ -174,7 +174,10 @@ def test_the_settings_of_a_cell_make_ablations_too(by, changed, reference, names
         ({"by": "model.hiden"}, "Did you mean model.hidden"),
         ({"by": "sampler"}, "No grid varied sampler"),
         ({"by": "depth", "table": "best"}, "use by= with methods"),
-        ({"baseline": "gcn_b", "table": "methods"}, "use baseline= with depth or best"),
+        (
+            {"baseline": "gcn_b", "table": "methods"},
+            "use baseline= with depth or best or cost or curve",
+        ),
     ],
 )
 def test_a_wrong_request_names_the_fix(options, message):

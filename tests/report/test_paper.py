@@ -9,7 +9,7 @@ from dropedge_lab.errors import InputError
 from dropedge_lab.records import Experiment
 from dropedge_lab.report import TABLES
 from dropedge_lab.report.aggregate.merging import check_joinable
-from tests.report.builders import method, methods_sweep, repeated, rows, runs, show, split
+from tests.report.builders import method, methods_sweep, plain, repeated, rows, runs, show, split
 from tests.report.test_formats import compile_latex
 from tests.report.test_layouts import HIGH, LOW
 from tests.report.test_methods import MIDDLE, table
@@ -137,3 +137,33 @@ def test_nine_methods_on_six_graphs_are_one_table_on_a_page_of_two_columns(tmp_p
     log = compile_latex(nine_methods_on_six_graphs(), "methods", tmp_path, "twocolumn")
     assert "Overfull" not in log and "too large" not in log
     assert "continued" not in (tmp_path / "tables.tex").read_text()
+
+
+def test_a_plain_grid_cannot_replace_a_tuned_baseline_in_a_join():
+    tuned = Experiment(*split(method("none", HIGH) + method("mine", HIGH)))
+    check_joinable({"a": tuned, "b": Experiment(*split(method("none", HIGH) + method("x", LOW)))})
+    with pytest.raises(InputError, match="trained gcn_b at depth 4 with method=none on cora"):
+        check_joinable({"a": tuned, "b": Experiment(*split(method("none", LOW, study="plain")))})
+
+
+def test_a_plain_grid_is_one_table_even_if_some_graphs_have_several_splits():
+    items = plain("none", LOW) + plain("a", HIGH)
+    for name in ("none", "a"):
+        items += method(name, LOW, dataset="texas", trials=0)
+    assert table(items)[0][2:] == ["cora", "texas", "Average rank"]
+    assert len(table(items)) == 3
+
+
+def test_labels_differ_with_what_a_table_shows_and_not_with_its_style(style):
+    def labels(**options):
+        return {*re.findall(r"\\label\{(.*)\}", show(SWEEP, format="latex", **options))}
+
+    assert labels().isdisjoint(labels(by="model", reference="gcn_b") | labels(dataset="cora"))
+    assert labels(table="cost") == labels(table="cost", style=style)
+
+
+def test_a_near_miss_in_a_style_gets_a_remark(capsys):
+    show(SWEEP, style={"Cora": "Cora", "pubmed": "Pubmed"})
+    assert (
+        capsys.readouterr().err == "The style names Cora, which is not here. Did you mean cora?\n"
+    )

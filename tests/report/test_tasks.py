@@ -134,7 +134,7 @@ def test_different_targets_are_pooled_as_shares_of_their_trivial_errors():
 def test_the_recommendation_has_the_lowest_error():
     findings = advice(sweep(2e4)).findings
     assert findings["DropEdge helped?"].startswith("Yes: +2000 ")
-    assert "as a fall in RMSE, for gcn_b-4 with dropedge against" in findings["DropEdge helped?"]
+    assert "as a fall in RMSE, for gcn_b-4 with DropEdge against" in findings["DropEdge helped?"]
     assert "oint" not in " ".join(findings.values())
 
 

@@ -15,7 +15,7 @@ from dropedge_lab.lab.storage.recorded import Recorded
 from dropedge_lab.lab.sweep.reports import comparisons, plot_files
 from dropedge_lab.records import Curves
 from dropedge_lab.remarks import say
-from dropedge_lab.report import FORMATS, TABLES, Reporter, choose_table, tables_of
+from dropedge_lab.report import FORMATS, TABLES, Reporter, choose_table, summarize, tables_of
 from dropedge_lab.report.records_file import RECORDS_MEMBER
 
 _NOT_SETTINGS = {"records", "plans", "name", "curves", "places"}
@@ -48,7 +48,9 @@ class Tables:
         swept: each experiment's name, with the table settings that its own commands had.
         given: these win. Each must fit one of the experiments, and the others go without it.
         """
-        views: dict[tuple[str, ...], Typed] = {(name,): own for name, own in swept.items()}
+        views: dict[tuple[str, ...], Typed] = {
+            (name,): {**self._curve(name), **own} for name, own in swept.items()
+        }
         if len(swept) > 1:
             try:
                 views[(*self._recorded.choose(",".join(swept)),)] = {}
@@ -79,6 +81,11 @@ class Tables:
         settings = {k: v for each in exhibits for k, v in each.settings.items() if k != "groups"}
         reporter = self._reporter(tuple(exhibits[0].names), *settings.items())
         return reporter.render("best", "html").encode(errors="backslashreplace")
+
+    def _curve(self, name: str) -> Typed:
+        """An experiment that varies its data is there for that curve."""
+        axes = sorted({axis for row in summarize(*self._read(name)) for axis in row.data})
+        return {"along": axes[0]} if axes else {}
 
     def _tables(self, names: tuple[str, ...], settings: Sequence[Typed]) -> list[str]:
         records, plans = self._read(*names)

@@ -7,6 +7,7 @@ from itertools import combinations
 
 from dropedge_lab.errors import InputError
 from dropedge_lab.records import (
+    CONFIRM,
     ENSEMBLE,
     FINISHED,
     NO_SEARCH,
@@ -83,7 +84,26 @@ def merge(sources: Sequence[Experiment]) -> Experiment:
 
 
 def check_joinable(experiments: Mapping[str, Experiment]) -> None:
-    """Refuse experiments that have a data set's name in common, but not its data and split."""
+    """Refuse experiments that differ in a data set's data or split, or in how they ran one cell."""
+    _check_data(experiments)
+    studies: dict[Hashable, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    examples: dict[Hashable, Record] = {}
+    for name, (records, _) in experiments.items():
+        for record in (each for each in records if each.stage == CONFIRM):
+            studies[_search(record)][name].add(record.first_study)
+            examples[_search(record)] = record
+    for cell, own in studies.items():
+        for first, second in combinations(own, 2):
+            if own[first].isdisjoint(own[second]):
+                run = examples[cell]
+                raise InputError(
+                    f"{first} and {second} cannot be joined: they trained {run.model} at depth "
+                    f"{run.depth} with method={run.method} on {run.dataset} with different "
+                    "settings or searches. Report each alone, or run both from one sweep file."
+                )
+
+
+def _check_data(experiments: Mapping[str, Experiment]) -> None:
     versions: dict[str, dict[str, set[tuple[str, str]]]] = defaultdict(lambda: defaultdict(set))
     for name, (records, _) in experiments.items():
         for record in records:

@@ -3,8 +3,9 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import yaml
 
 from dropedge_lab.errors import InputError
 from dropedge_lab.records import DROPEDGE, NO_METHOD
+from dropedge_lab.remarks import say
 
 _METHODS = {
     NO_METHOD: "Original",
@@ -32,20 +34,20 @@ class Style:
     names: Mapping[str, str] = field(default_factory=dict)
 
     def of(self, name: str) -> str:
-        return self.names.get(name, name)
+        return self._given(name) or name
 
     def method(self, name: str) -> str:
         parts = (self.names.get(part, _METHODS.get(part, part)) for part in name.split("+"))
         return self.names.get(name, "+".join(parts))
 
     def value(self, key: str, value: Any) -> str:
-        text = setting_text(value)
+        text = _short(value)
         is_method = key in ("method", "beside") or text == NO_METHOD
-        return self.names.get(f"{key}={text}", self.method(text) if is_method else self.of(text))
+        return self._given(f"{key}={text}") or (self.method(text) if is_method else self.of(text))
 
     def setting(self, key: str, value: Any) -> str:
         usual = f"{self.of(key)}={self.value(key, value)}"
-        return self.names.get(f"{key}={setting_text(value)}", usual)
+        return self._given(f"{key}={_short(value)}") or usual
 
     def labelled(self, name: str, settings: Mapping[str, Any]) -> str:
         """A name followed by settings, as in `gcn_b model.hidden=64`."""
@@ -61,6 +63,16 @@ class Style:
         """Of those that it does not list, DropEdge is first, and combinations are last."""
         parts = name.split("+")
         return self.place(name), name != DROPEDGE, len(parts), [*map(self.place, parts)], name
+
+    def note_misspelt(self, present: Collection[str]) -> None:
+        """One file serves many experiments, so only a near miss is worth a remark."""
+        for name in (name for name in self.names if name not in present):
+            for near in get_close_matches(name.lower(), {*present} - self.names.keys(), 1, 0.85):
+                say(f"The style names {name}, which is not here. Did you mean {near}?")
+
+    def _given(self, name: str) -> str | None:
+        """Tables leave `dataset.` out of a setting's name, so a style may too."""
+        return self.names.get(name) or self.names.get(name.removeprefix("dataset."))
 
     def check_distinct(self, key: str, values: Iterable[str]) -> None:
         shown = Counter(self.value(key, value) for value in {*values})
@@ -86,6 +98,11 @@ def read_style(source: Mapping[str, str] | str | os.PathLike[str] | None) -> Sty
     if not (isinstance(names, Mapping) and all(isinstance(v, str) for v in names.values())):
         raise InputError(f"style={source} is no list of names. {_EXAMPLE}")
     return Style({name: shown or PLAIN.method(name) for name, shown in names.items()})
+
+
+def _short(value: Any) -> str:
+    """So that 1 and 1.0 are one name."""
+    return setting_text(value).removesuffix(".0" * isinstance(value, float))
 
 
 def setting_text(value: Any) -> str:

@@ -13,10 +13,12 @@ from dropedge_lab.records import FAILED, NO_METHOD, PAPER, SINGLE
 from dropedge_lab.report.aggregate.rows import OK, UNSCORED, Row, best_by_validation
 from dropedge_lab.report.aggregate.selection import CONTROLS
 from dropedge_lab.report.compare import gain
-from dropedge_lab.report.compare.gain import INCOMPLETE, MARGIN, Comparison, Runs
+from dropedge_lab.report.compare.gain import INCOMPLETE, MARGIN, NO_EVIDENCE, Comparison, Runs
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.compare.sides import Side, choose_reference, nearest, sides_of
 
+# A smaller group of test nodes cannot show how much its gain varies.
+_FEWEST_NODES = 5
 _Key = TypeVar("_Key")
 
 
@@ -160,7 +162,12 @@ class Comparisons:
         pair = row, _ = best_by_validation(ours), best_by_validation(theirs)
         if not all((each.n or each.status == FAILED) and each.status != UNSCORED for each in pair):
             return {}
-        return {row: contrast([pair], self.margin, side.section.name_of(row))}
+        found = contrast([pair], self.margin, side.section.name_of(row))
+        if row.group and row.group.size < _FEWEST_NODES and not found.result.withheld:
+            found = replace(
+                found, result=replace(found.result, estimate=None, withheld=NO_EVIDENCE)
+            )
+        return {row: found}
 
     def _ended(self, sides: Iterable[Side]) -> Iterator[tuple[Row, Row]]:
         """The pairs with no seed still to come. One with a failure stays, to be counted."""

@@ -86,7 +86,7 @@ def rankings(sections: Sequence[Section], comparisons: Comparisons) -> list[Rank
     for side in comparisons.sides:
         if (row := side.rows[0]) in shown:
             model = name_order(row.style, "" if by == "model" else row.model)
-            groups[row.protocol, model, row.axes.get("setup", "")].append(side)
+            groups[side.section.protocol, model, row.axes.get("setup", "")].append(side)
     compared = {row for each in comparisons.at_best.values() for row in each.pairs[0]}
     return [ranking for key in sorted(groups) for ranking in _rankings(groups[key], by, compared)]
 

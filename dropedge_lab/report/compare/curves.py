@@ -35,11 +35,7 @@ class Curve:
         return self.along != DEPTH and any(len(part.depths) > 1 for part in self.parts)
 
     def tick(self, value: Any) -> str:
-        return (
-            f"{value:g}"
-            if isinstance(value, float)
-            else self.section.style.value(self.along, value)
-        )
+        return self.section.style.value(self.along, value)
 
 
 def axes_of(sections: Sequence[Section]) -> list[str]:

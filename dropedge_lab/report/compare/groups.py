@@ -29,6 +29,8 @@ _Members = Callable[[Predicted], np.ndarray]
 def grouped(rows: Sequence[Row], by: str) -> tuple[list[Row], list[str]]:
     """The rows, and the groups that are left out since some run cannot be scored on them."""
     check_choice("groups", by, GROUPS)
+    if not any(row.n for row in rows):
+        raise InputError(f"No run has finished yet, so there is nothing to divide by {by}.")
     same_nodes: dict[Hashable, list[Row]] = defaultdict(list)
     for row in rows:
         same_nodes[row.dataset, row.split, row.data_hash].append(row)

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from itertools import groupby
 from typing import Any, Protocol
 
-from dropedge_lab.records import ESTIMATORS, NO_METHOD
+from dropedge_lab.records import ESTIMATORS, FAIR, NO_METHOD, NO_SEARCH
 from dropedge_lab.report.aggregate.rows import (
     Row,
     belongs_to_method,
@@ -119,8 +119,12 @@ class Section:
 
     @property
     def key(self) -> str:
-        """For a table's label."""
-        return " ".join([self.dataset, *self.details.values()])
+        """For a table's label, which no style may change."""
+        typed = {key: PLAIN.setting(key, value) for key, value in self.rows[0].data.items()}
+        details = (
+            typed.get(key, text).removeprefix("dataset.") for key, text in self.details.items()
+        )
+        return " ".join([self.dataset, *details])
 
     @property
     def rows(self) -> list[Row]:
@@ -179,24 +183,27 @@ def arrange(rows: Iterable[Row]) -> list[Section]:
         place = row.dataset, row.split, row.metric, row.protocol, frozen(row.data), row.group
         keys[place, row.chosen_by, row.data_hash].append(row)
     versions, choices = Counter(key[:2] for key in keys), Counter(key[0] for key in keys)
+    # A plain grid is recorded as `fair` on graphs that have several splits. It is still one table.
+    fair = [row for own in keys.values() for row in own if row.protocol == FAIR]
+    is_plain = any(row.n for row in fair) and not any(row.search or row.budget for row in fair)
+    is_plain &= any(own[0].protocol == NO_SEARCH for own in keys.values())
     sections = []
     for (place, chosen_by, data_hash), members in keys.items():
         row, style = members[0], members[0].style
-        details = {key: _condition(style, key, value) for key, value in row.conditions.items()}
+        details = {
+            key: style.setting(key, value).removeprefix("dataset.")
+            for key, value in row.conditions.items()
+        }
         if versions[place, chosen_by] > 1:
             details["data"] = f"data {data_hash[:8]}"
         if choices[place] > versions[place, chosen_by]:
             details["chosen_by"] = f"chosen by {chosen_by or row.metric}"
         if row.group:
             details["group"] = row.group.name
-        kind = row.split, row.metric, row.protocol, chosen_by
+        protocol = NO_SEARCH if is_plain and row.protocol == FAIR else row.protocol
+        kind = row.split, row.metric, protocol, chosen_by
         sections.append(Section(row.dataset, details, style, *kind, list(_lines(members))))
     return sections
-
-
-def _condition(style: Style, key: str, value: Any) -> str:
-    text = style.setting(key, f"{value:g}" if isinstance(value, float) else value)
-    return text.removeprefix("dataset.")
 
 
 def candidate_name(

@@ -1,6 +1,7 @@
 """`baseline=`: a table of each other model's difference from the baseline."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from dropedge_lab.report.aggregate.rows import Row
 from dropedge_lab.report.compare.comparisons import Contrast
@@ -10,18 +11,23 @@ from dropedge_lab.report.table import Group, Table
 
 
 def baseline_table(
-    section: Section, baseline: str, contrasts: Mapping[Row, Contrast], *, best: bool
+    section: Section,
+    baseline: str,
+    contrasts: Mapping[Row, Contrast],
+    *,
+    best: bool,
+    tick: Callable[[Any], str] | None = None,
 ) -> Table:
-    """Tabulate each model minus the baseline, at each depth or at the `best`."""
+    """Each model minus the baseline, at the same depth or the `best`. `tick` names the columns."""
     n = captions.seeds_stated(section)
-    columns = ["Difference"] if best else list(map(str, section.depths))
+    columns = [*map(tick, section.depths)] if tick else ["Difference"]
     gaps: dict[tuple[str, str], dict[str, str]] = {}
-    for line, _, row in section.shown():
+    for line, value, row in section.shown():
         if each := contrasts.get(row):
             text = f"{cells.gain_with_interval(each, n)} {each.verdict or ''}".strip()
             text += f" (depth {row.depth} against {each.reference.depth})" * best
             own = gaps.setdefault((line.name_of(row), row.method_name), {})
-            own[columns[0] if best else str(row.depth)] = text
+            own[tick(value) if tick else columns[0]] = text
     rows = [[*names, *(own.get(column, "") for column in columns)] for names, own in gaps.items()]
     where = "each at its best of the depths that both ran" if best else "at the same depth"
     subject = "Each model" if section.scale.metric.higher_is_better else "each model"

@@ -138,8 +138,11 @@ def seeds_stated(*sections: Section) -> int:
     return usual_n(row for section in sections for row in section.rows)
 
 
-def problems(section: Section) -> list[str]:
-    """Notes on what failed or is missing in the section, even in cells that its table omits."""
+def problems(section: Section, *, is_any_searched: bool = False) -> list[str]:
+    """Notes on what failed or is missing in the section, even in cells that its table omits.
+
+    is_any_searched: another section of its table was.
+    """
     cells: dict[str, list[str]] = defaultdict(list)
     dropped: dict[str, None] = {}
     for line, _, row in section.shown():
@@ -161,7 +164,9 @@ def problems(section: Section) -> list[str]:
         notes.append(f"Dropped from the race, by validation score: {'; '.join(dropped)}.")
     if section.protocol == NO_SEARCH:
         notes += _mixed_settings(section) + _other_differences(section)
-    elif fixed := _unsearched(section):
+    elif (is_any_searched or any(r.trials for r in section.rows)) and (
+        fixed := _unsearched(section)
+    ):
         notes.append(f"These ran a recipe or fixed settings, with no search: {'; '.join(fixed)}.")
     if any("setup" in row.axes for row in section.rows):
         notes.append(

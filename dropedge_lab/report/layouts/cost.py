@@ -25,12 +25,16 @@ _COLUMNS = {
 }
 
 
-def cost_report(sections: list[Section], methods: Comparisons, table: str) -> Report:
-    tables = [_table(section, table) for section in sections]
+def cost_report(
+    sections: list[Section], methods: Comparisons, table: str, baseline: Comparisons | None = None
+) -> Report:
+    """Times are set against the model alone or, if there is one, the `baseline`."""
+    tables = [_table(section, table, baseline) for section in sections]
     shown = {name for each in tables for name in each.header}
+    against = baseline.reference_name if baseline else sections[0].style.method(NO_METHOD)
     notes = [
         "A time is wall-clock, or CPU time if that is less. A change is against"
-        f" {sections[0].style.method(NO_METHOD)} at the same depth, with its 95% interval; it needs"
+        f" {against}, with its 95% interval; it needs"
         f" {MIN_PAIRS} runs of each on the same hardware, and reflects every setting that differs."
     ]
     if _PEAK in shown:
@@ -45,24 +49,31 @@ def cost_report(sections: list[Section], methods: Comparisons, table: str) -> Re
         for source in sorted({figure.source for figure in figures if figure})
     ]
     data = [
-        flatten(row, methods.at_depth, _figures(row, original))
+        flatten(row, methods.at_depth, _figures(row, reference))
         for section in sections
-        for _, row, original in _with_originals(section)
+        for _, row, reference in _with_references(section, baseline)
     ]
     return Report(tables, notes, data)
 
 
-def _with_originals(section: Section) -> Iterator[tuple[Line, Row, Row | None]]:
+def _with_references(
+    section: Section, baseline: Comparisons | None
+) -> Iterator[tuple[Line, Row, Row | None]]:
     for line, depth, row in section.shown():
-        yield line, row, None if row.is_original else line.pair(depth)[0]
+        if baseline:
+            yield line, row, found.reference if (found := baseline.at_depth.get(row)) else None
+        else:
+            yield line, row, None if row.is_original else line.pair(depth)[0]
 
 
-def _table(section: Section, table: str) -> Table:
+def _table(section: Section, table: str, baseline: Comparisons | None) -> Table:
     n, columns = captions.seeds_stated(section), _COLUMNS[table]
     groups: dict[str, list[list[str]]] = defaultdict(list)
-    for line, row, original in sorted(_with_originals(section), key=lambda each: each[1].depth):
+    for line, row, reference in sorted(
+        _with_references(section, baseline), key=lambda each: each[1].depth
+    ):
         if row.status != SKIPPED:
-            texts = _texts(row, original, n)
+            texts = _texts(row, reference, n)
             arm = cells.variant_name(line, row, with_rate=True)
             groups[line.label].append([str(row.depth), arm, *(texts[name] for name in columns)])
     labels = [label for label, _ in section.by_label() if label in groups]
@@ -78,33 +89,34 @@ def _table(section: Section, table: str) -> Table:
     ).without_blanks()
 
 
-def _figures(row: Row, original: Row | None) -> dict[str, Any]:
+def _figures(row: Row, reference: Row | None) -> dict[str, Any]:
     figures = {
         "parameters": _median([run.parameters for run in row.runs]),
         "peak_bytes": _median([run.peak_bytes for run in row.runs]),
         "epoch_seconds_mean": mean(map(per_epoch, row.runs)),
     }
     for name, time in (("seconds", per_training), ("epoch_seconds", per_epoch)):
-        ends = time_ratio(row, original, time) or [None] * 3
+        ends = time_ratio(row, reference, time) or [None] * 3
         figures |= zip((f"{name}_ratio{end}" for end in ("", "_low", "_high")), ends, strict=True)
     return figures
 
 
-def _texts(row: Row, original: Row | None, n: int) -> dict[str, str]:
+def _texts(row: Row, reference: Row | None, n: int) -> dict[str, str]:
     figures, seconds = _figures(row, None), [run.seconds for run in row.runs]
+    peak = figures["peak_bytes"]
     spent = "not timed" if row.n else cells.absence(row)
     if (total := mean(seconds)) is not None:
         text = cells.spread(total, deviation(seconds), "{:.2f}".format)
         spent = text + cells.count(row.n, n)
     return {
         _WEIGHTS: _text(figures["parameters"], ",.0f"),
-        _PEAK: _text(figures["peak_bytes"], ",.0f", 2**-20),
+        _PEAK: "<1" if peak is not None and peak < 2**20 else _text(peak, ",.0f", 2**-20),
         _PREPARING: _text(mean(run.rewire_seconds for run in row.runs), ".2f"),
         _TRAINING: spent,
         _EPOCHS: _text(mean(run.epochs for run in row.runs), ".0f"),
         _PACE: _text(figures["epoch_seconds_mean"], ".1f", 1000),
-        _TRAINING_CHANGE: _change(time_ratio(row, original, per_training)),
-        _PACE_CHANGE: _change(time_ratio(row, original, per_epoch)),
+        _TRAINING_CHANGE: _change(time_ratio(row, reference, per_training)),
+        _PACE_CHANGE: _change(time_ratio(row, reference, per_epoch)),
         _PUBLISHED: cells.figure(published_seconds(row)),
     }
 

@@ -26,12 +26,16 @@ def curve_report(
 ) -> Report:
     sections, is_depth = [curve.section for curve in curves], curves[0].along == DEPTH
     gains = methods.at_depth if is_depth else methods.at_best
-    gaps, rows = baseline.at_depth if baseline else {}, rows_of(sections)
+    gaps = (baseline.at_depth if is_depth else baseline.at_best) if baseline else {}
+    rows = rows_of(sections)
     tables = []
     for curve in curves:
         tables.append(_table(curve, gains))
         if baseline:
-            tables.append(baseline_table(curve.section, baseline.reference_name, gaps, best=False))
+            name = baseline.reference_name
+            tables.append(
+                baseline_table(curve.section, name, gaps, best=not is_depth, tick=curve.tick)
+            )
     has_gains = any(row in gains for row in rows)
     notes = captions.legend(sections, has_gains=has_gains, cites=is_depth)
     if any(table.header[-1] == _AVERAGE for table in tables):

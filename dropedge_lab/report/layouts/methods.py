@@ -85,9 +85,10 @@ def _table(found: list[Ranking], kept: list[Section], comparisons: Comparisons) 
         caption.append(captions.DEPTH_NOTE)
     elif len(depths) == 1:
         caption.append(f"The depth is {depths[0]}.")
+    is_searched = any(row.trials for row in rows)
     headers, problems = _headers(sections), defaultdict(list)
     for section, header in zip(sections, headers, strict=True):
-        for note in captions.problems(section.with_models(models)):
+        for note in captions.problems(section.with_models(models), is_any_searched=is_searched):
             problems[note].append(_whole(section).name if _group(section) else header)
     notes = [*_rank_notes(found, sections), *_reference_notes(found, comparisons)]
     notes += [

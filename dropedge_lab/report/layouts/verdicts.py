@@ -116,7 +116,7 @@ def _tests(contrasts: Sequence[Contrast]) -> Iterator[str]:
         f" otherwise helps or hurts at the {ALPHA:.0%}"
         f" level{holm * bool(sizes)}."
     )
-    if names := [each.name for each in tested if each.result.collapsed]:
+    if names := [*{each.name: None for each in tested if each.result.collapsed}]:
         yield f"The pooled verdict on {first_few(names)} is withheld: collapsed runs drive it."
     unsure = [c for c in tested if c.verdict == NO_EVIDENCE and not c.result.withheld]
     if any(c.result.interval and math.prod(c.result.interval) > 0 for c in unsure):
