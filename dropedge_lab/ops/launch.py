@@ -64,7 +64,7 @@ def empty(rows: int, columns: int) -> Array:
 
 def partial_sums(rows: int, columns: int, most: int | None = None) -> Array:
     """A matrix of zeros for each thread, or for `most` of them."""
-    threads = min(kernel_threads(), most or kernel_threads())
+    threads = min(kernel_threads(), most) if most else kernel_threads()
     sums = empty(threads * rows, columns).reshape(threads, rows, columns)
     sums.fill(0)
     return sums
@@ -99,7 +99,8 @@ def transposed_product(matrix: SparseMatrix, dense: Array, scale: float) -> Arra
 
 def banded_product(matrix: SparseMatrix, dense: Array) -> Array:
     """matrixᵀ · dense, for a matrix that is used often enough to be cut into `bands`."""
-    if not matrix.bands:
+    # The threads share out the columns, by blocks.
+    if 2 * matrix.shape[1] < blocks.BLOCK * kernel_threads() or not matrix.bands:
         return transposed_product(matrix, dense, 1)
     out, one = empty(matrix.shape[1], dense.shape[1]), np.float32(1)
     for place, band in enumerate(matrix.bands):

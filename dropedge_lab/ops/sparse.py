@@ -128,14 +128,12 @@ class SparseMatrix:
         There are none if a part's rows would be too short to gain by that.
         """
         (rows, columns), (indptr, indices, values) = self.shape, self.row_arrays
-        count = -(-rows // _BAND_ROWS)
-        if count < 2 or len(values) < _BAND_ENTRIES * count * columns:
+        firsts = range(0, rows, _BAND_ROWS)
+        if len(firsts) < 2 or len(values) < _BAND_ENTRIES * len(firsts) * columns:
             return []
-        shifts = np.repeat(np.arange(rows) // _BAND_ROWS * columns, np.diff(indptr))
-        apart = sp.csr_array((values, indices + shifts, indptr), (rows, count * columns)).tocsc()
-        starts, sources = apart.indptr.astype(np.int32), apart.indices.astype(np.int32)
-        firsts = range(0, count * columns, columns)
-        return [(starts[first : first + columns + 1], sources, apart.data) for first in firsts]
+        whole = sp.csr_array((values, indices, indptr), self.shape)
+        parts = ((first, whole[first : first + _BAND_ROWS].tocsc()) for first in firsts)
+        return [(part.indptr, part.indices + first, part.data) for first, part in parts]
 
     @cached_property
     def transposed(self) -> "SparseMatrix":

@@ -118,7 +118,7 @@ def test_other_zeros_and_other_backward_passes_get_their_whole_gradient():
 @pytest.mark.parametrize("threads", [1, 3])
 def test_tall_constant_features_get_their_gradient_band_by_band(threads):
     torch.set_num_threads(threads)
-    (features, x), (w,) = random_sparse(2100, 70), leaves((70, 131))
+    (features, x), (w,) = random_sparse(2100, 100), leaves((100, 131))
     with torch.no_grad():
         fused.project(features, w[0])
     assert_same_gradients(fused.project(features, w[0]), x @ w[1], [w])

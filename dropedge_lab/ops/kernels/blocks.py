@@ -259,7 +259,7 @@ def mark_columns(marks: Any, left: Any, outputs: int) -> bool:
     return True
 
 
-@_by_panels(_WIDE if simd.HAS_AVX512 else _MEDIUM)
+@_by_panels(_WIDE)
 def _add_marked_gradients(
     zero: Any, column: int, out: Any, d_x: Any, x: Any, weight: Any, gradient: Any, marks: Any
 ) -> None:
