@@ -1,8 +1,10 @@
 """Compiling with Numba: on first use, once for all processes, and off a run's clock."""
 
 import gc
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from functools import cache
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -52,8 +54,16 @@ class _Notice(event.Listener):
 event.register("numba:compile", _Notice())
 
 
+@cache
+def _kernels_checksum() -> int:
+    sources = sorted(Path(__file__).with_name("kernels").glob("*.py"))
+    return zlib.crc32(b"".join(source.read_bytes() for source in sources))
+
+
 def compiled(function: Any) -> Any:
     """`njit` for a function that Python calls. Its machine code is kept on disk."""
+    # Numba notices a change only in the function's own file, but files it under this name.
+    function.__qualname__ += f"_{_kernels_checksum():08x}"
     kernel = njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     kernel.announced_as = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
     load_or_compile = kernel.compile

@@ -1,9 +1,11 @@
 """Kernels are compiled on first use, by one process, and off the clock."""
 
 import os
+import shutil
 import subprocess
 import sys
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -35,6 +37,22 @@ choose(np.empty(5, bool), 2, np.uint64(0))
     both = [start(script, tmp_path) for _ in range(2)]
     said = "".join(process.communicate(timeout=200)[1] for process in both)
     assert said == "Compiling the kernel edges.choose; later runs will reuse it.\n"
+
+
+@pytest.mark.slow
+def test_a_change_to_a_file_that_a_kernel_calls_compiles_it_again(tmp_path):
+    left_out = shutil.ignore_patterns("__pycache__")
+    copy = shutil.copytree(Path(lab.__file__).parent, tmp_path / "dropedge_lab", ignore=left_out)
+    script = f"""
+import sys; sys.path.insert(0, "{tmp_path}")
+import numpy as np; from dropedge_lab.ops.kernels.edges import choose
+choose(np.empty(5, bool), 2, np.uint64(0))
+"""
+    said = [start(script, tmp_path).communicate(timeout=200)[1] for _ in range(2)]
+    with (copy / "ops/kernels/simd.py").open("a") as source:
+        source.write("\n")
+    said.append(start(script, tmp_path).communicate(timeout=200)[1])
+    assert ["Compiling" in each for each in said] == [True, False, True]
 
 
 def test_a_runs_seconds_leave_out_a_pause(monkeypatch):
