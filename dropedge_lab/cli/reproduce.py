@@ -14,7 +14,7 @@ from dropedge_lab.lab.config.schema import COMPARISONS
 from dropedge_lab.lab.config.sweep_file import read_sweep
 from dropedge_lab.lab.progress import duration
 from dropedge_lab.lab.storage.recorded import Recorded
-from dropedge_lab.lab.sweep.estimate import training_seconds
+from dropedge_lab.lab.sweep.estimate import sweep_seconds, training_seconds
 from dropedge_lab.lab.sweep.sweeper import Sweep, multirun
 from dropedge_lab.records import FAILED
 from dropedge_lab.remarks import say
@@ -86,7 +86,8 @@ def _forecast(sweeps: list[Sweep]) -> str:
     left = {study: study.trials_left + study.reruns_left for s in sweeps for study in s.studies}
     rows: list[list[object]] = [["sweep", "trainings", "time"]]
     for name, studies in [*((sweep.name, sweep.studies) for sweep in sweeps), ("total", left)]:
-        seconds = sum(left[study] * each.get(study, 0) for study in studies) / len(slots)
+        own = {study: each[study] for study in studies if study in each}
+        seconds = sweep_seconds(own, slots, local=not sweeps[0].options.cluster)
         rows.append([name, sum(left[study] for study in studies), duration(seconds)])
     workers = f"{len(slots)} worker{'s' * (len(slots) > 1)}"
-    return f"{aligned(rows)}On {workers} like this machine's, if no training stops early.\n"
+    return f"{aligned(rows)}On {workers} like this machine's, guessing at early stops.\n"

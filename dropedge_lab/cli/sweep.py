@@ -1,6 +1,7 @@
 """`dropedge-lab sweep`: run a sweep file, or list the shipped ones."""
 
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -99,7 +100,7 @@ def _next_steps(sweep: "Sweep", reports: Path) -> str:
 
 
 def _print_plan(sweep: "Sweep") -> None:
-    from dropedge_lab.lab.sweep.estimate import training_seconds
+    from dropedge_lab.lab.sweep.estimate import sweep_seconds, training_seconds
     from dropedge_lab.report import FORMATS
 
     options = sweep.options
@@ -108,6 +109,7 @@ def _print_plan(sweep: "Sweep") -> None:
         options = replace(options, format="text", output=None)
     output = Output(options, "plan")
     sweep.look_back()
+    planning = time.monotonic() - sweep.began
     each = training_seconds(sweep.studies, sweep.slots[0])
     studies = [
         {
@@ -126,9 +128,10 @@ def _print_plan(sweep: "Sweep") -> None:
         for study in sweep.studies
     ]
     total = sum(study["to_do"] for study in studies)
-    work = sum(study["seconds"] or 0 for study in studies)
     workers = len(sweep.slots)
-    seconds = max([work / workers, *each.values()]) if each or not total else None
+    seconds: float | None = None if total else 0
+    if each:
+        seconds = planning + sweep_seconds(each, sweep.slots, local=not options.cluster)
     data = {"trainings": total, "seconds": seconds, "workers": workers, "studies": studies}
     if output.format == "json":
         output.write_data(data, [])
@@ -178,7 +181,9 @@ def _forecast(sweep: "Sweep", seconds: float | None) -> str:
     text = f"About {duration(seconds)} on {count} worker{'s' * (count > 1)}"
     text += " like this machine's." if options.cluster else "."
     if options.prune or any(cell.config.train.patience for cell in sweep.cells):
-        text += " Trainings that stop early make it less."
+        text += " How early trainings stop is a guess."
+    if sweep.file.race:
+        text += " Dropping the cells that are far behind makes it less."
     if options.minutes and seconds > 60 * options.minutes:
         text += f" minutes={options.minutes:g} will cut it short."
     return text

@@ -47,7 +47,7 @@ class Bar:
         left = (
             "estimating the time"
             if seconds_left is None
-            else f"about {duration(seconds_left)} left"
+            else f"about {duration(max(seconds_left, 1))} left"
         )
         text = " · ".join(filter(None, [f"{done}/{total} {self._unit}", left, note]))
         self._bar.update(self._task, completed=done, total=total, description=text)

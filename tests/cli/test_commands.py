@@ -150,7 +150,7 @@ def test_a_dry_run_counts_the_trainings_and_estimates_their_time(cli):
     # Each of this model's epochs sleeps for 0.1 s, so the estimate can be no lower.
     slow = ["model=moody", "model.mood=slow", "seeds=6", "train.epochs=1000", "workers=2"]
     plan = json.loads(cli("train", "-m", "dataset=toy", *slow, "dry_run=true", "format=json")[1])
-    assert plan["seconds"] == plan["studies"][0]["seconds"] / 2 >= 6 * 1000 * 0.1 / 2
+    assert plan["seconds"] > plan["studies"][0]["seconds"] / 2 >= 6 * 1000 * 0.1 / 2
     for_a_paper = ["format=latex", "output=paper/", "dry_run=true"]
     assert "on 2 workers" in cli("train", "-m", "dataset=toy", *slow, *for_a_paper)[1]
 

@@ -36,9 +36,7 @@ class Slot:
         """
         if not self.by_size:
             return self.threads
-        width = trial.model.arguments.get("hidden")
-        width = width if isinstance(width, int) else _USUAL_WIDTH
-        layer = width * (graph.num_nodes * width + graph.adjacency.nnz + graph.features.size)
+        layer = int(multiplications(trial, graph, 1, graph.adjacency.nnz))
         return max(min(layer // _MULTIPLICATIONS_A_THREAD, self.threads), 1)
 
     def for_worker(self) -> tuple[str, dict[str, str]]:
@@ -51,6 +49,13 @@ class Slot:
             card = visible.split(",")[int(index)].strip() if visible else index
             environment |= dict.fromkeys(names, card)
         return kind, environment
+
+
+def multiplications(trial: "Trial", graph: "Graph", layers: float, entries: int) -> float:
+    """A guess at those of a forward pass, in which each layer sums over so many entries."""
+    width = trial.model.arguments.get("hidden")
+    width = width if isinstance(width, int) else _USUAL_WIDTH
+    return float(width * (layers * (graph.num_nodes * width + entries) + graph.features.size))
 
 
 def _gpu_lists() -> list[str]:

@@ -21,6 +21,7 @@ from dropedge_lab.lab.config.component import Component, component, parameters, 
 from dropedge_lab.lab.config.composer import Composer
 from dropedge_lab.lab.config.overrides import LITERAL, PATHS, Dimension, as_argument
 from dropedge_lab.lab.config.schema import OPTIONS, Config
+from dropedge_lab.lab.execution.hardware import multiplications
 from dropedge_lab.lab.execution.trial import Trial
 from dropedge_lab.lab.sweep.candidates import fitting_metric, folds_needed
 from dropedge_lab.records import NOISE_SEED
@@ -159,10 +160,12 @@ class Cell:
 
     @cached_property
     def epoch_cost(self) -> float:
-        """A guess at the cost of an epoch, relative to other cells', until it has been timed."""
+        """A guess at the multiplications of a forward pass, until an epoch has been timed."""
         if self.skipped:
             return 0
-        return self.graph.num_nodes * self.trial().build_model().relative_cost()
+        trial, graph = self.trial(), self.graph
+        entries = graph.adjacency.nnz * (2 if graph.directed else 1)
+        return multiplications(trial, graph, trial.build_model().relative_cost(), entries)
 
     def on_split(self, repeat: int, seed: int) -> "Cell":
         """The cell on the split of one training.

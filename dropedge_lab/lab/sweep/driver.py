@@ -13,7 +13,7 @@ from dropedge_lab.lab.progress import Bar
 from dropedge_lab.lab.storage.database import StoreError
 from dropedge_lab.lab.storage.sync import MlflowSync
 from dropedge_lab.lab.sweep.entries import Job, training_entry
-from dropedge_lab.lab.sweep.estimate import measured_seconds
+from dropedge_lab.lab.sweep.estimate import SETTING_UP, measured_seconds
 from dropedge_lab.lab.sweep.outline import cell_name
 from dropedge_lab.lab.sweep.race import Race
 from dropedge_lab.lab.sweep.study import Study
@@ -95,7 +95,8 @@ class Driver:
     def _train(self, bar: Bar) -> None:
         self._feed()
         while self._running:
-            left = self._seconds(_trainings_left)
+            if (left := self._seconds(_trainings_left)) is not None:
+                left += SETTING_UP * self.left / self._workers.size
             self._await(bar, left and min(left, max(self._deadline - time.monotonic(), 0)))
             self._feed()
 

@@ -7,6 +7,7 @@ the scores that were in when it was asked.
 import math
 from collections.abc import Collection, Mapping
 from itertools import count
+from random import Random
 from typing import Any
 
 import optuna
@@ -137,6 +138,15 @@ class Search:
         return dimension.values[drawn] if isinstance(dimension, Choice) else drawn
 
 
+def spread_points(space: Mapping[str, Dimension], count: int) -> list[dict[str, Any]]:
+    """A Latin hypercube: each setting takes values from all over its range, as a search's do."""
+    points: list[dict[str, Any]] = [{} for _ in range(count)]
+    for key, dimension in space.items():
+        for turn, point in enumerate(Random(key).sample(points, count)):
+            point[key] = _at_quantile(dimension, (turn + 0.5) / count)
+    return points
+
+
 def seed_of(*parts: object) -> int:
     return int(digest(*parts)[:8], 16)
 
@@ -148,6 +158,14 @@ def distribution_of(dimension: Dimension) -> BaseDistribution:
     if isinstance(dimension.low, int):
         return IntDistribution(dimension.low, int(dimension.high), log=dimension.log)
     return FloatDistribution(dimension.low, dimension.high, log=dimension.log)
+
+
+def _at_quantile(dimension: Dimension, quantile: float) -> Any:
+    if isinstance(dimension, Choice):
+        return dimension.values[int(quantile * len(dimension.values))]
+    low, high = dimension.values
+    value = low * (high / low) ** quantile if dimension.log else low + (high - low) * quantile
+    return round(value) if isinstance(low, int) else value
 
 
 def _size(dimension: Dimension) -> float:
