@@ -38,7 +38,7 @@ BAD_INPUT = [
     ("train prune=true", "add -m"),
     ("report", "no runs"),
     ("ui", "no runs"),
-    ("export dataset.split=public", "A setting of export must be"),
+    ("export dataset.split=public", "is no setting of export"),
     ("clean dataset.split=public", "A setting of clean must be"),
     ("trian", "Did you mean train?"),
     ("train --depth 4", "key=value"),
@@ -115,7 +115,8 @@ def test_a_plain_grid_is_grouped_over_seeds_and_report_reads_it_back(cli, store)
     runs = mlflow_runs(moved, "multirun")
     (parent,) = [run for run in runs if "stage" not in run.data.tags]
     attached = Path(url2pathname(parent.info.artifact_uri.removeprefix("file://")))
-    assert {path.name: path.read_bytes() for path in attached.iterdir()} == reports
+    files = [path for path in attached.iterdir() if path.name != "page"]
+    assert {path.name: path.read_bytes() for path in files} == reports
     record = tracker(moved).read(None)[0][0]
     assert max(score for _, score in tracker(moved).curve(record)) == pytest.approx(
         record.val_score, abs=1e-6
