@@ -196,6 +196,7 @@ def serve() -> None:
                 answer = f"DGL {dgl.__version__} on torch {torch.__version__}"
             case ["load", path, threads]:
                 torch.set_num_threads(threads)
+                torch.manual_seed(0)
                 case, epochs, answer = torch.load(path, weights_only=True), [], None
             case ["prepare", layout, sparse]:
                 epoch, scores = prepare(case, layout, sparse)

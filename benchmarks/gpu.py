@@ -176,7 +176,7 @@ def print_sharing(
             trainings, took = zip(*(future.result() for future in running), strict=True)
             return 60 * sum(trainings) / max(took)
 
-        for name, (load, model) in cases.items():
+        for name, (load, model, *_) in cases.items():
             graph = load()
             rate(len(processes), 0, graph, model, _WARM_UP_EPOCHS, device)
             print_row([name, *(rate(n, seconds, graph, model, epochs, device) for n in counts)])

@@ -67,8 +67,8 @@ def test_each_layout_of_dgl_gives_our_scores_and_learns():
             for form in (("scaled", True), ("weighted", False)):
                 step, scores = dgl.prepare(*form)
                 assert_close(scores, class_scores(graph, ours, "aug_norm", CPU))
-                first, *_, last = (step()[1] for _ in range(20))
-                assert last < first
+                losses = [step()[0] for _ in range(40)]
+                assert sum(losses[-5:]) < 0.9 * sum(losses[:5])
 
 
 def test_a_peer_that_computes_something_else_is_not_timed():
