@@ -21,6 +21,7 @@ from benchmarks.timing import (
     print_row,
     seconds,
 )
+from dropedge_lab.ops.compiling import clock
 from dropedge_lab.ops.device import resolve_device, tuned_cpu
 from dropedge_lab.training.memory import estimate_bytes
 from dropedge_lab.training.rehearsal import rehearse
@@ -80,7 +81,9 @@ def measure(file: Path, model: lab.Backbone, side: str, device: torch.device) ->
 
             needed, before = 0, peak_gib(device)
             step = pyg_epoch(graph, model, DROP_RATE, device, layout="csr")
-        took = seconds(step)
+        started = clock()  # The first epoch may compile kernels.
+        step()
+        took = clock() - started
         if took < LONG_EPOCH_SECONDS:
             # A GPU replays a recording from the fourth epoch on.
             took = min(seconds(step) for _ in range(4 if device.type == "cuda" else 2))

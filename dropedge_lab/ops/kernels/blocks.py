@@ -153,7 +153,7 @@ def _multiply_all(zero: Any, column: int, out: Any, left: Any, right: Any, add: 
 
 
 @_pasted
-def multiply_all(out: Any, left: Any, right: Any, add: bool) -> None:
+def _multiply_any(out: Any, left: Any, right: Any, add: bool) -> None:
     # With a step, a matrix and a transpose have one type, and so share their compiled code.
     _multiply_all(out, left[::1, ::1], right, add)
 
@@ -223,7 +223,7 @@ def _worth_skipping(left: Any, outputs: int) -> bool:
 def multiply(out: Any, left: Any, right: Any, marks: Any, add: bool) -> None:
     """out (+)= left · right, skipping the zeros that ReLU and dropout left in `left`."""
     if not _worth_skipping(left, out.shape[1]):
-        multiply_all(out, left, right, add)
+        _multiply_any(out, left, right, add)
         return
     for word in range((left.shape[1] + 63) // 64):
         for row in range(len(left)):
@@ -289,7 +289,7 @@ def add_gradients(out: Any, d_x: Any, x: Any, weight: Any, gradient: Any, marks:
     if len(marks):
         _add_marked_gradients(out, d_x, x, weight, gradient, marks)
     else:
-        multiply_all(out, x.T, gradient, ADD)
+        _multiply_any(out, x.T, gradient, ADD)
 
 
 @_by_panels(_MEDIUM)

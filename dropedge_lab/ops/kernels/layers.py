@@ -115,7 +115,7 @@ def layer_gradients(
         return
     outputs = weight.shape[1]
     turned = self_turned = weight[:0]
-    marks = blocks.new_marks(x.shape[1])
+    marks = blocks.new_marks(max(x.shape[1], outputs))
     scratch, csr = blocks.new_matrix(2 * BLOCK, outputs), (indptr, indices, values)
     for first in share(part, parts, len(x)):
         inputs, own = x[first : first + BLOCK], gradient[first : first + BLOCK]
@@ -132,13 +132,15 @@ def layer_gradients(
         if skips_zeros and len(marked):
             whole, at_marks = at_marks, whole
             blocks.clear(at_marks)
-        if len(whole) and not len(turned):
-            turned, self_turned = blocks.transposed(weight), blocks.transposed(self_weight)
         blocks.add_gradients(d_weight[part], at_marks, inputs, weight, gathered, marked)
-        blocks.multiply_all(whole, gathered, turned, REPLACE)
         if len(self_weight):
             blocks.add_gradients(d_self_weight[part], at_marks, inputs, self_weight, own, marked)
-            blocks.multiply_all(whole, own, self_turned, ADD)
+        if len(whole):
+            if not len(turned):
+                turned, self_turned = blocks.transposed(weight), blocks.transposed(self_weight)
+            blocks.multiply(whole, gathered, turned, marks, REPLACE)
+            if len(self_weight):
+                blocks.multiply(whole, own, self_turned, marks, ADD)
 
 
 @kernel
