@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -16,7 +17,7 @@ from dropedge_lab.lab.execution.hardware import Slot
 from dropedge_lab.lab.execution.signals import STOPS
 from dropedge_lab.lab.execution.startup import DeviceError
 from dropedge_lab.lab.execution.trial import Outcome, Task, Trial
-from dropedge_lab.lab.execution.worker_process import BEGUN
+from dropedge_lab.lab.execution.worker_process import BEGUN, PAUSED
 from dropedge_lab.remarks import say
 
 if TYPE_CHECKING:
@@ -166,8 +167,14 @@ class _Worker:
             process.stdin.flush()
             self._graphs.add(key)
             reply = pickle.load(process.stdout)
-            if begun := reply == BEGUN:
-                with _time_limit(process, self._minutes, expired):
+            begun, minutes = reply == BEGUN, self._minutes
+            while reply == BEGUN:
+                started = time.monotonic()
+                with _time_limit(process, minutes, expired):
+                    reply = pickle.load(process.stdout)
+                if minutes is not None:
+                    minutes -= (time.monotonic() - started) / 60
+                if reply == PAUSED:
                     reply = pickle.load(process.stdout)
                 if expired.is_set():  # It answered just in time, but has been killed.
                     process.wait()

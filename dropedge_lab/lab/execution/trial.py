@@ -187,17 +187,18 @@ def _train(
 
     from dropedge_lab.lab.execution.provenance import provenance
     from dropedge_lab.models.estimator import Estimator
+    from dropedge_lab.ops.compiling import clock
     from dropedge_lab.smoothing.by_layer import smoothing_by_layer
     from dropedge_lab.training.fit import fit
 
-    graph, is_late, end = trial.on(whole), False, time.monotonic() + trial.seconds
+    graph, is_late, end = trial.on(whole), False, clock() + trial.seconds
     wall, own = time.perf_counter(), time.process_time()
 
     def is_over(epoch: "Epoch") -> bool:
         nonlocal is_late, wall, own
         if not epoch.index:  # It may have waited for another worker's transform until now.
             wall, own = time.perf_counter(), time.process_time()
-        is_late = time.monotonic() > end and epoch.index + 1 < trial.train.epochs
+        is_late = clock() > end and epoch.index + 1 < trial.train.epochs
         return bool(on_epoch and on_epoch(epoch)) or is_late
 
     with running(trial.model, *trial.arm.methods):

@@ -1,7 +1,8 @@
 """A worker process, from the inside: trials come on standard input, and outcomes go back.
 
 For each trial it sends `BEGUN` once its own start-up is over, and then the outcome. A
-DropEdgeLabError may take the place of either.
+DropEdgeLabError may take the place of either. Around each compilation it sends `PAUSED` and
+`BEGUN`, so that `trial_minutes` leaves that out.
 """
 
 import os
@@ -9,6 +10,9 @@ import pickle
 import sys
 import threading
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
@@ -17,7 +21,7 @@ from dropedge_lab.lab.execution.collector import put_off_collecting
 from dropedge_lab.lab.execution.signals import outlive_standard_error
 from dropedge_lab.lab.execution.startup import warm_up
 
-BEGUN = "begun"
+BEGUN, PAUSED = "begun", "paused"
 
 
 def serve() -> None:
@@ -36,6 +40,9 @@ def serve() -> None:
     task, device, slot = inbox.get()
     import torch
 
+    from dropedge_lab.ops.compiling import clock
+
+    clock.around_pause = partial(_paused, replies)
     graphs = {}
     while True:
         trial, key, graph = inbox.get()
@@ -48,6 +55,15 @@ def serve() -> None:
             _send(task(trial, graphs[key], device), replies)
         except DropEdgeLabError as error:
             _send(error, replies)
+
+
+@contextmanager
+def _paused(replies: BinaryIO) -> Iterator[None]:
+    _send(PAUSED, replies)
+    try:
+        yield
+    finally:
+        _send(BEGUN, replies)
 
 
 def _send(message: object, replies: BinaryIO) -> None:

@@ -1,14 +1,17 @@
 """A bad trial or a bad GPU costs only itself, on real worker processes."""
 
+import time
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from dropedge_lab.lab.execution.hardware import Slot
 from dropedge_lab.lab.execution.pool import LocalWorkers
 from dropedge_lab.lab.execution.startup import DeviceError
-from dropedge_lab.lab.execution.trial import attempt
+from dropedge_lab.lab.execution.trial import Outcome, attempt
 from dropedge_lab.lab.sweep.cell import Cell
+from dropedge_lab.ops.compiling import clock
 from tests.lab.harness import COMPOSER, TOY, planned
 
 CPU = Slot("cpu", 1)
@@ -33,6 +36,23 @@ def test_a_hang_in_c_code_is_ended_and_the_next_trial_has_a_new_worker():
         frozen, fine = (future.result(timeout=300) for future in futures)
     assert ("trial_minutes=0.05" in frozen.reason, frozen.transient) == (True, True)
     assert (fine.reason, fine.metrics["epochs"]) == ("", 4)
+
+
+def compiles_and_trains(trial, graph, device):
+    """Two pauses, each longer than the limit, and work after each if the seed is not 0."""
+    for _ in range(2):
+        with clock.paused():
+            time.sleep(1.5)
+        time.sleep(trial.seed / 1.5)
+    return Outcome()
+
+
+@pytest.mark.slow
+def test_the_time_limit_leaves_out_compiling_and_sums_the_rest():
+    trial, graph = job("fine")
+    with closing(LocalWorkers(compiles_and_trains, [CPU], minutes=1 / 60)) as workers:
+        quick, slow = (workers.submit(replace(trial, seed=seed), graph) for seed in (0, 1))
+        assert not quick.result(300).reason and "trial_minutes" in slow.result(300).reason
 
 
 def test_the_time_limit_is_no_part_of_a_study_s_identity(tmp_path):
