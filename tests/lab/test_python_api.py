@@ -31,7 +31,7 @@ def test_runs_has_a_row_for_each_training_and_agrees_with_the_table(swept):
     assert table.frame.set_index("method").test_mean.to_dict() == pytest.approx(means)
     assert {len(layers) for layers in runs[runs.in_table].smoothing} == {3}
     assert "<table>" in table._repr_html_()
-    assert "dropedge+pairnorm" in str(table)
+    assert "DropEdge+PairNorm" in str(table)
     assert r"\toprule" in table.render("latex")
     assert len(swept[1].plots()) == 2
 

@@ -55,5 +55,5 @@ def _parts(methods: set[str]) -> list[str]:
     sets = [frozenset(method.split("+")) - {NO_METHOD} for method in methods]
     joined = {part for each in sets if len(each) > 1 for part in each}
     # Ticks could not tell a+b from b+a.
-    is_ablation = all(each <= joined for each in sets) and len({*sets}) == len(sets)
+    is_ablation = all(each <= joined for each in sets) and len({*sets}) == len(sets) > 2
     return list(joined) if is_ablation else []
