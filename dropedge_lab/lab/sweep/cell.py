@@ -94,7 +94,8 @@ class Cell:
     def dataset(self) -> Component:
         offered = {"data_dir", "download", "preprocessing"}
         node = self.config.dataset | ({"split_index": 0} if self._asks_all_splits else {})
-        node = {key: node[key] for key in node if key not in self._perturbing(self.config)}
+        perturbing = self._perturbing(self.config)
+        node = {key: value for key, value in node.items() if key not in perturbing}
         return component("dataset", self.names["dataset"], node, offered)
 
     @cached_property

@@ -28,14 +28,17 @@ def _placed(rows: Sequence[Row]) -> Iterator[Row]:
             if frozen(of_hash[row.data_hash].setdefault(name, value)) != frozen(value):
                 names.discard(name)  # Two values gave the same data.
     usual = {k: v for k, v in PERTURBATIONS.items() if any(k in each for each in known.values())}
+    latest_first = dict.fromkeys(
+        (row.split, row.protocol, row.data_hash) for row in reversed(rows) if row.data_hash
+    )
 
     def hash_for(row: Row) -> str:
         """A cell with no runs belongs with the latest data that its settings would give."""
         own = {name: row.axes[name] for name in names & row.axes.keys()}
-        for other in reversed(rows):
-            is_alike = (other.split, other.protocol) == (row.split, row.protocol)
-            if other.data_hash and is_alike and own.items() <= of_hash[other.data_hash].items():
-                return other.data_hash
+        for split, protocol, data_hash in latest_first:
+            is_alike = (split, protocol) == (row.split, row.protocol)
+            if is_alike and own.items() <= of_hash[data_hash].items():
+                return data_hash
         return ""
 
     for row in rows:

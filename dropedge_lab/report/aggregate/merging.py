@@ -1,9 +1,11 @@
 """Joins the records of several files or stores, so that a training and a cell count once."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
+from operator import attrgetter
+from typing import Any
 
 from dropedge_lab.errors import InputError
 from dropedge_lab.records import (
@@ -85,39 +87,41 @@ def merge(sources: Sequence[Experiment]) -> Experiment:
 
 def check_joinable(experiments: Mapping[str, Experiment]) -> None:
     """Refuse experiments that differ in a data set's data or split, or in how they ran one cell."""
-    _check_data(experiments)
-    studies: dict[Hashable, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    examples: dict[Hashable, Record] = {}
-    for name, (records, _) in experiments.items():
-        for record in (each for each in records if each.stage == CONFIRM):
-            studies[_search(record)][name].add(record.first_study)
-            examples[_search(record)] = record
-    for cell, own in studies.items():
-        for first, second in combinations(own, 2):
-            if own[first].isdisjoint(own[second]):
-                run = examples[cell]
-                raise InputError(
-                    f"{first} and {second} cannot be joined: they trained {run.model} at depth "
-                    f"{run.depth} with method={run.method} on {run.dataset} with different "
-                    "settings or searches. Report each alone, or run both from one sweep file."
-                )
+    records = {name: experiment.records for name, experiment in experiments.items()}
+    for names, ours, theirs in _disagreements(records, attrgetter("dataset"), _data):
+        (split, _), (other, _) = _data(ours), _data(theirs)
+        how = f"splits ({split}; {other})" if split != other else "data or test nodes"
+        raise InputError(
+            f"{names} cannot be joined: they have different {how} for {ours.dataset}. Report each "
+            "alone, or run them with the same dataset.* settings."
+        )
+    reruns = {name: [r for r in own if r.stage == CONFIRM] for name, own in records.items()}
+    for names, run, _ in _disagreements(reruns, _search, attrgetter("first_study")):
+        raise InputError(
+            f"{names} cannot be joined: they trained {run.model} at depth {run.depth} with "
+            f"method={run.method} on {run.dataset} with different settings or searches. Report "
+            "each alone, or run both from one sweep file."
+        )
 
 
-def _check_data(experiments: Mapping[str, Experiment]) -> None:
-    versions: dict[str, dict[str, set[tuple[str, str]]]] = defaultdict(lambda: defaultdict(set))
-    for name, (records, _) in experiments.items():
-        for record in records:
-            split = record.split + ", varied" * record.varied_split
-            versions[record.dataset][name].add((split, record.data_hash))
-    for dataset, own in versions.items():
-        for first, second in combinations(own, 2):
-            if own[first].isdisjoint(own[second]):
-                (ours, _), (theirs, _) = min(own[first]), min(own[second])
-                how = f"splits ({ours}; {theirs})" if ours != theirs else "data or test nodes"
-                raise InputError(
-                    f"{first} and {second} cannot be joined: they have different {how} for "
-                    f"{dataset}. Report each alone, or run them with the same dataset.* settings."
-                )
+def _disagreements(
+    records: Mapping[str, Sequence[Record]],
+    subject: Callable[[Record], Hashable],
+    version: Callable[[Record], Any],
+) -> Iterator[tuple[str, Record, Record]]:
+    """The pairs of experiments that share a subject but no version of it, with a record of each."""
+    found: dict[Hashable, dict[str, dict[Any, Record]]] = defaultdict(lambda: defaultdict(dict))
+    for name, own in records.items():
+        for record in own:
+            found[subject(record)][name][version(record)] = record
+    for versions in found.values():
+        for (first, ours), (second, theirs) in combinations(versions.items(), 2):
+            if ours.keys().isdisjoint(theirs):
+                yield f"{first} and {second}", ours[min(ours)], theirs[min(theirs)]
+
+
+def _data(record: Record) -> tuple[str, str]:
+    return record.split + ", varied" * record.varied_split, record.data_hash
 
 
 def _searched_cells(sources: Sequence[Experiment]) -> list[list[_Version]]:

@@ -49,6 +49,10 @@ class Style:
         usual = f"{self.of(key)}={self.value(key, value)}"
         return self._given(f"{key}={_short(value)}") or usual
 
+    def condition(self, key: str, value: Any) -> str:
+        """A setting of the data, to stand beside its name, as in `cora (label_share=0.1)`."""
+        return self.setting(key, value).removeprefix("dataset.")
+
     def labelled(self, name: str, settings: Mapping[str, Any]) -> str:
         """A name followed by settings, as in `gcn_b model.hidden=64`."""
         return " ".join([name, *map(self.setting, settings, settings.values())])

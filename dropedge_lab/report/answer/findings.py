@@ -151,7 +151,7 @@ def _neutral(section: Section) -> dict[str, str]:
     """Settings such as `label_share=1`, which a section's own name leaves out."""
     data = section.rows[0].data
     idle = (key for key in data if key not in section.rows[0].conditions)
-    return {k: section.style.setting(k, f"{data[k]:g}").removeprefix("dataset.") for k in idle}
+    return {key: section.style.condition(key, data[key]) for key in idle}
 
 
 def _of_ranking(
@@ -161,7 +161,8 @@ def _of_ranking(
     name_of = style.value if by in NAMED else style.setting
     is_bare = by == "model" and ranking.shared == {"method": NO_METHOD}
     model = "" if is_bare else ranking.name()
-    best = {section: _best_means(ranking, section) for section in places}
+    # Between just two rows, the gain's sign says which has the better mean.
+    best = {section: ranking.best_means(section, of_at_least=3) for section in places}
     for contender in ranking.contenders:
         subject = style.labelled(name_of(by, contender.value), contender.rest)
         for side in contender.sides:
@@ -170,10 +171,3 @@ def _of_ranking(
                 depth = f"depth {' against '.join(depths)}" * (by != "depth")
                 place, is_best = places[side.section], row in best[side.section]
                 yield row, Finding(gains[row], subject, model, place, depth, is_best)
-
-
-def _best_means(ranking: Ranking, section: Section) -> set[Row]:
-    """Those that print the same. Between just two rows, the gain's sign says as much."""
-    scale, rows = section.scale, ranking.finished(section).values()
-    means = {row: round(scale.metric.sign * (row.test_mean or 0), scale.decimals) for row in rows}
-    return {row for row in means if len(means) > 2 and means[row] == max(means.values())}

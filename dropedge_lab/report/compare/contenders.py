@@ -67,6 +67,13 @@ class Ranking:
             rows = {each: best_by_validation(own) for each, own in choices.items() if own}
         return {each: row for each, row in rows.items() if row.status == OK}
 
+    def best_means(self, section: Section, *, of_at_least: int) -> set[Row]:
+        """The finished rows whose mean prints the same as the best, if so many have finished."""
+        scale, rows = section.scale, self.finished(section).values()
+        means = {r: round(scale.metric.sign * (r.test_mean or 0), scale.decimals) for r in rows}
+        best = max(means.values()) if len(means) >= of_at_least else None
+        return {row for row, mean in means.items() if mean == best}
+
     @cached_property
     def ranks(self) -> dict[Section, dict[Contender, float]]:
         """Ranks that can be averaged: of the same contenders, in the sections that all finished."""

@@ -120,10 +120,8 @@ class Section:
     @property
     def key(self) -> str:
         """For a table's label, which no style may change."""
-        typed = {key: PLAIN.setting(key, value) for key, value in self.rows[0].data.items()}
-        details = (
-            typed.get(key, text).removeprefix("dataset.") for key, text in self.details.items()
-        )
+        typed = {key: PLAIN.condition(key, value) for key, value in self.rows[0].data.items()}
+        details = (typed.get(key, text) for key, text in self.details.items())
         return " ".join([self.dataset, *details])
 
     @property
@@ -190,10 +188,7 @@ def arrange(rows: Iterable[Row]) -> list[Section]:
     sections = []
     for (place, chosen_by, data_hash), members in keys.items():
         row, style = members[0], members[0].style
-        details = {
-            key: style.setting(key, value).removeprefix("dataset.")
-            for key, value in row.conditions.items()
-        }
+        details = {key: style.condition(key, value) for key, value in row.conditions.items()}
         if versions[place, chosen_by] > 1:
             details["data"] = f"data {data_hash[:8]}"
         if choices[place] > versions[place, chosen_by]:

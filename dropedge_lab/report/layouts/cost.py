@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import median_low
-from typing import Any
+from typing import Any, NamedTuple
 
 from dropedge_lab.records import NO_METHOD
 from dropedge_lab.report.aggregate.rows import SKIPPED, Row, deviation, mean
@@ -25,11 +25,24 @@ _COLUMNS = {
 }
 
 
+class _Cost(NamedTuple):
+    """One row's. The ratios are to its reference's times."""
+
+    line: Line
+    row: Row
+    parameters: int | None
+    peak_bytes: int | None
+    epoch_seconds: float | None
+    training_ratio: Ratio | None
+    epoch_ratio: Ratio | None
+
+
 def cost_report(
     sections: list[Section], methods: Comparisons, table: str, baseline: Comparisons | None = None
 ) -> Report:
     """Times are set against the model alone or, if there is one, the `baseline`."""
-    tables = [_table(section, table, baseline) for section in sections]
+    costs = {section: [*_costs(section, baseline)] for section in sections}
+    tables = [_table(section, own, table) for section, own in costs.items()]
     shown = {name for each in tables for name in each.header}
     against = baseline.reference_name if baseline else sections[0].style.method(NO_METHOD)
     notes = [
@@ -48,32 +61,34 @@ def cost_report(
         " new graph."
         for source in sorted({figure.source for figure in figures if figure})
     ]
-    data = [
-        flatten(row, methods.at_depth, _figures(row, reference))
-        for section in sections
-        for _, row, reference in _with_references(section, baseline)
-    ]
+    data = [flatten(c.row, methods.at_depth, _figures(c)) for own in costs.values() for c in own]
     return Report(tables, notes, data)
 
 
-def _with_references(
-    section: Section, baseline: Comparisons | None
-) -> Iterator[tuple[Line, Row, Row | None]]:
+def _costs(section: Section, baseline: Comparisons | None) -> Iterator[_Cost]:
     for line, depth, row in section.shown():
         if baseline:
-            yield line, row, found.reference if (found := baseline.at_depth.get(row)) else None
+            reference = found.reference if (found := baseline.at_depth.get(row)) else None
         else:
-            yield line, row, None if row.is_original else line.pair(depth)[0]
+            reference = None if row.is_original else line.pair(depth)[0]
+        yield _Cost(
+            line,
+            row,
+            _median([run.parameters for run in row.runs]),
+            _median([run.peak_bytes for run in row.runs]),
+            mean(map(per_epoch, row.runs)),
+            time_ratio(row, reference, per_training),
+            time_ratio(row, reference, per_epoch),
+        )
 
 
-def _table(section: Section, table: str, baseline: Comparisons | None) -> Table:
+def _table(section: Section, costs: Sequence[_Cost], table: str) -> Table:
     n, columns = captions.seeds_stated(section), _COLUMNS[table]
     groups: dict[str, list[list[str]]] = defaultdict(list)
-    for line, row, reference in sorted(
-        _with_references(section, baseline), key=lambda each: each[1].depth
-    ):
+    for cost in sorted(costs, key=lambda each: each.row.depth):
+        line, row = cost.line, cost.row
         if row.status != SKIPPED:
-            texts = _texts(row, reference, n)
+            texts = _texts(cost, n)
             arm = cells.variant_name(line, row, with_rate=True)
             groups[line.label].append([str(row.depth), arm, *(texts[name] for name in columns)])
     labels = [label for label, _ in section.by_label() if label in groups]
@@ -89,34 +104,34 @@ def _table(section: Section, table: str, baseline: Comparisons | None) -> Table:
     ).without_blanks()
 
 
-def _figures(row: Row, reference: Row | None) -> dict[str, Any]:
-    figures = {
-        "parameters": _median([run.parameters for run in row.runs]),
-        "peak_bytes": _median([run.peak_bytes for run in row.runs]),
-        "epoch_seconds_mean": mean(map(per_epoch, row.runs)),
+def _figures(cost: _Cost) -> dict[str, Any]:
+    figures: dict[str, Any] = {
+        "parameters": cost.parameters,
+        "peak_bytes": cost.peak_bytes,
+        "epoch_seconds_mean": cost.epoch_seconds,
     }
-    for name, time in (("seconds", per_training), ("epoch_seconds", per_epoch)):
-        ends = time_ratio(row, reference, time) or [None] * 3
-        figures |= zip((f"{name}_ratio{end}" for end in ("", "_low", "_high")), ends, strict=True)
+    for name, ratio in (("seconds", cost.training_ratio), ("epoch_seconds", cost.epoch_ratio)):
+        keys = (f"{name}_ratio{end}" for end in ("", "_low", "_high"))
+        figures |= zip(keys, ratio or [None] * 3, strict=True)
     return figures
 
 
-def _texts(row: Row, reference: Row | None, n: int) -> dict[str, str]:
-    figures, seconds = _figures(row, None), [run.seconds for run in row.runs]
-    peak = figures["peak_bytes"]
+def _texts(cost: _Cost, n: int) -> dict[str, str]:
+    row, peak = cost.row, cost.peak_bytes
+    seconds = [run.seconds for run in row.runs]
     spent = "not timed" if row.n else cells.absence(row)
     if (total := mean(seconds)) is not None:
         text = cells.spread(total, deviation(seconds), "{:.2f}".format)
         spent = text + cells.count(row.n, n)
     return {
-        _WEIGHTS: _text(figures["parameters"], ",.0f"),
+        _WEIGHTS: _text(cost.parameters, ",.0f"),
         _PEAK: "<1" if peak is not None and peak < 2**20 else _text(peak, ",.0f", 2**-20),
         _PREPARING: _text(mean(run.rewire_seconds for run in row.runs), ".2f"),
         _TRAINING: spent,
         _EPOCHS: _text(mean(run.epochs for run in row.runs), ".0f"),
-        _PACE: _text(figures["epoch_seconds_mean"], ".1f", 1000),
-        _TRAINING_CHANGE: _change(time_ratio(row, reference, per_training)),
-        _PACE_CHANGE: _change(time_ratio(row, reference, per_epoch)),
+        _PACE: _text(cost.epoch_seconds, ".1f", 1000),
+        _TRAINING_CHANGE: _change(cost.training_ratio),
+        _PACE_CHANGE: _change(cost.epoch_ratio),
         _PUBLISHED: cells.figure(published_seconds(row)),
     }
 

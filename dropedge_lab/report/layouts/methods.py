@@ -146,13 +146,9 @@ def _lines(
     with_depth: bool,
     comparisons: Comparisons,
 ) -> Iterator[list[str]]:
-    bold = set()
-    for section in sections:
-        finished = ranking.finished(section).values()
-        means = {row: row.scale.metric.sign * (row.test_mean or 0) for row in finished}
-        bold |= _best(means, max, digits=section.scale.decimals)
+    bold = {row for each in sections for row in ranking.best_means(each, of_at_least=2)}
     averages = _average_ranks(ranking) if _has_ranks(sections) else {}
-    leaders = _best(averages, min, digits=2)
+    leaders = _first_ranked(averages)
 
     def result(row: Row | None, absent: str) -> str:
         text = cells.score(row, n, with_depth=with_depth) if row else absent
@@ -177,12 +173,10 @@ def _has_ranks(sections: list[Section]) -> bool:
     return len(sections) > 1 and not _group(sections[0])
 
 
-def _best(values: Mapping[Any, float], pick: Any, digits: int) -> set[Any]:
+def _first_ranked(averages: Mapping[Contender, float]) -> set[Contender]:
     """Those that print the same as the best. One alone is not the best of anything."""
-    rounded = {each: round(value, digits) for each, value in values.items()}
-    return {
-        each for each in rounded if len(rounded) > 1 and rounded[each] == pick(rounded.values())
-    }
+    rounded = {each: round(rank, 2) for each, rank in averages.items()}
+    return {each for each in rounded if len(rounded) > 1 and rounded[each] == min(rounded.values())}
 
 
 def _average_ranks(ranking: Ranking) -> dict[Contender, float]:
