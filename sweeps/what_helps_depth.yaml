@@ -10,7 +10,8 @@ grid:
     model: gcn_b
     depth: 16
     method:
-      [none, dropedge, dropedge_nested, dropnode, dropmessage, skipnode, pairnorm, nodenorm, consistency]
+      [none, dropedge, dropedge_nested, dropnode, dropmessage, skipnode, pairnorm, nodenorm,
+       consistency, virtual_node, diffusion, laplacian_pe]
   - {dataset: [citeseer, chameleon_filtered], model: gcn_b, depth: 2, method: none}
   # The three methods with the best validation scores at depth 16 on Cora.
   - {dataset: cora, model: gcn_b, depth: [2, 4, 8], method: [none, dropedge, dropedge_nested, dropnode]}
