@@ -92,6 +92,7 @@ class Record(Place):
     importance:   if its model can tell, the inputs that mattered most, each with its share.
     ensemble:     an ensemble's members and its test's interval; see lab/sweep/ensemble_entry.py.
     predictions:  reads them, if they were stored; it returns None if their file is gone.
+    test_hits:    what a file of records keeps in their place; see report/compare/hits.py.
     varied_split: whether its cell has several splits. `data_hash` still names the first.
     split_index:  then which it had: a given split's number, or a random one's seed. `test_ratio`
                   is its test nodes ÷ its training nodes.
@@ -130,6 +131,7 @@ class Record(Place):
     test_seen: float | None = None
     commit: str = ""
     hardware: str = ""
+    test_hits: str = field(default="", repr=False, compare=False)
     predictions: "Callable[[], Predictions | None] | None" = field(
         default=None, repr=False, compare=False
     )

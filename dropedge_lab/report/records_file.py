@@ -22,6 +22,7 @@ from dropedge_lab.errors import InputError
 from dropedge_lab.predictions import Predictions, from_file, read_file
 from dropedge_lab.records import Experiment, Plan, Record
 from dropedge_lab.report.aggregate.rows import PLACE_SETTINGS
+from dropedge_lab.report.compare.hits import from_hits, hits_of
 
 RECORDS_MEMBER = "records.csv"
 # About 150,000 trainings.
@@ -32,7 +33,9 @@ _PLAN = "plan"
 # The last cell of the last line counts the lines, so that a file that was cut short shows it.
 _TOTAL = "total_lines"
 _FIRST = ("experiment", "stage")
-_FIELDS = {each.name: each.type for kind in (Record, Plan) for each in fields(kind) if each.compare}
+_HITS = "test_hits"
+_FIELDS = {each.name: each.type for kind in (Record, Plan) for each in fields(kind)}
+del _FIELDS["predictions"]
 _TYPES: dict[str, Any] = {**_FIELDS, **old_records.FORMER_FIELDS, "experiment": str}
 # A setting can have any type, so it is plain only if it could not be read as JSON.
 _WORD = re.compile(r"(?!(true|false|null|NaN|Infinity)$)[A-Za-z]\w*")
@@ -162,7 +165,8 @@ def _lines(name: str, experiment: Experiment, commands: bool) -> Iterator[dict[s
     items: list[Record | Plan] = [*experiment.records, *experiment.plans]
     for item in sorted(items, key=lambda each: each.time):
         line: dict[str, Any] = {"experiment": name, "stage": _PLAN} | asdict(item)
-        line.pop("predictions", None)
+        if isinstance(item, Record):
+            line |= {"predictions": None, _HITS: hits_of(item)}
         if not commands:
             line.pop("command", None)
         settings = {k: v for k, v in line.pop("settings", {}).items() if k not in PLACE_SETTINGS}
@@ -198,6 +202,8 @@ def _value(name: str, text: str) -> Any:
     kind = _TYPES.get(name, object)
     with suppress(ValueError, RecursionError):
         value = text if _is_plain(name, text) else json.loads(text)
+        if name == _HITS:
+            from_hits(text)
         # A spreadsheet or pandas may write 4 for 4.0, or the reverse.
         if type(value) is float and value.is_integer() and kind in (int, int | None):
             return int(value)

@@ -63,7 +63,7 @@ class Results:
         rows = []
         for record in sorted(self._experiment.records, key=lambda record: record.time):
             row: dict[str, Any] = {**asdict(record), "in_table": record.run_id in counted}
-            del row["predictions"]
+            del row["predictions"], row["test_hits"]
             settings = row.pop("axes") | row.pop("settings")
             rows.append(row | {key: value for key, value in settings.items() if key not in row})
         return pd.DataFrame(rows)

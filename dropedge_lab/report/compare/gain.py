@@ -13,6 +13,7 @@ from dropedge_lab.records import CONFIRM, Record
 from dropedge_lab.report.aggregate.rows import is_scored
 from dropedge_lab.report.aggregate.scale import POINTS, Scale, has_collapsed, shared_scale
 from dropedge_lab.report.aggregate.statistics import ALPHA, MIN_PAIRS, TOLERANCE, holm
+from dropedge_lab.report.compare.hits import from_hits
 from dropedge_lab.report.compare.scores import score
 from dropedge_lab.report.compare.uncertainty import (
     Estimate,
@@ -276,7 +277,7 @@ def _overlap(runs: _Records) -> float:
 
 def _tested(run: Record) -> Tested | None:
     if not run.predictions:
-        return None
+        return from_hits(run.test_hits) if run.test_hits else None
     known = _TESTED.setdefault(run.predictions, {})
     if run.metric not in known:
         stored = run.predictions()

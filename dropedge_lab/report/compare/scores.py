@@ -56,7 +56,7 @@ def interval(metric: str, predicted: Predicted) -> tuple[float, float] | None:
 
 
 def _accuracy(scores: np.ndarray, labels: np.ndarray) -> Score:
-    return _average(scores.argmax(1) == labels)
+    return average(scores.argmax(1) == labels)
 
 
 def _macro_f1(scores: np.ndarray, labels: np.ndarray) -> Score:
@@ -94,13 +94,13 @@ def _r2(scores: np.ndarray, labels: np.ndarray) -> Score:
 
 
 def _rmse(scores: np.ndarray, labels: np.ndarray) -> Score:
-    squared = _average(np.square(scores[:, 0] - labels))
+    squared = average(np.square(scores[:, 0] - labels))
     value = squared.value**0.5
     return Score(value, squared.influence / (2 * value or 1))
 
 
 def _mae(scores: np.ndarray, labels: np.ndarray) -> Score:
-    return _average(abs(scores[:, 0] - labels))
+    return average(abs(scores[:, 0] - labels))
 
 
 SCORERS: dict[str, Callable[[np.ndarray, np.ndarray], Score]] = {
@@ -129,7 +129,7 @@ def _has_two_classes(scores: np.ndarray, labels: np.ndarray) -> bool:
     return labels.ndim == 1 and scores.shape[1] == 2
 
 
-def _average(values: np.ndarray) -> Score:
+def average(values: np.ndarray) -> Score:
     return Score(float(values.mean()), (values - values.mean()) / len(values))
 
 
