@@ -3,7 +3,7 @@
     python -m benchmarks.verdicts           # simulated classifiers
     python -m benchmarks.verdicts --real    # real trainings
 
-Each figure stands beside that of release 0.2, whose rule is kept here, on the same runs.
+Each figure stands beside that of the usual paired t-test, on the same runs.
 """
 
 import argparse
@@ -81,10 +81,10 @@ class Rates(NamedTuple):
     """In percent of the replays; `gain` is the better method's, in points."""
 
     false: float
-    released_false: float
+    t_test_false: float
     gain: float
     found: float
-    released_found: float
+    t_test_found: float
     equivalent: float
 
 
@@ -92,7 +92,7 @@ class Tally:
     """Judges replays of one design."""
 
     def __init__(self, design: Design) -> None:
-        # The release knew of the overlap only between splits that came with the data.
+        # The t-test is corrected for overlap only between splits that came with the data.
         is_given = design.redraws != "nothing" and design.name != VARIED.name
         self._overlap = design.test / design.train if is_given else 0
         self._verdicts: list[tuple[Comparison, str, Comparison, str]] = []
@@ -101,7 +101,7 @@ class Tally:
         equal, better = (
             (
                 compare([(Runs(runs), Runs(replay.reference))]),
-                released_verdict(runs, replay.reference, self._overlap),
+                t_test_verdict(runs, replay.reference, self._overlap),
             )
             for runs in (replay.equal, replay.better)
         )
@@ -112,18 +112,18 @@ class Tally:
         each = [
             (
                 equal.verdict in (HELPS, HURTS),
-                bool(released_equal),
+                bool(t_test_equal),
                 better.gain or 0,
                 better.verdict == HELPS,
-                released_better == HELPS,
+                t_test_better == HELPS,
                 replace(better, margin=abs(gain) / 2).verdict == EQUIVALENT,
             )
-            for equal, released_equal, better, released_better in self._verdicts
+            for equal, t_test_equal, better, t_test_better in self._verdicts
         ]
         return Rates(*(100 * np.mean(each, 0)).tolist())
 
 
-def released_verdict(ours: Sequence[Record], theirs: Sequence[Record], overlap: float) -> str:
+def t_test_verdict(ours: Sequence[Record], theirs: Sequence[Record], overlap: float) -> str:
     """Student's t on each search's or seed's gain, widened as Nadeau and Bengio (2003) do."""
     gaps = np.subtract(*([run.test_score for run in runs] for runs in (ours, theirs)))
     rows = [run.repeat if run.stage == CONFIRM else i for i, run in enumerate(ours)]
@@ -263,7 +263,7 @@ def main() -> None:
     arguments = parser.parse_args()
     print_header(
         *("Design", "Nodes", "Searches", "Seeds", "Metric"),
-        *("Verdict on equals, %", "In 0.2", "True gain", "Found, %", "In 0.2"),
+        *("Verdict on equals, %", "By t-test", "True gain", "Found, %", "By t-test"),
         "Equivalent at twice the margin, %",
     )
     if arguments.real:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from omegaconf import OmegaConf
 
 from dropedge_lab.cli.usage import COMMANDS, described_settings
 from dropedge_lab.lab.config.shipped import shipped
@@ -51,13 +52,19 @@ def file_defaults(tree: dict[str, Any], group: str, prefix: str = "") -> Iterato
             yield f"{prefix}{key}={typed}"
 
 
+def composed(path: Path) -> dict[str, Any]:
+    """A file's settings, over those of the files that its `defaults` name."""
+    tree = yaml.safe_load(path.read_text("utf-8")) or {}
+    parents = [path.with_stem(name) for name in tree.pop("defaults", []) if name != "_self_"]
+    return OmegaConf.to_container(OmegaConf.merge(*map(composed, parents), tree))
+
+
 def groups() -> str:
     tables = []
     for group in ("model", "method", "sampler", "dataset"):
         alike = defaultdict(list)
         for path in sorted((shipped("conf") / group).glob("*.yaml")):
-            tree = yaml.safe_load(path.read_text("utf-8")) or {}
-            alike[" ".join(file_defaults(tree, group))].append(f"`{path.stem}`")
+            alike[" ".join(file_defaults(composed(path), group))].append(f"`{path.stem}`")
         rows = [(", ".join(names), f"`{typed}`") for typed, names in alike.items() if typed]
         tables.append(table((f"`{group}=`", "Settings and defaults"), rows))
     return "\n".join(tables)

@@ -270,12 +270,12 @@ def test_no_number_of_seeds_makes_up_for_a_small_test_set():
 @pytest.mark.parametrize("design", [replace(VARIED, seeds=30), FIXED], ids=lambda each: each.name)
 def test_equal_methods_seldom_get_a_verdict_where_seeds_alone_give_many(design):
     for rates in simulated_rates(replace(design, nodes=200), 100).values():
-        assert rates.false <= 10 < 30 < rates.released_false
+        assert rates.false <= 10 < 30 < rates.t_test_false
 
 
 def test_a_plain_gain_on_one_test_set_is_found():
     rates = simulated_rates(replace(ONE_TEST_SET, nodes=11_701), 10)["accuracy"]
-    assert rates.released_found < 50 < 80 < rates.found
+    assert rates.t_test_found < 50 < 80 < rates.found
 
 
 def test_methods_that_err_on_the_same_nodes_lose_no_power():
