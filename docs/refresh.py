@@ -22,10 +22,11 @@ from dropedge_lab.figures.methods import depth_figure
 from dropedge_lab.records import DROPEDGE, NO_METHOD, Experiment
 from dropedge_lab.report import Reporter, Row, report
 from dropedge_lab.report.aggregate.rows import OK, best_by_validation
-from dropedge_lab.report.compare.comparisons import Comparisons, score_interval
+from dropedge_lab.report.compare.comparisons import Comparisons, Contrast, score_interval
 from dropedge_lab.report.compare.sections import Section
 from dropedge_lab.report.formats.markdown import as_markdown
-from dropedge_lab.report.layouts.cells import gain_with_interval
+from dropedge_lab.report.layouts.cells import gain_with_interval, score, verdict
+from dropedge_lab.report.layouts.marks import VERDICTS
 from dropedge_lab.report.layouts.plots import Plot, score_point
 from dropedge_lab.report.papers import SWEEPS
 from dropedge_lab.report.records_file import read_records
@@ -35,22 +36,28 @@ ROOT = Path(__file__).parents[1]
 Experiments = Mapping[str, Experiment]
 
 _MARKED = re.compile(r"^(<!-- report (.*?) -->\n).*?^(?=<!-- end -->)", re.MULTILINE | re.DOTALL)
-_README_TABLE = re.compile(r"^\| Model \| Test accuracy.*\n(\|.*\n)+", re.MULTILINE)
+_HEADLINE = re.compile(r"^\| Model \| Test accuracy.*\n(\|.*\n)+", re.MULTILINE)
+_GAINS = re.compile(r"^\| Model \| Cora \| Gain.*\n(\|.*\n)+", re.MULTILINE)
+_GRAPHS = {"cora": "Cora", "chameleon_filtered": "Chameleon", "citeseer": "Citeseer"}
 _METHOD_NAMES = {
     "consistency": "a consistency loss",
+    "diffusion": "diffusion",
     "dropedge": "DropEdge",
     "dropedge_nested": "nested DropEdge",
     "dropmessage": "DropMessage",
     "dropnode": "DropNode",
+    "laplacian_pe": "Laplacian encodings",
     "nodenorm": "NodeNorm",
     "pairnorm": "PairNorm",
     "skipnode": "SkipNode",
+    "virtual_node": "a virtual node",
 }
 _BACKBONES = ("gcn", "gcn_b", "resgcn", "jknet", "appnp")
 # The candidates all have the defaults of these.
 _UNSET = (
     "sampler",
     "dataset.split_seed",
+    "dataset.fractions",
     "train.select_by",
     "train.patience_by",
     "train.class_weight",
@@ -74,7 +81,7 @@ def with_tables(page: str, experiments: Experiments) -> str:
         settings = dict(word.split("=") for word in shlex.split(marked[2]))
         return f"{marked[1]}\n{_tables(experiments, **settings)}\n"
 
-    return _MARKED.sub(fill, page)
+    return _GAINS.sub(lambda _: _gains_table(experiments), _MARKED.sub(fill, page))
 
 
 def _tables(experiments: Experiments, name: str, table: str, start: str = "") -> str:
@@ -91,48 +98,65 @@ def _tables(experiments: Experiments, name: str, table: str, start: str = "") ->
 
 
 def with_headline_table(readme: str, experiments: Experiments) -> str:
-    """The README, with every 16-layer model on Cora and the 2-layer GCN set against GCN-16."""
+    """The README, with its table of what helps a deep GCN on Cora."""
+    lines = [["Model", "Test accuracy (%)", "Gain", "Verdict"]]
+    for label, (row, gain) in _against_the_deep_gcn(experiments, "cora").items():
+        low, high = score_interval(row)
+        accuracy = f"{100 * row.test_mean:.1f} [{100 * low:.1f}, {100 * high:.1f}]"
+        lines.append([label, accuracy, gain_with_interval(gain, row.n), verdict(gain)])
+    return _HEADLINE.sub(lambda _: _markdown(lines), readme)
+
+
+def _gains_table(experiments: Experiments) -> str:
+    graphs = [_against_the_deep_gcn(experiments, graph) for graph in _GRAPHS]
+    lines = [["Model", *(word for name in _GRAPHS.values() for word in (name, "Gain"))]]
+    for label in graphs[0]:
+        lines.append([label])
+        for graph in graphs:
+            lines[-1] += _score_and_gain(*graph[label]) if label in graph else ["not run", ""]
+    return _markdown(lines)
+
+
+def _score_and_gain(row: Row, gain: Contrast | None) -> list[str]:
+    marked = f"{gain_with_interval(gain, row.n)} {VERDICTS.get(verdict(gain), '')}"
+    return [score(row, row.n), marked.strip()]
+
+
+def _against_the_deep_gcn(
+    experiments: Experiments, graph: str
+) -> dict[str, tuple[Row, Contrast | None]]:
+    """GCN-16, then its methods by validation score, GCN-2 and GCNII; each with its gain."""
     sections = Reporter(*experiments["what_helps_depth"]).sections
-    rows = _on_cora(sections)
+    rows = _on(graph, sections)
     alone = rows["gcn_b", 16, NO_METHOD]
-    methods = [rows["gcn_b", 16, method] for method in _METHOD_NAMES]
-    rivals = {
-        f"GCN, 16 layers, with {_METHOD_NAMES[row.method]}": row
-        for row in sorted(methods, key=lambda row: -row.val_mean)
-    }
-    rivals["GCN, 2 layers"] = rows["gcn_b", 2, NO_METHOD]
-    rivals["GCNII, 16 layers"] = rows["gcnii", 16, NO_METHOD]
+    methods = filter(None, (rows.get(("gcn_b", 16, method)) for method in _METHOD_NAMES))
+    shown = {"GCN, 16 layers": alone}
+    for row in sorted(methods, key=lambda row: -row.val_mean):
+        shown[f"… with {_METHOD_NAMES[row.method]}"] = row
+    shown["GCN, 2 layers"] = rows["gcn_b", 2, NO_METHOD]
+    shown["GCNII, 16 layers"] = rows["gcnii", 16, NO_METHOD]
     gains = {
         row: gain
         for by, reference in (("depth", 16), ("model", "gcn_b"), ("method", NO_METHOD))
         for row, gain in Comparisons(sections, by, reference).at_depth.items()
         if gain.reference is alone
     }
-    lines = [
-        ["Model", "Test accuracy (%)", "Gain", "Verdict"],
-        [":---"] * 4,
-        ["GCN, 16 layers", _score(alone), "", ""],
-    ]
-    for label, row in rivals.items():
-        gain = gains[row]
-        lines.append([label, _score(row), gain_with_interval(gain, alone.n), gain.verdict])
-    table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
-    return readme.replace(_README_TABLE.search(readme)[0], table)
+    return {label: (row, gains.get(row)) for label, row in shown.items()}
 
 
-def _score(row: Row) -> str:
-    low, high = score_interval(row)
-    return f"{100 * row.test_mean:.1f} [{100 * low:.1f}, {100 * high:.1f}]"
+def _markdown(lines: list[list[str]]) -> str:
+    header, *body = lines
+    return "".join(f"| {' | '.join(line)} |\n" for line in (header, [":---"] * len(header), *body))
 
 
-def _on_cora(sections: list[Section]) -> dict[tuple[str, int, str], Row]:
+def _on(graph: str, sections: list[Section]) -> dict[tuple[str, int, str], Row]:
     rows = (row for section in sections for row in section.rows)
-    return {(row.model, row.depth, row.method): row for row in rows if row.dataset == "cora"}
+    return {(row.model, row.depth, row.method): row for row in rows if row.dataset == graph}
 
 
 def depth_plot(experiments: Experiments) -> Plot:
     """The GCN on Cora, alone and with each method that ran at several depths."""
-    rows, series = _on_cora(Reporter(*experiments["what_helps_depth"]).sections), {}
+    rows, series = _on("cora", Reporter(*experiments["what_helps_depth"]).sections), {}
     names = {NO_METHOD: "GCN alone"} | {key: f"With {name}" for key, name in _METHOD_NAMES.items()}
     for method, name in names.items():
         own = [rows[key] for key in sorted(rows) if key[::2] == ("gcn_b", method)]

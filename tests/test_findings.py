@@ -23,7 +23,7 @@ from dropedge_lab.report.records_file import read_records
 
 ROOT = Path(__file__).parents[1]
 PAGE, README = ((ROOT / name).read_text("utf-8") for name in ("docs/results.md", "README.md"))
-ALONE, DEEP = "original", 16
+ALONE, DEEP, UNSURE = "original", 16, "no evidence"
 FIGURE = r"(?<![§\d.])\d+\.\d+"
 
 
@@ -139,40 +139,57 @@ def minesweeper():
 
 
 def what_helps_depth():
-    sweep, deep = "what_helps_depth", {"model": "gcn_b", "depth": DEEP}
-    methods = {row.arm for row in finished(sweep)} - {ALONE}
-    pairs = {method: with_and_without(sweep, method, **deep) for method in methods}
-    means = {method: contrast(own) for method, own in pairs.items()}
+    sweep = "what_helps_depth"
     tested = [row for row in printed(sweep) if row["verdict"] and row["depth"] == DEEP]
-    assert {*verdicts(means.values())} == {"no evidence"}
-    assert {row["verdict"] for row in tested} == {"no evidence", "equivalent"}
-    equivalent = [row["dataset"] for row in tested if row["verdict"] == "equivalent"]
-    assert {*equivalent} == {"cora"}
-    yield f"On Cora, {len(equivalent)} of them are equivalent to"
-    assert max(means, key=lambda method: means[method].result.gain) == "dropedge"
+    methods = {row["arm"] for row in tested}
     yield f"None of {len(methods)} methods clearly helps"
-    yield f"The largest mean gain is DropEdge's, at {gain(means['dropedge'])}."
+    settled = [(r["dataset"], r["arm"], r["verdict"]) for r in tested if r["verdict"] != UNSURE]
+    assert settled == [("cora", "consistency", "equivalent")]
+    on_cora = [row for row in tested if row["dataset"] == "cora"]
+    yield f"no interval reaches above {100 * max(row['diff_high'] for row in on_cora):+.1f}"
+    pairs = {m: with_and_without(sweep, m, model="gcn_b", depth=DEEP) for m in methods}
+    means = {
+        method: contrast([pair for pair in own if pair[0].dataset != "citeseer"])
+        for method, own in pairs.items()
+    }
+    assert {*verdicts(means.values())} == {UNSURE}
+    assert max(means, key=lambda method: means[method].result.gain) == "dropnode"
+    yield f"the largest mean gain is DropNode's, at {gain(means['dropnode'])}."
+    small = [row for row in tested if row["dataset"] == "chameleon_filtered"]
+    count = sum(row["test_set_too_small"] for row in small)
+    yield f"too few test nodes for more runs to settle {count} of its {len(small)} comparisons"
+
+
+def fewer_layers():
+    sweep = "what_helps_depth"
+    shallower = [r for r in printed(sweep) if r["verdict"] and r["depth"] < DEEP]
+    helped = {(r["arm"], r["depth"]): r for r in shallower if r["verdict"] == "helps"}
+    assert [*helped] == [("dropedge", 4), ("dropedge", 8), ("dropnode", 4)]
+    gains = [points(r["diff_mean"], r["diff_low"], r["diff_high"]) for r in helped.values()]
+    yield "DropEdge gains {} at depth 4 and {} at depth 8, and DropNode {} at depth 4".format(
+        *gains
+    )
+    assert {r["verdict"] for r in shallower if r["depth"] == 2} == {"equivalent"}
     narrow, wide = (
         one(name, dataset="cora", model="gcn_b", depth=4, arm=ALONE)
         for name in (sweep, "does_dropedge_help")
     )
-    yield f"Here the GCN alone scores {score(narrow)};"
+    yield f"the 4-layer GCN alone scores {score(narrow)};"
     yield f"it [scores {score(wide)}]"
 
 
 def sixteen_layers_against_two():
     sweep, graphs = "what_helps_depth", ("cora", "citeseer", "chameleon_filtered")
-    shallow = [one(sweep, dataset=graph, depth=2, arm=ALONE) for graph in graphs]
     gcn, gcnii = [], []
-    for graph, two in zip(graphs, shallow, strict=True):
+    for graph in graphs:
+        two = one(sweep, dataset=graph, depth=2, arm=ALONE)
         deep = rows(sweep, dataset=graph, model="gcn_b", depth=DEEP)
         gcn.append((best_by_validation(row for row in deep if row.arm != ALONE), two))
         gcnii.append((one(sweep, dataset=graph, model="gcnii"), two))
-    assert verdicts([contrast(gcn), contrast(gcnii)]) == ["hurts", "no evidence"]
-    assert verdicts(singly(gcn + gcnii))[:3] == ["hurts", "hurts", "no evidence"]
-    yield f"is {gain(contrast(gcn))} for the deep GCN"
-    yield f"{gain(contrast(gcnii))} for GCNII"
-    yield "scores {} on Cora, {} on Citeseer and {} on".format(*map(score, shallow))
+    gaps = singly(gcn + gcnii)
+    assert verdicts(gaps) == ["hurts"] * 2 + [UNSURE] * 4
+    yield "is {} on Cora, {} on Citeseer and {} on chameleon".format(*map(gain, gaps[:3]))
+    yield "For GCNII it is {}, {} and {}".format(*map(gain, gaps[3:]))
 
 
 def strong_baselines():
@@ -256,6 +273,7 @@ FINDINGS = [
     does_dropedge_help,
     minesweeper,
     what_helps_depth,
+    fewer_layers,
     sixteen_layers_against_two,
     strong_baselines,
     against_grand,
