@@ -231,10 +231,19 @@ def test_one_search_gives_a_gain_and_no_verdict():
 def test_a_pooled_verdict_must_hold_without_the_collapsed_cells():
     collapsed = gaining(0.4)[0], Runs(runs([0.3] * 10, val=0.3))
     driven = compare([collapsed, gaining(0, 10), gaining(0, 10)])
-    assert (driven.verdict, driven.collapsed) == ("no evidence", True)
+    assert (driven.verdict, driven.doubt) == ("no evidence", "collapsed runs drive it")
     assert driven.interval[0] > 0
     sound = compare([collapsed, gaining(0.02), gaining(0.03)])
     assert (sound.verdict, sound.cells, sound.ahead) == ("helps", 3, 3)
+
+
+@pytest.mark.parametrize(("sign", "verdict"), [(1, "helps"), (-1, "hurts")])
+def test_a_pooled_verdict_is_withheld_if_most_cells_go_the_other_way(sign, verdict):
+    large, opposite = gaining(0.2 * sign), gaining(-0.01 * sign)
+    outvoted = compare([large, opposite, opposite])
+    assert (outvoted.verdict, outvoted.doubt) == ("no evidence", "most cells go the other way")
+    assert min(sign * end for end in outvoted.interval) > 0 and outvoted.needed is None
+    assert compare([large, opposite]).verdict == verdict
 
 
 def test_a_family_is_corrected_by_holms_steps():

@@ -57,7 +57,7 @@ def test_methods_that_ran_at_one_depth_are_not_set_against_a_shallower_reference
     for table in ("methods", "best"):
         found = json.loads(report(*recorded, table=table, format="json"))
         judged = [row for row in found if row["verdict"]]
-        assert len(judged) == 24 and "hurts" not in {row["verdict"] for row in judged}
+        assert len(judged) == 30 and "hurts" not in {row["verdict"] for row in judged}
         on_citeseer = [row for row in judged if row["dataset"] == "citeseer"]
         assert {(row["depth"], row["reference_depth"]) for row in on_citeseer} == {(16, 16)}
         alone = [

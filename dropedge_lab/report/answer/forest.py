@@ -20,6 +20,7 @@ _WHY = {
     gain.INCOMPLETE: "runs went wrong",
     None: "not tuned alike",
 }
+_DOUBTS = {gain.COLLAPSED: "runs collapsed", gain.OUTVOTED: "most cells disagree"}
 VERDICTS = (gain.HELPS, gain.HURTS, gain.EQUIVALENT, gain.NO_EVIDENCE)
 
 
@@ -73,9 +74,11 @@ def gain_mark(contrast: Contrast, against: str, **labels: str) -> Mark:
     if not scale.metric.is_percentage:
         axis = f"Fall in test {metrics}{f' from {against}' * bool(against)} {_own_units(rows[0])}"
     margin, why = scale.whole * result.margin / 100, _WHY[contrast.verdict]
-    if contrast.verdict == gain.NO_EVIDENCE and ends and max(map(abs, ends)) < margin:
+    if result.doubt:
+        why = _DOUBTS[result.doubt]
+    elif contrast.verdict == gain.NO_EVIDENCE and ends and max(map(abs, ends)) < margin:
         # Its bar lies within the band, so the reader would expect `equivalent`.
-        why = "runs collapsed" if result.collapsed else "too few test nodes"
+        why = "too few test nodes"
     return Mark(
         axis=axis,
         value=None if result.gain is None else scale.factor * result.gain,

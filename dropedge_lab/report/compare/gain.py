@@ -25,6 +25,8 @@ from dropedge_lab.report.compare.uncertainty import (
 
 HELPS, HURTS, EQUIVALENT, NO_EVIDENCE = "helps", "hurts", "equivalent", "no evidence"
 TOO_FEW, ONE_SEARCH, INCOMPLETE = "too few seeds", "one search", "incomplete"
+# Why a pool's verdict can be withheld.
+COLLAPSED, OUTVOTED = "collapsed runs drive it", "most cells go the other way"
 MARGIN = 1.0
 # Test nodes ÷ training nodes, where runs drew their splits and did not record it.
 _UNKNOWN_OVERLAP = 1.0
@@ -55,10 +57,10 @@ class Comparison:
                run failed or is missing, or if the two share no seed.
     scale:     that of the gain and its interval. `estimate` is a share of its `whole`.
     n:         the pairs of runs behind it; in a pool, those of the cell with the fewest.
-    cells:     how many were pooled. The gain was above zero in `ahead` of them.
+    cells:     how many were pooled. The gain was above zero in `ahead`, and below in `behind`.
     searches:  the fewest of any arm that was searched; 0 if none was.
     withheld:  the verdict, if it is not for the estimate to give.
-    collapsed: whether it is withheld because cells with a collapsed run drive it.
+    doubt:     why a pool's is withheld, if its mean does not speak for its cells.
     diverged:  whether a run of the method did, and whether one of the reference did. Such a run
                counts with its best epoch, but no verdict may then speak for its side.
     level:     what the p-value must be under; `judge` lowers it for a family.
@@ -69,10 +71,11 @@ class Comparison:
     n: int = 0
     cells: int = 1
     ahead: int = 0
+    behind: int = 0
     searches: int = 0
     estimate: Estimate | None = None
     withheld: str = ""
-    collapsed: bool = False
+    doubt: str = ""
     diverged: tuple[bool, bool] = (False, False)
     margin: float = MARGIN
     level: float = ALPHA
@@ -141,7 +144,9 @@ def compare(pairs: Sequence[tuple[Runs, Runs]], margin: float = MARGIN) -> Compa
         return replace(found, withheld=NO_EVIDENCE)
     sound = [pair for pair in pairs if not any(map(_has_collapsed, pair))]
     if len(sound) < len(pairs) and (not sound or _compare(sound, margin).verdict != found.verdict):
-        return replace(found, withheld=NO_EVIDENCE, collapsed=True)
+        return replace(found, withheld=NO_EVIDENCE, doubt=COLLAPSED)
+    if 2 * {HELPS: found.behind, HURTS: found.ahead}.get(found.verdict, 0) > found.cells:
+        return replace(found, withheld=NO_EVIDENCE, doubt=OUTVOTED)
     return found
 
 
@@ -183,10 +188,9 @@ def _compare(pairs: Sequence[tuple[Runs, Runs]], margin: float) -> Comparison:
         for weight, (ours, theirs) in zip(weights, cells, strict=True)
     ]
     searches = min(filter(None, map(_searches, arms)), default=0)
-    ahead = sum(gain > TOLERANCE for gain in gains)
-    found = replace(
-        found, gain=fmean(gains) * scale.whole, scale=scale, n=n, ahead=ahead, searches=searches
-    )
+    ahead, behind = (sum(sign * gain > TOLERANCE for gain in gains) for sign in (1, -1))
+    found = replace(found, gain=fmean(gains) * scale.whole, scale=scale, n=n, searches=searches)
+    found = replace(found, ahead=ahead, behind=behind)
     if n < MIN_PAIRS:
         return replace(found, withheld=TOO_FEW)
     terms = [

@@ -116,8 +116,9 @@ def _tests(contrasts: Sequence[Contrast]) -> Iterator[str]:
         f" otherwise helps or hurts at the {ALPHA:.0%}"
         f" level{holm * bool(sizes)}."
     )
-    if names := [*{each.name: None for each in tested if each.result.collapsed}]:
-        yield f"The pooled verdict on {first_few(names)} is withheld: collapsed runs drive it."
+    for doubt in sorted({each.result.doubt for each in tested} - {""}):
+        names = [*{each.name: None for each in tested if each.result.doubt == doubt}]
+        yield f"The pooled verdict on {first_few(names)} is withheld: {doubt}."
     unsure = [c for c in tested if c.verdict == NO_EVIDENCE and not c.result.withheld]
     if any(c.result.interval and math.prod(c.result.interval) > 0 for c in unsure):
         yield (
