@@ -7,6 +7,7 @@ records, and asserts what the page claims in words.
 import json
 import re
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from statistics import fmean, median
@@ -93,10 +94,16 @@ def tally(pairs):
     )
 
 
+def ceiling(row):
+    """The top of its interval with the test nodes as given: the published score shares them."""
+    runs = tuple(replace(run, test_hits="") for run in row.runs)
+    return score_interval(replace(row, runs=runs))[1]
+
+
 def reach(own, best=False):
     gaps = {row: gap for row, gap in above_published(own, best).items() if score_interval(row)}
     matched = sum(gap > -TOLERANCE for gap in gaps.values())
-    reached = sum(published(row, best=best).fraction <= score_interval(row)[1] for row in gaps)
+    reached = sum(published(row, best=best).fraction <= ceiling(row) for row in gaps)
     return (
         f"We match or beat {matched} of {len(gaps)}, and {reached - matched} more lie within our"
         f" 95% interval. At the median, ours differ by {median(gaps.values()):+.1f}."
@@ -114,7 +121,7 @@ def does_dropedge_help():
     pairs = with_and_without("does_dropedge_help")
     groups = [[pair for pair in pairs if (pair[0].depth >= DEEP) == deep] for deep in (False, True)]
     shallow, deep = map(contrast, groups)
-    assert verdicts([shallow, deep]) == ["equivalent", "no evidence"]
+    assert verdicts([shallow, deep]) == ["equivalent", "hurts"]
     yield f"Its mean gain is {gain(shallow)} points"
     for each, group in zip((shallow, deep), groups, strict=True):
         yield (
@@ -126,8 +133,29 @@ def does_dropedge_help():
     tested = [row for row in printed("does_dropedge_help") if row["verdict"]]
     words = Counter(row["verdict"] for row in tested)
     helped = {(r["dataset"], r["model"], r["depth"]) for r in tested if r["verdict"] == "helps"}
-    assert helped == {("pubmed", "gcn", 4), ("pubmed", "gcn_b", 4)} and "hurts" not in words
-    yield f"It is equivalent in {words['equivalent']} of all {len(tested)} comparisons"
+    assert helped == {("pubmed", "gcn", 4), ("pubmed", "gcn_b", 4), ("citeseer", "gcn", 16)}
+    assert "hurts" not in words
+    yield f"equivalent in {words['equivalent']} of all {len(tested)} comparisons, helps in 3"
+    given = {(r.dataset, r.model, r.depth) for r, _ in groups[1] if not r.runs[0].test_hits}
+    assert given == {("cora", "gcn", 32), ("citeseer", "gcn_b", 16)}
+
+
+def kinds_of_deep_model():
+    deep = [pair for pair in with_and_without("does_dropedge_help") if pair[0].depth >= DEEP]
+    plain = [pair for pair in deep if pair[0].model in ("gcn", "gcn_b")]
+    others = contrast([pair for pair in deep if pair not in plain])
+    sixteen = contrast([pair for pair in plain if pair[0].depth == DEEP])
+    assert verdicts([others, sixteen]) == ["equivalent", "helps"]
+    yield f"Their mean gain is {gain(others)},"
+    yield f"by {gain(sixteen)} on average"
+    light = sorted(with_and_without("light_dropedge"), key=lambda pair: pair[0].model)
+    assert verdicts(singly(light)) == [UNSURE] * 2
+    (start,) = {min(row.search, key=lambda run: run.seed).drop_rate for row, _ in plain}
+    yield f"starts at drop rate {start} seldom"
+    yield f"with the rate fixed at {light[0][0].drop_rate},"
+    yield "{} for `gcn` and {} for `gcn_b`".format(*map(gain, singly(light)))
+    first = one("does_dropedge_help", model="gcn_b", depth=32, arm=ALONE)
+    yield f"alone scores {score(light[1][1])} there and {score(first)} below"
 
 
 def minesweeper():
@@ -271,6 +299,7 @@ def chens_tables():
 FINDINGS = [
     the_records,
     does_dropedge_help,
+    kinds_of_deep_model,
     minesweeper,
     what_helps_depth,
     fewer_layers,

@@ -1,5 +1,5 @@
 # @package _global_
-# The best by validation of the 31 settings with reruns in docs/results.csv, from `does_dropedge_help`.
+# The best by validation of the 41 settings with reruns in docs/results.csv, from `does_dropedge_help`.
 # Over 2 seeds, its validation accuracy was 77.0% and its test accuracy 78.9%.
 defaults:
   - override /dataset: citeseer

@@ -1,5 +1,5 @@
 # @package _global_
-# The best by validation of the 81 settings with reruns in docs/results.csv, from `what_helps_depth`.
+# The best by validation of the 101 settings with reruns in docs/results.csv, from `what_helps_depth`.
 # Over 2 seeds, its validation accuracy was 90.1% and its test accuracy 86.7%.
 defaults:
   - override /dataset: cora

@@ -1,5 +1,5 @@
 # @package _global_
-# The best by validation of the 51 settings with reruns in docs/results.csv, from `does_dropedge_help`.
+# The best by validation of the 61 settings with reruns in docs/results.csv, from `does_dropedge_help`.
 # Over 2 seeds, its validation accuracy was 89.9% and its test accuracy 87.3%.
 defaults:
   - override /dataset: cora

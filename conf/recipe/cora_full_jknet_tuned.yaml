@@ -1,14 +1,14 @@
 # @package _global_
-# The best by validation of the 24 settings with reruns in docs/results.csv, from `does_dropedge_help`.
-# Over 2 seeds, its validation accuracy was 89.9% and its test accuracy 87.2%.
+# The best by validation of the 34 settings with reruns in docs/results.csv, from `does_dropedge_help`.
+# Over 2 seeds, its validation accuracy was 90.2% and its test accuracy 87.6%.
 defaults:
   - override /dataset: cora
   - override /model: jknet
 
 dataset:
   split: full
-depth: 4
-drop_rate: 0.8
+depth: 32
+drop_rate: 0.9
 model:
   batch_norm: false
   dropout: 0.5

@@ -1,5 +1,5 @@
 # @package _global_
-# The best by validation of the 23 settings with reruns in docs/results.csv, from `backbones`.
+# The best by validation of the 33 settings with reruns in docs/results.csv, from `backbones`.
 # Over 10 seeds, its validation accuracy was 90.2% and its test accuracy 87.3%.
 defaults:
   - override /dataset: cora

@@ -11,6 +11,7 @@ from dropedge_lab.report.formats.markdown import escape
 # Each sweep writes to an experiment of its own name, which is shown in these tables.
 OWN_SWEEPS = {
     "does_dropedge_help": ("methods", "depth"),
+    "light_dropedge": ("depth",),
     "what_helps_depth": ("methods", "depth"),
     "minesweeper_dropedge": ("best",),
     "feng_grand": ("best",),

@@ -124,7 +124,7 @@ def test_a_tuned_recipe_is_the_best_by_validation_and_says_what_it_scored(name, 
     cell = Cell(COMPOSER, {"recipe": name})
     place = cell.place()
     own = reruns[(reruns.dataset == place["dataset"]) & (reruns.model == place["model"])]
-    same = ["experiment", "study", "arm", "winner", "depth", "drop_rate", *SETTINGS]
+    same = ["experiment", "study", "method", "winner", "depth", "drop_rate", *SETTINGS]
     means = own.groupby(same, dropna=False)[["val_score", "test_score"]].mean().reset_index()
     best = means[means.val_score > means.val_score.max() - 1e-9]
     settings = cell.trial().settings()
@@ -136,5 +136,5 @@ def test_a_tuned_recipe_is_the_best_by_validation_and_says_what_it_scored(name, 
 @pytest.fixture(scope="module")
 def reruns():
     runs = pd.read_csv(ROOT / "docs/results.csv", low_memory=False)
-    plain = runs.query("split == 'full' and sampler == 'uniform' and test_score.notna()")
-    return plain[plain.arm.isin(["original", "dropedge"]) & plain["sampler.layerwise"].ne(True)]
+    plain = runs.query("split == 'full' and test_score.notna()")
+    return plain[plain.method.isin(["none", "dropedge"]) & plain["sampler.layerwise"].ne(True)]
