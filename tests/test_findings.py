@@ -135,7 +135,10 @@ def does_dropedge_help():
     helped = {(r["dataset"], r["model"], r["depth"]) for r in tested if r["verdict"] == "helps"}
     assert helped == {("pubmed", "gcn", 4), ("pubmed", "gcn_b", 4), ("citeseer", "gcn", 16)}
     assert "hurts" not in words
-    yield f"equivalent in {words['equivalent']} of all {len(tested)} comparisons, helps in 3"
+    yield (
+        f"It is equivalent in {words['equivalent']} of all {len(tested)} comparisons, helps in"
+        f" {words['helps']}"
+    )
     given = {(r.dataset, r.model, r.depth) for r, _ in groups[1] if not r.runs[0].test_hits}
     assert given == {("cora", "gcn", 32), ("citeseer", "gcn_b", 16)}
 
@@ -149,11 +152,12 @@ def kinds_of_deep_model():
     yield f"Their mean gain is {gain(others)},"
     yield f"by {gain(sixteen)} on average"
     light = sorted(with_and_without("light_dropedge"), key=lambda pair: pair[0].model)
-    assert verdicts(singly(light)) == [UNSURE] * 2
+    gaps = singly(light)
+    assert verdicts(gaps) == [UNSURE] * 2
     (start,) = {min(row.search, key=lambda run: run.seed).drop_rate for row, _ in plain}
     yield f"starts at drop rate {start} seldom"
     yield f"with the rate fixed at {light[0][0].drop_rate},"
-    yield "{} for `gcn` and {} for `gcn_b`".format(*map(gain, singly(light)))
+    yield "{} for `gcn` and {} for `gcn_b`".format(*map(gain, gaps))
     first = one("does_dropedge_help", model="gcn_b", depth=32, arm=ALONE)
     yield f"alone scores {score(light[1][1])} there and {score(first)} below"
 
